@@ -1,0 +1,287 @@
+#include "io/dataset.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/arena.h"
+#include "base/system.h"
+#include "io/h5.h"
+
+/* Whole numbers up to here are exact as doubles, through which node numbers of any type are read. */
+static const double largest_count = 9007199254740992.0;
+
+struct tg_dataset {
+    tg_h5_file file;
+    tg_h5_array nodes[3], time, features[2];
+    tg_dataset_shape shape;
+};
+
+/* Fails the file with the message that was just set, prefixed by its path. */
+static tg_status refuse(tg_dataset *dataset, tg_status status)
+{
+    dataset->file.status = tg_fail(status, "%s: %s", dataset->file.path.text, tg_message());
+    return status;
+}
+
+static bool is_count(double value, double limit)
+{
+    return value >= 0 && value < limit && value == floor(value);
+}
+
+/* Opens an array of numbers with `rows` rows, or any number of them if that is negative. A `table` may have
+ * several columns. */
+static tg_status open_numbers(tg_dataset *dataset, const char *name, bool table, int64_t rows,
+                              tg_h5_array *array)
+{
+    if (!tg_h5_has(&dataset->file, name))
+        return refuse(dataset, tg_fail(TG_BAD_INPUT, "there is no %s, which a data set must have", name));
+    *array = tg_h5_array_open(&dataset->file, name);
+    if (dataset->file.status) return dataset->file.status;
+    const bool boolean = table && array->kind == H5T_ENUM; /* as h5py stores them */
+    if (array->kind != H5T_INTEGER && array->kind != H5T_FLOAT && !boolean)
+        return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s must hold numbers", name));
+    if (array->rank < 1 || array->rank > 2)
+        return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s has %d dimensions, and must have %d", name,
+                                       array->rank, table ? 2 : 1));
+    if (table ? array->columns > TG_MAX_FEATURES : array->columns != 1)
+        return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s has %" PRId64 " columns, and may have %d", name,
+                                       array->columns, table ? TG_MAX_FEATURES : 1));
+    if (rows >= 0 && array->rows != rows)
+        return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s has %" PRId64 " rows, but there are %" PRId64 " %s",
+                                       name, array->rows, rows, name[1] == 'e' ? "events" : "nodes"));
+    return TG_OK;
+}
+
+static tg_status open_events(tg_dataset *dataset)
+{
+    tg_dataset_shape *shape = &dataset->shape;
+    tg_status status = open_numbers(dataset, "/events/src", false, -1, &dataset->nodes[TG_SOURCES]);
+    const tg_event events = shape->events = dataset->nodes[TG_SOURCES].rows;
+    if (!status && !events) return refuse(dataset, tg_fail(TG_BAD_INPUT, "there are no events"));
+    if (!status)
+        status = open_numbers(dataset, "/events/dst", false, events, &dataset->nodes[TG_DESTINATIONS]);
+    if (!status) status = open_numbers(dataset, "/events/time", false, events, &dataset->time);
+
+    shape->has_labels = tg_h5_has(&dataset->file, "/events/label");
+    shape->has_negatives = tg_h5_has(&dataset->file, "/events/negative");
+    if (!status && shape->has_negatives)
+        status = open_numbers(dataset, "/events/negative", false, events, &dataset->nodes[TG_NEGATIVES]);
+    if (!status && tg_h5_has(&dataset->file, "/events/features"))
+        status =
+            open_numbers(dataset, "/events/features", true, events, &dataset->features[TG_EDGE_FEATURES]);
+    shape->edge_dim = (int)dataset->features[TG_EDGE_FEATURES].columns;
+    return status;
+}
+
+/* Reads an optional attribute that counts something, up to `most`; -1 if it is missing. */
+static tg_status read_count(tg_dataset *dataset, const char *name, double most, int64_t *count)
+{
+    double value = 0;
+    *count = -1;
+    if (!tg_h5_get(&dataset->file, "/", name, H5T_NATIVE_DOUBLE, &value)) return dataset->file.status;
+    if (!is_count(value, most + 1))
+        return refuse(dataset,
+                      tg_fail(TG_BAD_INPUT, "the attribute %s is %s, not a whole number from 0 to %.0f", name,
+                              tg_real_text(value).text, most));
+    *count = (int64_t)value;
+    return TG_OK;
+}
+
+static tg_status read_attributes(tg_dataset *dataset)
+{
+    tg_dataset_shape *shape = &dataset->shape;
+    tg_status status = read_count(dataset, "num_nodes", largest_count, &shape->nodes);
+    if (!status) status = read_count(dataset, "train_end", (double)shape->events, &shape->train_end);
+    if (!status) status = read_count(dataset, "val_end", (double)shape->events, &shape->val_end);
+    if (!status && shape->val_end >= 0 && shape->val_end < shape->train_end)
+        return refuse(dataset,
+                      tg_fail(TG_BAD_INPUT, "val_end (%" PRId64 ") is before train_end (%" PRId64 ")",
+                              shape->val_end, shape->train_end));
+    return status;
+}
+
+static tg_status read_stamps(tg_dataset *dataset, tg_event first, int64_t count, void *stamps)
+{
+    const bool integer = dataset->time.kind == H5T_INTEGER;
+    return tg_h5_read(&dataset->time, first, count, integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE, stamps);
+}
+
+static tg_status start_clock(tg_dataset *dataset)
+{
+    tg_stamp first = {0};
+    tg_time time = 0;
+    const tg_status status = read_stamps(dataset, 0, 1, &first);
+    dataset->shape.clock = tg_clock_starting_at(first, dataset->time.kind == H5T_INTEGER);
+    return status ? status : tg_dataset_read_times(dataset, 0, 1, &time);
+}
+
+/* Raises `*highest` to the highest node in this rank's share of a column. */
+static tg_status scan_column(tg_dataset *dataset, tg_node_column column, tg_node *highest)
+{
+    const tg_comm *comm = dataset->file.comm;
+    const int64_t events = dataset->shape.events, share = tg_ceil_div(events, comm ? comm->size : 1);
+    const int64_t begin = share * (comm ? comm->rank : 0), end = tg_min(begin + share, events);
+    const int64_t chunk = tg_min(share, tg_chunk_rows(sizeof(tg_node)));
+    tg_arena arena = {0};
+    tg_node *nodes = tg_arena_take(&arena, chunk, sizeof *nodes);
+    tg_status status = tg_arena_status(&arena, "reading events");
+    for (tg_event first = begin; !status && first < end; first += chunk) {
+        const int64_t count = tg_min(chunk, end - first);
+        status = tg_dataset_read_nodes(dataset, column, first, count, nodes);
+        for (int64_t i = 0; !status && i < count; i++) *highest = tg_max(*highest, nodes[i]);
+    }
+    tg_arena_release(&arena);
+    return status;
+}
+
+static tg_status agree(const tg_dataset *dataset, tg_status status)
+{
+    return dataset->file.comm ? tg_comm_agree(dataset->file.comm, status) : status;
+}
+
+/* Without `num_nodes`, the count is the rows of the node features, or else one past the highest node. */
+static tg_status open_nodes(tg_dataset *dataset)
+{
+    tg_dataset_shape *shape = &dataset->shape;
+    shape->has_names = tg_h5_has(&dataset->file, "/nodes/name");
+    if (tg_h5_has(&dataset->file, "/nodes/features")) {
+        tg_h5_array *features = &dataset->features[TG_NODE_FEATURES];
+        const tg_status status = open_numbers(dataset, "/nodes/features", true, shape->nodes, features);
+        shape->nodes = features->rows;
+        shape->node_dim = (int)features->columns;
+        return status;
+    }
+    if (shape->nodes >= 0) return TG_OK;
+    tg_node highest = 0;
+    tg_status status = agree(dataset, scan_column(dataset, TG_SOURCES, &highest));
+    if (!status) status = agree(dataset, scan_column(dataset, TG_DESTINATIONS, &highest));
+    shape->nodes =
+        1 + (dataset->file.comm ? (tg_node)tg_comm_max(dataset->file.comm, (double)highest) : highest);
+    return status;
+}
+
+tg_status tg_dataset_open(tg_dataset **opened, const char *path, const tg_comm *comm)
+{
+    *opened = NULL;
+    tg_dataset *dataset = calloc(1, sizeof *dataset);
+    tg_status status = dataset ? TG_OK : tg_fail(TG_FAILED, "out of memory");
+    if (comm) status = tg_comm_agree(comm, status);
+    if (status || !dataset) {
+        free(dataset);
+        return TG_FAILED;
+    }
+    status = tg_h5_open(&dataset->file, path, comm);
+    if (status && strstr(tg_message(), "not an HDF5 file"))
+        tg_message_set("%s; `tgpipe import` makes a data set of a text file", tg_message());
+    if (!status) status = tg_h5_check_format(&dataset->file, TG_DATASET_FORMAT);
+    if (!status) status = open_events(dataset);
+    if (!status) status = read_attributes(dataset);
+    if (!status) status = start_clock(dataset);
+    status = agree(dataset, status);
+    if (!status) status = agree(dataset, open_nodes(dataset));
+    if (status) {
+        tg_h5_close(&dataset->file, status);
+        free(dataset);
+        return status;
+    }
+    *opened = dataset;
+    return TG_OK;
+}
+
+void tg_dataset_close(tg_dataset *dataset)
+{
+    if (!dataset) return;
+    dataset->file.status = TG_OK; /* already reported, and not to be reported again */
+    tg_h5_close(&dataset->file, TG_OK);
+    free(dataset);
+}
+
+const tg_dataset_shape *tg_dataset_shape_of(const tg_dataset *dataset)
+{
+    return &dataset->shape;
+}
+
+const char *tg_dataset_path(const tg_dataset *dataset)
+{
+    return dataset->file.path.text;
+}
+
+tg_status tg_dataset_read_nodes(tg_dataset *dataset, tg_node_column column, tg_event first, int64_t count,
+                                tg_node *nodes)
+{
+    const tg_h5_array *array = &dataset->nodes[column];
+    const double limit = dataset->shape.nodes < 0 ? largest_count : (double)dataset->shape.nodes;
+    if (tg_h5_read(array, first, count, H5T_NATIVE_DOUBLE, nodes)) return dataset->file.status;
+    for (int64_t i = 0; i < count; i++) {
+        double value;
+        memcpy(&value, &nodes[i], sizeof value);
+        if (!is_count(value, limit))
+            return refuse(dataset,
+                          tg_fail(TG_BAD_INPUT, "%s[%" PRId64 "] is %s, not a node number from 0 to %.0f",
+                                  array->name, first + i, tg_real_text(value).text, limit - 1));
+        nodes[i] = (tg_node)value;
+    }
+    return TG_OK;
+}
+
+static tg_short_text stamp_text(tg_stamp stamp, bool integer)
+{
+    if (!integer) return tg_real_text(stamp.real);
+    tg_short_text result;
+    snprintf(result.text, sizeof result.text, "%" PRId64, stamp.integer);
+    return result;
+}
+
+tg_short_text tg_stamp_text(tg_clock clock, tg_time time)
+{
+    return stamp_text(tg_clock_stamp(clock, time), clock.integer);
+}
+
+static tg_status check_stamp(tg_dataset *dataset, tg_event event, tg_stamp stamp, tg_stamp previous)
+{
+    const bool integer = dataset->shape.clock.integer;
+    if (!integer && !isfinite(stamp.real))
+        return refuse(dataset, tg_fail(TG_BAD_INPUT, "/events/time[%" PRId64 "] is %s", event,
+                                       isnan(stamp.real) ? "NaN" : "infinite"));
+    if (integer && stamp.integer == INT64_MAX) /* where HDF5 clips larger unsigned values */
+        return refuse(dataset,
+                      tg_fail(TG_BAD_INPUT, "/events/time[%" PRId64 "] is too large for int64", event));
+    if (integer ? stamp.integer < previous.integer : stamp.real < previous.real)
+        return refuse(dataset,
+                      tg_fail(TG_BAD_INPUT,
+                              "/events/time[%" PRId64 "] is %s, before the previous event's %s; events "
+                              "must be sorted by time",
+                              event, stamp_text(stamp, integer).text, stamp_text(previous, integer).text));
+    return TG_OK;
+}
+
+tg_status tg_dataset_read_times(tg_dataset *dataset, tg_event first, int64_t count, tg_time *times)
+{
+    if (!count) return TG_OK;
+    tg_stamp previous = {0};
+    tg_status status = read_stamps(dataset, tg_max(first - 1, 0), 1, &previous);
+    if (!status) status = read_stamps(dataset, first, count, times);
+    for (int64_t i = 0; !status && i < count; i++) {
+        tg_stamp stamp;
+        memcpy(&stamp, &times[i], sizeof stamp);
+        status = check_stamp(dataset, first + i, stamp, previous);
+        times[i] = tg_clock_time(dataset->shape.clock, stamp);
+        previous = stamp;
+    }
+    return status;
+}
+
+tg_status tg_dataset_read_features(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
+                                   float *rows)
+{
+    const tg_h5_array *array = &dataset->features[kind];
+    if (tg_h5_read(array, first, count, H5T_NATIVE_FLOAT, rows)) return dataset->file.status;
+    for (int64_t i = 0; i < count * array->columns; i++)
+        if (!isfinite(rows[i]))
+            return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s[%" PRId64 ", %" PRId64 "] is %s", array->name,
+                                           first + i / array->columns, i % array->columns,
+                                           isnan(rows[i]) ? "NaN" : "infinite, or too large for float32"));
+    return TG_OK;
+}

@@ -1,0 +1,169 @@
+/* Opening, creating and closing files, and HDF5's errors in plain words. */
+#include "io/h5.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "comm/handle.h"
+
+enum { CAUSE_SIZE = 256 };
+
+static herr_t keep_cause(unsigned depth, const H5E_error2_t *error, void *cause)
+{
+    if (!error->desc) return 0;
+    const char *number = strstr(error->desc, "errno = "), *filter = strstr(error->desc, "required filter");
+    if (number)
+        snprintf(cause, CAUSE_SIZE, "%s", strerror((int)strtol(number + strlen("errno = "), NULL, 10)));
+    else if (filter)
+        snprintf(cause, CAUSE_SIZE, "%s; write the array with gzip or no compression", filter);
+    else if (strstr(error->desc, "truncated file"))
+        snprintf(cause, CAUSE_SIZE, "the file is truncated");
+    else if (strstr(error->desc, "signature not found"))
+        snprintf(cause, CAUSE_SIZE, "it is not an HDF5 file");
+    else if (!depth)
+        snprintf(cause, CAUSE_SIZE, "%s", error->desc);
+    return 0;
+}
+
+bool tg_h5_check(tg_h5_file *file, int64_t result, const char *name)
+{
+    if (result >= 0) return true;
+    if (file->status) return false;
+    char cause[CAUSE_SIZE] = "HDF5 gave no reason";
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_cause, cause);
+    file->status =
+        tg_fail(file->writing ? TG_FAILED : TG_BAD_INPUT, "cannot %s %s%s%s: %s",
+                file->writing ? "write" : "read", name, *name ? " in " : "", file->path.text, cause);
+    return false;
+}
+
+static bool shared(const tg_h5_file *file)
+{
+    return file->comm && file->comm->size > 1;
+}
+
+static bool leads(const tg_h5_file *file)
+{
+    return !shared(file) || !file->comm->rank;
+}
+
+static tg_status agree(tg_h5_file *file)
+{
+    if (shared(file)) file->status = tg_comm_agree(file->comm, file->status);
+    return file->status;
+}
+
+static void begin(tg_h5_file *file, const char *path, const tg_comm *comm, bool writing)
+{
+    H5dont_atexit(); /* its handler crashes on a file that failed to close */
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    *file = (tg_h5_file){.id = H5I_INVALID_HID, .comm = comm, .writing = writing};
+    file->status = tg_path_format(&file->path, "%s", path);
+}
+
+/* Locks are off: they fail on many shared file systems, and no file is ever changed in place. */
+static void attach(tg_h5_file *file, bool parallel)
+{
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    if (parallel)
+        H5Pset_fapl_mpio(access, file->comm->mpi->world, MPI_INFO_NULL);
+    else
+        H5Pset_fclose_degree(access, H5F_CLOSE_SEMI);
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
+    H5Pset_file_locking(access, false, true);
+#endif
+    file->id = file->writing ? H5Fcreate(file->draft.text, H5F_ACC_TRUNC, H5P_DEFAULT, access)
+                             : H5Fopen(file->path.text, H5F_ACC_RDONLY, access);
+    tg_h5_check(file, file->id, "");
+    H5Pclose(access);
+}
+
+static void detach(tg_h5_file *file)
+{
+    if (file->id < 0) return;
+    hid_t array = H5I_INVALID_HID;
+    while (H5Fget_obj_ids(file->id, H5F_OBJ_DATASET | H5F_OBJ_LOCAL, 1, &array) > 0)
+        if (!tg_h5_check(file, H5Dclose(array), "")) break;
+    tg_h5_check(file, H5Fclose(file->id), "");
+    file->id = H5I_INVALID_HID;
+}
+
+/* One rank tries alone first: MPI-IO hides the cause of a failure, and can hang the ranks that didn't see it.
+ */
+static tg_status attach_all(tg_h5_file *file)
+{
+    if (!file->status && leads(file)) attach(file, false);
+    if (!shared(file)) return file->status;
+    detach(file);
+    if (agree(file)) return file->status;
+    if (access(file->writing ? file->draft.text : file->path.text, R_OK))
+        file->status = tg_fail(TG_BAD_INPUT, "rank %d cannot see %s (%s); it must be on a shared file system",
+                               file->comm->rank, file->path.text, strerror(errno));
+    if (!agree(file)) attach(file, true);
+    return agree(file);
+}
+
+tg_status tg_h5_open(tg_h5_file *file, const char *path, const tg_comm *comm)
+{
+    begin(file, path, comm, false);
+    struct stat facts;
+    if (!file->status && !stat(path, &facts) && !S_ISREG(facts.st_mode))
+        file->status = tg_fail(TG_BAD_INPUT, "cannot read %s: it is %s", path,
+                               S_ISDIR(facts.st_mode) ? "a folder" : "not a regular file");
+    return attach_all(file);
+}
+
+tg_status tg_h5_create(tg_h5_file *file, const char *path, const char *format, const tg_comm *comm)
+{
+    begin(file, path, comm, true);
+    if (!file->status) file->status = tg_draft_name(&file->draft, path);
+    if (shared(file)) tg_comm_broadcast(comm, &file->draft, sizeof file->draft, 0);
+    if (attach_all(file)) return file->status;
+    tg_h5_set_text(file, "/", "format", format);
+    tg_h5_set_integer(file, "/", "format_version", TG_FORMAT_VERSION);
+    tg_h5_set_text(file, "/", "tgpipe_version", TG_VERSION);
+    return agree(file);
+}
+
+tg_status tg_h5_close(tg_h5_file *file, tg_status status)
+{
+    if (!file->status) file->status = status;
+    /* Rank 0's sync can't reach what other hosts still hold. */
+    if (file->writing && shared(file) && file->id >= 0)
+        tg_h5_check(file, H5Fflush(file->id, H5F_SCOPE_LOCAL), "");
+    detach(file);
+    agree(file);
+    if (!file->writing) return file->status;
+    if (leads(file) && file->draft.text[0])
+        file->status = tg_draft_finish(&file->draft, file->path.text, file->status);
+    file->writing = false;
+    return agree(file);
+}
+
+tg_status tg_h5_check_format(tg_h5_file *file, const char *format)
+{
+    char found[64];
+    int64_t version = 0;
+    /* Other programs use the attribute `format` too, for purposes of their own. */
+    if (!tg_h5_has_attribute(file, "/", "format_version") ||
+        !tg_h5_get_text(file, "/", "format", found, sizeof found) ||
+        strncmp(found, "tgpipe", strlen("tgpipe")) != 0)
+        return file->status;
+    if (strcmp(found, format) != 0)
+        file->status = tg_fail(TG_BAD_INPUT, "%s is a %s, not a %s", file->path.text, found, format);
+    else if (tg_h5_get(file, "/", "format_version", H5T_NATIVE_INT64, &version) &&
+             version > TG_FORMAT_VERSION)
+        file->status =
+            tg_fail(TG_BAD_INPUT, "%s has format version %lld, and this tgpipe reads up to %d; upgrade it",
+                    file->path.text, (long long)version, TG_FORMAT_VERSION);
+    return file->status;
+}
+
+bool tg_h5_has(const tg_h5_file *file, const char *name)
+{
+    return H5Lexists(file->id, name, H5P_DEFAULT) > 0; /* a missing parent is an error, so negative */
+}

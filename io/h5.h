@@ -1,0 +1,76 @@
+/* HDF5 as this folder uses it. Nothing outside io/ includes this.
+ *
+ * A file's first failure sticks in `status` with its message, and later calls are harmless, so a writer makes
+ * its calls in a row and checks once, at tg_h5_close. On a file shared by several ranks everything is
+ * collective but reading and writing rows. */
+#pragma once
+
+#include <hdf5.h>
+
+#include "base/files.h"
+#include "comm/comm.h"
+
+/* The version of every format that this release writes, and the newest that it reads. */
+enum { TG_FORMAT_VERSION = 1 };
+
+typedef struct {
+    hid_t id;
+    tg_status status;
+    const tg_comm *comm; /* NULL for a file of this rank alone */
+    bool writing;
+    tg_path path, draft;
+} tg_h5_file;
+
+/* A data set of rank 1 or 2, seen as rows. */
+typedef struct {
+    hid_t id;
+    tg_h5_file *file;
+    char name[128];
+    int rank;              /* of any value after tg_h5_array_open; the caller checks */
+    int64_t rows, columns; /* one column at rank 1 */
+    H5T_class_t kind;
+} tg_h5_array;
+
+/* Opens for reading. With `comm` it is collective, and the ranks agree on the status. */
+tg_status tg_h5_open(tg_h5_file *file, const char *path, const tg_comm *comm);
+
+/* Starts a draft of `path`, with the attributes `format` and `format_version`. `comm` as for tg_h5_open. */
+tg_status tg_h5_create(tg_h5_file *file, const char *path, const char *format, const tg_comm *comm);
+
+/* Closes the file and its open arrays. A draft replaces `path` if neither `status` nor the file has failed,
+ * and is removed otherwise. Returns the first failure. Safe after a failed open or create. */
+tg_status tg_h5_close(tg_h5_file *file, tg_status status);
+
+/* Refuses a file whose `format`, if it has one, is another, or whose version is too new. */
+tg_status tg_h5_check_format(tg_h5_file *file, const char *format);
+
+/* Records a failure unless `result` (of an HDF5 call about `name`) is good. Returns whether it is. */
+bool tg_h5_check(tg_h5_file *file, int64_t result, const char *name);
+
+bool tg_h5_has(const tg_h5_file *file, const char *name);
+bool tg_h5_has_attribute(const tg_h5_file *file, const char *object, const char *name);
+
+/* Arrays last until tg_h5_array_close or tg_h5_close. `columns` of 0 creates rank 1; groups are made as
+ * needed. */
+tg_h5_array tg_h5_array_open(tg_h5_file *file, const char *name);
+tg_h5_array tg_h5_array_create(tg_h5_file *file, const char *name, hid_t type, int64_t rows, int64_t columns);
+void tg_h5_array_close(tg_h5_array *array);
+
+/* Move `count` whole rows, in chunks. `type` is that of `data`. */
+tg_status tg_h5_read(const tg_h5_array *array, int64_t first, int64_t count, hid_t type, void *data);
+tg_status tg_h5_write(const tg_h5_array *array, int64_t first, int64_t count, hid_t type, const void *data);
+
+/* Creates an array, which rank 0 fills. */
+void tg_h5_put(tg_h5_file *file, const char *name, hid_t type, int64_t rows, int64_t columns,
+               const void *data);
+
+/* Scalar attributes of `object` ("/" for the file), which is created as a group if it is missing. Text is
+ * fixed-length UTF-8, since HDF5 1.10 can't write other strings in parallel. */
+void tg_h5_set(tg_h5_file *file, const char *object, const char *name, hid_t type, const void *value);
+void tg_h5_set_integer(tg_h5_file *file, const char *object, const char *name, int64_t value);
+void tg_h5_set_real(tg_h5_file *file, const char *object, const char *name, double value);
+void tg_h5_set_text(tg_h5_file *file, const char *object, const char *name, const char *text);
+
+/* Return whether the attribute is there and was read. One of the wrong type or shape fails the file. */
+bool tg_h5_get(tg_h5_file *file, const char *object, const char *name, hid_t type, void *value);
+bool tg_h5_get_text(tg_h5_file *file, const char *object, const char *name, char *text, size_t size);

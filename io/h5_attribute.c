@@ -1,0 +1,101 @@
+/* Scalar attributes. */
+#include "io/h5.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void ensure_object(tg_h5_file *file, const char *object)
+{
+    if (!strcmp(object, "/") || tg_h5_has(file, object)) return;
+    const hid_t group = H5Gcreate2(file->id, object, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    if (tg_h5_check(file, group, object)) H5Gclose(group);
+}
+
+void tg_h5_set(tg_h5_file *file, const char *object, const char *name, hid_t type, const void *value)
+{
+    ensure_object(file, object);
+    const hid_t space = H5Screate(H5S_SCALAR), owner = H5Oopen(file->id, object, H5P_DEFAULT);
+    const hid_t attribute = H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    if (tg_h5_check(file, attribute, name)) {
+        tg_h5_check(file, H5Awrite(attribute, type, value), name);
+        H5Aclose(attribute);
+    }
+    H5Oclose(owner);
+    H5Sclose(space);
+}
+
+void tg_h5_set_integer(tg_h5_file *file, const char *object, const char *name, int64_t value)
+{
+    tg_h5_set(file, object, name, H5T_NATIVE_INT64, &value);
+}
+
+void tg_h5_set_real(tg_h5_file *file, const char *object, const char *name, double value)
+{
+    tg_h5_set(file, object, name, H5T_NATIVE_DOUBLE, &value);
+}
+
+void tg_h5_set_text(tg_h5_file *file, const char *object, const char *name, const char *text)
+{
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, strlen(text) + 1);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    tg_h5_set(file, object, name, type, text);
+    H5Tclose(type);
+}
+
+bool tg_h5_has_attribute(const tg_h5_file *file, const char *object, const char *name)
+{
+    return H5Aexists_by_name(file->id, object, name, H5P_DEFAULT) > 0;
+}
+
+/* Opens an attribute that holds one string if `text`, else one number. Negative if there is none such. */
+static hid_t open_single(tg_h5_file *file, const char *object, const char *name, bool text)
+{
+    if (file->status || !tg_h5_has_attribute(file, object, name)) return H5I_INVALID_HID;
+    const hid_t attribute = H5Aopen_by_name(file->id, object, name, H5P_DEFAULT, H5P_DEFAULT);
+    if (!tg_h5_check(file, attribute, name)) return H5I_INVALID_HID;
+    const hid_t space = H5Aget_space(attribute), type = H5Aget_type(attribute);
+    const H5T_class_t kind = H5Tget_class(type);
+    const bool fits = H5Sget_simple_extent_npoints(space) == 1 &&
+                      (text ? kind == H5T_STRING : kind == H5T_INTEGER || kind == H5T_FLOAT);
+    H5Tclose(type);
+    H5Sclose(space);
+    if (fits) return attribute;
+    H5Aclose(attribute);
+    file->status = tg_fail(TG_BAD_INPUT, "%s: the attribute %s must be one %s", file->path.text, name,
+                           text ? "string" : "number");
+    return H5I_INVALID_HID;
+}
+
+bool tg_h5_get(tg_h5_file *file, const char *object, const char *name, hid_t type, void *value)
+{
+    const hid_t attribute = open_single(file, object, name, false);
+    if (attribute < 0) return false;
+    const bool read = tg_h5_check(file, H5Aread(attribute, type, value), name);
+    H5Aclose(attribute);
+    return read;
+}
+
+bool tg_h5_get_text(tg_h5_file *file, const char *object, const char *name, char *text, size_t size)
+{
+    const hid_t attribute = open_single(file, object, name, true);
+    if (attribute < 0) return false;
+    const hid_t type = H5Aget_type(attribute);
+    bool read = false;
+    if (H5Tis_variable_str(type) > 0) {
+        char *held = NULL;
+        read = tg_h5_check(file, H5Aread(attribute, type, (void *)&held), name);
+        snprintf(text, size, "%s", held ? held : "");
+        H5free_memory(held);
+    } else {
+        const hid_t wanted = H5Tcopy(type);
+        H5Tset_size(wanted, size);
+        H5Tset_strpad(wanted, H5T_STR_NULLTERM);
+        read = tg_h5_check(file, H5Aread(attribute, wanted, text), name);
+        H5Tclose(wanted);
+    }
+    H5Tclose(type);
+    H5Aclose(attribute);
+    return read;
+}

@@ -1,0 +1,93 @@
+#include "base/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/text.h"
+
+enum { ALIGNMENT = 64 };
+
+/* Blocks from this size on are mapped, in huge pages where the kernel has them. AddressSanitizer guards the
+ * heap alone, so its builds map nothing. */
+#ifdef __SANITIZE_ADDRESS__
+static const size_t mapped_from = SIZE_MAX;
+#else
+static const size_t mapped_from = (size_t)1 << 20;
+#endif
+
+struct tg_arena_block {
+    struct tg_arena_block *next;
+    void *memory;
+    size_t bytes;
+};
+
+static void *host_take(void *context, size_t bytes)
+{
+    (void)context;
+    void *memory = NULL;
+    if (bytes < mapped_from)
+        return posix_memalign(&memory, ALIGNMENT, bytes) ? NULL : memset(memory, 0, bytes);
+    memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) return NULL;
+    madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+static void host_give_back(void *context, void *memory, size_t bytes)
+{
+    (void)context;
+    if (bytes < mapped_from)
+        free(memory);
+    else
+        munmap(memory, bytes);
+}
+
+const tg_allocator tg_host_allocator = {"memory", host_take, host_give_back, NULL};
+
+static const tg_allocator *allocator_of(const tg_arena *arena)
+{
+    return arena->allocator ? arena->allocator : &tg_host_allocator;
+}
+
+void *tg_arena_take(tg_arena *arena, int64_t count, size_t item_size)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, item_size, &bytes) ||
+        __builtin_add_overflow(arena->bytes, bytes, &arena->bytes)) {
+        arena->bytes = SIZE_MAX;
+        arena->failed = true;
+    }
+    if (arena->failed) return NULL;
+
+    const tg_allocator *allocator = allocator_of(arena);
+    struct tg_arena_block *block = malloc(sizeof *block);
+    if (!bytes) bytes = 1;
+    void *memory = block ? allocator->take(allocator->context, bytes) : NULL;
+    if (!memory) {
+        free(block);
+        arena->failed = true;
+        return NULL;
+    }
+    *block = (struct tg_arena_block){arena->blocks, memory, bytes};
+    arena->blocks = block;
+    return memory;
+}
+
+tg_status tg_arena_status(const tg_arena *arena, const char *purpose)
+{
+    if (!arena->failed) return TG_OK;
+    return tg_fail(TG_FAILED, "not enough %s for %s: %s needed", allocator_of(arena)->name, purpose,
+                   tg_bytes_text((double)arena->bytes).text);
+}
+
+void tg_arena_release(tg_arena *arena)
+{
+    const tg_allocator *allocator = allocator_of(arena);
+    for (struct tg_arena_block *block = arena->blocks, *next; block; block = next) {
+        next = block->next;
+        allocator->give_back(allocator->context, block->memory, block->bytes);
+        free(block);
+    }
+    *arena = (tg_arena){.allocator = arena->allocator};
+}

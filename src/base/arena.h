@@ -1,0 +1,35 @@
+/* Allocations that live and die together.
+ *
+ * A failure sticks: make all the requests, then ask tg_arena_status once before using any of them. The arena
+ * goes on counting after a failure, so the message names the whole need. */
+#pragma once
+
+#include "base/status.h"
+
+/* A source of zeroed, 64-byte aligned memory. `take` gives NULL when there is none. */
+typedef struct {
+    const char *name; /* for messages: "GPU memory" */
+    void *(*take)(void *context, size_t bytes);
+    void (*give_back)(void *context, void *memory, size_t bytes);
+    void *context;
+} tg_allocator;
+
+/* Ordinary memory. The pages of a large block cost nothing until they are touched. */
+extern const tg_allocator tg_host_allocator;
+
+/* `tg_arena arena = {0}` is an empty arena of ordinary memory. */
+typedef struct {
+    const tg_allocator *allocator;
+    struct tg_arena_block *blocks;
+    size_t bytes; /* asked for so far */
+    bool failed;
+} tg_arena;
+
+/* Room for `count` zeroed items, or NULL. A count of zero gives a valid pointer. */
+void *tg_arena_take(tg_arena *arena, int64_t count, size_t item_size);
+
+/* Whether every request was met. `purpose` completes "not enough memory for ...". */
+tg_status tg_arena_status(const tg_arena *arena, const char *purpose);
+
+/* Frees everything, and leaves the arena ready for use again. */
+void tg_arena_release(tg_arena *arena);

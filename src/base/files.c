@@ -1,0 +1,112 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static tg_status cannot_write(const char *path)
+{
+    return tg_fail(TG_FAILED, "cannot write %s: %s", path, strerror(errno));
+}
+
+tg_status tg_path_format(tg_path *path, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vsnprintf(path->text, sizeof path->text, format, arguments);
+    va_end(arguments);
+    if (length < 0 || length >= PATH_MAX) return tg_fail(TG_BAD_INPUT, "path too long: %.80s...", path->text);
+    return TG_OK;
+}
+
+tg_status tg_draft_name(tg_path *draft, const char *path)
+{
+    return tg_path_format(draft, "%s.partial-%ld", path, (long)getpid());
+}
+
+static bool sync_path(const char *path)
+{
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return false;
+    const bool synced = !fsync(descriptor) || errno == EINVAL;
+    return !close(descriptor) && synced;
+}
+
+tg_status tg_draft_finish(const tg_path *draft, const char *path, tg_status status)
+{
+    if (!status && (!sync_path(draft->text) || rename(draft->text, path))) status = cannot_write(path);
+    unlink(draft->text); /* also after a rename, which does nothing if both names are links to one file */
+    tg_path folder = *draft;
+    if (!status) sync_path(dirname(folder.text));
+    return status;
+}
+
+tg_status tg_file_write(const char *path, const void *data, size_t size)
+{
+    tg_path draft;
+    tg_status status = tg_draft_name(&draft, path);
+    if (status) return status;
+    FILE *file = fopen(draft.text, "wbe");
+    if (!file) return cannot_write(path);
+    if (fwrite(data, 1, size, file) != size) status = cannot_write(path);
+    if (fclose(file) && !status) status = cannot_write(path);
+    return tg_draft_finish(&draft, path, status);
+}
+
+static bool copy_file(const char *from, const char *to)
+{
+    FILE *source = fopen(from, "rbe"), *copy = source ? fopen(to, "wbe") : NULL;
+    bool good = copy != NULL;
+    char buffer[1 << 16];
+    while (good && !feof(source)) {
+        const size_t size = fread(buffer, 1, sizeof buffer, source);
+        good = !ferror(source) && fwrite(buffer, 1, size, copy) == size;
+    }
+    if (copy && fclose(copy)) good = false;
+    if (source) fclose(source);
+    return good;
+}
+
+tg_status tg_file_duplicate(const char *from, const char *to)
+{
+    tg_path draft;
+    tg_status status = tg_draft_name(&draft, to);
+    if (status) return status;
+    unlink(draft.text);
+    if (link(from, draft.text) && !copy_file(from, draft.text)) status = cannot_write(to);
+    return tg_draft_finish(&draft, to, status);
+}
+
+tg_status tg_output_check(const char *path, bool replace)
+{
+    tg_path folder;
+    const tg_status status = tg_path_format(&folder, "%s", path);
+    if (status) return status;
+    struct stat existing;
+    if (!stat(path, &existing)) {
+        if (!S_ISREG(existing.st_mode)) return tg_fail(TG_BAD_INPUT, "%s exists and is not a file", path);
+        if (!replace) return tg_fail(TG_BAD_INPUT, "%s exists; choose another name, or add --force", path);
+    }
+    if (access(dirname(folder.text), W_OK | X_OK))
+        return tg_fail(TG_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
+    return TG_OK;
+}
+
+tg_status tg_folder_create(const char *path)
+{
+    tg_path prefix;
+    const tg_status status = tg_path_format(&prefix, "%s/", path);
+    if (status) return status;
+    for (char *slash = strchr(prefix.text + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (access(prefix.text, F_OK) && mkdir(prefix.text, 0777) && errno != EEXIST)
+            return tg_fail(TG_BAD_INPUT, "cannot create the folder %s: %s", prefix.text, strerror(errno));
+        *slash = '/';
+    }
+    return TG_OK;
+}

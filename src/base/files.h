@@ -1,0 +1,31 @@
+/* Files that appear whole or not at all: written under a draft name, synced, then renamed. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/status.h"
+
+typedef struct {
+    char text[PATH_MAX];
+} tg_path;
+
+tg_status tg_path_format(tg_path *path, const char *format, ...) TG_PRINTF(2, 3);
+
+/* The name, in the same folder, under which this process writes what will become `path`. */
+tg_status tg_draft_name(tg_path *draft, const char *path);
+
+/* Ends a draft. If `status` is TG_OK it is synced and takes the place of `path`; otherwise, or if that fails,
+ * it is removed. Returns the first failure. */
+tg_status tg_draft_finish(const tg_path *draft, const char *path, tg_status status);
+
+/* Replaces `path` with these bytes. */
+tg_status tg_file_write(const char *path, const void *data, size_t size);
+
+/* Replaces `to` with the contents of `from`: a hard link, or a copy where the file system has none. */
+tg_status tg_file_duplicate(const char *from, const char *to);
+
+/* Refuses an output path that can't be written, or that exists unless `replace` (the user's --force). */
+tg_status tg_output_check(const char *path, bool replace);
+
+/* Creates a folder and any missing parents. It is no failure if it exists. */
+tg_status tg_folder_create(const char *path);

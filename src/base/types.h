@@ -1,0 +1,42 @@
+/* The vocabulary that every layer shares. Compiled as C and as CUDA. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Marks scalar code that both the CPU backend and CUDA kernels call. */
+#ifdef __CUDACC__
+#define TG_SCALAR static inline __host__ __device__
+#else
+#define TG_SCALAR static inline
+#endif
+
+#define TG_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define TG_PRINTF(text, first) __attribute__((format(printf, text, first)))
+
+typedef int64_t tg_node;  /* global: a node's number in the data set */
+typedef int64_t tg_event; /* global: an event's position in the stream */
+typedef int32_t tg_row;   /* local: a row of an array on one rank */
+
+enum { TG_NO_ROW = -1 };
+
+TG_SCALAR int64_t tg_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+TG_SCALAR int64_t tg_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+TG_SCALAR int64_t tg_ceil_div(int64_t value, int64_t divisor)
+{
+    return (value + divisor - 1) / divisor;
+}
+
+TG_SCALAR int64_t tg_round_up(int64_t value, int64_t multiple)
+{
+    return tg_ceil_div(value, multiple) * multiple;
+}

@@ -1,0 +1,62 @@
+/* A command's help, from its option table. */
+#include "cli/command.h"
+
+#include <string.h>
+
+#include "base/names.h"
+
+enum { HELP_COLUMN = 30, LINE_WIDTH = 100 };
+
+/* Prints `text` from the help column on, breaking lines at blanks. The cursor is at `column`. */
+static void print_wrapped(FILE *out, int column, const char *text)
+{
+    while (*text) {
+        const int word = (int)strcspn(text, " ");
+        if (column > HELP_COLUMN && column + 1 + word > LINE_WIDTH) {
+            fputc('\n', out);
+            column = 0;
+        }
+        column += fprintf(out, "%*s%.*s", (int)tg_max(1, HELP_COLUMN - column), "", word, text);
+        text += word + (text[word] == ' ');
+    }
+    fputc('\n', out);
+}
+
+static void print_option(FILE *out, const tg_option *option)
+{
+    char value[256], help[1024];
+    if (option->choices)
+        tg_names_join(option->choices, "|", value, sizeof value);
+    else
+        snprintf(value, sizeof value, "%s", option->value ? option->value : "");
+
+    int column = fprintf(out, "  ");
+    if (option->letter) column += fprintf(out, "-%c, ", option->letter);
+    if (option->name) column += fprintf(out, "--%s%s", option->name, *value ? " " : "");
+    column += fprintf(out, "%s", value);
+    if (column + 2 > HELP_COLUMN) {
+        fputc('\n', out);
+        column = 0;
+    }
+    if (option->fallback)
+        snprintf(help, sizeof help, "%s (default: %s)", option->help, option->fallback);
+    else
+        snprintf(help, sizeof help, "%s", option->help);
+    print_wrapped(out, column, help);
+}
+
+void tg_command_print_help(const tg_command *command, FILE *out)
+{
+    fprintf(out, "usage: tgpipe %s", command->name);
+    for (int i = 0; i < command->option_count; i++) {
+        const tg_option *option = &command->options[i];
+        if (!option->name)
+            fprintf(out, " %s", option->value);
+        else if (option->required && option->letter)
+            fprintf(out, " -%c %s", option->letter, option->value);
+        else if (option->required)
+            fprintf(out, " --%s %s", option->name, option->value);
+    }
+    fprintf(out, " [flags]\n\n%s.\n\n", command->summary);
+    for (int i = 0; i < command->option_count; i++) print_option(out, &command->options[i]);
+}
