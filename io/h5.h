@@ -6,6 +6,7 @@
 #pragma once
 
 #include <hdf5.h>
+#include <jansson.h>
 
 #include "base/files.h"
 #include "comm/comm.h"
@@ -70,6 +71,9 @@ void tg_h5_set(tg_h5_file *file, const char *object, const char *name, hid_t typ
 void tg_h5_set_integer(tg_h5_file *file, const char *object, const char *name, int64_t value);
 void tg_h5_set_real(tg_h5_file *file, const char *object, const char *name, double value);
 void tg_h5_set_text(tg_h5_file *file, const char *object, const char *name, const char *text);
+
+/* One attribute for each number, truth value and string of a JSON object. */
+void tg_h5_set_all(tg_h5_file *file, const char *object, const json_t *values);
 
 /* Return whether the attribute is there and was read. One of the wrong type or shape fails the file. */
 bool tg_h5_get(tg_h5_file *file, const char *object, const char *name, hid_t type, void *value);

@@ -44,6 +44,18 @@ void tg_h5_set_text(tg_h5_file *file, const char *object, const char *name, cons
     H5Tclose(type);
 }
 
+void tg_h5_set_all(tg_h5_file *file, const char *object, const json_t *values)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)values, name, value) {
+        if (json_is_integer(value)) tg_h5_set_integer(file, object, name, json_integer_value(value));
+        if (json_is_boolean(value)) tg_h5_set_integer(file, object, name, json_is_true(value));
+        if (json_is_real(value)) tg_h5_set_real(file, object, name, json_real_value(value));
+        if (json_is_string(value)) tg_h5_set_text(file, object, name, json_string_value(value));
+    }
+}
+
 bool tg_h5_has_attribute(const tg_h5_file *file, const char *object, const char *name)
 {
     return H5Aexists_by_name(file->id, object, name, H5P_DEFAULT) > 0;

@@ -1,0 +1,19 @@
+/* What checkpoints and results record of where they came from. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/time.h"
+
+/* The data set that a run used, and how it was split. */
+typedef struct {
+    tg_event events, train_end, val_end;
+    tg_node nodes;
+    tg_clock clock;
+    uint64_t fingerprint; /* of those events, so a longer file with the same start is recognised */
+} tg_data_identity;
+
+/* A JSON string of any bytes: where they aren't UTF-8, those beyond ASCII become '?'. */
+json_t *tg_json_text(const char *text);
+
+json_t *tg_data_identity_json(const tg_data_identity *data);

@@ -1,0 +1,156 @@
+/* The results are put together once, as JSON, and results.h5 is made of that. */
+#include "io/results.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/arena.h"
+#include "io/h5.h"
+
+const char *const tg_stage_names[] = {
+    "sample", "fetch_features", "fetch_memory", "train", "write_memory", "wait", NULL};
+
+static json_t *metrics_json(const tg_metrics *m)
+{
+    if (!m->events) return json_null();
+    return json_pack("{sf sf sf}", "ap", m->ap, "auc", m->auc, "ap_per_200", m->ap_per_200);
+}
+
+static json_t *epoch_json(const tg_epoch_result *e)
+{
+    json_t *stages = json_object();
+    for (int stage = 0; stage < TG_STAGES; stage++)
+        json_object_set_new(stages, tg_stage_names[stage], json_real(e->stage_seconds[stage]));
+    return json_pack("{sI sf sf so so sI}", "epoch", (json_int_t)e->epoch, "loss", e->loss, "train_seconds",
+                     e->train_seconds, "val", metrics_json(&e->val), "stage_seconds", stages,
+                     "bytes_exchanged", (json_int_t)e->bytes_exchanged);
+}
+
+static json_t *versions_json(void)
+{
+    unsigned major = 0, minor = 0, release = 0;
+    H5get_libversion(&major, &minor, &release);
+    return json_pack("{ss so ss}", "tgpipe", TG_VERSION, "hdf5",
+                     json_sprintf("%u.%u.%u", major, minor, release), "compiler", __VERSION__);
+}
+
+static json_t *summary_json(const tg_results *r)
+{
+    json_t *all = json_pack("{ss si ss}", "format", TG_RESULTS_FORMAT, "format_version", TG_FORMAT_VERSION,
+                            "state", r->state);
+    json_t *epochs = json_array(), *peaks = json_array();
+    for (int64_t i = 0; i < r->epoch_count; i++) json_array_append_new(epochs, epoch_json(&r->epochs[i]));
+    for (int rank = 0; rank < r->ranks; rank++)
+        json_array_append_new(peaks, json_integer(r->peak_rss_bytes[rank]));
+    if (r->error) json_object_set_new(all, "error", tg_json_text(r->error));
+    json_object_set_new(all, "best_epoch", r->best_epoch ? json_integer(r->best_epoch) : json_null());
+    json_object_set_new(all, "test", metrics_json(&r->test));
+    json_object_set_new(all, "epochs", epochs);
+    json_object_set_new(all, "steps", json_integer(r->steps));
+    json_object_set_new(all, "staleness", json_integer(r->staleness));
+    json_object_set_new(all, "ranks", json_integer(r->ranks));
+    json_object_set_new(all, "device", json_string(r->device));
+    json_object_set_new(all, "hardware", tg_json_text(r->hardware));
+    json_object_set_new(all, "setup_seconds", json_real(r->setup_seconds));
+    json_object_set_new(all, "peak_rss_bytes", peaks);
+    json_object_set(all, "settings", r->settings);
+    json_object_set_new(all, "data", tg_data_identity_json(&r->data));
+    json_object_set_new(all, "versions", versions_json());
+    return all;
+}
+
+/* Writes one number of each item of `list`, which is item[outer][inner] as far as those are given. */
+static void put_column(tg_h5_file *file, const char *name, const json_t *list, const char *outer,
+                       const char *inner)
+{
+    tg_arena arena = {0};
+    const int64_t count = (int64_t)json_array_size(list);
+    tg_stamp *values = tg_arena_take(&arena, count, sizeof *values);
+    bool integer = false;
+    for (int64_t i = 0; values && i < count; i++) {
+        const json_t *value = json_array_get(list, (size_t)i);
+        if (outer) value = json_object_get(value, outer);
+        if (inner) value = json_object_get(value, inner);
+        integer = json_is_integer(value);
+        values[i] = integer ? (tg_stamp){.integer = json_integer_value(value)}
+                            : (tg_stamp){.real = json_real_value(value)};
+    }
+    if (!file->status) file->status = tg_arena_status(&arena, "the results");
+    if (!file->status)
+        tg_h5_put(file, name, integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE, count, 0, values);
+    if (strstr(name, "seconds")) tg_h5_set_text(file, name, "units", "s");
+    if (strstr(name, "bytes")) tg_h5_set_text(file, name, "units", "bytes");
+    tg_arena_release(&arena);
+}
+
+/* A list of like objects becomes a group with one array for each of their numbers. */
+static void put_table(tg_h5_file *file, const char *group, const json_t *list)
+{
+    char name[128];
+    const char *outer = NULL, *inner = NULL;
+    json_t *field = NULL, *part = NULL;
+    json_object_foreach (json_array_get(list, 0), outer, field) {
+        snprintf(name, sizeof name, "%s/%s", group, outer);
+        if (json_is_number(field)) put_column(file, name, list, outer, NULL);
+        json_object_foreach (field, inner, part) {
+            snprintf(name, sizeof name, "%s/%s/%s", group, outer, inner);
+            put_column(file, name, list, outer, inner);
+        }
+    }
+}
+
+static tg_status write_arrays(json_t *summary, const char *path)
+{
+    tg_h5_file file;
+    if (tg_h5_create(&file, path, TG_RESULTS_FORMAT, NULL)) return tg_h5_close(&file, TG_OK);
+    json_object_del(summary, "format");
+    json_object_del(summary, "format_version");
+    tg_h5_set_all(&file, "/", summary);
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (summary, key, value) {
+        if (json_is_object(value)) tg_h5_set_all(&file, key, value);
+        if (json_is_object(json_array_get(value, 0))) put_table(&file, key, value);
+        if (json_is_number(json_array_get(value, 0))) put_column(&file, key, value, NULL, NULL);
+    }
+    return tg_h5_close(&file, TG_OK);
+}
+
+tg_status tg_results_write(const tg_results *results, const char *folder)
+{
+    tg_path text_path, arrays_path;
+    tg_status status = tg_path_format(&text_path, "%s/summary.json", folder);
+    if (!status) status = tg_path_format(&arrays_path, "%s/results.h5", folder);
+    if (status) return status;
+
+    json_t *summary = summary_json(results);
+    char *text = json_dumps(summary, JSON_INDENT(1) | JSON_REAL_PRECISION(17));
+    if (text) {
+        const size_t length = strlen(text);
+        text[length] = '\n';
+        status = write_arrays(summary, arrays_path.text);
+        if (!status) status = tg_file_write(text_path.text, text, length + 1);
+    } else {
+        status = tg_fail(TG_FAILED, "out of memory");
+    }
+    free(text);
+    json_decref(summary);
+    return status;
+}
+
+tg_status tg_scores_write(const char *path, const float *logits, int64_t events, tg_event first)
+{
+    static const char *const names[] = {"/test/positive", "/test/negative"};
+    tg_arena arena = {0};
+    float *column = tg_arena_take(&arena, events, sizeof *column);
+    if (!column) return tg_arena_status(&arena, "the scores");
+    tg_h5_file file;
+    tg_h5_create(&file, path, TG_SCORES_FORMAT, NULL);
+    for (int k = 0; k < TG_COUNT(names); k++) {
+        for (int64_t i = 0; i < events; i++) column[i] = logits[2 * i + k];
+        tg_h5_put(&file, names[k], H5T_NATIVE_FLOAT, events, k, column);
+    }
+    tg_h5_set_integer(&file, "/test", "first_event", first);
+    tg_arena_release(&arena);
+    return tg_h5_close(&file, TG_OK);
+}

@@ -1,0 +1,54 @@
+/* A run's results: summary.json, results.h5 and scores.h5, as docs/runs.md lays them out. None is collective.
+ */
+#pragma once
+
+#include "base/status.h"
+#include "io/provenance.h"
+
+#define TG_RESULTS_FORMAT "tgpipe results"
+#define TG_SCORES_FORMAT "tgpipe scores"
+
+/* What a rank's main thread spends a pass on. Waiting is for whatever the overlap didn't hide. */
+typedef enum {
+    TG_STAGE_SAMPLE,
+    TG_STAGE_FETCH_FEATURES,
+    TG_STAGE_FETCH_MEMORY,
+    TG_STAGE_TRAIN,
+    TG_STAGE_WRITE_MEMORY,
+    TG_STAGE_WAIT,
+    TG_STAGES
+} tg_stage;
+extern const char *const tg_stage_names[];
+
+typedef struct {
+    int64_t events; /* none: there are no figures */
+    double ap, auc, ap_per_200;
+} tg_metrics;
+
+typedef struct {
+    int64_t epoch;
+    double loss, train_seconds;
+    tg_metrics val;
+    double stage_seconds[TG_STAGES]; /* each on the rank where it took longest */
+    int64_t bytes_exchanged;
+} tg_epoch_result;
+
+typedef struct {
+    const char *state, *error; /* "running", "finished", or "failed" with an error */
+    json_t *settings;
+    tg_data_identity data;
+    const char *device, *hardware;
+    int ranks;
+    int64_t staleness, steps;
+    double setup_seconds;
+    int64_t *peak_rss_bytes; /* per rank */
+    tg_epoch_result *epochs;
+    int64_t epoch_count, best_epoch; /* 0 while there is none */
+    tg_metrics test;
+} tg_results;
+
+/* Replaces summary.json and results.h5 in `folder`. */
+tg_status tg_results_write(const tg_results *results, const char *folder);
+
+/* From each event's positive and negative logit, the events being those from `first` on. */
+tg_status tg_scores_write(const char *path, const float *logits, int64_t events, tg_event first);

@@ -1,0 +1,80 @@
+/* tgpipe train */
+#include "cli/command.h"
+
+#include "cli/device_options.h"
+#include "train/job.h"
+#include "train/train.h"
+
+#define FIELD(name) .offset = offsetof(tg_train_settings, name)
+
+// clang-format off
+static const tg_option options[] = {
+    {NULL, "DATA.h5", TG_OPTION_TEXT, FIELD(data), .help = "the data set"},
+    {"output", "RUN", TG_OPTION_TEXT, FIELD(output), .letter = 'o', .required = true,
+     .help = "the run folder: a new one, or an empty one"},
+    {"config", "FILE", TG_OPTION_CONFIG, FIELD(config),
+     .help = "more flags, one `name = value` a line; the command line overrides them"},
+
+    {"model", NULL, TG_OPTION_CHOICE, FIELD(model), .fallback = "tgn", .choices = tg_model_names,
+     .help = "the model"},
+    {"dim", "N", TG_OPTION_INTEGER, FIELD(dim), .fallback = "100", .least = 2, .most = 16384,
+     .help = "the width of memory, time encoding and embeddings"},
+    {"fanout", "F[,F...]", TG_OPTION_TEXT, FIELD(fanout),
+     .help = "neighbours sampled in each hop, and so the number of layers (default: 10)"},
+    {"sampling", NULL, TG_OPTION_CHOICE, FIELD(sampling), .fallback = "recent", .choices = tg_sampling_names,
+     .help = "which of a node's earlier events are its neighbours"},
+    {"window", "SPAN", TG_OPTION_REAL, FIELD(window), .most = 1e300,
+     .help = "sample only events this recent, in the data's unit of time (default: no limit)"},
+    {"time-encoding", NULL, TG_OPTION_CHOICE, FIELD(time_encoding), .fallback = "fixed",
+     .choices = tg_time_encoding_names, .help = "whether the encoding's frequencies and phases are trained"},
+    {"dropout", "P", TG_OPTION_REAL, FIELD(dropout), .fallback = "0.1", .most = 0.99,
+     .help = "the share of units dropped in training"},
+
+    {"epochs", "N", TG_OPTION_INTEGER, FIELD(epochs), .fallback = "50", .least = 1, .most = 1e9,
+     .help = "the most passes over the training split"},
+    {"patience", "N", TG_OPTION_INTEGER, FIELD(patience), .fallback = "5", .most = 1e9,
+     .help = "stop after this many epochs without a better validation AP; 0 never does"},
+    {"max-steps", "N", TG_OPTION_INTEGER, FIELD(max_steps), .least = 1, .most = 1e15,
+     .help = "stop after this many steps in all"},
+    {"batch-size", "B", TG_OPTION_INTEGER, FIELD(batch_size), .least = 1, .most = 1e9,
+     .help = "events in a step, over all ranks (default: 600)"},
+    {"batch-per-rank", "B", TG_OPTION_INTEGER, FIELD(batch_per_rank), .least = 1, .most = 1e9,
+     .help = "or, events in a step on each rank"},
+    {"optimizer", NULL, TG_OPTION_CHOICE, FIELD(optimizer), .fallback = "adam", .choices = tg_optimizer_names,
+     .help = "the optimizer"},
+    {"lr", "RATE", TG_OPTION_REAL, FIELD(rate), .fallback = "0.0001", .most = 1e38, .help = "the learning rate"},
+    {"staleness", "K", TG_OPTION_INTEGER, FIELD(staleness), .fallback = "0", .most = 1e9,
+     .help = "how many of the latest steps' writes a step's memory lacks"},
+    {"negatives", NULL, TG_OPTION_CHOICE, FIELD(negatives), .fallback = "random", .choices = tg_negatives_names,
+     .help = "an event's negative: any destination, any node, or /events/negative"},
+    {"split", "A,B", TG_OPTION_TEXT, FIELD(split),
+     .help = "where training and validation end, as two shares or two times (default: as stored, or 0.7,0.85)"},
+    {"init", "FILE", TG_OPTION_TEXT, FIELD(init), .help = "starting weights, from any file with a /model group"},
+    {"seed", "S", TG_OPTION_INTEGER, FIELD(seed), .fallback = "0", .least = -9e18, .most = 9e18,
+     .help = "decides starting weights, and training's negatives, neighbours and dropout"},
+    {"save-scores", NULL, TG_OPTION_SWITCH, FIELD(save_scores), .help = "write the test logits to scores.h5"},
+
+    TG_DEVICE_OPTIONS(offsetof(tg_train_settings, hardware)),
+    {"placement", NULL, TG_OPTION_CHOICE, FIELD(placement), .fallback = "auto", .choices = tg_placement_names,
+     .help = "where a GPU's graph, features and memory live; auto puts on the card what fits"},
+    {"timeout", "SECONDS", TG_OPTION_REAL, FIELD(timeout), .fallback = "600", .most = 1e9,
+     .help = "end the job after this long in one wait for another rank or a GPU; 0 never does"},
+    {"progress", NULL, TG_OPTION_CHOICE, FIELD(progress), .fallback = "auto", .choices = tg_progress_names,
+     .help = "auto is a bar on a terminal, and a line every ten seconds elsewhere"},
+};
+// clang-format on
+
+static tg_status run(const void *given, tg_comm *comm)
+{
+    const tg_train_settings *settings = given;
+    comm->timeout = settings->timeout;
+    return tg_train(settings, comm);
+}
+
+const tg_command tg_train_command = {.name = "train",
+                                     .summary = "Train a model to predict a stream's next interactions",
+                                     .options = options,
+                                     .option_count = TG_COUNT(options),
+                                     .settings_size = sizeof(tg_train_settings),
+                                     .parallel = true,
+                                     .run = run};

@@ -1,0 +1,182 @@
+#include "comm/exchange.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "comm/handle.h"
+
+_Static_assert(sizeof(MPI_Request) <= sizeof(((tg_shipment *)0)->request), "a shipment holds a request");
+
+enum { ROW_TYPES = 8 };
+
+/* MPI counts are `int`, so they count rows and not bytes. A channel keeps a datatype for each size of row. */
+struct tg_channel_mpi {
+    MPI_Comm comm;
+    MPI_Datatype row_types[ROW_TYPES];
+    size_t row_bytes[ROW_TYPES];
+};
+
+void tg_channel_create(tg_channel *channel, const tg_comm *comm)
+{
+    *channel = (tg_channel){.comm = comm};
+    if (comm->size == 1) return;
+    channel->mpi = calloc(1, sizeof *channel->mpi);
+    if (!channel->mpi) tg_comm_abort(comm, tg_fail(TG_FAILED, "out of memory"));
+    MPI_Comm_dup(comm->mpi->world, &channel->mpi->comm);
+}
+
+void tg_channel_destroy(tg_channel *channel)
+{
+    if (!channel->mpi) return;
+    for (int i = 0; i < ROW_TYPES && channel->mpi->row_bytes[i]; i++)
+        MPI_Type_free(&channel->mpi->row_types[i]);
+    MPI_Comm_free(&channel->mpi->comm);
+    free(channel->mpi);
+    channel->mpi = NULL;
+}
+
+static MPI_Datatype row_type(struct tg_channel_mpi *mpi, size_t bytes)
+{
+    int i = 0;
+    while (i + 1 < ROW_TYPES && mpi->row_bytes[i] && mpi->row_bytes[i] != bytes) i++;
+    if (mpi->row_bytes[i] == bytes) return mpi->row_types[i];
+    assert(!mpi->row_bytes[i] && bytes <= INT32_MAX);
+    mpi->row_bytes[i] = bytes;
+    MPI_Type_contiguous((int)bytes, MPI_BYTE, &mpi->row_types[i]);
+    MPI_Type_commit(&mpi->row_types[i]);
+    return mpi->row_types[i];
+}
+
+tg_row tg_shares_first(const tg_shares *shares, const tg_comm *comm, int rank)
+{
+    return rank == comm->rank ? 0 : shares->own + shares->offsets[rank];
+}
+
+tg_row tg_shares_count(const tg_shares *shares, const tg_comm *comm, int rank)
+{
+    return rank == comm->rank ? shares->own : shares->counts[rank];
+}
+
+/* Completes shares from their counts, the own one among them. */
+static void settle_shares(tg_shares *shares, const tg_comm *comm, tg_row own)
+{
+    shares->counts[comm->rank] = 0;
+    tg_row remote = 0;
+    for (int rank = 0; rank < comm->size; rank++) {
+        shares->offsets[rank] = remote;
+        remote += shares->counts[rank];
+    }
+    shares->own = own;
+    shares->total = own + remote;
+}
+
+static void launch(tg_shipment *shipment, MPI_Request request)
+{
+    assert(!shipment->active);
+    memcpy(shipment->request, (const void *)&request, sizeof(MPI_Request));
+    shipment->active = true;
+}
+
+void tg_shipment_begin(tg_shipment *shipment, tg_channel *channel, const tg_cargo *cargo)
+{
+    if (!channel->mpi) return;
+    MPI_Datatype row = row_type(channel->mpi, cargo->row_bytes);
+    MPI_Request request;
+    MPI_Ialltoallv(cargo->from, cargo->sent->counts, cargo->sent->offsets, row, cargo->to,
+                   cargo->received->counts, cargo->received->offsets, row, channel->mpi->comm, &request);
+    launch(shipment, request);
+    channel->bytes_sent += (int64_t)cargo->row_bytes * (cargo->sent->total - cargo->sent->own);
+}
+
+void tg_shipment_begin_sum(tg_shipment *shipment, tg_channel *channel, float *values, int count)
+{
+    if (!channel->mpi) return;
+    MPI_Request request;
+    MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_FLOAT, MPI_SUM, channel->mpi->comm, &request);
+    launch(shipment, request);
+    channel->bytes_sent += (int64_t)sizeof *values * count;
+}
+
+bool tg_shipment_poll(tg_shipment *shipment)
+{
+    if (!shipment->active) return true;
+    MPI_Request request;
+    memcpy((void *)&request, shipment->request, sizeof(MPI_Request));
+    shipment->active = !tg_request_done(&request);
+    return !shipment->active;
+}
+
+void tg_shipment_wait(tg_shipment *shipment, const tg_comm *comm)
+{
+    const double since = tg_seconds();
+    while (!tg_shipment_poll(shipment)) tg_comm_idle(comm, since, "rows from the other ranks");
+}
+
+void tg_route_create(tg_route *route, tg_channel *channel, tg_row capacity, size_t key_size, tg_arena *arena)
+{
+    const int ranks = channel->comm->size;
+    assert((int64_t)capacity * ranks <= INT32_MAX);
+    *route = (tg_route){.key_size = key_size, .capacity = capacity, .channel = channel};
+    tg_shares *both[] = {&route->mine, &route->theirs};
+    for (int i = 0; i < 2; i++) {
+        both[i]->counts = tg_arena_take(arena, ranks, sizeof(int));
+        both[i]->offsets = tg_arena_take(arena, ranks, sizeof(int));
+    }
+    route->position = tg_arena_take(arena, capacity, sizeof *route->position);
+    route->asked = tg_arena_take(arena, (int64_t)capacity * ranks, key_size);
+    route->leaving = tg_arena_take(arena, ranks > 1 ? capacity : 0, key_size);
+}
+
+/* A counting sort, which puts the own keys straight where they are asked for. */
+static void group_keys(tg_route *route, const char *keys, const int *owners, tg_row count)
+{
+    const tg_comm *comm = route->channel->comm;
+    tg_shares *mine = &route->mine;
+    memset(mine->counts, 0, (size_t)comm->size * sizeof(int));
+    for (tg_row i = 0; i < count; i++) route->position[i] = mine->counts[owners[i]]++;
+    settle_shares(mine, comm, mine->counts[comm->rank]);
+
+    const size_t size = route->key_size;
+    if (mine->own == count) {
+        memcpy(route->asked, keys, (size_t)count * size);
+        return;
+    }
+    for (tg_row i = 0; i < count; i++) {
+        const tg_row place = route->position[i] += tg_shares_first(mine, comm, owners[i]);
+        char *to = place < mine->own ? (char *)route->asked + (size_t)place * size
+                                     : (char *)route->leaving + (size_t)(place - mine->own) * size;
+        memcpy(to, keys + (size_t)i * size, size);
+    }
+}
+
+void tg_route_begin(tg_route *route, const void *keys, const int *owners, tg_row count)
+{
+    assert(count <= route->capacity && !route->counting);
+    group_keys(route, keys, owners, count);
+    route->counting = true;
+    if (!route->channel->mpi) return;
+    MPI_Request request;
+    MPI_Ialltoall(route->mine.counts, 1, MPI_INT, route->theirs.counts, 1, MPI_INT, route->channel->mpi->comm,
+                  &request);
+    launch(&route->shipment, request);
+}
+
+bool tg_route_poll(tg_route *route)
+{
+    if (!tg_shipment_poll(&route->shipment)) return false;
+    if (!route->counting) return true;
+    route->counting = false;
+    settle_shares(&route->theirs, route->channel->comm, route->mine.own);
+    const tg_cargo keys = {&route->mine, &route->theirs, route->leaving,
+                           (char *)route->asked + (size_t)route->mine.own * route->key_size, route->key_size};
+    tg_shipment_begin(&route->shipment, route->channel, &keys);
+    return tg_shipment_poll(&route->shipment);
+}
+
+void tg_route_wait(tg_route *route)
+{
+    const double since = tg_seconds();
+    while (!tg_route_poll(route)) tg_comm_idle(route->channel->comm, since, "keys from the other ranks");
+}

@@ -1,0 +1,83 @@
+/* The one exchange, through which neighbours, features, memory and the data set itself cross ranks.
+ *
+ * A *route* sends each key to its owner. A *shipment* then moves one row per key along that route, either
+ * way, as often as needed. Both begin at once and end by polling, since MPI moves nothing between calls. A
+ * rank's own share never goes through MPI, and with one rank nothing does. All memory here is the host's. */
+#pragma once
+
+#include "base/arena.h"
+#include "comm/comm.h"
+
+/* A communicator for one stage. All ranks must begin its transfers in the same order, and a route has it to
+ * itself until it ends. */
+typedef struct {
+    const tg_comm *comm;
+    struct tg_channel_mpi *mpi;
+    int64_t bytes_sent; /* to other ranks, so far */
+} tg_channel;
+
+/* Collective. */
+void tg_channel_create(tg_channel *channel, const tg_comm *comm);
+void tg_channel_destroy(tg_channel *channel);
+
+/* A list of rows grouped by rank: this rank's own first, then the other ranks' in order. */
+typedef struct {
+    tg_row own, total;
+    int *counts, *offsets; /* by rank; offsets count from the end of the own share, whose count here is 0 */
+} tg_shares;
+
+/* Where a rank's share is in the whole list, and how long. */
+tg_row tg_shares_first(const tg_shares *shares, const tg_comm *comm, int rank);
+tg_row tg_shares_count(const tg_shares *shares, const tg_comm *comm, int rank);
+
+/* Rows on the move. `from` and `to` point just past the own shares. */
+typedef struct {
+    const tg_shares *sent, *received;
+    const void *from;
+    void *to;
+    size_t row_bytes;
+} tg_cargo;
+
+/* A transfer in flight. Zeroed, it has ended. */
+typedef struct {
+    bool active;
+    uint64_t request[2]; /* room for MPI's handle */
+} tg_shipment;
+
+/* Collective. The cargo's arrays are borrowed until the poll returns true. */
+void tg_shipment_begin(tg_shipment *shipment, tg_channel *channel, const tg_cargo *cargo);
+
+/* Collective. Begins replacing `values` by their sum over the ranks. */
+void tg_shipment_begin_sum(tg_shipment *shipment, tg_channel *channel, float *values, int count);
+
+/* Whether it has ended. */
+bool tg_shipment_poll(tg_shipment *shipment);
+
+typedef struct {
+    tg_shares mine;   /* this rank's keys, by owner */
+    tg_shares theirs; /* the keys that this rank owns, by who has them */
+    tg_row *position; /* for each key as it was given: its place in `mine` */
+    void *asked;      /* the keys of `theirs` */
+
+    size_t key_size;
+    tg_row capacity;
+    void *leaving;
+    tg_channel *channel;
+    tg_shipment shipment;
+    bool counting;
+} tg_route;
+
+/* Takes room for `capacity` keys of this rank, and as many from each other rank; that product must be a
+ * tg_row. */
+void tg_route_create(tg_route *route, tg_channel *channel, tg_row capacity, size_t key_size, tg_arena *arena);
+
+/* Collective. Groups `keys` by `owners`, keeping their order within a group, and begins to send them. `mine`
+ * and `position` are ready at once, and the arguments are free again. */
+void tg_route_begin(tg_route *route, const void *keys, const int *owners, tg_row count);
+
+/* Whether `theirs` and `asked` are ready. */
+bool tg_route_poll(tg_route *route);
+
+/* Poll until the end. The deadline ends the job. */
+void tg_route_wait(tg_route *route);
+void tg_shipment_wait(tg_shipment *shipment, const tg_comm *comm);

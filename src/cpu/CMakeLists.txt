@@ -1,0 +1,27 @@
+target_sources(tgpipe_core PRIVATE cpu.c)
+
+# glibc's vector exp, where it has one.
+set(CMAKE_REQUIRED_LIBRARIES m)
+include(CheckFunctionExists)
+check_function_exists(_ZGVbN4v_expf TG_HAVE_LIBMVEC)
+
+# The kernels, compiled for one instruction set.
+function(tgpipe_kernels isa)
+  set(target tgpipe_kernels_${isa})
+  add_library(${target} OBJECT
+    kernels/attend.c kernels/gru.c kernels/norm.c kernels/optimize.c kernels/product.c kernels/rows.c
+    kernels/score.c kernels/table.c kernels/time.c)
+  target_link_libraries(${target} PRIVATE tgpipe_options tgpipe_libraries)
+  target_compile_definitions(${target} PRIVATE TG_ISA=${isa} $<$<BOOL:${TG_HAVE_LIBMVEC}>:TG_HAVE_LIBMVEC>)
+  # None of these lets the compiler reorder a sum or assume that there is no NaN.
+  target_compile_options(${target} PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=fast ${ARGN}
+    $<$<AND:$<C_COMPILER_ID:Clang>,$<BOOL:${TG_HAVE_LIBMVEC}>>:-fveclib=libmvec>)
+  target_sources(tgpipe_core PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+tgpipe_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  tgpipe_kernels(avx2 -mavx2 -mfma -mtune=haswell)
+  tgpipe_kernels(avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mtune=skylake-avx512
+    -mprefer-vector-width=512)
+endif()

@@ -1,0 +1,198 @@
+#include "cpu/cpu.h"
+
+#include <assert.h>
+#include <cblas.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/names.h"
+#include "cpu/kernel.h"
+#include "graph/sampler.h"
+#include "nn/scalar.h"
+
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
+
+enum { CACHE_LINE_FLOATS = 16, SAMPLE_CHUNK = 64 };
+
+typedef struct {
+    tg_backend backend;
+    const tg_kernel_table *kernels;
+    int threads;
+    tg_arena arena;
+    float *scratch;
+    int64_t scratch_floats; /* per thread */
+} cpu_backend;
+
+int64_t tg_kernel_scratch(const tg_op *op)
+{
+    const tg_tensor first = op->operand[0];
+    switch (op->kind) {
+    case TG_OP_OUTER: return (int64_t)first.rows * first.columns;
+    case TG_OP_ENCODE:
+    case TG_OP_ENCODE_GRAD: return 6 * (int64_t)first.columns;
+    case TG_OP_COLUMN_SUM:
+    case TG_OP_NORM:
+    case TG_OP_NORM_GRAD:
+    case TG_OP_SCORE_GRAD:
+    case TG_OP_LOSS: return 2 * (int64_t)first.columns + TG_UNITS_PER_DRAW;
+    default: return 0;
+    }
+}
+
+static tg_status prepare(tg_backend *backend, const tg_op *ops, int count)
+{
+    cpu_backend *cpu = (cpu_backend *)backend;
+    for (int i = 0; i < count; i++)
+        cpu->scratch_floats =
+            tg_max(cpu->scratch_floats, tg_round_up(tg_kernel_scratch(&ops[i]), CACHE_LINE_FLOATS));
+    tg_arena_release(&cpu->arena);
+    cpu->scratch = tg_arena_take(&cpu->arena, cpu->scratch_floats * cpu->threads, sizeof(float));
+    return tg_arena_status(&cpu->arena, "the threads' partial sums");
+}
+
+/* Adam's moments decay through the denormal range, where some processors are a hundred times slower. Returns
+ * the mode to restore. */
+static unsigned flush_denormals(void)
+{
+#ifdef __x86_64__
+    const unsigned mode = _mm_getcsr();
+    _mm_setcsr(mode | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+    return mode;
+#else
+    return 0;
+#endif
+}
+
+static void restore_denormals(unsigned mode)
+{
+#ifdef __x86_64__
+    _mm_setcsr(mode);
+#else
+    (void)mode;
+#endif
+}
+
+static void run(tg_backend *backend, const tg_op *ops, int count)
+{
+    const cpu_backend *cpu = (cpu_backend *)backend;
+#pragma omp parallel num_threads(cpu->threads)
+    {
+        const int thread = omp_get_thread_num();
+        const tg_team team = {thread, omp_get_num_threads(), cpu->scratch + thread * cpu->scratch_floats,
+                              cpu->scratch_floats};
+        const unsigned mode = flush_denormals();
+        for (int i = 0; i < count; i++) {
+            assert(tg_kernel_scratch(&ops[i]) <= cpu->scratch_floats);
+            if (i) {
+#pragma omp barrier
+            }
+            cpu->kernels->of[ops[i].kind](&ops[i], &team);
+        }
+        restore_denormals(mode);
+    }
+}
+
+static void sample(tg_backend *backend, const tg_sample_job *job)
+{
+#pragma omp parallel for schedule(dynamic, SAMPLE_CHUNK) num_threads(((cpu_backend *)backend)->threads)
+    for (tg_row root = 0; root < job->count; root++) tg_sample_root(job, root);
+}
+
+static void copy(tg_backend *backend, tg_queue queue, void *to, const void *from, size_t bytes)
+{
+    (void)backend, (void)queue;
+    memcpy(to, from, bytes);
+}
+
+static tg_row bucket(tg_row rows)
+{
+    return rows;
+}
+
+static tg_fence mark(tg_backend *backend, tg_queue queue)
+{
+    (void)backend;
+    return (tg_fence){.queue = queue};
+}
+
+static bool reached(tg_backend *backend, tg_fence fence)
+{
+    (void)backend, (void)fence;
+    return true;
+}
+
+static tg_status status_of(tg_backend *backend)
+{
+    (void)backend;
+    return TG_OK;
+}
+
+static void destroy(tg_backend *backend)
+{
+    tg_arena_release(&((cpu_backend *)backend)->arena);
+    free(backend);
+}
+
+/* Login and compute nodes differ, so the choice is made here and not by the build. */
+static tg_status choose_kernels(const tg_kernel_table **kernels, const char **name)
+{
+#ifdef __x86_64__
+    static const char *const names[] = {"avx512", "avx2", "baseline", NULL};
+    static const tg_kernel_table *const tables[] = {&tg_kernels_avx512, &tg_kernels_avx2,
+                                                    &tg_kernels_baseline};
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+    const int best = avx512 ? 0 : avx2 ? 1 : 2;
+#else
+    static const char *const names[] = {"baseline", NULL};
+    static const tg_kernel_table *const tables[] = {&tg_kernels_baseline};
+    const int best = 0;
+#endif
+    int chosen = best;
+    const char *wanted = getenv("TGPIPE_CPU_ISA");
+    if (wanted && *wanted && tg_names_find(names, wanted, "TGPIPE_CPU_ISA", &chosen)) return TG_BAD_INPUT;
+    if (chosen < best)
+        return tg_fail(TG_BAD_INPUT, "TGPIPE_CPU_ISA: this processor has no %s", names[chosen]);
+    *kernels = tables[chosen];
+    *name = names[chosen];
+    return TG_OK;
+}
+
+tg_status tg_cpu_create(tg_backend **backend, int threads)
+{
+    const tg_kernel_table *kernels = NULL;
+    const char *isa = NULL;
+    const tg_status status = choose_kernels(&kernels, &isa);
+    if (status) return status;
+    cpu_backend *cpu = malloc(sizeof *cpu);
+    if (!cpu) return tg_fail(TG_FAILED, "out of memory");
+    *cpu = (cpu_backend){.backend = {.name = "cpu",
+                                     .memory = {tg_host_allocator, tg_host_allocator, tg_host_allocator},
+                                     .bucket = bucket,
+                                     .prepare = prepare,
+                                     .run = run,
+                                     .replay = run,
+                                     .sample = sample,
+                                     .copy = copy,
+                                     .mark = mark,
+                                     .reached = reached,
+                                     .status = status_of,
+                                     .destroy = destroy},
+                         .kernels = kernels,
+                         .threads = threads};
+    snprintf(cpu->backend.description, sizeof cpu->backend.description, "%d CPU thread%s (%s)", threads,
+             threads == 1 ? "" : "s", isa);
+
+    /* The team is ours, and BLAS is to start none of its own. */
+    omp_set_dynamic(0);
+    omp_set_num_threads(1);
+#ifdef TG_HAVE_OPENBLAS
+    openblas_set_num_threads(1);
+#endif
+    *backend = &cpu->backend;
+    return prepare(*backend, NULL, 0);
+}

@@ -1,0 +1,8 @@
+/* The CPU backend: BLAS for products, and fused OpenMP kernels in the widest vector code that the processor
+ * has. */
+#pragma once
+
+#include "nn/backend.h"
+
+/* TGPIPE_CPU_ISA=avx512|avx2|baseline overrides the choice of vector code. */
+tg_status tg_cpu_create(tg_backend **backend, int threads);

@@ -1,0 +1,23 @@
+/* What a CPU kernel is. The sources under kernels/ are compiled once for each instruction set, with TG_ISA
+ * its name. */
+#pragma once
+
+#include "nn/op.h"
+
+/* Every thread of an OpenMP team calls the kernel, each with its own `scratch`. */
+typedef struct {
+    int thread, threads;
+    float *scratch;
+    int64_t scratch_floats; /* the distance to the next thread's */
+} tg_team;
+
+typedef void tg_kernel(const tg_op *op, const tg_team *team);
+
+typedef struct {
+    tg_kernel *of[TG_OP_KINDS];
+} tg_kernel_table;
+
+extern const tg_kernel_table tg_kernels_baseline, tg_kernels_avx2, tg_kernels_avx512;
+
+/* The floats of scratch that each thread needs for an op. */
+int64_t tg_kernel_scratch(const tg_op *op);

@@ -1,0 +1,55 @@
+/* The kernels of one instruction set, and what they share. */
+#pragma once
+
+#include <math.h>
+
+/* Lets GCC call glibc's vector exp without -ffast-math. Clang takes -fveclib instead. */
+#if defined(TG_HAVE_LIBMVEC) && !defined(__clang__)
+__attribute__((simd("notinbranch"))) float expf(float);
+#endif
+
+#include "cpu/kernel.h"
+#include "nn/scalar.h"
+
+#define TG_JOIN(name, isa) tg_##name##_##isa
+#define TG_JOIN_EXPANDED(name, isa) TG_JOIN(name, isa)
+#define TG_KERNEL(name) TG_JOIN_EXPANDED(name, TG_ISA)
+
+tg_kernel TG_KERNEL(zero), TG_KERNEL(gather), TG_KERNEL(scatter), TG_KERNEL(segment_sum),
+    TG_KERNEL(column_sum);
+tg_kernel TG_KERNEL(product), TG_KERNEL(outer);
+tg_kernel TG_KERNEL(idle), TG_KERNEL(encode), TG_KERNEL(encode_grad);
+tg_kernel TG_KERNEL(gru), TG_KERNEL(gru_grad);
+tg_kernel TG_KERNEL(attend), TG_KERNEL(attend_grad), TG_KERNEL(spread);
+tg_kernel TG_KERNEL(norm), TG_KERNEL(norm_grad);
+tg_kernel TG_KERNEL(score), TG_KERNEL(score_grad), TG_KERNEL(loss);
+tg_kernel TG_KERNEL(sgd), TG_KERNEL(adam);
+
+/* Rows per turn in a loop whose rows cost unequally. */
+enum { TG_DYNAMIC_ROWS = 32 };
+
+static inline void tg_row_clear(float *y, int64_t count)
+{
+    memset(y, 0, (size_t)count * sizeof *y);
+}
+
+static inline void tg_row_copy(float *restrict y, const float *restrict x, int count)
+{
+    memcpy(y, x, (size_t)count * sizeof *y);
+}
+
+static inline void tg_row_add(float *restrict y, const float *restrict x, int count)
+{
+#pragma omp simd
+    for (int i = 0; i < count; i++) y[i] += x[i];
+}
+
+/* Ends a sum over rows, in the order of the threads so that it is the same every time: y = (or +=) the sum of
+ * what each has at `offset` in its scratch. Every thread calls it, after a barrier. */
+static inline void tg_team_sum(const tg_team *team, int64_t offset, tg_tensor y, bool accumulate)
+{
+    if (team->thread) return;
+    if (!accumulate) tg_row_clear(y.data, y.columns);
+    for (int thread = 0; thread < team->threads; thread++)
+        tg_row_add(y.data, team->scratch + thread * team->scratch_floats + offset, y.columns);
+}

@@ -1,0 +1,61 @@
+/* Link scores and their loss. */
+#include "cpu/kernels/kernels.h"
+
+void TG_KERNEL(score)(const tg_op *op, const tg_team *team)
+{
+    (void)team;
+    const tg_score_args a = op->score;
+    const float *weight = a.weight.data;
+#pragma omp for schedule(static) nowait
+    for (tg_row row = 0; row < a.logit.rows; row++) {
+        const float *source = tg_at(a.source, row / op->heads), *candidate = tg_at(a.candidate, row);
+        float sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (int i = 0; i < a.weight.columns; i++) sum += weight[i] * tg_relu(source[i] + candidate[i]);
+        *tg_at(a.logit, row) = sum + *tg_at(a.bias, 0);
+    }
+}
+
+void TG_KERNEL(score_grad)(const tg_op *op, const tg_team *team)
+{
+    const tg_score_grad_args a = op->score_grad;
+    const int width = a.weight.columns;
+    const float *weight = a.weight.data;
+    float *d_weight = team->scratch, *d_bias = d_weight + width;
+    tg_row_clear(d_weight, width + 1);
+#pragma omp for schedule(static)
+    for (tg_row event = 0; event < a.source.rows; event++) {
+        const float *source = tg_at(a.source, event);
+        float *d_source = tg_at(a.d_source, event);
+        tg_row_clear(d_source, width);
+        for (tg_row row = event * op->heads; row < (event + 1) * op->heads; row++) {
+            const float *candidate = tg_at(a.candidate, row), d_logit = *tg_at(a.d_logit, row);
+            float *d_candidate = tg_at(a.d_candidate, row);
+            *d_bias += d_logit;
+#pragma omp simd
+            for (int i = 0; i < width; i++) {
+                const float hidden = tg_relu(source[i] + candidate[i]), d_hidden = d_logit * weight[i];
+                d_weight[i] += d_logit * hidden;
+                d_candidate[i] = hidden > 0 ? d_hidden : 0;
+                d_source[i] += d_candidate[i];
+            }
+        }
+    }
+    tg_team_sum(team, 0, a.d_weight, true);
+    tg_team_sum(team, width, a.d_bias, true);
+}
+
+void TG_KERNEL(loss)(const tg_op *op, const tg_team *team)
+{
+    const tg_loss_args a = op->loss;
+    double sum = 0;
+#pragma omp for schedule(static) nowait
+    for (tg_row row = 0; row < a.logit.rows; row++) {
+        const tg_loss_term term = tg_loss_term_of(*tg_at(a.logit, row), row, op->heads, tg_step_in(a.step));
+        sum += term.loss;
+        *tg_at(a.d_logit, row) = term.gradient;
+    }
+    team->scratch[0] = (float)sum;
+#pragma omp barrier
+    tg_team_sum(team, 0, a.loss, false);
+}

@@ -1,0 +1,26 @@
+#include "cpu/kernels/kernels.h"
+
+const tg_kernel_table TG_KERNEL(kernels) = {{
+    [TG_OP_ZERO] = TG_KERNEL(zero),
+    [TG_OP_GATHER] = TG_KERNEL(gather),
+    [TG_OP_SCATTER] = TG_KERNEL(scatter),
+    [TG_OP_SEGMENT_SUM] = TG_KERNEL(segment_sum),
+    [TG_OP_PRODUCT] = TG_KERNEL(product),
+    [TG_OP_OUTER] = TG_KERNEL(outer),
+    [TG_OP_COLUMN_SUM] = TG_KERNEL(column_sum),
+    [TG_OP_IDLE] = TG_KERNEL(idle),
+    [TG_OP_ENCODE] = TG_KERNEL(encode),
+    [TG_OP_ENCODE_GRAD] = TG_KERNEL(encode_grad),
+    [TG_OP_GRU] = TG_KERNEL(gru),
+    [TG_OP_GRU_GRAD] = TG_KERNEL(gru_grad),
+    [TG_OP_ATTEND] = TG_KERNEL(attend),
+    [TG_OP_ATTEND_GRAD] = TG_KERNEL(attend_grad),
+    [TG_OP_SPREAD] = TG_KERNEL(spread),
+    [TG_OP_NORM] = TG_KERNEL(norm),
+    [TG_OP_NORM_GRAD] = TG_KERNEL(norm_grad),
+    [TG_OP_SCORE] = TG_KERNEL(score),
+    [TG_OP_SCORE_GRAD] = TG_KERNEL(score_grad),
+    [TG_OP_LOSS] = TG_KERNEL(loss),
+    [TG_OP_SGD] = TG_KERNEL(sgd),
+    [TG_OP_ADAM] = TG_KERNEL(adam),
+}};

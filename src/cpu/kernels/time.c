@@ -1,0 +1,61 @@
+/* The time encoding. */
+#include "cpu/kernels/kernels.h"
+
+typedef struct {
+    double *rate, *start; /* per column, in turns */
+} phases;
+
+/* Takes the first 4 * columns floats of the scratch. */
+static phases phases_of(tg_tensor weight, tg_tensor bias, const tg_team *team)
+{
+    double *scratch = (double *)team->scratch;
+    const phases p = {scratch, scratch + weight.columns};
+    for (int i = 0; i < weight.columns; i++) {
+        p.rate[i] = tg_at(weight, 0)[i] * TG_TURNS_PER_RADIAN;
+        p.start[i] = tg_at(bias, 0)[i] * TG_TURNS_PER_RADIAN;
+    }
+    return p;
+}
+
+void TG_KERNEL(idle)(const tg_op *op, const tg_team *team)
+{
+    (void)team;
+    double *gap = op->idle.gap.data;
+#pragma omp for schedule(static) nowait
+    for (tg_row row = 0; row < op->idle.gap.rows; row++) gap[row] = tg_idle_gap(&op->idle, row);
+}
+
+void TG_KERNEL(encode)(const tg_op *op, const tg_team *team)
+{
+    const tg_encode_args a = op->encode;
+    const phases p = phases_of(a.weight, a.bias, team);
+#pragma omp for schedule(static) nowait
+    for (tg_row row = 0; row < a.y.rows; row++) {
+        const double gap = tg_gap_at(a.gap, row);
+        float *y = tg_at(a.y, row);
+#pragma omp simd
+        for (int i = 0; i < a.y.columns; i++) y[i] = tg_cos_turns(p.rate[i] * gap + p.start[i]);
+    }
+}
+
+void TG_KERNEL(encode_grad)(const tg_op *op, const tg_team *team)
+{
+    const tg_encode_grad_args a = op->encode_grad;
+    const int64_t width = a.dy.columns;
+    const phases p = phases_of(a.weight, a.bias, team);
+    float *d_weight = team->scratch + 4 * width, *d_bias = d_weight + width;
+    tg_row_clear(d_weight, 2 * width);
+#pragma omp for schedule(static)
+    for (tg_row row = 0; row < a.dy.rows; row++) {
+        const double gap = tg_gap_at(a.gap, row);
+        const float *dy = tg_at(a.dy, row);
+#pragma omp simd
+        for (int64_t i = 0; i < width; i++) {
+            const float d_phase = dy[i] * tg_cos_slope_turns(p.rate[i] * gap + p.start[i]);
+            d_weight[i] += d_phase * (float)gap;
+            d_bias[i] += d_phase;
+        }
+    }
+    tg_team_sum(team, 4 * width, a.d_weight, true);
+    tg_team_sum(team, 5 * width, a.d_bias, true);
+}

@@ -1,0 +1,100 @@
+#include "graph/graph.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+
+enum { FIRST_ROOM = 4 };
+
+const char *const tg_sampling_names[] = {[TG_RECENT] = "recent", [TG_UNIFORM] = "uniform", NULL};
+
+static tg_status no_memory(int64_t count, size_t item_size)
+{
+    return tg_fail(TG_FAILED, "not enough memory for the graph: %s needed; use more ranks on more hosts",
+                   tg_bytes_text((double)count * (double)item_size).text);
+}
+
+static tg_status grow_nodes(tg_graph *graph, tg_row nodes)
+{
+    if (graph->spans && nodes <= graph->nodes) return TG_OK;
+    tg_span *spans = reallocarray(graph->spans, (size_t)nodes + 1, sizeof *spans);
+    if (spans) graph->spans = spans;
+    int64_t *room = spans ? reallocarray(graph->room, (size_t)nodes + 1, sizeof *room) : NULL;
+    if (!room) return no_memory(nodes, sizeof *spans + sizeof *room);
+    graph->room = room;
+    for (; graph->nodes < nodes; graph->nodes++) {
+        spans[graph->nodes] = (tg_span){0};
+        room[graph->nodes] = 0;
+    }
+    return TG_OK;
+}
+
+static tg_status grow_pool(tg_graph *graph, int64_t more)
+{
+    if (graph->entries && graph->used + more <= graph->capacity) return TG_OK;
+    const int64_t capacity = tg_max(graph->used + more, graph->capacity + graph->capacity / 2);
+    tg_entry *entries = reallocarray(graph->entries, (size_t)capacity + 1, sizeof *entries);
+    if (!entries) return no_memory(capacity, sizeof *entries);
+    graph->entries = entries;
+    graph->capacity = capacity;
+    return TG_OK;
+}
+
+/* Moves a node to the end of the pool, which has the space. */
+static void relocate(tg_graph *graph, tg_row row, int64_t room)
+{
+    tg_span *span = &graph->spans[row];
+    memcpy(graph->entries + graph->used, graph->entries + span->first,
+           (size_t)span->count * sizeof(tg_entry));
+    span->first = graph->used;
+    graph->room[row] = room;
+    graph->used += room;
+}
+
+/* The room that a node must move to for `extra` more entries, or 0 if it can stay. */
+static int64_t room_needed(const tg_graph *graph, tg_row row, int64_t extra)
+{
+    const int64_t count = graph->spans[row].count + extra;
+    return count > graph->room[row] ? count : 0;
+}
+
+tg_status tg_graph_reserve(tg_graph *graph, tg_row nodes, const int64_t *extra)
+{
+    tg_status status = grow_nodes(graph, nodes);
+    int64_t more = 0;
+    for (tg_row row = 0; !status && extra && row < nodes; row++) more += room_needed(graph, row, extra[row]);
+    if (!status) status = grow_pool(graph, more);
+    for (tg_row row = 0; !status && extra && row < nodes; row++) {
+        const int64_t room = room_needed(graph, row, extra[row]);
+        if (room) relocate(graph, row, room);
+    }
+    return status;
+}
+
+tg_status tg_graph_append(tg_graph *graph, tg_row row, tg_entry entry)
+{
+    assert(row >= 0 && row < graph->nodes);
+    tg_span *span = &graph->spans[row];
+    if (span->count == graph->room[row]) {
+        const int64_t room = tg_max(FIRST_ROOM, 2 * span->count);
+        const tg_status status = grow_pool(graph, room);
+        if (status) return status;
+        relocate(graph, row, room);
+    }
+    graph->entries[span->first + span->count++] = entry;
+    return TG_OK;
+}
+
+tg_graph_view tg_graph_view_of(const tg_graph *graph)
+{
+    return (tg_graph_view){graph->spans, graph->entries};
+}
+
+void tg_graph_destroy(tg_graph *graph)
+{
+    free(graph->spans);
+    free(graph->room);
+    free(graph->entries);
+    *graph = (tg_graph){0};
+}

@@ -1,0 +1,57 @@
+/* A rank's temporal graph as the sampler sees it, and a request to sample it. Compiled as C and as CUDA. */
+#pragma once
+
+#include "base/time.h"
+
+/* One event, as one of its endpoints lists it. */
+typedef struct {
+    tg_node other;
+    tg_time time;
+    int64_t code; /* twice the event, plus 1 if `other` is its source; TG_NO_ENTRY in an unused place */
+} tg_entry;
+
+enum { TG_NO_ENTRY = -1 };
+
+TG_SCALAR tg_event tg_entry_event(tg_entry entry)
+{
+    return entry.code / 2;
+}
+
+/* The source of the event in `node`'s list, whose owner has the event's features. */
+TG_SCALAR tg_node tg_entry_source(tg_entry entry, tg_node node)
+{
+    return entry.code % 2 ? entry.other : node;
+}
+
+/* Where a node's entries are, oldest first. */
+typedef struct {
+    int64_t first, count;
+} tg_span;
+
+typedef struct {
+    const tg_span *spans; /* by local row */
+    const tg_entry *entries;
+} tg_graph_view;
+
+typedef enum { TG_RECENT, TG_UNIFORM } tg_sampling;
+
+typedef struct {
+    tg_time time;
+    uint64_t subject; /* of its random draws */
+    int64_t row;      /* the node's, on its owner */
+} tg_query;
+
+/* All pointers are the device's. */
+typedef struct {
+    tg_graph_view graph;
+    tg_clock clock;
+    const tg_query *queries;
+    tg_entry
+        *neighbours; /* the result: `fanout` places for each query, the used ones first and oldest first */
+    tg_row count;
+    int fanout;
+    tg_sampling sampling;
+    double window; /* how far back to look; may be infinite */
+    uint64_t key;
+    uint32_t purpose;
+} tg_sample_job;

@@ -1,0 +1,75 @@
+/* The sampler for one root, which both backends run. Compiled as C and as CUDA. */
+#pragma once
+
+#include "base/random.h"
+#include "graph/sample.h"
+
+/* How many of `count` entries are strictly before `time`. */
+TG_SCALAR int64_t tg_entries_before(const tg_entry *entries, int64_t count, tg_time time)
+{
+    int64_t low = 0;
+    while (low < count) {
+        const int64_t middle = low + (count - low) / 2;
+        if (entries[middle].time < time)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+/* How many of `count` entries are more than the window before `time`. */
+TG_SCALAR int64_t tg_entries_expired(const tg_sample_job *job, const tg_entry *entries, int64_t count,
+                                     tg_time time)
+{
+    if (!count || tg_clock_gap(job->clock, time, entries[0].time) <= job->window) return 0;
+    int64_t low = 1;
+    while (low < count) {
+        const int64_t middle = low + (count - low) / 2;
+        if (tg_clock_gap(job->clock, time, entries[middle].time) > job->window)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+/* Floyd's algorithm: leaves `fanout` distinct numbers below `available`, ascending, in the codes of `picks`.
+ */
+TG_RANDOM void tg_draw_distinct(const tg_sample_job *job, uint64_t subject, int64_t available,
+                                tg_entry *picks)
+{
+    for (int drawn = 0; drawn < job->fanout; drawn++) {
+        const int64_t top = available - job->fanout + drawn;
+        const tg_random_block bits = tg_random(job->key, job->purpose, subject, (uint32_t)drawn);
+        const int64_t pick = tg_random_below(bits, 0, top + 1);
+        int place = drawn;
+        while (place && picks[place - 1].code > pick) place--;
+        if (place && picks[place - 1].code == pick) {
+            picks[drawn].code = top;
+            continue;
+        }
+        for (int i = drawn; i > place; i--) picks[i].code = picks[i - 1].code;
+        picks[place].code = pick;
+    }
+}
+
+TG_RANDOM void tg_sample_root(const tg_sample_job *job, tg_row root)
+{
+    const tg_query query = job->queries[root];
+    const tg_span span = job->graph.spans[query.row];
+    const tg_entry *entries = job->graph.entries + span.first;
+    const int64_t end = tg_entries_before(entries, span.count, query.time);
+    const int64_t begin = tg_entries_expired(job, entries, end, query.time);
+    const int64_t taken = tg_min(end - begin, job->fanout);
+    tg_entry *result = job->neighbours + (int64_t)root * job->fanout;
+
+    if (job->sampling == TG_UNIFORM && end - begin > taken) {
+        tg_draw_distinct(job, query.subject, end - begin, result);
+        for (int64_t i = 0; i < taken; i++) result[i] = entries[begin + result[i].code];
+    } else {
+        for (int64_t i = 0; i < taken; i++) result[i] = entries[end - taken + i];
+    }
+    const tg_entry unused = {0, 0, TG_NO_ENTRY};
+    for (int64_t i = taken; i < job->fanout; i++) result[i] = unused;
+}

@@ -1,0 +1,100 @@
+/* The one boundary between tgpipe and what computes for it. Compiled as C and as CUDA.
+ *
+ * Work is put on a queue and runs in that order, at once or later; nothing here waits for it but a fence. A
+ * failure sticks: the rest of the work is dropped, every fence counts as reached, and `status` gives the
+ * cause. */
+#pragma once
+
+#include "base/arena.h"
+#include "comm/exchange.h"
+#include "graph/sample.h"
+#include "nn/op.h"
+
+typedef enum {
+    TG_QUEUE_STEP, /* all that touches weights, features or memory */
+    TG_QUEUE_PLAN, /* sampling and plans, which run ahead of it */
+    TG_QUEUES
+} tg_queue;
+
+/* A point in a queue. A zeroed fence has been reached. */
+typedef struct {
+    tg_queue queue;
+    int64_t number;
+} tg_fence;
+
+/* Where a rank keeps its graph, features and memory. */
+typedef enum { TG_PLACE_DEVICE, TG_PLACE_PINNED, TG_PLACE_MANAGED, TG_PLACES } tg_place;
+
+typedef struct tg_backend tg_backend;
+struct tg_backend {
+    const char *name;      /* "cpu" or "cuda" */
+    char description[160]; /* of the hardware, for the log */
+
+    /* Whether work runs later, on a device whose memory the host can't touch. */
+    bool separate;
+
+    /* Ops can use memory of any place. The host can use pinned memory, which is also what copies go through.
+     */
+    tg_allocator memory[TG_PLACES];
+    size_t (*free_bytes)(tg_backend *backend); /* of the device; only if `separate` */
+
+    /* How many rows to compute when there are `rows`: a backend that replays wants few distinct sizes. */
+    tg_row (*bucket)(tg_row rows);
+
+    /* Allocates whatever `ops`, bound to their largest sizes, will need. May wait for the device. */
+    tg_status (*prepare)(tg_backend *backend, const tg_op *ops, int count);
+
+    /* Queue ops on TG_QUEUE_STEP. `replay` is for a list that will come again, byte for byte. */
+    void (*run)(tg_backend *backend, const tg_op *ops, int count);
+    void (*replay)(tg_backend *backend, const tg_op *ops, int count);
+
+    /* Queues sampling on TG_QUEUE_PLAN. */
+    void (*sample)(tg_backend *backend, const tg_sample_job *job);
+
+    /* Queues a copy between any two kinds of memory. Ordinary host memory may make it wait. */
+    void (*copy)(tg_backend *backend, tg_queue queue, void *to, const void *from, size_t bytes);
+
+    tg_fence (*mark)(tg_backend *backend, tg_queue queue);
+    bool (*reached)(tg_backend *backend, tg_fence fence);
+    tg_status (*status)(tg_backend *backend);
+
+    /* Collectives from device to device, on TG_QUEUE_STEP, or NULL where data has to go through MPI. Every
+     * rank calls them in the same order. `ship` moves what tg_shipment_begin would. */
+    void (*sum)(tg_backend *backend, float *values, int64_t count);
+    void (*ship)(tg_backend *backend, const tg_cargo *cargo);
+
+    void (*destroy)(tg_backend *backend);
+};
+
+/* Waits for a fence. A failure of the device, or the deadline, ends the job. */
+void tg_backend_wait(tg_backend *backend, const tg_comm *comm, tg_fence fence);
+
+/* Waits for all work, likewise. */
+void tg_backend_drain(tg_backend *backend, const tg_comm *comm);
+
+/* Ends the job if the device has failed: the other ranks may be waiting for this one's work. */
+void tg_backend_check(tg_backend *backend, const tg_comm *comm);
+
+/* Copies after all earlier work on TG_QUEUE_STEP, and waits. */
+void tg_backend_copy_now(tg_backend *backend, const tg_comm *comm, void *to, const void *from, size_t bytes);
+
+/* The memory of one job's steps. */
+typedef struct {
+    tg_backend *backend;
+    tg_arena host, device, pinned;
+} tg_workspace;
+
+/* A buffer with a side for the host and a side for the device. They are the same unless the device is
+ * separate. */
+typedef struct {
+    void *host, *device;
+} tg_mirror;
+
+tg_workspace tg_workspace_for(tg_backend *backend);
+tg_mirror tg_workspace_mirror(tg_workspace *workspace, int64_t count, size_t item_size);
+tg_status tg_workspace_status(const tg_workspace *workspace, const char *purpose);
+void tg_workspace_release(tg_workspace *workspace);
+
+/* Queue copies of a range of bytes from one side to the other, where there are two. */
+void tg_mirror_upload(tg_backend *backend, tg_queue queue, tg_mirror mirror, size_t first, size_t bytes);
+void tg_mirror_download(tg_backend *backend, tg_queue queue, tg_mirror mirror, size_t first, size_t bytes);

@@ -1,0 +1,123 @@
+/* A model as a static graph of ops with symbolic row counts, and the calls that build one.
+ *
+ * A `dim` names a row count, and a `port` an array, that the caller of a program supplies with each step.
+ * Their numbers are the model's to choose. Shapes are ours, not the user's, so a mistake in them is an
+ * assertion. */
+#pragma once
+
+#include "nn/op.h"
+
+enum { TG_MAX_ARRAYS = 512, TG_MAX_OPS = 384, TG_MAX_WEIGHTS = 128, TG_NAME_SIZE = 56 };
+
+/* The dim of a tensor whose `rows` never change. */
+enum { TG_DIM_FIXED = 0 };
+
+typedef enum {
+    TG_STORED_PORT,     /* wherever its port says */
+    TG_STORED_SCRATCH,  /* in space that is shared with arrays whose lives don't overlap */
+    TG_STORED_WEIGHTS,  /* in the one row of all weights */
+    TG_STORED_GRADIENTS /* at its weight's place in the one row of all gradients */
+} tg_storage;
+
+typedef enum { TG_REPLICATED, TG_SPLIT_BY_EVENT } tg_layout;
+
+typedef struct {
+    char name[TG_NAME_SIZE];
+    tg_tensor whole;
+    tg_storage storage;
+    tg_layout layout;
+    int item_size;
+    int port;
+    bool learns;    /* it is a trained weight, or depends on one */
+    int64_t offset; /* in floats, once a program has placed it */
+} tg_array;
+
+typedef enum {
+    TG_START_ZERO,
+    TG_START_ONE,
+    TG_START_UNIFORM,    /* within 1 / sqrt(fan_in) of zero */
+    TG_START_FREQUENCIES /* from 1 down to 1e-9, geometrically */
+} tg_start;
+
+/* A view of the weights under the name, and in the shape, that it has in a checkpoint. */
+typedef struct {
+    char name[TG_NAME_SIZE];
+    tg_tensor view;
+    bool vector; /* saved with one dimension */
+    tg_start start;
+    int fan_in;
+} tg_weight;
+
+typedef struct {
+    tg_array arrays[TG_MAX_ARRAYS]; /* from 1: array 0 is the operand that is left out */
+    tg_op ops[TG_MAX_OPS];
+    tg_weight weights[TG_MAX_WEIGHTS];
+    int array_count, op_count, weight_count, dropout_count;
+    char scope[TG_NAME_SIZE]; /* the prefix of new names */
+    tg_tensor step;           /* the port with the tg_step */
+    tg_tensor logits;         /* what the loss is taken of */
+    int candidates;           /* logits per event */
+    int write_end;            /* the ops before this one complete the step's memory write */
+} tg_net;
+
+/* Starts an empty graph in zeroed memory. */
+void tg_net_begin(tg_net *net, int step_port);
+
+/* Later names begin with this, as in "layers.0.". */
+void tg_net_scope(tg_net *net, const char *format, ...) TG_PRINTF(2, 3);
+
+/* ---- Arrays ---- */
+
+tg_tensor tg_net_port(tg_net *net, const char *name, int port, int dim, int columns, size_t item_size);
+
+/* An index from the rows of dim `from` to those of dim `to`. Its port is followed by those of its inverse. */
+enum { TG_MAP_INDEX, TG_MAP_STARTS, TG_MAP_MEMBERS, TG_MAP_PORTS };
+tg_tensor tg_net_map(tg_net *net, const char *name, int port, int from, int to);
+tg_tensor tg_net_starts(const tg_net *net, tg_tensor map);
+tg_tensor tg_net_members(const tg_net *net, tg_tensor map);
+
+/* Room among the weights. What no name covers stays zero. */
+tg_tensor tg_net_parameters(tg_net *net, const char *name, int rows, int columns, bool trained);
+tg_tensor tg_net_name_weight(tg_net *net, const char *name, tg_tensor view, bool vector, tg_start start,
+                             int fan_in);
+
+/* A new array of floats with the rows of `like`. */
+tg_tensor tg_net_scratch(tg_net *net, const char *name, tg_tensor like, int columns);
+
+/* Views: some columns, and as many leading rows as `dim` counts. */
+tg_tensor tg_columns(tg_tensor tensor, int first, int count);
+tg_tensor tg_leading(tg_tensor tensor, int dim);
+
+/* ---- Ops, as nn/op.h defines them ----
+ * Those that end in _add change y in place, so no earlier op's gradient may need y's old value. */
+
+tg_tensor tg_net_gather(tg_net *net, const char *name, tg_tensor x, tg_tensor map);
+void tg_net_gather_into(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor map);
+void tg_net_gather_add(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor map);
+
+tg_tensor tg_net_linear(tg_net *net, const char *name, tg_tensor x, tg_tensor weight, tg_tensor bias);
+void tg_net_linear_add(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor weight);
+tg_tensor tg_net_by_heads(tg_net *net, const char *name, tg_tensor x, tg_tensor weight, int heads,
+                          bool transposed);
+
+tg_tensor tg_net_idle(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map);
+tg_tensor tg_net_encode(tg_net *net, const char *name, tg_tensor gap, tg_tensor weight, tg_tensor bias);
+tg_tensor tg_net_gru(tg_net *net, tg_tensor own, tg_tensor shared, tg_tensor hidden, tg_tensor state,
+                     tg_tensor map);
+
+tg_tensor tg_net_attend(tg_net *net, tg_tensor query, const tg_part parts[TG_PARTS], tg_tensor target,
+                        tg_tensor subject, int heads, float dropout);
+tg_tensor tg_net_norm(tg_net *net, tg_tensor x, tg_tensor gain, tg_tensor bias, tg_tensor subject,
+                      float dropout);
+
+/* Ends the graph with `logits`, a port. */
+void tg_net_score(tg_net *net, tg_tensor logits, tg_tensor source, tg_tensor candidate, tg_tensor weight,
+                  tg_tensor bias, int candidates);
+
+/* ---- For this folder ---- */
+
+tg_tensor tg_net_add_array(tg_net *net, const char *name, tg_array array);
+tg_op *tg_net_add_op(tg_net *net, tg_op_kind kind);
+
+/* Appends the loss, which goes to `loss`, and the gradient of every trained weight. */
+void tg_net_differentiate(tg_net *net, tg_tensor loss);

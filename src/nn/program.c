@@ -1,0 +1,190 @@
+#include "nn/program.h"
+
+#include <math.h>
+
+#include "base/random.h"
+#include "base/text.h"
+
+enum { ALIGNMENT = 16 }; /* floats */
+
+const char *const tg_optimizer_names[] = {[TG_ADAM] = "adam", [TG_SGD] = "sgd", NULL};
+
+static int64_t floats_in(const tg_array *array, const tg_row *capacity)
+{
+    const int64_t rows = array->whole.dim == TG_DIM_FIXED ? array->whole.rows : capacity[array->whole.dim];
+    return tg_round_up(rows * array->whole.columns * array->item_size / (int)sizeof(float), ALIGNMENT);
+}
+
+/* Places the trained weights, or the others, from `end` on, and returns the new end. */
+static int64_t place_weights(tg_net *net, bool trained, const tg_row *capacity, int64_t end)
+{
+    for (tg_array *array = net->arrays; array < net->arrays + net->array_count; array++) {
+        if (array->storage != TG_STORED_WEIGHTS || array->learns != trained) continue;
+        array->offset = end;
+        end += floats_in(array, capacity);
+    }
+    return end;
+}
+
+typedef struct {
+    int array, first_op, last_op;
+    int64_t begin, end;
+} tenancy;
+
+/* The scratch arrays in order of first use, with the ops that each lives through. */
+static int list_tenancies(const tg_net *net, tenancy *tenancies)
+{
+    int count = 0, place[TG_MAX_ARRAYS] = {0};
+    for (int i = 0; i < net->op_count; i++)
+        for (int k = 0; k < TG_OPERANDS; k++) {
+            const int array = net->ops[i].operand[k].array;
+            if (net->arrays[array].storage != TG_STORED_SCRATCH) continue;
+            if (!place[array]) {
+                tenancies[count] = (tenancy){.array = array, .first_op = i};
+                place[array] = ++count;
+            }
+            tenancies[place[array] - 1].last_op = i;
+        }
+    return count;
+}
+
+/* Gives each scratch array the lowest place that is free throughout its life. Returns the floats needed. */
+static int64_t place_scratch(tg_net *net, const tg_row *capacity)
+{
+    tenancy tenancies[TG_MAX_ARRAYS];
+    const int count = list_tenancies(net, tenancies);
+    int64_t total = 0;
+    for (tenancy *next = tenancies; next < tenancies + count; next++) {
+        const int64_t size = floats_in(&net->arrays[next->array], capacity);
+        for (bool moved = true; moved;) {
+            moved = false;
+            for (const tenancy *old = tenancies; old < next; old++) {
+                if (old->last_op < next->first_op || old->end <= next->begin ||
+                    old->begin >= next->begin + size)
+                    continue;
+                next->begin = old->end;
+                moved = true;
+            }
+        }
+        next->end = next->begin + size;
+        net->arrays[next->array].offset = next->begin;
+        total = tg_max(total, next->end);
+    }
+    return total;
+}
+
+static tg_tensor flat(float *row, int64_t count)
+{
+    return tg_tensor_of(row, 1, (int32_t)count);
+}
+
+static void append_training(tg_program *program)
+{
+    tg_net *net = program->net;
+    const int64_t count = program->trained_count;
+    float *gradients = program->gradients.device;
+
+    program->phase_start[TG_PHASE_SCORE] = net->write_end;
+    program->phase_start[TG_PHASE_BACKWARD] = net->op_count;
+    tg_net_add_op(net, TG_OP_ZERO)->rows.y = flat(gradients, count);
+    tg_net_differentiate(net, flat(gradients ? gradients + count : NULL, 1));
+
+    program->phase_start[TG_PHASE_OPTIMIZE] = net->op_count;
+    tg_net_add_op(net, program->optimizer == TG_ADAM ? TG_OP_ADAM : TG_OP_SGD)->optimize =
+        (tg_optimize_args){flat(program->weights, count), flat(program->moments[0], count),
+                           flat(program->moments[1], count), flat(gradients, count), net->step};
+    program->phase_start[TG_PHASES] = net->op_count;
+}
+
+tg_status tg_program_create(tg_program *program, tg_net *net, tg_optimizer optimizer, const tg_row *capacity,
+                            tg_workspace *workspace)
+{
+    *program = (tg_program){.net = net, .optimizer = optimizer};
+    program->trained_count = place_weights(net, true, capacity, 0);
+    program->weight_count = place_weights(net, false, capacity, program->trained_count);
+    if (program->weight_count >= INT32_MAX)
+        return tg_fail(TG_BAD_INPUT, "the model would have %s weights, and may have 2 billion; lower --dim",
+                       tg_count_text(program->weight_count).text);
+
+    program->weights = tg_arena_take(&workspace->device, program->weight_count, sizeof(float));
+    program->gradients = tg_workspace_mirror(workspace, program->trained_count + 1, sizeof(float));
+    for (int i = 0; optimizer == TG_ADAM && i < 2; i++)
+        program->moments[i] = tg_arena_take(&workspace->device, program->trained_count, sizeof(float));
+    append_training(program);
+    program->scratch_count = place_scratch(net, capacity);
+    program->scratch = tg_arena_take(&workspace->device, program->scratch_count, sizeof(float));
+    return TG_OK;
+}
+
+static char *start_of(const tg_program *program, const tg_array *array, void *const *ports)
+{
+    switch (array->storage) {
+    case TG_STORED_PORT: return ports[array->port];
+    case TG_STORED_SCRATCH: return (char *)(program->scratch + array->offset);
+    case TG_STORED_WEIGHTS: return (char *)(program->weights + array->offset);
+    default: return (char *)((float *)program->gradients.device + array->offset);
+    }
+}
+
+void tg_program_bind(tg_program *program, const tg_row *rows, void *const *ports)
+{
+    tg_net *net = program->net;
+    for (tg_op *op = net->ops; op < net->ops + net->op_count; op++)
+        for (tg_tensor *tensor = op->operand; tensor < op->operand + TG_OPERANDS; tensor++) {
+            if (!tensor->array) continue;
+            const tg_array *array = &net->arrays[tensor->array];
+            char *start = start_of(program, array, ports);
+            tensor->data = start ? start + tensor->offset * array->item_size : NULL;
+            if (tensor->dim != TG_DIM_FIXED) tensor->rows = rows[tensor->dim];
+        }
+}
+
+const tg_op *tg_program_ops(const tg_program *program, tg_phase first, tg_phase last, int *count)
+{
+    *count = program->phase_start[last + 1] - program->phase_start[first];
+    return program->net->ops + program->phase_start[first];
+}
+
+bool tg_program_uses_port(const tg_program *program, int port, tg_phase last)
+{
+    const tg_net *net = program->net;
+    for (int i = 0; i < program->phase_start[last + 1]; i++)
+        for (int k = 0; k < TG_OPERANDS; k++) {
+            const int array = net->ops[i].operand[k].array;
+            if (array && net->arrays[array].storage == TG_STORED_PORT && net->arrays[array].port == port)
+                return true;
+        }
+    return false;
+}
+
+int64_t tg_program_place_of(const tg_program *program, const tg_weight *weight, int64_t i)
+{
+    const tg_tensor view = weight->view;
+    return program->net->arrays[view.array].offset + view.offset + i / view.columns * view.stride +
+           i % view.columns;
+}
+
+static float initial_value(const tg_weight *weight, uint64_t key, int64_t i)
+{
+    switch (weight->start) {
+    case TG_START_ZERO: return 0;
+    case TG_START_ONE: return 1;
+    case TG_START_FREQUENCIES:
+        return (float)pow(10, -9.0 * (double)i / (double)tg_max(1, weight->view.columns - 1));
+    default: {
+        const double unit = tg_random_unit(tg_random(key, TG_DRAW_WEIGHTS, (uint64_t)i, 0).word[0]);
+        return (float)((2 * unit - 1) / sqrt(weight->fan_in));
+    }
+    }
+}
+
+void tg_program_initial_weights(const tg_program *program, uint64_t seed, float *weights)
+{
+    const tg_net *net = program->net;
+    for (const tg_weight *weight = net->weights; weight < net->weights + net->weight_count; weight++) {
+        uint64_t key = seed; /* and the name, so that a layer starts the same whatever else the model has */
+        for (const char *c = weight->name; *c; c++) key = tg_mix_pair(key, (unsigned char)*c);
+        for (int64_t i = 0; i < (int64_t)weight->view.rows * weight->view.columns; i++)
+            weights[tg_program_place_of(program, weight, i)] = initial_value(weight, key, i);
+    }
+}

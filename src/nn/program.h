@@ -1,0 +1,50 @@
+/* A graph made ready to run: differentiated, given an optimizer, and laid out in a backend's memory. */
+#pragma once
+
+#include "nn/backend.h"
+#include "nn/net.h"
+
+typedef enum { TG_ADAM, TG_SGD } tg_optimizer;
+extern const char *const tg_optimizer_names[];
+
+/* A step is cut where data leaves the rank. */
+typedef enum {
+    TG_PHASE_UPDATE,   /* up to the memory write */
+    TG_PHASE_SCORE,    /* on to the logits */
+    TG_PHASE_BACKWARD, /* this rank's share of the loss and the gradients */
+    TG_PHASE_OPTIMIZE,
+    TG_PHASES
+} tg_phase;
+
+typedef struct {
+    tg_net *net;
+    int phase_start[TG_PHASES + 1];
+    tg_optimizer optimizer;
+
+    /* Rows on the device. The trained weights come first, and each has a gradient and perhaps moments at the
+     * same place. The loss follows the gradients, so that one reduction sums both. */
+    int64_t weight_count, trained_count;
+    float *weights, *moments[2], *scratch;
+    tg_mirror gradients;
+    int64_t scratch_count;
+} tg_program;
+
+/* Completes `net`, which it borrows, and takes memory for steps of up to capacity[dim] rows. The caller
+ * checks the workspace's status. Fails if there are too many weights to index. */
+tg_status tg_program_create(tg_program *program, tg_net *net, tg_optimizer optimizer, const tg_row *capacity,
+                            tg_workspace *workspace);
+
+/* Points every op at one step: rows[dim] rows, and ports[port] on the device. */
+void tg_program_bind(tg_program *program, const tg_row *rows, void *const *ports);
+
+/* The ops of the phases from `first` to `last`. */
+const tg_op *tg_program_ops(const tg_program *program, tg_phase first, tg_phase last, int *count);
+
+/* Whether any op up to phase `last` touches that port. */
+bool tg_program_uses_port(const tg_program *program, int port, tg_phase last);
+
+/* Where item `i` of a weight, in its checkpoint's order, is in the row of weights. */
+int64_t tg_program_place_of(const tg_program *program, const tg_weight *weight, int64_t i);
+
+/* Fills a zeroed host copy of the row of weights with PyTorch's default for each layer. */
+void tg_program_initial_weights(const tg_program *program, uint64_t seed, float *weights);

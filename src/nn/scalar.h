@@ -1,0 +1,160 @@
+/* The scalar mathematics of the ops, written once for both backends. Compiled as C and as CUDA. */
+#pragma once
+
+#include <math.h>
+
+#include "base/random.h"
+#include "nn/op.h"
+
+#define TG_LEAKY_SLOPE 0.2F
+#define TG_NORM_EPSILON 1e-5F
+#define TG_ADAM_FIRST_DECAY 0.9
+#define TG_ADAM_SECOND_DECAY 0.999
+#define TG_ADAM_EPSILON 1e-8F
+#define TG_TURNS_PER_RADIAN 0.15915494309189535
+
+/* Unlike fmaxf, this lets a NaN through to the loss, where it is noticed. */
+TG_SCALAR float tg_relu(float x)
+{
+    return x < 0 ? 0 : x;
+}
+
+TG_SCALAR float tg_sigmoid(float x)
+{
+    return 1 / (1 + expf(-x));
+}
+
+/* Through exp, which every vector library has. The absolute error is under 2e-7. */
+TG_SCALAR float tg_tanh(float x)
+{
+    return 2 * tg_sigmoid(2 * x) - 1;
+}
+
+TG_SCALAR float tg_softplus(float x)
+{
+    return tg_relu(x) + log1pf(expf(-fabsf(x)));
+}
+
+/* cos(2 pi turns), to 3e-7. Whole turns come off in float64, where a phase of days still has its fraction.
+ * A library's cosine would reduce the angle a second time, so what is left is the sine's series on a quarter
+ * turn. */
+TG_SCALAR float tg_cos_turns(double turns)
+{
+    const float x = 6.28318531F * (0.25F - fabsf((float)(turns - rint(turns)))), square = x * x;
+    float series = -1.0F / 39916800;
+    series = series * square + 1.0F / 362880;
+    series = series * square - 1.0F / 5040;
+    series = series * square + 1.0F / 120;
+    series = series * square - 1.0F / 6;
+    return series * square * x + x;
+}
+
+/* The slope of the cosine at that phase, per radian. */
+TG_SCALAR float tg_cos_slope_turns(double turns)
+{
+    return tg_cos_turns(turns + 0.25);
+}
+
+/* One unit of a GRU cell, from the rows of its products, each of three blocks of `width`. */
+typedef struct {
+    float reset, update, fresh;
+} tg_gru_gates;
+
+TG_SCALAR tg_gru_gates tg_gru_gates_at(const float *own, const float *shared, const float *hidden, int width,
+                                       int i)
+{
+    const int z = width + i, n = 2 * width + i;
+    tg_gru_gates gates;
+    gates.reset = tg_sigmoid(own[i] + shared[i] + hidden[i]);
+    gates.update = tg_sigmoid(own[z] + shared[z] + hidden[z]);
+    gates.fresh = tg_tanh(own[n] + shared[n] + gates.reset * hidden[n]);
+    return gates;
+}
+
+TG_SCALAR float tg_gru_output(tg_gru_gates gates, float state)
+{
+    return gates.fresh + gates.update * (state - gates.fresh);
+}
+
+/* The gradients of the three gates' inputs. That of the new gate's hidden product is `fresh` times the reset
+ * gate. */
+TG_SCALAR tg_gru_gates tg_gru_gradient(tg_gru_gates gates, float state, float hidden_fresh, float dy)
+{
+    tg_gru_gates d;
+    d.fresh = dy * (1 - gates.update) * (1 - gates.fresh * gates.fresh);
+    d.update = dy * (state - gates.fresh) * gates.update * (1 - gates.update);
+    d.reset = d.fresh * hidden_fresh * gates.reset * (1 - gates.reset);
+    return d;
+}
+
+/* A block of random bits decides eight units, with 16 bits each. */
+enum { TG_UNITS_PER_DRAW = 8 };
+
+typedef struct {
+    uint64_t key;
+    uint32_t purpose, threshold; /* a unit whose bits are below the threshold is dropped */
+    float scale;
+} tg_dropout;
+
+TG_SCALAR float tg_dropout_scale(float share)
+{
+    return 1 / (1 - share);
+}
+
+TG_SCALAR tg_dropout tg_dropout_of(float share, uint32_t purpose, const tg_step *step)
+{
+    if (!step->training) share = 0;
+    const tg_dropout dropout = {step->key, purpose, (uint32_t)ceilf(share * 65536), tg_dropout_scale(share)};
+    return dropout;
+}
+
+/* The bits that decide `unit` of `subject`, and the seven others of its group. */
+TG_RANDOM tg_random_block tg_dropout_draw(tg_dropout dropout, uint64_t subject, int unit)
+{
+    return tg_random(dropout.key, dropout.purpose, subject, (uint32_t)unit / TG_UNITS_PER_DRAW);
+}
+
+/* What `unit` is multiplied by. The words are chosen by comparison, so that on a GPU they stay in registers.
+ */
+TG_SCALAR float tg_dropout_factor(tg_dropout dropout, tg_random_block draw, int unit)
+{
+    const uint32_t low = unit & 2 ? draw.word[1] : draw.word[0],
+                   high = unit & 2 ? draw.word[3] : draw.word[2];
+    const uint32_t word = unit & 4 ? high : low, bits = unit & 1 ? word >> 16 : word & 0xffff;
+    return bits < dropout.threshold ? 0 : dropout.scale;
+}
+
+/* A logit's term of the loss, and its gradient, for one of `candidates` of which the first is the positive.
+ */
+typedef struct {
+    float loss, gradient;
+} tg_loss_term;
+
+TG_SCALAR tg_loss_term tg_loss_term_of(float logit, tg_row row, int candidates, const tg_step *step)
+{
+    tg_loss_term term = {0, 0};
+    if (row / candidates >= step->events) return term;
+    const bool positive = row % candidates == 0;
+    const float sign = positive ? -1.0F : 1.0F;
+    const float weight = positive ? step->event_weight : step->event_weight / (float)(candidates - 1);
+    term.loss = weight * tg_softplus(sign * logit);
+    term.gradient = weight * sign * tg_sigmoid(sign * logit);
+    return term;
+}
+
+/* Moves the moments, and returns what to add to the weight (Kingma and Ba, ICLR 2015, as PyTorch rounds it).
+ */
+TG_SCALAR float tg_adam_change(float gradient, float *first, float *second, const tg_step *step)
+{
+    *first += (float)(1 - TG_ADAM_FIRST_DECAY) * (gradient - *first);
+    *second = (float)TG_ADAM_SECOND_DECAY * *second + (float)(1 - TG_ADAM_SECOND_DECAY) * gradient * gradient;
+    const float spread = sqrtf(*second) / sqrtf(step->second_correction) + TG_ADAM_EPSILON;
+    return -step->rate / step->first_correction * (*first / spread);
+}
+
+TG_SCALAR double tg_idle_gap(const tg_idle_args *idle, tg_row row)
+{
+    tg_time since;
+    memcpy(&since, tg_at(idle->since, tg_index_at(idle->index, row)), sizeof since);
+    return tg_clock_gap(tg_step_in(idle->step)->clock, ((const tg_time *)idle->time.data)[row], since);
+}

@@ -1,0 +1,244 @@
+/* Loading takes two passes over the events, one to count and one to fill, so that nothing is ever moved. */
+#include "store/shard.h"
+
+typedef struct {
+    tg_row row;
+    bool source;
+} endpoint;
+
+typedef struct {
+    int64_t row;
+    tg_entry entry;
+} listing;
+
+typedef struct {
+    tg_shard *shard;
+    tg_dataset *dataset;
+    tg_node *sources, *destinations; /* of a slice */
+    tg_time *times;
+    int64_t *degrees; /* by row */
+    int64_t sourced;  /* events whose source this rank owns */
+} loading;
+
+static tg_status read_ends(const loading *l, const tg_slice *slice)
+{
+    const tg_status status =
+        tg_dataset_read_nodes(l->dataset, TG_SOURCES, slice->first, slice->rows, l->sources);
+    if (status) return status;
+    return tg_dataset_read_nodes(l->dataset, TG_DESTINATIONS, slice->first, slice->rows, l->destinations);
+}
+
+/* Sends the slice's next record to the node's owner, and returns its number. */
+static tg_row address(const loading *l, tg_slice *slice, tg_node node)
+{
+    slice->ranks[slice->count] = tg_partition_owner(&l->shard->partition, node);
+    return slice->count++;
+}
+
+static tg_status read_endpoints(void *context, tg_slice *slice)
+{
+    const loading *l = context;
+    const tg_partition *partition = &l->shard->partition;
+    endpoint *records = slice->records;
+    const tg_status status = read_ends(l, slice);
+    for (tg_row i = 0; !status && i < slice->rows; i++) {
+        const tg_node source = l->sources[i], destination = l->destinations[i];
+        records[address(l, slice, source)] = (endpoint){tg_partition_row(partition, source), true};
+        if (destination != source)
+            records[address(l, slice, destination)] =
+                (endpoint){tg_partition_row(partition, destination), false};
+    }
+    return status;
+}
+
+static tg_status count_endpoints(void *context, const void *records, tg_row count)
+{
+    loading *l = context;
+    for (const endpoint *e = records; e < (const endpoint *)records + count; e++) {
+        l->degrees[e->row]++;
+        l->sourced += e->source;
+    }
+    return TG_OK;
+}
+
+static tg_status read_listings(void *context, tg_slice *slice)
+{
+    const loading *l = context;
+    const tg_partition *partition = &l->shard->partition;
+    listing *records = slice->records;
+    tg_status status = read_ends(l, slice);
+    if (!status) status = tg_dataset_read_times(l->dataset, slice->first, slice->rows, l->times);
+    for (tg_row i = 0; !status && i < slice->rows; i++) {
+        const tg_node source = l->sources[i], destination = l->destinations[i];
+        const int64_t code = 2 * (slice->first + i);
+        records[address(l, slice, source)] =
+            (listing){tg_partition_row(partition, source), {destination, l->times[i], code}};
+        if (destination != source)
+            records[address(l, slice, destination)] =
+                (listing){tg_partition_row(partition, destination), {source, l->times[i], code + 1}};
+    }
+    return status;
+}
+
+static tg_status take_listings(void *context, const void *records, tg_row count)
+{
+    loading *l = context;
+    tg_shard *shard = l->shard;
+    tg_status status = TG_OK;
+    for (const listing *r = records; !status && r < (const listing *)records + count; r++) {
+        status = tg_graph_append(&shard->host_graph, (tg_row)r->row, r->entry);
+        if (shard->featured && r->entry.code % 2 == 0 && l->sourced < shard->edge_features.count)
+            shard->featured[l->sourced++] = tg_entry_event(r->entry);
+    }
+    return status;
+}
+
+static tg_status read_edge_features(void *context, tg_slice *slice)
+{
+    const loading *l = context;
+    const tg_status status =
+        tg_dataset_read_nodes(l->dataset, TG_SOURCES, slice->first, slice->rows, l->sources);
+    if (status) return status;
+    for (tg_row i = 0; i < slice->rows; i++) address(l, slice, l->sources[i]);
+    return tg_dataset_read_features(l->dataset, TG_EDGE_FEATURES, slice->first, slice->rows, slice->records);
+}
+
+static tg_status read_node_features(void *context, tg_slice *slice)
+{
+    const loading *l = context;
+    tg_slice_to_owners(slice, &l->shard->partition);
+    return tg_dataset_read_features(l->dataset, TG_NODE_FEATURES, slice->first, slice->rows, slice->records);
+}
+
+static tg_status too_many(int64_t count, const char *what)
+{
+    if (count <= INT32_MAX) return TG_OK;
+    return tg_fail(TG_BAD_INPUT, "one rank would own %s %s, and may own 2 billion; use more ranks%s",
+                   tg_count_text(count).text, what,
+                   what[0] == 'n' ? ", or number the nodes densely from 0" : "");
+}
+
+/* Takes the memory of the graph on the host, and of each table in its place. */
+static tg_status make_room(loading *l, tg_placement_wish wish, tg_backend *backend)
+{
+    tg_shard *shard = l->shard;
+    const tg_graph *graph = &shard->host_graph;
+    tg_status status = too_many(shard->edge_features.width ? l->sourced : 0, "events with features");
+    if (!status) status = tg_graph_reserve(&shard->host_graph, shard->memory.count, l->degrees);
+    if (status) return status;
+    shard->edge_features.count = shard->edge_features.width ? (tg_row)l->sourced : 0;
+    if (shard->edge_features.width && shard->partition.parts > 1)
+        shard->featured = tg_arena_take(&shard->host, l->sourced, sizeof *shard->featured);
+    l->sourced = 0;
+
+    tg_table *tables[TG_HOLDINGS] = {[TG_HOLD_MEMORY] = &shard->memory,
+                                     [TG_HOLD_NODE_FEATURES] = &shard->node_features,
+                                     [TG_HOLD_EDGE_FEATURES] = &shard->edge_features};
+    tg_placement *placement = &shard->placement;
+    placement->bytes[TG_HOLD_GRAPH] =
+        (size_t)graph->nodes * sizeof(tg_span) + (size_t)graph->used * sizeof(tg_entry);
+    for (int i = 0; i < TG_HOLDINGS; i++)
+        if (tables[i]) placement->bytes[i] = tg_table_bytes(tables[i]);
+    status = tg_placement_choose(placement, wish, backend);
+    for (int i = 0; !status && i < TG_HOLDINGS; i++)
+        if (tables[i])
+            tables[i]->rows = tg_arena_take(&shard->places[placement->place[i]], 1, placement->bytes[i]);
+    return status;
+}
+
+static tg_status room_status(const tg_shard *shard)
+{
+    static const char purpose[] =
+        "this rank's part of the data (more ranks on more hosts would each need less)";
+    tg_status status = tg_arena_status(&shard->host, purpose);
+    for (int place = 0; !status && place < TG_PLACES; place++)
+        status = tg_arena_status(&shard->places[place], purpose);
+    return status;
+}
+
+static tg_status publish_graph(tg_shard *shard, tg_backend *backend, const tg_comm *comm)
+{
+    tg_graph *graph = &shard->host_graph;
+    shard->graph = tg_graph_view_of(graph);
+    if (!backend->separate) return TG_OK;
+    tg_arena *arena = &shard->places[shard->placement.place[TG_HOLD_GRAPH]];
+    tg_span *spans = tg_arena_take(arena, graph->nodes, sizeof *spans);
+    tg_entry *entries = tg_arena_take(arena, graph->used, sizeof *entries);
+    const tg_status status = room_status(shard);
+    if (status) return status;
+    tg_backend_copy_now(backend, comm, spans, graph->spans, (size_t)graph->nodes * sizeof *spans);
+    tg_backend_copy_now(backend, comm, entries, graph->entries, (size_t)graph->used * sizeof *entries);
+    shard->graph = (tg_graph_view){spans, entries};
+    tg_graph_destroy(graph);
+    return TG_OK;
+}
+
+static tg_status load(loading *l, tg_placement_wish wish, tg_backend *backend, const tg_comm *comm)
+{
+    tg_shard *shard = l->shard;
+    const tg_dataset_shape *shape = tg_dataset_shape_of(l->dataset);
+    const tg_dealer counter = {shape->events, sizeof(endpoint), 2, read_endpoints, count_endpoints};
+    const tg_dealer lister = {shape->events, sizeof(listing), 2, read_listings, take_listings};
+    tg_status status = tg_deal(comm, &counter, l);
+    if (!status) status = tg_comm_agree(comm, make_room(l, wish, backend));
+    if (!status) status = tg_comm_agree(comm, room_status(shard));
+    if (!status) status = tg_deal(comm, &lister, l);
+    if (!status) status = tg_comm_agree(comm, publish_graph(shard, backend, comm));
+    if (!status)
+        status = tg_table_fill(&shard->edge_features, backend, comm, shape->events, read_edge_features, l);
+    if (!status)
+        status = tg_table_fill(&shard->node_features, backend, comm, shape->nodes, read_node_features, l);
+    return status;
+}
+
+tg_status tg_shard_load(tg_shard *shard, tg_dataset *dataset, int memory_width, tg_placement_wish wish,
+                        tg_backend *backend, const tg_comm *comm)
+{
+    const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
+    shard->partition = (tg_partition){shape->nodes, comm->size};
+    const int64_t nodes = tg_partition_rows(&shard->partition);
+    tg_status status = too_many(nodes, "nodes");
+    if (status) return status;
+    shard->memory = (tg_table){.count = (tg_row)nodes, .width = memory_width};
+    shard->node_features = (tg_table){.count = (tg_row)nodes, .width = shape->node_dim};
+    shard->edge_features.width = shape->edge_dim;
+    for (int place = 0; place < TG_PLACES; place++) shard->places[place].allocator = &backend->memory[place];
+
+    tg_arena arena = {0};
+    const tg_row slice = tg_slice_rows(comm, shape->events, sizeof(float)); /* no record is smaller */
+    loading l = {.shard = shard,
+                 .dataset = dataset,
+                 .sources = tg_arena_take(&arena, slice, sizeof(tg_node)),
+                 .destinations = tg_arena_take(&arena, slice, sizeof(tg_node)),
+                 .times = tg_arena_take(&arena, slice, sizeof(tg_time)),
+                 .degrees = tg_arena_take(&arena, nodes, sizeof(int64_t))};
+    status = tg_comm_agree(comm, tg_arena_status(&arena, "reading the data set"));
+    if (!status) status = load(&l, wish, backend, comm);
+    tg_arena_release(&arena);
+    return status;
+}
+
+void tg_shard_destroy(tg_shard *shard)
+{
+    tg_graph_destroy(&shard->host_graph);
+    tg_arena_release(&shard->host);
+    for (int place = 0; place < TG_PLACES; place++) tg_arena_release(&shard->places[place]);
+}
+
+tg_row tg_shard_event_row(const tg_shard *shard, tg_event event)
+{
+    if (!shard->featured) return (tg_row)event;
+    const tg_event *low = shard->featured;
+    for (tg_row count = shard->edge_features.count, half; count > 1; count -= half) {
+        half = count / 2;
+        low += low[half] <= event ? half : 0;
+    }
+    return (tg_row)(low - shard->featured);
+}
+
+void tg_shard_clear_memory(const tg_shard *shard, tg_backend *backend)
+{
+    tg_op op = tg_op_of(TG_OP_ZERO);
+    op.rows.y = tg_table_tensor(&shard->memory);
+    backend->run(backend, &op, 1);
+}

@@ -1,0 +1,36 @@
+/* The rows of features or memory that a rank owns. */
+#pragma once
+
+#include "comm/deal.h"
+#include "nn/backend.h"
+#include "partition/partition.h"
+
+typedef struct {
+    float *rows; /* the device's */
+    tg_row count;
+    int width;
+} tg_table;
+
+static inline size_t tg_table_bytes(const tg_table *table)
+{
+    return (size_t)table->count * (size_t)table->width * sizeof(float);
+}
+
+static inline tg_tensor tg_table_tensor(const tg_table *table)
+{
+    return tg_tensor_of(table->rows, table->count, table->width);
+}
+
+/* Collective. Fills the table from a file of `rows` rows: `read` puts a slice's rows in its records, and
+ * their owners in its ranks. An owner keeps its rows in the file's order. */
+tg_status tg_table_fill(tg_table *table, tg_backend *backend, const tg_comm *comm, int64_t rows,
+                        tg_status (*read)(void *context, tg_slice *slice), void *context);
+
+/* For a `read` of a table by node: sends each row of the slice to its node's owner. */
+void tg_slice_to_owners(tg_slice *slice, const tg_partition *partition);
+
+/* Collective, and the reverse for a table by node: each rank's `write` is given slices of it in node order.
+ */
+tg_status tg_table_collect(const tg_table *table, tg_backend *backend, const tg_comm *comm,
+                           const tg_partition *partition,
+                           tg_status (*write)(void *context, const tg_slice *slice), void *context);

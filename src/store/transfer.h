@@ -1,0 +1,52 @@
+/* Rows of a table on their way between their owners and the ranks that use them, from device to device.
+ *
+ * They go by the backend's own transport where it has one, and otherwise through the host and MPI. A rank's
+ * own rows go by neither. Nothing here waits: begin, then poll. */
+#pragma once
+
+#include "store/table.h"
+
+/* A route, with the row that the owner has for each key that it was asked. */
+typedef struct {
+    tg_route route;
+    tg_mirror rows; /* tg_row, in the order of route.theirs; TG_NO_ROW drops a write */
+} tg_lookup;
+
+/* One stage's channel. Its transfers reach MPI in the order that they began, however the device's timing
+ * falls. */
+typedef struct {
+    tg_backend *backend;
+    tg_channel channel;
+    int64_t begun, launched;
+} tg_lane;
+
+typedef struct {
+    tg_mirror mine;   /* the rows of route.mine: what a fetch brings, or a delivery takes */
+    tg_mirror theirs; /* those of route.theirs for other ranks */
+    int width;
+
+    tg_lane *lane;
+    const tg_lookup *lookup;
+    enum { TG_TRANSFER_IDLE, TG_TRANSFER_LEAVING, TG_TRANSFER_SHIPPED } state;
+    bool fetching;
+    int64_t turn;
+    tg_fence on_host;
+    tg_shipment shipment;
+} tg_transfer;
+
+/* For up to `capacity` rows from each rank. */
+void tg_transfer_create(tg_transfer *transfer, tg_lane *lane, int width, tg_row capacity,
+                        tg_workspace *workspace);
+
+/* Collective. Begins fetching the lookup's rows into `mine`, as the table holds them at this point of the
+ * step queue. The lookup is borrowed until the poll returns true. */
+void tg_transfer_fetch(tg_transfer *transfer, const tg_table *table, const tg_lookup *lookup);
+
+/* Collective. Begins delivering `mine` to the owners. The lookup is borrowed until the rows are stored. */
+void tg_transfer_deliver(tg_transfer *transfer, const tg_lookup *lookup);
+
+/* Whether work that is queued from now on will find the rows there. */
+bool tg_transfer_poll(tg_transfer *transfer);
+
+/* Queues putting the delivered rows into the table. */
+void tg_transfer_store(const tg_transfer *transfer, const tg_table *table);

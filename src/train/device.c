@@ -1,0 +1,52 @@
+#include "train/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "comm/cores.h"
+#include "cpu/cpu.h"
+
+const char *const tg_device_names[] = {
+    [TG_DEVICE_AUTO] = "auto", [TG_DEVICE_CPU] = "cpu", [TG_DEVICE_CUDA] = "cuda", NULL};
+const char *const tg_precision_names[] = {[TG_FP32] = "fp32", [TG_TF32] = "tf32", NULL};
+
+static tg_status open_cpu(tg_backend **backend, const tg_device_settings *settings, const tg_cores *cores,
+                          const tg_comm *comm)
+{
+    const char *variable = getenv("OMP_NUM_THREADS");
+    int64_t threads = settings->threads ? settings->threads : variable ? strtol(variable, NULL, 10) : 0;
+    if (threads < 1) threads = cores->fair;
+    if (threads > cores->allowed)
+        tg_comm_note(
+            comm,
+            "warning: %lld threads will share %d core%s; give each rank more, as with `mpirun --bind-to "
+            "none` or `srun --cpus-per-task`",
+            (long long)threads, cores->allowed, cores->allowed == 1 ? "" : "s");
+    if (settings->precision != TG_FP32) tg_comm_note(comm, "note: --precision does not apply on the CPU");
+    return tg_comm_agree(comm, tg_cpu_create(backend, (int)tg_min(threads, 1024)));
+}
+
+static void list_ranks(const tg_backend *backend, const tg_cores *cores, const tg_comm *comm)
+{
+    char host[64] = "", line[352];
+    gethostname(host, sizeof host - 1);
+    memset(line, 0, sizeof line);
+    snprintf(line, sizeof line, "rank %d on %s, cores %s: %s", comm->rank, host, cores->list,
+             backend->description);
+    for (int rank = 0; rank < comm->size; rank++) {
+        if (!comm->rank || comm->rank == rank) tg_comm_hand_in(comm, rank, line, sizeof line);
+        tg_comm_note(comm, "%s", line);
+    }
+}
+
+tg_status tg_device_open(tg_backend **backend, const tg_device_settings *settings, const tg_comm *comm)
+{
+    const tg_cores cores = tg_cores_find(comm);
+    *backend = NULL;
+    if (settings->device == TG_DEVICE_CUDA)
+        return tg_fail(TG_BAD_INPUT, "--device cuda: this build has no CUDA backend");
+    const tg_status status = open_cpu(backend, settings, &cores, comm);
+    if (!status) list_ranks(*backend, &cores, comm);
+    return status;
+}

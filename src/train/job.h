@@ -1,0 +1,42 @@
+/* A model, its data and its pipeline, set up on this rank and ready for passes. */
+#pragma once
+
+#include "train/pipeline.h"
+#include "train/settings.h"
+
+typedef struct {
+    const tg_comm *comm;
+    tg_train_settings settings; /* with the model's defaults filled in */
+    tg_dataset_shape data;
+    tg_split split;
+
+    tg_backend *backend;
+    tg_workspace workspace;
+    tg_model *model;
+    tg_program program;
+    tg_shard shard;
+    tg_stream stream;
+    tg_pipeline *pipeline;
+    tg_progress progress;
+
+    int64_t batch_size; /* as it takes effect: no more than the data has */
+    int staleness;      /* likewise */
+    int64_t steps;      /* that the optimizer has taken */
+} tg_job;
+
+tg_data_identity tg_job_data_identity(const tg_job *job);
+
+/* The rest are collective, and the ranks agree on each status. */
+
+/* Checks the settings and the data, and loads this rank's part and the starting weights. Nothing is written.
+ * `job` must stay where it is; destroy it whatever the status. */
+tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg_comm *comm);
+void tg_job_destroy(tg_job *job);
+
+/* One pass over the training split from an empty memory, or as much as --max-steps leaves. */
+tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result);
+
+/* Scores the events [begin, end), which follow those that the memory has seen. All ranks get the metrics, and
+ * rank 0 writes the scores to `scores_path` unless that is NULL. */
+tg_status tg_job_evaluate(tg_job *job, const char *label, tg_event begin, tg_event end,
+                          const char *scores_path, tg_metrics *metrics);

@@ -1,0 +1,29 @@
+#include "train/pool.h"
+
+void tg_pool_create(tg_pool *pool, tg_node nodes, tg_arena *arena)
+{
+    *pool = (tg_pool){.word_count = tg_ceil_div(nodes, 64)};
+    pool->words = tg_arena_take(arena, pool->word_count, sizeof *pool->words);
+    pool->before = tg_arena_take(arena, pool->word_count, sizeof *pool->before);
+}
+
+void tg_pool_finish(tg_pool *pool, const tg_comm *comm)
+{
+    tg_comm_or(comm, pool->words, pool->word_count);
+    for (int64_t i = 0; i < pool->word_count; i++) {
+        pool->before[i] = pool->size;
+        pool->size += __builtin_popcountll(pool->words[i]);
+    }
+}
+
+tg_node tg_pool_member(const tg_pool *pool, int64_t index)
+{
+    int64_t word = 0; /* the last with no more than `index` members before it */
+    for (int64_t count = pool->word_count, half; count > 1; count -= half) {
+        half = count / 2;
+        word += pool->before[word + half] <= index ? half : 0;
+    }
+    uint64_t bits = pool->words[word];
+    for (int64_t skipped = pool->before[word]; skipped < index; skipped++) bits &= bits - 1;
+    return 64 * word + __builtin_ctzll(bits);
+}

@@ -1,0 +1,24 @@
+/* A set of nodes to draw negatives from, in two bits a node. Every rank has all of it. */
+#pragma once
+
+#include "base/arena.h"
+#include "comm/comm.h"
+
+typedef struct {
+    uint64_t *words;
+    int64_t *before; /* per word: the members in earlier words */
+    int64_t word_count, size;
+} tg_pool;
+
+void tg_pool_create(tg_pool *pool, tg_node nodes, tg_arena *arena);
+
+static inline void tg_pool_add(tg_pool *pool, tg_node node)
+{
+    pool->words[node / 64] |= (uint64_t)1 << node % 64;
+}
+
+/* Collective. Unites what the ranks have added. */
+void tg_pool_finish(tg_pool *pool, const tg_comm *comm);
+
+/* The members, ascending, for an index below `size`. */
+tg_node tg_pool_member(const tg_pool *pool, int64_t index);

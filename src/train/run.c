@@ -1,0 +1,133 @@
+#include "train/run.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/system.h"
+
+static tg_status check_unused(const char *folder)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return errno == ENOENT
+                   ? TG_OK
+                   : tg_fail(TG_BAD_INPUT, "%s can't be the run folder: %s", folder, strerror(errno));
+    bool empty = true;
+    for (const struct dirent *entry; empty && (entry = readdir(listing));)
+        empty = !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..");
+    closedir(listing);
+    if (empty) return TG_OK;
+    return tg_fail(TG_BAD_INPUT,
+                   "the run folder %s exists and is not empty; choose another with -o, or remove it", folder);
+}
+
+tg_status tg_run_check(const char *folder, const tg_comm *comm)
+{
+    return tg_comm_agree(comm, comm->rank ? TG_OK : check_unused(folder));
+}
+
+static json_t *absolute_path(const char *path)
+{
+    tg_path absolute;
+    return path ? tg_json_text(realpath(path, absolute.text) ? absolute.text : path) : json_null();
+}
+
+/* What decides the result, under the names of the flags. Nothing here depends on the ranks. */
+static json_t *settings_of(const tg_train_settings *s)
+{
+    json_t *all = json_object();
+    json_object_set_new(all, "data", absolute_path(s->data));
+    json_object_set_new(all, "model", json_string(tg_model_names[s->model]));
+    json_object_set_new(all, "dim", json_integer(s->dim));
+    json_object_set_new(all, "fanout", tg_json_text(s->fanout));
+    json_object_set_new(all, "sampling", json_string(tg_sampling_names[s->sampling]));
+    json_object_set_new(all, "window", s->window > 0 ? json_real(s->window) : json_null());
+    json_object_set_new(all, "time_encoding", json_string(tg_time_encoding_names[s->time_encoding]));
+    json_object_set_new(all, "dropout", json_real(s->dropout));
+    json_object_set_new(all, "optimizer", json_string(tg_optimizer_names[s->optimizer]));
+    json_object_set_new(all, "lr", json_real(s->rate));
+    json_object_set_new(all, "epochs", json_integer(s->epochs));
+    json_object_set_new(all, "patience", json_integer(s->patience));
+    json_object_set_new(all, "max_steps", s->max_steps ? json_integer(s->max_steps) : json_null());
+    json_object_set_new(all, "batch_size", json_integer(s->batch_size));
+    json_object_set_new(all, "staleness", json_integer(s->staleness));
+    json_object_set_new(all, "negatives", json_string(tg_negatives_names[s->negatives]));
+    json_object_set_new(all, "split", s->split ? tg_json_text(s->split) : json_null());
+    json_object_set_new(all, "init", absolute_path(s->init));
+    json_object_set_new(all, "seed", json_integer(s->seed));
+    json_object_set_new(all, "precision", json_string(tg_precision_names[s->hardware.precision]));
+    return all;
+}
+
+/* Writes the results unless `status` is a failure. */
+static tg_status publish(tg_run *run, tg_status status)
+{
+    const tg_comm *comm = run->job->comm;
+    const int64_t peak = tg_peak_rss_bytes();
+    tg_comm_gather_all(comm, &peak, sizeof peak, run->results.peak_rss_bytes);
+    run->results.steps = run->job->steps;
+    if (!status && !comm->rank) status = tg_results_write(&run->results, run->job->settings.output);
+    return tg_comm_agree(comm, status);
+}
+
+/* Set-up may have taken long enough for another job to take the folder. */
+static tg_status create_folder(const char *folder)
+{
+    const tg_status status = check_unused(folder);
+    return status ? status : tg_folder_create(folder);
+}
+
+tg_status tg_run_begin(tg_run *run, const tg_job *job, double setup_seconds)
+{
+    const tg_comm *comm = job->comm;
+    const char *folder = job->settings.output;
+    run->job = job;
+    run->results = (tg_results){.state = "running",
+                                .settings = settings_of(&job->settings),
+                                .data = tg_job_data_identity(job),
+                                .device = job->backend->name,
+                                .hardware = job->backend->description,
+                                .ranks = comm->size,
+                                .staleness = job->settings.staleness,
+                                .setup_seconds = setup_seconds,
+                                .peak_rss_bytes = calloc((size_t)comm->size, sizeof(int64_t))};
+    tg_status status =
+        run->results.settings && run->results.peak_rss_bytes ? TG_OK : tg_fail(TG_FAILED, "out of memory");
+    if (!status) status = tg_path_format(&run->last, "%s/last.h5", folder);
+    if (!status) status = tg_path_format(&run->best, "%s/best.h5", folder);
+    if (!status) status = tg_path_format(&run->scores, "%s/scores.h5", folder);
+    status = tg_comm_agree(comm, status);
+    return status ? status : publish(run, comm->rank ? TG_OK : create_folder(folder));
+}
+
+tg_status tg_run_add_epoch(tg_run *run, const tg_epoch_result *epoch, bool best)
+{
+    tg_results *results = &run->results;
+    tg_epoch_result *epochs = reallocarray(results->epochs, (size_t)results->epoch_count + 1, sizeof *epochs);
+    if (!epochs) return publish(run, tg_fail(TG_FAILED, "out of memory"));
+    results->epochs = epochs;
+    epochs[results->epoch_count++] = *epoch;
+    if (best) results->best_epoch = epoch->epoch;
+    return publish(run,
+                   best && !run->job->comm->rank ? tg_file_duplicate(run->last.text, run->best.text) : TG_OK);
+}
+
+tg_status tg_run_end(tg_run *run, tg_status status)
+{
+    char cause[TG_MESSAGE_SIZE];
+    snprintf(cause, sizeof cause, "%s", tg_message());
+    run->results.state = status ? "failed" : "finished";
+    run->results.error = status ? cause : NULL;
+    const tg_status written = publish(run, TG_OK);
+    run->results.error = NULL;
+    return status ? tg_fail(status, "%s", cause) : written;
+}
+
+void tg_run_destroy(tg_run *run)
+{
+    json_decref(run->results.settings);
+    free(run->results.epochs);
+    free(run->results.peak_rss_bytes);
+}

@@ -1,0 +1,34 @@
+/* What `tgpipe train` was told. src/cli/train.c says what each means; 0 or NULL is "not given" where it has
+ * no default there. */
+#pragma once
+
+#include "base/types.h"
+
+typedef enum { TG_DEVICE_AUTO, TG_DEVICE_CPU, TG_DEVICE_CUDA } tg_device_wish;
+typedef enum { TG_FP32, TG_TF32 } tg_precision;
+typedef enum { TG_TIME_FIXED, TG_TIME_LEARNED } tg_time_encoding;
+extern const char *const tg_device_names[], *const tg_precision_names[], *const tg_time_encoding_names[];
+
+typedef struct {
+    int device, precision;
+    int64_t threads;
+} tg_device_settings;
+
+typedef struct {
+    const char *data, *output, *config;
+
+    int model, sampling, time_encoding;
+    int64_t dim;
+    const char *fanout;
+    double window, dropout;
+
+    int optimizer, negatives;
+    int64_t epochs, patience, max_steps, batch_size, batch_per_rank, staleness, seed;
+    double rate;
+    const char *split, *init;
+
+    tg_device_settings hardware;
+    int placement, progress;
+    double timeout;
+    bool save_scores;
+} tg_train_settings;

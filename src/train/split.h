@@ -1,0 +1,15 @@
+/* Where training and validation end. */
+#pragma once
+
+#include "io/dataset.h"
+
+typedef struct {
+    tg_event train_end, val_end, end;
+} tg_split;
+
+/* From --split's text, else from the data set's attributes, else at the 0.70 and 0.85 quantiles of time. A
+ * boundary's time is on its earlier side. Not collective. */
+tg_status tg_split_find(tg_split *split, const char *text, tg_dataset *dataset);
+
+/* Sets `*end` to the number of events up to and including `time`, which is at least `from`. */
+tg_status tg_events_through(tg_dataset *dataset, tg_time time, tg_event from, tg_event *end);
