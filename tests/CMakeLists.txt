@@ -32,3 +32,5 @@ function(tgpipe_system_test name)
   set_tests_properties(system.${name} PROPERTIES LABELS system TIMEOUT 900
     ENVIRONMENT "TGPIPE=$<TARGET_FILE:tgpipe>;TGPIPE_MPIEXEC=${MPIEXEC_EXECUTABLE};${mpi_environment}")
 endfunction()
+
+tgpipe_system_test(generate)

@@ -1,0 +1,45 @@
+/* Writes a data set from one process, piece by piece. It appears whole, or not at all. See docs/data.md.
+ *
+ * The first failure sticks and later calls do nothing, so a caller need check only its last call of a row. */
+#pragma once
+
+#include "base/arena.h"
+#include "io/dataset.h"
+
+typedef struct tg_dataset_writer tg_dataset_writer;
+
+/* Starts a draft of `path`. Of `shape` it uses the counts, the widths, `has_labels` and `clock.integer`.
+ * `*writer` is NULL after a failure. */
+tg_status tg_dataset_create(tg_dataset_writer **writer, const char *path, const tg_dataset_shape *shape);
+
+/* Puts the draft in place if neither `status` nor a write has failed, and removes it otherwise. Frees the
+ * writer, which may be NULL if `status` is a failure. Returns the first failure. */
+tg_status tg_dataset_finish(tg_dataset_writer *writer, tg_status status);
+
+/* A run of events, by columns. */
+typedef struct {
+    tg_node *sources, *destinations;
+    tg_stamp *stamps;
+    float *labels;   /* unused without labels */
+    float *features; /* [count, edge_dim] */
+    int64_t capacity;
+} tg_event_columns;
+
+/* Room for a chunk of the events of `shape`. */
+tg_event_columns tg_event_columns_take(tg_arena *arena, const tg_dataset_shape *shape);
+
+/* Write rows [first, first + count). Every row must be written before the finish. */
+tg_status tg_dataset_write_events(tg_dataset_writer *writer, tg_event first, int64_t count,
+                                  const tg_event_columns *events);
+tg_status tg_dataset_write_node_features(tg_dataset_writer *writer, tg_node first, int64_t count,
+                                         const float *rows);
+
+/* Write a whole further array: of UTF-8 strings, all stored at the length of the longest, or of bytes. */
+tg_status tg_dataset_put_texts(tg_dataset_writer *writer, const char *name, int64_t count,
+                               const char *const *texts);
+tg_status tg_dataset_put_bytes(tg_dataset_writer *writer, const char *name, int64_t count,
+                               const uint8_t *bytes);
+
+/* Record where the data came from, as attributes of `group`. */
+void tg_dataset_set_text(tg_dataset_writer *writer, const char *group, const char *name, const char *text);
+void tg_dataset_set_integer(tg_dataset_writer *writer, const char *group, const char *name, int64_t value);
