@@ -14,7 +14,7 @@ static const double largest_count = 9007199254740992.0;
 
 struct tg_dataset {
     tg_h5_file file;
-    tg_h5_array nodes[3], time, features[2];
+    tg_h5_array nodes[3], time, labels, features[2];
     tg_dataset_shape shape;
 };
 
@@ -39,7 +39,7 @@ static tg_status open_numbers(tg_dataset *dataset, const char *name, bool table,
         return refuse(dataset, tg_fail(TG_BAD_INPUT, "there is no %s, which a data set must have", name));
     *array = tg_h5_array_open(&dataset->file, name);
     if (dataset->file.status) return dataset->file.status;
-    const bool boolean = table && array->kind == H5T_ENUM; /* as h5py stores them */
+    const bool boolean = (table || array == &dataset->labels) && array->kind == H5T_ENUM; /* from h5py */
     if (array->kind != H5T_INTEGER && array->kind != H5T_FLOAT && !boolean)
         return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s must hold numbers", name));
     if (array->rank < 1 || array->rank > 2)
@@ -66,6 +66,8 @@ static tg_status open_events(tg_dataset *dataset)
 
     shape->has_labels = tg_h5_has(&dataset->file, "/events/label");
     shape->has_negatives = tg_h5_has(&dataset->file, "/events/negative");
+    if (!status && shape->has_labels)
+        status = open_numbers(dataset, "/events/label", false, events, &dataset->labels);
     if (!status && shape->has_negatives)
         status = open_numbers(dataset, "/events/negative", false, events, &dataset->nodes[TG_NEGATIVES]);
     if (!status && tg_h5_has(&dataset->file, "/events/features"))
@@ -162,6 +164,16 @@ static tg_status open_nodes(tg_dataset *dataset)
     return status;
 }
 
+static tg_status check_names(tg_dataset *dataset)
+{
+    const tg_h5_array names = tg_h5_array_open(&dataset->file, "/nodes/name");
+    if (dataset->file.status) return dataset->file.status;
+    if (names.kind == H5T_STRING && names.rank == 1 && names.rows >= dataset->shape.nodes) return TG_OK;
+    return refuse(dataset,
+                  tg_fail(TG_BAD_INPUT, "/nodes/name must hold a string for each of %" PRId64 " nodes",
+                          dataset->shape.nodes));
+}
+
 tg_status tg_dataset_open(tg_dataset **opened, const char *path, const tg_comm *comm)
 {
     *opened = NULL;
@@ -181,6 +193,7 @@ tg_status tg_dataset_open(tg_dataset **opened, const char *path, const tg_comm *
     if (!status) status = start_clock(dataset);
     status = agree(dataset, status);
     if (!status) status = agree(dataset, open_nodes(dataset));
+    if (!status && dataset->shape.has_names) status = agree(dataset, check_names(dataset));
     if (status) {
         tg_h5_close(&dataset->file, status);
         free(dataset);
@@ -271,6 +284,16 @@ tg_status tg_dataset_read_times(tg_dataset *dataset, tg_event first, int64_t cou
         previous = stamp;
     }
     return status;
+}
+
+tg_status tg_dataset_read_labels(tg_dataset *dataset, tg_event first, int64_t count, double *labels)
+{
+    if (tg_h5_read(&dataset->labels, first, count, H5T_NATIVE_DOUBLE, labels)) return dataset->file.status;
+    for (int64_t i = 0; i < count; i++)
+        if (isinf(labels[i]))
+            return refuse(dataset,
+                          tg_fail(TG_BAD_INPUT, "/events/label[%" PRId64 "] is infinite", first + i));
+    return TG_OK;
 }
 
 tg_status tg_dataset_read_features(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,

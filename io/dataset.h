@@ -34,12 +34,13 @@ const char *tg_dataset_path(const tg_dataset *dataset);
 
 /* Readers of rows [first, first + count), none of them collective. Each refuses the first bad value by its
  * place: a node out of range, a time that isn't finite or is before the previous event's, a feature that
- * isn't finite as a float32. */
+ * isn't finite as a float32, an infinite label. A label of NaN is a missing one. */
 typedef enum { TG_SOURCES, TG_DESTINATIONS, TG_NEGATIVES } tg_node_column;
 typedef enum { TG_EDGE_FEATURES, TG_NODE_FEATURES } tg_feature_kind;
 tg_status tg_dataset_read_nodes(tg_dataset *dataset, tg_node_column column, tg_event first, int64_t count,
                                 tg_node *nodes);
 tg_status tg_dataset_read_times(tg_dataset *dataset, tg_event first, int64_t count, tg_time *times);
+tg_status tg_dataset_read_labels(tg_dataset *dataset, tg_event first, int64_t count, double *labels);
 tg_status tg_dataset_read_features(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
                                    float *rows);
 
