@@ -34,3 +34,4 @@ function(tgpipe_system_test name)
 endfunction()
 
 tgpipe_system_test(generate)
+tgpipe_system_test(inspect)

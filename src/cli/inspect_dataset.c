@@ -1,0 +1,129 @@
+/* A data set's summary, for people and as JSON. */
+#include "cli/inspect.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "io/dataset_summary.h"
+
+static json_t *time_json(tg_clock clock, tg_time time)
+{
+    const tg_stamp stamp = tg_clock_stamp(clock, time);
+    return clock.integer ? json_integer(stamp.integer) : json_real(stamp.real);
+}
+
+static json_t *split_end_json(tg_event end)
+{
+    return end < 0 ? json_null() : json_integer(end);
+}
+
+static json_t *degrees_json(const tg_degree_summary *degrees)
+{
+    return json_pack("{sI sI sf sI sI}", "min", (json_int_t)degrees->least, "median",
+                     (json_int_t)degrees->median, "mean", degrees->mean, "p99", (json_int_t)degrees->p99,
+                     "max", (json_int_t)degrees->most);
+}
+
+static json_t *labels_json(const tg_dataset_summary *summary)
+{
+    const tg_label_summary *labels = &summary->labels;
+    if (!summary->shape.has_labels) return json_null();
+    const bool any = labels->missing < summary->shape.events;
+    return json_pack("{sI sI so so}", "missing", (json_int_t)labels->missing, "nonzero",
+                     (json_int_t)labels->nonzero, "min", any ? json_real(labels->least) : json_null(), "max",
+                     any ? json_real(labels->most) : json_null());
+}
+
+static tg_status print_json(const tg_dataset_summary *summary)
+{
+    const tg_dataset_shape *shape = &summary->shape;
+    const struct {
+        const char *key;
+        json_t *value;
+    } members[] = {
+        {"events", json_integer(shape->events)},
+        {"nodes", json_integer(shape->nodes)},
+        {"edge_dim", json_integer(shape->edge_dim)},
+        {"node_dim", json_integer(shape->node_dim)},
+        {"first_time", time_json(shape->clock, 0)},
+        {"last_time", time_json(shape->clock, summary->last_time)},
+        {"ties", json_integer(summary->ties)},
+        {"self_loops", json_integer(summary->self_loops)},
+        {"isolated_nodes", json_integer(summary->degrees.isolated)},
+        {"degree", degrees_json(&summary->degrees)},
+        {"constant_edge_features", json_integer(summary->constant_columns[TG_EDGE_FEATURES])},
+        {"constant_node_features", json_integer(summary->constant_columns[TG_NODE_FEATURES])},
+        {"labels", labels_json(summary)},
+        {"train_end", split_end_json(shape->train_end)},
+        {"val_end", split_end_json(shape->val_end)},
+        {"has_negatives", json_boolean(shape->has_negatives)},
+        {"has_names", json_boolean(shape->has_names)},
+    };
+    json_t *object = json_object();
+    bool failed = false;
+    for (int i = 0; i < TG_COUNT(members); i++)
+        failed |= json_object_set_new(object, members[i].key, members[i].value) != 0;
+    if (!failed && !json_dumpf(object, stdout, JSON_INDENT(2))) putchar('\n'); /* main checks the stream */
+    json_decref(object);
+    return failed ? tg_fail(TG_FAILED, "out of memory") : TG_OK;
+}
+
+static void print_features(const char *title, int dim, int constant)
+{
+    printf("%-15s%s", title, dim ? tg_count_text(dim).text : "none");
+    if (constant) printf(" (%s constant)", tg_count_text(constant).text);
+    putchar('\n');
+}
+
+static void print_labels(const tg_dataset_summary *summary)
+{
+    const tg_label_summary *labels = &summary->labels;
+    if (!summary->shape.has_labels)
+        puts("labels         none");
+    else if (labels->missing == summary->shape.events)
+        puts("labels         all missing");
+    else
+        printf("labels         %g to %g; %s not zero, %s missing\n", labels->least, labels->most,
+               tg_count_text(labels->nonzero).text, tg_count_text(labels->missing).text);
+}
+
+static void print_splits(const tg_dataset_shape *shape)
+{
+    printf("stored splits  %s", shape->train_end < 0 && shape->val_end < 0 ? "none" : "");
+    if (shape->train_end >= 0) printf("training ends at event %s", tg_count_text(shape->train_end).text);
+    if (shape->val_end >= 0)
+        printf("%svalidation ends at event %s", shape->train_end >= 0 ? ", " : "",
+               tg_count_text(shape->val_end).text);
+    putchar('\n');
+}
+
+static void print_text(const tg_dataset_summary *summary)
+{
+    const tg_dataset_shape *shape = &summary->shape;
+    const tg_degree_summary *degrees = &summary->degrees;
+    printf("events         %s\n", tg_count_text(shape->events).text);
+    printf("nodes          %s%s", tg_count_text(shape->nodes).text, shape->has_names ? ", named" : "");
+    if (degrees->isolated) printf(" (%s without events)", tg_count_text(degrees->isolated).text);
+    printf("\ntime           %s to %s (%s)\n", tg_stamp_text(shape->clock, 0).text,
+           tg_stamp_text(shape->clock, summary->last_time).text, shape->clock.integer ? "integer" : "real");
+    printf("ties           %s\n", tg_count_text(summary->ties).text);
+    printf("self-loops     %s\n", tg_count_text(summary->self_loops).text);
+    printf("degree         min %s, median %s, mean %.1f, 99th percentile %s, max %s\n",
+           tg_count_text(degrees->least).text, tg_count_text(degrees->median).text, degrees->mean,
+           tg_count_text(degrees->p99).text, tg_count_text(degrees->most).text);
+    print_features("edge features", shape->edge_dim, summary->constant_columns[TG_EDGE_FEATURES]);
+    print_features("node features", shape->node_dim, summary->constant_columns[TG_NODE_FEATURES]);
+    print_labels(summary);
+    printf("negatives      %s\n", shape->has_negatives ? "stored" : "none");
+    print_splits(shape);
+}
+
+tg_status tg_inspect_dataset(const char *path, bool json)
+{
+    tg_dataset_summary summary;
+    const tg_status status = tg_dataset_summarize(path, &summary);
+    if (status) return status;
+    if (json) return print_json(&summary);
+    print_text(&summary);
+    return TG_OK;
+}

@@ -1,0 +1,152 @@
+"""`tgpipe inspect` on data sets written with h5py: right figures, and every fault named by its place."""
+
+import json
+
+import h5py
+import numpy as np
+import pytest
+
+from harness import refusal, tgpipe
+
+SMALL = {"events/src": [0, 1, 2, 2], "events/dst": [1, 2, 2, 0], "events/time": [5, 6, 6, 9]}
+
+
+def write(path, contents, **storage):
+    """A name with a slash is an array, and any other an attribute."""
+    with h5py.File(path, "w") as file:
+        for name, values in contents.items():
+            if "/" not in name:
+                file.attrs[name] = values
+            elif values is not None:
+                file.create_dataset(name, data=values, **storage)
+    return path
+
+
+def inspect(path, **options):
+    return json.loads(tgpipe("inspect", path, "--json", **options).stdout)
+
+
+@pytest.mark.parametrize("chunk_bytes", ["", "1000"])
+def test_figures_match_numpy(tmp_path, chunk_bytes):
+    rng = np.random.default_rng(1)
+    source, destination = (400 * rng.random((2, 3000)) ** 3).astype(int)
+    time = np.sort(rng.integers(-500, 2000, 3000))
+    features = rng.normal(size=(3000, 5))
+    features[:, 1:4] = 7
+    features[-1, 3] = 8
+    label = rng.choice([0, -2, 3, np.nan], 3000)
+    contents = {"events/src": source, "events/dst": destination, "events/time": time, "events/label": label}
+    contents |= {"events/features": features, "events/negative": source, "nodes/features": np.eye(450, 2)}
+    path = write(tmp_path / "a.h5", contents | {"train_end": 2000, "val_end": 2500}, compression="gzip")
+
+    degrees = np.bincount(np.concatenate([source, destination[source != destination]]))
+    degrees = degrees[degrees > 0]
+    median, p99 = np.quantile(degrees, [0.5, 0.99], method="inverted_cdf")
+    assert inspect(path, env={"TGPIPE_CHUNK_BYTES": chunk_bytes}) == {
+        "events": 3000,
+        "nodes": 450,
+        "edge_dim": 5,
+        "node_dim": 2,
+        "first_time": time[0],
+        "last_time": time[-1],
+        "ties": 3000 - len(np.unique(time)),
+        "self_loops": np.sum(source == destination),
+        "isolated_nodes": 450 - len(degrees),
+        "degree": {
+            "min": min(degrees),
+            "median": median,
+            "mean": degrees.mean(),
+            "p99": p99,
+            "max": max(degrees),
+        },
+        "constant_edge_features": 2,
+        "constant_node_features": 0,
+        "labels": {
+            "missing": np.isnan(label).sum(),
+            "nonzero": np.isin(label, [-2, 3]).sum(),
+            "min": -2,
+            "max": 3,
+        },
+        "train_end": 2000,
+        "val_end": 2500,
+        "has_negatives": True,
+        "has_names": False,
+    }
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", ">i4", "u8", "f2", "f4", ">f8"])
+def test_any_numeric_type(tmp_path, dtype):
+    found = inspect(write(tmp_path / "a.h5", {name: np.array(v, dtype) for name, v in SMALL.items()}))
+    assert [found[key] for key in ("events", "nodes", "first_time", "last_time", "ties")] == [4, 3, 5, 9, 1]
+    assert [found[key] for key in ("edge_dim", "labels", "train_end")] == [0, None, None]
+
+
+@pytest.mark.parametrize(
+    "times", [[-(2**63), 2**62, 2**62 + 1, 2**62 + 3], [-0.1, 0.0, 1e-300, 1700000000.000001]]
+)
+def test_times_stay_exact(tmp_path, times):
+    found = inspect(write(tmp_path / "a.h5", SMALL | {"events/time": times}))
+    assert (found["first_time"], found["last_time"], found["ties"]) == (times[0], times[-1], 0)
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ([True, False, False, True], {"missing": 0, "nonzero": 2, "min": 0, "max": 1}),
+        ([np.nan] * 4, {"missing": 4, "nonzero": 0, "min": None, "max": None}),
+    ],
+)
+def test_labels(tmp_path, labels, expected):
+    assert inspect(write(tmp_path / "a.h5", SMALL | {"events/label": labels}))["labels"] == expected
+
+
+def test_text_is_printed_once_under_mpirun(tmp_path):
+    more = {"nodes/name": ["a", "b", "c", "d"], "num_nodes": 4, "events/label": [0, 1, 0, 0], "train_end": 2}
+    assert tgpipe("inspect", write(tmp_path / "a.h5", SMALL | more), ranks=2).stdout.splitlines() == [
+        "events         4",
+        "nodes          4, named (1 without events)",
+        "time           5 to 9 (integer)",
+        "ties           1",
+        "self-loops     1",
+        "degree         min 2, median 2, mean 2.3, 99th percentile 3, max 3",
+        "edge features  none",
+        "node features  none",
+        "labels         0 to 1; 1 not zero, 0 missing",
+        "negatives      none",
+        "stored splits  training ends at event 2",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"events/time": None}, "there is no /events/time"),
+        ({"events/dst": [1, 2]}, "/events/dst has 2 rows"),
+        ({"events/dst": [1, 2, 2, -1]}, "/events/dst[3] is -1"),
+        ({"events/src": [0, 1, 2.5, 2]}, "/events/src[2] is 2.5"),
+        ({"num_nodes": 2}, "not a node number from 0 to 1"),
+        ({"events/negative": [0, 0, 0, 3]}, "/events/negative[3] is 3"),
+        ({"events/time": [5, 6, 7, 1]}, "/events/time[3] is 1, before"),
+        ({"events/time": [5, 6, np.nan, 9]}, "/events/time[2] is NaN"),
+        ({"events/features": [[0, 0]] * 3 + [[0, np.nan]]}, "/events/features[3, 1] is NaN"),
+        ({"nodes/features": [[0], [0], [1e300]]}, "/nodes/features[2, 0] is infinite"),
+        ({"events/label": [0, 1]}, "/events/label has 2 rows"),
+        ({"events/label": [0, 1, np.inf, 0]}, "/events/label[2] is infinite"),
+        ({"nodes/name": ["a", "b"]}, "/nodes/name must hold a string for each of 3 nodes"),
+        ({"train_end": 3, "val_end": 2}, "val_end (2) is before train_end (3)"),
+    ],
+)
+def test_faults(tmp_path, fault, cause):
+    path = write(tmp_path / "a.h5", SMALL | fault)
+    message = refusal("inspect", path, env={"TGPIPE_CHUNK_BYTES": "32"})
+    assert cause in message
+    assert str(path) in message
+
+
+def test_files_that_are_no_data_set(tmp_path):
+    path = tmp_path / "a.h5"
+    assert "No such file" in refusal("inspect", path)
+    path.write_bytes(write(path, SMALL).read_bytes()[:-20])
+    assert "truncated" in refusal("inspect", path)
+    path.write_text("src,dst,time\n")
+    assert "tgpipe import" in refusal("inspect", path)
