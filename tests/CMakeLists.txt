@@ -33,5 +33,8 @@ function(tgpipe_system_test name)
     ENVIRONMENT "TGPIPE=$<TARGET_FILE:tgpipe>;TGPIPE_MPIEXEC=${MPIEXEC_EXECUTABLE};${mpi_environment}")
 endfunction()
 
+tgpipe_unit_test(import_values)
+
 tgpipe_system_test(generate)
+tgpipe_system_test(import)
 tgpipe_system_test(inspect)

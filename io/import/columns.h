@@ -1,0 +1,45 @@
+/* What each column of a table is: from --columns, from the names in a header, or from the values.
+ *
+ * Each function fills `kinds`, which has room for TG_MAX_COLUMNS. A failure's message leaves the file to the
+ * caller. */
+#pragma once
+
+#include "io/import/rows.h"
+
+typedef enum {
+    TG_COLUMN_SKIP,
+    TG_COLUMN_SOURCE,
+    TG_COLUMN_DESTINATION,
+    TG_COLUMN_TIME,
+    TG_COLUMN_LABEL,
+    TG_COLUMN_FEATURE,
+    TG_COLUMN_CATEGORY
+} tg_column_kind;
+
+/* As --columns spells them, NULL-terminated. */
+extern const char *const tg_column_kind_names[];
+
+/* "time,src,dst,feature:4", which gives `*count` columns. */
+tg_status tg_columns_from_list(const char *list, tg_column_kind *kinds, int *count);
+
+/* "src=buyer,dst=item,time=when,feature=price+qty". */
+tg_status tg_columns_from_picks(const char *picks, const tg_text_row *header, tg_column_kind *kinds);
+
+/* By the usual names. Columns of other names are skipped. */
+tg_status tg_columns_from_header(const tg_text_row *header, tg_column_kind *kinds);
+
+/* By the values of `count` rows, with no header. After a failure `kinds` is a guess to offer the user. */
+tg_status tg_columns_from_values(const tg_text_row *rows, int count, int width, tg_column_kind *kinds);
+
+/* Whether the names of the two ends say that they are different things, as user and item do. */
+bool tg_columns_name_two_sides(const char *source, const char *destination);
+
+/* Whether the header's last name stands for all further columns, as in JODIE's files. */
+bool tg_columns_end_in_list(const tg_text_row *header);
+
+/* The first column of that kind, or -1. */
+int tg_columns_find(const tg_column_kind *kinds, int count, tg_column_kind kind);
+
+/* Writes the list that tg_columns_from_list reads, in at most TG_COLUMN_TEXT_BYTES for each column. */
+enum { TG_COLUMN_TEXT_BYTES = sizeof "category," };
+void tg_columns_write_list(const tg_column_kind *kinds, int count, char *list);

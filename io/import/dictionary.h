@@ -1,0 +1,24 @@
+/* Gives each distinct text a code, counting from 0. `tg_dictionary dictionary = {0}` is an empty one. */
+#pragma once
+
+#include "base/status.h"
+
+typedef struct {
+    int32_t count;
+    struct tg_dictionary_slot *slots;
+    int64_t slot_count; /* a power of two, and at least twice `count` */
+    size_t *starts;     /* of each code's text in `pool` */
+    char *pool;
+    size_t pool_used, pool_size;
+} tg_dictionary;
+
+/* Gives the code of `text`, which is copied if it is new. */
+tg_status tg_dictionary_add(tg_dictionary *dictionary, const char *text, int32_t *code);
+
+/* The code of `text`, or -1. */
+int32_t tg_dictionary_find(const tg_dictionary *dictionary, const char *text);
+
+/* Borrowed until the next addition. */
+const char *tg_dictionary_text(const tg_dictionary *dictionary, int32_t code);
+
+void tg_dictionary_destroy(tg_dictionary *dictionary);

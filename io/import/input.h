@@ -1,0 +1,22 @@
+/* A file or standard input as UTF-8, whatever its compression and encoding. It is read once, front to back.
+ */
+#pragma once
+
+#include "base/status.h"
+
+typedef struct tg_input tg_input;
+
+/* `path` is "-" for standard input. Close `*input` whatever the status. */
+tg_status tg_input_open(tg_input **input, const char *path);
+
+/* Accepts NULL. */
+void tg_input_close(tg_input *input);
+
+/* For messages: the path, with the member's name for an archive. */
+const char *tg_input_name(const tg_input *input);
+
+enum { TG_LONGEST_CHARACTER = 4 };
+
+/* Reads some text into `size` bytes, which is at least TG_LONGEST_CHARACTER. `*count` is zero at the end. All
+ * good text comes before a failure, whose message leaves the place to the caller. */
+tg_status tg_input_read(tg_input *input, char *text, size_t size, size_t *count);

@@ -1,0 +1,60 @@
+/* A layout, as the user is told of it. */
+#include "io/import/layout.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Runs of one kind beyond this length take one line. */
+enum { LONGEST_LISTED = 4, TITLES_SHOWN = 5 };
+
+static void report_titles(const tg_layout *layout)
+{
+    int titles = 0;
+    for (const tg_text_row *row = layout->sample.rows; row < layout->sample.rows + layout->first; row++)
+        if (row != layout->header && !row->comment && ++titles <= TITLES_SHOWN)
+            tg_note("  line %" PRId64 " is skipped as a title: %.*s", row->line,
+                    (int)tg_min(row->raw_length, 60), row->raw);
+    if (titles > TITLES_SHOWN) tg_note("  and so are %d more lines", titles - TITLES_SHOWN);
+}
+
+static void report_columns(const tg_layout *layout, int first, int last)
+{
+    char place[40], names[300] = "";
+    if (first == last)
+        snprintf(place, sizeof place, "column %d", first + 1);
+    else
+        snprintf(place, sizeof place, "columns %d to %d", first + 1, last + 1);
+    if (layout->header && last < layout->header->count && *layout->header->cells[first])
+        snprintf(names, sizeof names, " (%s%s%s)", layout->names[first], first == last ? "" : " to ",
+                 first == last ? "" : layout->names[last]);
+    const tg_column_kind kind = layout->kinds[first];
+    const char *format = kind == TG_COLUMN_TIME ? layout->notation.date_format : NULL;
+    if (format)
+        tg_note("  %s%s: time, from dates as %s (UTC unless they have a zone) to seconds since 1970", place,
+                names, format);
+    else
+        tg_note("  %s%s: %s", place, names, kind == TG_COLUMN_SKIP ? "skipped" : tg_column_kind_names[kind]);
+}
+
+void tg_layout_report(const tg_layout *layout)
+{
+    char header[40] = "no header";
+    if (layout->header) snprintf(header, sizeof header, "header on line %" PRId64, layout->header->line);
+    tg_note("%s: delimiter %s, %s%s", layout->sample.name, tg_delimiter_names[layout->sample.delimiter],
+            header, layout->notation.decimal_mark == ',' ? ", decimal commas" : "");
+    report_titles(layout);
+    for (int first = 0, end = 1; first < layout->width; first = end++) {
+        while (end < layout->width && layout->kinds[end] == layout->kinds[first]) end++;
+        if (end - first > LONGEST_LISTED)
+            report_columns(layout, first, end - 1);
+        else
+            for (int i = first; i < end; i++) report_columns(layout, i, i);
+    }
+    if (layout->bipartite_reason)
+        tg_note("  sources and destinations are different nodes, going by %s (--no-bipartite joins them)",
+                layout->bipartite_reason);
+    else if (layout->bipartite)
+        tg_note("  sources and destinations are different nodes");
+    else
+        tg_note("  a source and a destination with the same id are one node (--bipartite keeps them apart)");
+}

@@ -1,0 +1,101 @@
+/* How a table writes its numbers and dates. */
+#include "io/import/layout.h"
+
+#include <inttypes.h>
+
+/* A cell of the sample's events, or NULL. */
+static const char *cell_at(const tg_layout *layout, int row, int column)
+{
+    const tg_text_row *found = &layout->sample.rows[row];
+    return found->comment || column >= found->count ? NULL : found->cells[column];
+}
+
+/* Begins the message that was just set with a cell's place and text. */
+static tg_status refuse_cell(const tg_layout *layout, int row, int column)
+{
+    return tg_fail(TG_BAD_INPUT, "%s, line %" PRId64 ", column %d: '%.60s' %s", layout->sample.name,
+                   layout->sample.rows[row].line, column + 1, cell_at(layout, row, column), tg_message());
+}
+
+/* 1,234 may be a thousand and more; 0,234 and 1,23 and 1234,567 may not. */
+static bool could_group_thousands(const char *number)
+{
+    number += *number == '-' || *number == '+';
+    const size_t lead = strcspn(number, ",");
+    return lead >= 1 && lead <= 3 && *number != '0' && strlen(number + lead) == strlen(",000");
+}
+
+static bool holds_numbers(const tg_layout *layout, int column)
+{
+    const tg_column_kind kind = layout->kinds[column];
+    return kind == TG_COLUMN_FEATURE || kind == TG_COLUMN_LABEL ||
+           (kind == TG_COLUMN_TIME && !layout->notation.date_format);
+}
+
+/* The first number that can be read in only one way decides. */
+static tg_status find_decimal_mark(tg_layout *layout)
+{
+    int doubtful_row = -1, doubtful_column = -1;
+    for (int row = layout->first; row < layout->sample.count; row++) {
+        for (int column = 0; column < layout->width; column++) {
+            const char *cell = holds_numbers(layout, column) ? cell_at(layout, row, column) : NULL;
+            const char *mark = cell ? strpbrk(cell, ".,") : NULL;
+            if (!mark || !tg_is_number(cell)) continue;
+            if (*mark == '.' || !could_group_thousands(cell)) {
+                layout->notation.decimal_mark = *mark;
+                return TG_OK;
+            }
+            if (doubtful_row >= 0) continue;
+            doubtful_row = row;
+            doubtful_column = column;
+        }
+    }
+    if (doubtful_row < 0) return TG_OK;
+    tg_message_set(
+        "may have a decimal comma or a thousands separator; add --decimal comma, or remove the separators");
+    return refuse_cell(layout, doubtful_row, doubtful_column);
+}
+
+/* How many of the sample's times `format` reads, and the row of the first. */
+static int count_dates(const tg_layout *layout, int column, const char *format, int *first)
+{
+    int count = 0;
+    for (int row = layout->sample.count - 1; row >= layout->first; row--) {
+        const char *cell = cell_at(layout, row, column);
+        tg_moment moment;
+        if (!cell || !tg_parse_moment(cell, (tg_notation){.date_format = format}, &moment)) continue;
+        *first = row;
+        count++;
+    }
+    return count;
+}
+
+/* The format that reads the most times wins, if they aren't numbers to begin with. */
+static tg_status find_date_format(tg_layout *layout)
+{
+    const int column = tg_columns_find(layout->kinds, layout->width, TG_COLUMN_TIME);
+    const char *top = cell_at(layout, layout->first, column), *rival = NULL;
+    if (top && tg_is_number(top)) return TG_OK;
+    int most = 0, row = 0;
+    for (const char *const *format = tg_date_formats; *format; format++) {
+        int first = 0;
+        const int count = count_dates(layout, column, *format, &first);
+        if (!count || count < most) continue;
+        rival = count == most ? layout->notation.date_format : NULL;
+        layout->notation.date_format = *format;
+        most = count;
+        row = first;
+    }
+    if (!rival) return TG_OK;
+    tg_message_set("may have the day or the month first; add --time-format '%s' or --time-format '%s'", rival,
+                   layout->notation.date_format);
+    return refuse_cell(layout, row, column);
+}
+
+tg_status tg_layout_find_notation(tg_layout *layout, const tg_import_settings *settings)
+{
+    layout->notation =
+        (tg_notation){settings->decimal == TG_DECIMAL_COMMA ? ',' : '.', settings->time_format};
+    const tg_status status = settings->time_format ? TG_OK : find_date_format(layout);
+    return status || settings->decimal ? status : find_decimal_mark(layout);
+}

@@ -1,0 +1,219 @@
+#include "io/import/table.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <strings.h>
+
+typedef struct {
+    const tg_layout *layout;
+    tg_staging *staging;
+    const char *source, *destination; /* these and the rest are of the row in hand */
+    tg_moment moment;
+    float *values;
+} reader;
+
+static bool is_one_of(const char *text, const char *const *words)
+{
+    while (*words && strcasecmp(text, *words) != 0) words++;
+    return *words != NULL;
+}
+
+static bool is_missing(const char *text)
+{
+    static const char *const words[] = {"", "nan", "na", "n/a", "#n/a", "null", "none", NULL};
+    return !isdigit((unsigned char)*text) && is_one_of(text, words);
+}
+
+/* Says why `text`, which was to be a number, isn't one. */
+static tg_status refuse_number(const reader *r, const char *text, const char *advice)
+{
+    const bool commas = r->layout->notation.decimal_mark == ',';
+    double value = 0;
+    if (is_missing(text)) return tg_fail(TG_BAD_INPUT, "the value is missing ('%s')", text);
+    if (tg_parse_real(text, commas ? '.' : ',', &value))
+        return tg_fail(TG_BAD_INPUT,
+                       "'%.60s' has a %s, but numbers are being read with a decimal %s (see --decimal)", text,
+                       commas ? "point" : "comma", commas ? "comma" : "point");
+    return tg_fail(TG_BAD_INPUT, "'%.60s' is not a number; %s", text, advice);
+}
+
+static tg_status read_time(reader *r, const char *text)
+{
+    const tg_notation notation = r->layout->notation;
+    if (tg_parse_moment(text, notation, &r->moment)) return TG_OK;
+    double value = 0;
+    if (notation.date_format && !is_missing(text))
+        return tg_fail(TG_BAD_INPUT, "'%.60s' is not a date of the form %s (see --time-format)", text,
+                       notation.date_format);
+    if (tg_parse_real(text, notation.decimal_mark, &value))
+        return tg_fail(TG_BAD_INPUT, "'%.60s' is too large for a time, which is a 64-bit integer", text);
+    return refuse_number(r, text, "if the times are dates, give their form with --time-format");
+}
+
+static tg_status read_value(const reader *r, const char *text, float *value)
+{
+    static const char *const truths[] = {"true", "yes", NULL}, *const falsehoods[] = {"false", "no", NULL};
+    double number = 0;
+    if (!tg_parse_real(text, r->layout->notation.decimal_mark, &number)) {
+        number = is_one_of(text, truths);
+        if (!number && !is_one_of(text, falsehoods))
+            return refuse_number(r, text, "--columns can make a column of words a category, or skip it");
+    }
+    *value = (float)number;
+    return isfinite(*value) ? TG_OK : tg_fail(TG_BAD_INPUT, "'%.60s' is too large for float32", text);
+}
+
+static tg_status read_label(const reader *r, const char *text)
+{
+    float *label = &r->values[r->staging->field_count];
+    *label = NAN;
+    return is_missing(text) ? TG_OK : read_value(r, text, label);
+}
+
+static tg_status check_length(const char *text)
+{
+    if (strlen(text) <= TG_MAX_ID_BYTES) return TG_OK;
+    return tg_fail(TG_BAD_INPUT, "'%.30s...' is longer than %s bytes", text,
+                   tg_count_text(TG_MAX_ID_BYTES).text);
+}
+
+static tg_status read_id(const char *text, const char **id)
+{
+    *id = text;
+    return *text ? check_length(text) : tg_fail(TG_BAD_INPUT, "the id is missing");
+}
+
+static tg_status read_category(const reader *r, const char *text, int field)
+{
+    int32_t code = 0;
+    tg_status status = check_length(text);
+    if (!status) status = tg_dictionary_add(&r->staging->fields[field].texts, text, &code);
+    r->values[field] = (float)code;
+    if (status || code < TG_MAX_CATEGORIES) return status;
+    return tg_fail(TG_BAD_INPUT, "a category may have %s values, and '%.60s' is one more",
+                   tg_count_text(TG_MAX_CATEGORIES).text, text);
+}
+
+/* `*field` counts the row's features and categories. */
+static tg_status read_cell(reader *r, tg_column_kind kind, const char *text, int *field)
+{
+    switch (kind) {
+    case TG_COLUMN_SOURCE: return read_id(text, &r->source);
+    case TG_COLUMN_DESTINATION: return read_id(text, &r->destination);
+    case TG_COLUMN_TIME: return read_time(r, text);
+    case TG_COLUMN_LABEL: return read_label(r, text);
+    case TG_COLUMN_FEATURE: return read_value(r, text, &r->values[(*field)++]);
+    case TG_COLUMN_CATEGORY: return read_category(r, text, (*field)++);
+    default: return TG_OK;
+    }
+}
+
+/* Begins the message that was just set with a cell's place. */
+static tg_status refuse(const tg_layout *layout, const tg_text_row *row, int column, tg_status status)
+{
+    const tg_text_row *header = layout->header;
+    const char *name = "";
+    if (column < layout->width) name = tg_column_kind_names[layout->kinds[column]];
+    if (header && column < header->count && *header->cells[column]) name = header->cells[column];
+    return tg_fail(status, "%s, line %" PRId64 ", column %d%s%.60s%s: %s", layout->sample.name, row->line,
+                   column + 1, *name ? " (" : "", name, *name ? ")" : "", tg_message());
+}
+
+static tg_status read_row(reader *r, const tg_text_row *row)
+{
+    const tg_layout *layout = r->layout;
+    int extent = row->count; /* without empty cells beyond the table */
+    while (extent > layout->width && !*row->cells[extent - 1]) extent--;
+    if (extent != layout->width)
+        return refuse(
+            layout, row, (int)tg_min(extent, layout->width),
+            tg_fail(TG_BAD_INPUT, "the table has %d columns, but this row has %d", layout->width, extent));
+    for (int column = 0, field = 0; column < layout->width; column++) {
+        const tg_status status = read_cell(r, layout->kinds[column], row->cells[column], &field);
+        if (status) return refuse(layout, row, column, status);
+    }
+    const tg_status status = tg_staging_add(r->staging, r->source, r->destination, r->moment, r->values);
+    return status ? tg_fail(status, "%s, line %" PRId64 ": %s", layout->sample.name, row->line, tg_message())
+                  : TG_OK;
+}
+
+static tg_status read_rows(reader *r, tg_rows *rows)
+{
+    const tg_layout *layout = r->layout;
+    const tg_text_row *row = &rows->row;
+    const int64_t first_line = layout->sample.rows[layout->first].line,
+                  header_line = layout->header ? layout->header->line : 0;
+    int64_t comments = 0, last_comment = 0;
+    tg_status status = tg_rows_next(rows);
+    while (!status && row->count) {
+        if (row->comment && row->line != header_line) {
+            comments++;
+            last_comment = row->line;
+        } else if (row->filled && row->line >= first_line) {
+            status = read_row(r, row);
+        }
+        if (!status) status = tg_rows_next(rows);
+    }
+    if (!status && comments)
+        tg_note("  comment lines skipped: %s, the last on line %" PRId64
+                " (--no-comments reads them as rows)",
+                tg_count_text(comments).text, last_comment);
+    return status;
+}
+
+static bool is_field(tg_column_kind kind)
+{
+    return kind == TG_COLUMN_FEATURE || kind == TG_COLUMN_CATEGORY;
+}
+
+static tg_status start_staging(const tg_layout *layout, const char *output, tg_staging *staging)
+{
+    *staging =
+        (tg_staging){.bipartite = layout->bipartite,
+                     .has_labels = tg_columns_find(layout->kinds, layout->width, TG_COLUMN_LABEL) >= 0};
+    for (int i = 0; i < layout->width; i++) staging->field_count += is_field(layout->kinds[i]);
+    const tg_status status = tg_staging_start(staging, output);
+    for (int i = 0, field = 0; !status && i < layout->width; i++)
+        if (is_field(layout->kinds[i]))
+            staging->fields[field++] =
+                (tg_staged_field){layout->names[i], .category = layout->kinds[i] == TG_COLUMN_CATEGORY};
+    return status;
+}
+
+/* pandas writes 5.0 for 5 throughout a column that has had a gap. */
+static bool has_twin(const tg_dictionary *ids, const char *id)
+{
+    const char *point = strrchr(id, '.');
+    if (!point || strcmp(point, ".0") != 0) return false;
+    char twin[TG_MAX_ID_BYTES];
+    snprintf(twin, sizeof twin, "%.*s", (int)(point - id), id);
+    return tg_dictionary_find(ids, twin) >= 0;
+}
+
+static void note_doubtful_ids(const tg_dictionary *ids)
+{
+    const char *twin = NULL, *gap = NULL;
+    for (int32_t code = 0; code < ids->count; code++) {
+        const char *id = tg_dictionary_text(ids, code);
+        if (has_twin(ids, id)) twin = id;
+        if (is_missing(id)) gap = id;
+    }
+    if (twin)
+        tg_note("note: ids are text, so '%.*s' and '%s' are two nodes", (int)strlen(twin) - 2, twin, twin);
+    if (gap) tg_note("note: ids are text, so '%s' is a node like any other", gap);
+}
+
+tg_status tg_table_read(tg_rows *rows, const tg_layout *layout, const char *output, tg_staging *staging)
+{
+    tg_arena arena = {0};
+    reader r = {
+        .layout = layout, .staging = staging, .values = tg_arena_take(&arena, layout->width, sizeof(float))};
+    tg_status status = tg_arena_status(&arena, "a row");
+    if (!status) status = start_staging(layout, output, staging);
+    if (!status) status = read_rows(&r, rows);
+    if (!status && staging->unsorted) tg_note("  the rows are not in time order, and will be sorted");
+    for (int i = 0; !status && i < TG_COUNT(staging->ids); i++) note_doubtful_ids(&staging->ids[i]);
+    tg_arena_release(&arena);
+    return status;
+}

@@ -1,0 +1,192 @@
+#include "io/import/values.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <time.h>
+
+enum { LONGEST_NUMBER = 400, LONGEST_FORMAT = 128 };
+
+const char *const tg_date_formats[] = {"%Y-%m-%d",  "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y",
+                                       "%m/%d/%Y",  "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y", "%d-%b-%Y",
+                                       "%b %d, %Y", "%b %d %Y", NULL};
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* Appends the digits at `*text` to `*value`, which sticks at UINT64_MAX once it nears that. Counts them. */
+static int take_digits(const char **text, uint64_t *value)
+{
+    const char *c = *text;
+    uint64_t sum = *value;
+    for (; is_digit(*c); c++) sum = sum < UINT64_MAX / 10 ? sum * 10 + (uint64_t)(*c - '0') : UINT64_MAX;
+    const int count = (int)(c - *text);
+    *text = c;
+    *value = sum;
+    return count;
+}
+
+static bool take(const char **text, char c)
+{
+    const bool found = **text == c;
+    *text += found;
+    return found;
+}
+
+/* Takes an optional sign, and returns whether it is a minus. */
+static bool take_minus(const char **text)
+{
+    return !take(text, '+') && take(text, '-');
+}
+
+static bool parse_with_strtod(const char *text, char decimal_mark, double *value)
+{
+    char copy[LONGEST_NUMBER + 1];
+    const char *comma = decimal_mark == ',' ? strchr(text, ',') : NULL;
+    if (comma) {
+        if (snprintf(copy, sizeof copy, "%s", text) > LONGEST_NUMBER) return false;
+        copy[comma - text] = '.';
+    }
+    *value = strtod(comma ? copy : text, NULL);
+    return isfinite(*value);
+}
+
+/* Where the digits and the power of ten are both exact as doubles, one operation rounds correctly (Clinger,
+ * 1990), at a fraction of the cost of strtod. */
+bool tg_parse_real(const char *text, char decimal_mark, double *value)
+{
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    const char *c = text;
+    const bool negative = take_minus(&c);
+    uint64_t digits = 0, exponent = 0;
+    const int whole = take_digits(&c, &digits),
+              places = take(&c, decimal_mark) ? take_digits(&c, &digits) : 0;
+    bool divides = false;
+    if (take(&c, 'e') || take(&c, 'E')) {
+        divides = take_minus(&c);
+        if (!take_digits(&c, &exponent)) return false;
+    }
+    if (*c || !(whole + places)) return false;
+    const int64_t size = exponent < INT32_MAX ? (int64_t)exponent : INT32_MAX,
+                  power = (divides ? -size : size) - places;
+    if (digits > TG_EXACT_LIMIT || llabs(power) >= TG_COUNT(powers))
+        return parse_with_strtod(text, decimal_mark, value);
+    const double magnitude = power < 0 ? (double)digits / powers[-power] : (double)digits * powers[power];
+    *value = negative ? -magnitude : magnitude;
+    return true;
+}
+
+static tg_moment moment_of_real(double value)
+{
+    if (value != floor(value) || fabs(value) > (double)TG_EXACT_LIMIT)
+        return (tg_moment){.stamp.real = value};
+    return (tg_moment){.stamp.integer = (int64_t)value, .integer = true};
+}
+
+static bool parse_number(const char *text, char decimal_mark, tg_moment *moment)
+{
+    const char *c = text;
+    const bool negative = take_minus(&c);
+    uint64_t size = 0;
+    const int digits = take_digits(&c, &size);
+    if (take(&c, decimal_mark)) c += strspn(c, "0");
+    if (digits && !*c) {
+        if (size >= INT64_MAX) return false;
+        *moment = (tg_moment){.stamp.integer = negative ? -(int64_t)size : (int64_t)size, .integer = true};
+        return true;
+    }
+    double value = 0;
+    if (!tg_parse_real(text, decimal_mark, &value)) return false;
+    *moment = moment_of_real(value);
+    return true;
+}
+
+/* Takes what `format` matches, if it does. */
+static bool take_fields(const char **text, const char *format, struct tm *fields)
+{
+    struct tm trial = *fields;
+    const char *rest = strptime(*text, format, &trial);
+    if (!rest) return false;
+    *text = rest;
+    *fields = trial;
+    return true;
+}
+
+static double take_fraction(const char **text)
+{
+    if ((**text != '.' && **text != ',') || !is_digit((*text)[1])) return 0;
+    double fraction = 0, scale = 1;
+    for (++*text; is_digit(**text); ++*text) {
+        fraction = fraction * 10 + (**text - '0');
+        scale *= 10;
+    }
+    return fraction / scale;
+}
+
+static bool take_word(const char **text, const char *word)
+{
+    const char *start = *text + strspn(*text, " ");
+    if (strncasecmp(start, word, strlen(word)) != 0) return false;
+    *text = start + strlen(word);
+    return true;
+}
+
+/* Takes all that may follow a day. */
+static bool take_clock(const char *text, struct tm *fields, double *fraction)
+{
+    const char *clock = text + (*text == 'T' || *text == ',');
+    if (take_fields(&clock, "%H:%M:%S", fields) || take_fields(&clock, "%H:%M", fields)) text = clock;
+    *fraction = take_fraction(&text);
+    const bool afternoon = take_word(&text, "PM");
+    if (afternoon || take_word(&text, "AM")) {
+        if (fields->tm_hour > 12) return false;
+        fields->tm_hour = fields->tm_hour % 12 + (afternoon ? 12 : 0);
+    }
+    if (!take_word(&text, "UTC")) take_word(&text, "GMT");
+    take_fields(&text, "%z", fields);
+    return !*text && isfinite(*fraction);
+}
+
+static bool parse_date(const char *text, const char *format, tg_moment *moment)
+{
+    char head[LONGEST_FORMAT]; /* strptime lacks Python's %f, and take_clock reads from there on anyway */
+    const char *fraction_field = strstr(format, "%f");
+    if (fraction_field && fraction_field > format) {
+        snprintf(head, sizeof head, "%.*s", (int)(fraction_field - format - 1), format);
+        format = head;
+    }
+    struct tm fields = {.tm_year = 70, .tm_mday = 1};
+    double fraction = 0;
+    if (!take_fields(&text, format, &fields) || !take_clock(text, &fields, &fraction)) return false;
+    if (fields.tm_year + 1900 < 1000) return false; /* %Y took two digits, of no known century */
+    const int day = fields.tm_mday;
+    const int64_t offset = fields.tm_sec - fields.tm_gmtoff;
+    fields.tm_sec = 0; /* so that a leap second doesn't change the day */
+    const int64_t seconds = timegm(&fields) + offset;
+    *moment = moment_of_real((double)seconds + fraction);
+    return fields.tm_mday == day; /* timegm makes 2 March of 30 February */
+}
+
+bool tg_parse_moment(const char *text, tg_notation notation, tg_moment *moment)
+{
+    if (notation.date_format) return parse_date(text, notation.date_format, moment);
+    return parse_number(text, notation.decimal_mark, moment);
+}
+
+bool tg_is_number(const char *text)
+{
+    double value = 0;
+    return tg_parse_real(text, '.', &value) || tg_parse_real(text, ',', &value);
+}
+
+bool tg_is_date(const char *text)
+{
+    tg_moment moment;
+    for (const char *const *format = tg_date_formats; *format; format++)
+        if (parse_date(text, *format, &moment)) return true;
+    return false;
+}

@@ -1,0 +1,32 @@
+/* Numbers and times in text. Each parser takes the whole of its text or nothing, and says which. */
+#pragma once
+
+#include "base/time.h"
+
+/* Whole numbers up to this size are exact as doubles. */
+#define TG_EXACT_LIMIT ((int64_t)1 << 53)
+
+typedef struct {
+    char decimal_mark;       /* '.' or ',' */
+    const char *date_format; /* of strptime, or NULL where times are numbers */
+} tg_notation;
+
+/* A time as read: exact if it is whole. */
+typedef struct {
+    tg_stamp stamp;
+    bool integer;
+} tg_moment;
+
+/* A finite decimal number, correctly rounded. */
+bool tg_parse_real(const char *text, char decimal_mark, double *value);
+
+/* A number, or a date as seconds since 1970. Whatever the format leaves of a date may be a time of day, a
+ * fraction of a second and a zone; without a zone it is UTC. */
+bool tg_parse_moment(const char *text, tg_notation notation, tg_moment *moment);
+
+/* The date formats that are tried when none is given, NULL-terminated. */
+extern const char *const tg_date_formats[];
+
+/* Whether `text` is a number with either decimal mark, or a date in one of the formats above. */
+bool tg_is_number(const char *text);
+bool tg_is_date(const char *text);
