@@ -2,7 +2,8 @@
  * ties as they came, with nodes and categories numbered by first appearance in that order. So later events
  * never change a number.
  *
- * Memory holds 24 bytes an event, and the ids. Labels and features wait in a temporary file. */
+ * Memory holds 24 bytes an event (twice that while sorting), and the ids. Labels and features wait in a
+ * temporary file. */
 #pragma once
 
 #include <stdio.h>

@@ -21,18 +21,41 @@ typedef struct {
     tg_arena arena;
 } output;
 
-static int compare_integer_times(const void *first, const void *second)
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+
+static uint64_t ordinal(const tg_staging *staging, int64_t index)
 {
-    const tg_staged_event *a = first, *b = second;
-    if (a->stamp.integer != b->stamp.integer) return a->stamp.integer < b->stamp.integer ? -1 : 1;
-    return (a->arrival > b->arrival) - (a->arrival < b->arrival);
+    return tg_stamp_ordinal(staging->events[index].stamp, !staging->real_times);
 }
 
-static int compare_real_times(const void *first, const void *second)
+/* Copies the events to `sorted`, stably ordered by the digit of their times that begins at bit `shift`. */
+static void sort_by_digit(const tg_staging *staging, int shift, tg_staged_event *sorted)
 {
-    const tg_staged_event *a = first, *b = second;
-    if (a->stamp.real != b->stamp.real) return a->stamp.real < b->stamp.real ? -1 : 1;
-    return (a->arrival > b->arrival) - (a->arrival < b->arrival);
+    int64_t starts[DIGITS + 1] = {0};
+    for (int64_t i = 0; i < staging->count; i++) starts[1 + (ordinal(staging, i) >> shift) % DIGITS]++;
+    for (int digit = 0; digit < DIGITS; digit++) starts[digit + 1] += starts[digit];
+    for (int64_t i = 0; i < staging->count; i++)
+        sorted[starts[(ordinal(staging, i) >> shift) % DIGITS]++] = staging->events[i];
+}
+
+/* A radix sort over the bits in which the times differ. qsort took as long as all of the parsing. */
+static tg_status sort_events(tg_staging *staging)
+{
+    tg_staged_event *spare = calloc((size_t)staging->count, sizeof *spare);
+    if (!spare)
+        return tg_fail(TG_FAILED, "not enough memory to sort %s events", tg_count_text(staging->count).text);
+    uint64_t differing = 0;
+    for (int64_t i = 1; i < staging->count; i++) differing |= ordinal(staging, i) ^ ordinal(staging, 0);
+    for (int shift = 0; shift < 64; shift += DIGIT_BITS) {
+        if ((differing >> shift) % DIGITS == 0) continue;
+        sort_by_digit(staging, shift, spare);
+        tg_staged_event *sorted = spare;
+        spare = staging->events;
+        staging->events = sorted;
+    }
+    staging->capacity = staging->count;
+    free(spare);
+    return TG_OK;
 }
 
 static tg_node number_node(output *out, int side, int32_t code)
@@ -147,11 +170,9 @@ tg_status tg_staging_write(tg_staging *staging, const tg_dataset_shape *shape, t
 {
     if (staging->spool && fflush(staging->spool))
         return tg_fail(TG_FAILED, "cannot write a temporary file beside the output: %s", strerror(errno));
-    if (staging->unsorted)
-        qsort(staging->events, (size_t)staging->count, sizeof *staging->events,
-              staging->real_times ? compare_real_times : compare_integer_times);
     output out = {.staging = staging, .edge_dim = shape->edge_dim};
-    tg_status status = take_memory(&out, shape);
+    tg_status status = staging->unsorted ? sort_events(staging) : TG_OK;
+    if (!status) status = take_memory(&out, shape);
     for (tg_event first = 0; !status && first < shape->events; first += out.chunk.capacity)
         status = write_chunk(&out, first, tg_min(out.chunk.capacity, shape->events - first), writer);
     if (!status) status = tg_dataset_put_texts(writer, "/nodes/name", shape->nodes, out.node_names);

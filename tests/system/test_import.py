@@ -157,6 +157,18 @@ def test_every_form_gives_the_same_data_set(imported, seed):
     assert_array_equal(data["features"], np.float32([event[4] for event in events]))
 
 
+@pytest.mark.parametrize("kind", [np.int64, np.float64])
+def test_times_of_any_size_are_sorted_stably(imported, kind):
+    rng = np.random.default_rng(2)
+    times = rng.choice(
+        rng.normal(size=500) * 10.0 ** rng.integers(-3, 19 if kind is np.int64 else 15, 500), 3000
+    )
+    times = times.astype(kind).tolist()
+    data = imported("src,dst,time,weight\n" + "".join(f"a,b,{time},{i}\n" for i, time in enumerate(times)))
+    assert data["time"].tolist() == sorted(times)
+    assert_array_equal(data["features"][:, 0], np.argsort(times, kind="stable"))
+
+
 def test_a_file_longer_than_the_reader_holds(imported):
     padding = "é" * 300
     rows = [f'{i % 97},"{padding}\r\n{padding}",n{i % 89},{-i},{i}\r\n' for i in range(25000)]
