@@ -23,8 +23,8 @@ typedef struct {
 typedef struct tg_dataset tg_dataset;
 
 /* Opens a file and checks its types and shapes. With `comm` it is collective, goes through parallel HDF5, and
- * the ranks agree on the status; with NULL it is this rank's alone. `*dataset` is NULL after a failure. */
-tg_status tg_dataset_open(tg_dataset **dataset, const char *path, const tg_comm *comm);
+ * the ranks agree on the status; with NULL it is this rank's alone. `*opened` is NULL after a failure. */
+tg_status tg_dataset_open(tg_dataset **opened, const char *path, const tg_comm *comm);
 
 /* Collective if the opening was. Accepts NULL. */
 void tg_dataset_close(tg_dataset *dataset);
