@@ -9,8 +9,8 @@
 typedef struct tg_dataset_writer tg_dataset_writer;
 
 /* Starts a draft of `path`. Of `shape` it uses the counts, the widths, `has_labels` and `clock.integer`.
- * `*writer` is NULL after a failure. */
-tg_status tg_dataset_create(tg_dataset_writer **writer, const char *path, const tg_dataset_shape *shape);
+ * `*created` is NULL after a failure. */
+tg_status tg_dataset_create(tg_dataset_writer **created, const char *path, const tg_dataset_shape *shape);
 
 /* Puts the draft in place if neither `status` nor a write has failed, and removes it otherwise. Frees the
  * writer, which may be NULL if `status` is a failure. Returns the first failure. */

@@ -160,7 +160,7 @@ static tg_status pick(const tg_text_row *header, const char *name, tg_column_kin
     int found = 0, matches = 0;
     for (int exact = 1; exact >= 0 && !matches; exact--) {
         for (int i = 0; i < header->count; i++) {
-            if (exact ? strcmp(header->cells[i], name) : strcasecmp(header->cells[i], name)) continue;
+            if ((exact ? strcmp : strcasecmp)(header->cells[i], name) != 0) continue;
             found = i;
             matches++;
         }

@@ -6,8 +6,8 @@
 
 typedef struct tg_input tg_input;
 
-/* `path` is "-" for standard input. Close `*input` whatever the status. */
-tg_status tg_input_open(tg_input **input, const char *path);
+/* `path` is "-" for standard input. Close `*opened` whatever the status. */
+tg_status tg_input_open(tg_input **opened, const char *path);
 
 /* Accepts NULL. */
 void tg_input_close(tg_input *input);

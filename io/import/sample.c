@@ -42,9 +42,10 @@ static tg_status copy_rows(tg_sample *sample, tg_rows *rows, tg_delimiter delimi
     tg_arena_release(&sample->arena);
     *sample = (tg_sample){.name = tg_input_name(rows->input), .delimiter = delimiter};
     sample->rows = tg_arena_take(&sample->arena, SAMPLE_ROWS, sizeof *sample->rows);
+    if (!sample->rows) return tg_arena_status(&sample->arena, "the first rows");
     tg_rows_restart(rows, delimiter);
     const tg_text_row *row = &rows->row;
-    for (int found = 0; sample->rows && found < wanted && sample->count < SAMPLE_ROWS;) {
+    for (int found = 0; found < wanted && sample->count < SAMPLE_ROWS;) {
         if (!tg_rows_can_look_ahead(rows) || (found > 2 && rows->next - rows->window > SAMPLE_BYTES)) break;
         sample->broken = tg_rows_next(rows) != TG_OK;
         if (sample->broken || !row->count) break;

@@ -56,8 +56,9 @@ static tg_status read_value(const reader *r, const char *text, float *value)
     static const char *const truths[] = {"true", "yes", NULL}, *const falsehoods[] = {"false", "no", NULL};
     double number = 0;
     if (!tg_parse_real(text, r->layout->notation.decimal_mark, &number)) {
-        number = is_one_of(text, truths);
-        if (!number && !is_one_of(text, falsehoods))
+        if (is_one_of(text, truths))
+            number = 1;
+        else if (!is_one_of(text, falsehoods))
             return refuse_number(r, text, "--columns can make a column of words a category, or skip it");
     }
     *value = (float)number;

@@ -73,7 +73,7 @@ bool tg_parse_real(const char *text, char decimal_mark, double *value)
     if (*c || !(whole + places)) return false;
     const int64_t size = exponent < INT32_MAX ? (int64_t)exponent : INT32_MAX,
                   power = (divides ? -size : size) - places;
-    if (digits > TG_EXACT_LIMIT || llabs(power) >= TG_COUNT(powers))
+    if (digits > TG_EXACT_LIMIT || power <= -TG_COUNT(powers) || power >= TG_COUNT(powers))
         return parse_with_strtod(text, decimal_mark, value);
     const double magnitude = power < 0 ? (double)digits / powers[-power] : (double)digits * powers[power];
     *value = negative ? -magnitude : magnitude;
