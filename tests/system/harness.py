@@ -20,6 +20,8 @@ def tgpipe(*words, ranks=None, status=0, env=None, **options):
     """Runs alone, or under mpirun with `ranks`, with closed input, and checks the exit status."""
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
+    if ranks:
+        env = {"LSAN_OPTIONS": "detect_leaks=0"} | (env or {})  # Open MPI itself leaks
     result = subprocess.run(
         command_line(*words, ranks=ranks),
         capture_output=True,
