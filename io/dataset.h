@@ -1,4 +1,4 @@
-/* Reads a data set: tgpipe's own, or any HDF5 file with its arrays in any numeric type. See docs/formats.md.
+/* Reads a data set: tgpipe's own, or any HDF5 file with its arrays in any numeric type. See docs/data.md.
  */
 #pragma once
 
@@ -23,8 +23,8 @@ typedef struct {
 typedef struct tg_dataset tg_dataset;
 
 /* Opens a file and checks its types and shapes. With `comm` it is collective, goes through parallel HDF5, and
- * the ranks agree on the status; with NULL it is this rank's alone. `*dataset` is NULL after a failure. */
-tg_status tg_dataset_open(tg_dataset **dataset, const char *path, const tg_comm *comm);
+ * the ranks agree on the status; with NULL it is this rank's alone. `*opened` is NULL after a failure. */
+tg_status tg_dataset_open(tg_dataset **opened, const char *path, const tg_comm *comm);
 
 /* Collective if the opening was. Accepts NULL. */
 void tg_dataset_close(tg_dataset *dataset);
@@ -34,12 +34,13 @@ const char *tg_dataset_path(const tg_dataset *dataset);
 
 /* Readers of rows [first, first + count), none of them collective. Each refuses the first bad value by its
  * place: a node out of range, a time that isn't finite or is before the previous event's, a feature that
- * isn't finite as a float32. */
+ * isn't finite as a float32, an infinite label. A label of NaN is a missing one. */
 typedef enum { TG_SOURCES, TG_DESTINATIONS, TG_NEGATIVES } tg_node_column;
 typedef enum { TG_EDGE_FEATURES, TG_NODE_FEATURES } tg_feature_kind;
 tg_status tg_dataset_read_nodes(tg_dataset *dataset, tg_node_column column, tg_event first, int64_t count,
                                 tg_node *nodes);
 tg_status tg_dataset_read_times(tg_dataset *dataset, tg_event first, int64_t count, tg_time *times);
+tg_status tg_dataset_read_labels(tg_dataset *dataset, tg_event first, int64_t count, double *labels);
 tg_status tg_dataset_read_features(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
                                    float *rows);
 
