@@ -15,6 +15,11 @@ add_subdirectory(src)
 add_subdirectory(io)
 
 if(TGPIPE_TESTS)
+  include(CheckLanguage)
+  check_language(CXX) # for the CUDA emulator
+  if(CMAKE_CXX_COMPILER)
+    enable_language(CXX)
+  endif()
   enable_testing()
   add_subdirectory(tests)
 endif()

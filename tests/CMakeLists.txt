@@ -10,6 +10,10 @@ set(mpi_environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 
+if(CMAKE_CXX_COMPILER)
+  add_subdirectory(emulator)
+endif()
+
 # A cmocka program from unit/test_NAME.c and any further sources.
 function(tgpipe_unit_program name)
   add_executable(test_${name} unit/test_${name}.c ${ARGN})
