@@ -4,7 +4,7 @@ add_library(tgpipe_emulator STATIC
   src/copy.cpp src/cublas.cpp src/device.cpp src/event.cpp src/fiber.cpp src/graph.cpp src/grid.cpp
   src/launch.cpp src/memory.cpp src/nccl.cpp src/process.cpp src/stream.cpp src/transfer.cpp)
 set_target_properties(tgpipe_emulator PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-target_compile_features(tgpipe_emulator PUBLIC cxx_std_17)
+target_compile_options(tgpipe_emulator PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-std=c++17>)
 target_include_directories(tgpipe_emulator BEFORE PUBLIC include)
 target_include_directories(tgpipe_emulator SYSTEM PRIVATE ${CBLAS_INCLUDE_DIR})
 target_compile_definitions(tgpipe_emulator PUBLIC OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)

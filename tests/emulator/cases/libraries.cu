@@ -37,6 +37,17 @@ CASE(product)
     EXPECT(*cublasGetStatusString(CUBLAS_STATUS_INVALID_VALUE));
 }
 
+/* Large enough for CBLAS to use its threads. */
+CASE(large_product)
+{
+    const int n = 256;
+    const size_t count = size_t{n} * n;
+    const float *a = upload(Floats(count, 1), nullptr);
+    float *c = on_device<float>(count);
+    OK(cublasSgemm(new_handle(nullptr), CUBLAS_OP_N, CUBLAS_OP_T, n, n, n, &one, a, n, a, n, &zero, c, n));
+    EXPECT(download(c, count, nullptr) == Floats(count, n));
+}
+
 /* Two results that interleave as the rows of one matrix, computed in a graph. */
 CASE(batched_product)
 {

@@ -2,6 +2,7 @@
 #include "case.h"
 
 #include <cmath>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 /* With four devices, of which 3 and 1 are visible. */
@@ -67,6 +68,13 @@ CASE(device_memory)
     OK(cudaStreamSynchronize(nullptr));
     EXPECT((PLANTED("host_touch") ? array : copy)[7] == 0);
     OK(PLANTED("wrong_free") ? cudaFree(copy) : cudaFreeHost(copy));
+}
+
+/* The same on a system with no protection key to give. */
+CASE(device_memory_without_keys)
+{
+    while (pkey_alloc(0, 0) >= 0) continue;
+    device_memory(bug);
 }
 
 CASE(two_streams)

@@ -35,7 +35,7 @@ struct alignas(16) float4 {
 };
 
 struct dim3 {
-    unsigned x, y, z;
+    unsigned x, y, z; // NOLINT(misc-non-private-member-variables-in-classes)
     constexpr dim3(unsigned nx = 1, unsigned ny = 1, unsigned nz = 1) : x(nx), y(ny), z(nz) {}
 };
 

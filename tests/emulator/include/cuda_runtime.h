@@ -136,22 +136,23 @@ struct Kernel {
     std::function<void()> call; /* with the arguments of the launch */
     size_t argument_bytes = 0;
     std::vector<const void *> addresses; /* every word of the arguments that could be a pointer */
-
-    template <class T> void inspect(T argument)
-    {
-        static_assert(std::is_trivially_copyable_v<T>, "a kernel's arguments are copied as bytes");
-        argument_bytes = (argument_bytes + alignof(T) - 1) / alignof(T) * alignof(T) + sizeof(T); // NOLINT
-        if constexpr (std::is_pointer_v<T>) addresses.push_back(argument);
-#if __has_builtin(__builtin_clear_padding)
-        if constexpr (std::is_class_v<T> && alignof(T) >= alignof(void *)) {
-            const void *words[sizeof(T) / (sizeof(void *))];
-            __builtin_clear_padding(&argument);
-            memcpy(words, &argument, sizeof words);
-            for (const void *word : words) addresses.push_back(word);
-        }
-#endif
-    }
 };
+
+template <class T> void inspect_argument(Kernel &kernel, T argument)
+{
+    static_assert(std::is_trivially_copyable_v<T>, "a kernel's arguments are copied as bytes");
+    constexpr size_t bytes = sizeof(T); // NOLINT(bugprone-sizeof-expression)
+    kernel.argument_bytes = (kernel.argument_bytes + alignof(T) - 1) / alignof(T) * alignof(T) + bytes;
+    if constexpr (std::is_pointer_v<T>) kernel.addresses.push_back(argument);
+#if __has_builtin(__builtin_clear_padding)
+    if constexpr (std::is_class_v<T> && alignof(T) >= alignof(void *)) {
+        const void *words[bytes / sizeof(void *)];
+        __builtin_clear_padding(&argument);
+        memcpy(words, &argument, bytes);
+        for (const void *word : words) kernel.addresses.push_back(word);
+    }
+#endif
+}
 
 cudaError_t launch(const cudaLaunchConfig_t &config, Kernel kernel);
 cudaError_t describe_kernel(cudaFuncAttributes *attributes, const void *function);
@@ -165,7 +166,7 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*function
     const auto launch = [&](Parameters... values) {
         emulator::Kernel kernel{
             reinterpret_cast<const void *>(function), [=] { function(values...); }, 0, {}};
-        (kernel.inspect(values), ...);
+        (emulator::inspect_argument(kernel, values), ...);
         return emulator::launch(*config, std::move(kernel));
     };
     return launch(std::forward<Arguments>(arguments)...);

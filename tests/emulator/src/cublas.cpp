@@ -78,24 +78,24 @@ static float round_to_tf32(float value)
     return value;
 }
 
-/* One matrix of a batch: in place, or rounded into `scratch`. */
-static const float *operand(const Matrices &x, int batch, bool tf32, std::vector<float> &scratch)
+/* One matrix of a batch, in host memory: the threads of CBLAS may have no access to the device's. */
+static std::vector<float> copy_of(const Matrices &x, int batch, bool tf32)
 {
     const float *first = x.data + batch * x.stride;
-    if (!tf32) return first;
-    scratch.assign(first, first + x.span());
-    for (float &value : scratch) value = round_to_tf32(value);
-    return scratch.data();
+    std::vector<float> copy(first, first + x.span());
+    if (tf32)
+        for (float &value : copy) value = round_to_tf32(value);
+    return copy;
 }
 
-static void multiply(const Product &p, bool tf32)
+static void multiply(const Product &p, int batch, bool tf32)
 {
-    std::vector<float> a, b;
-    for (int i = 0; i < p.batches; i++)
-        cblas_sgemm(CblasColMajor, p.transpose_a ? CblasTrans : CblasNoTrans,
-                    p.transpose_b ? CblasTrans : CblasNoTrans, p.c.rows, p.c.columns, p.k, p.alpha,
-                    operand(p.a, i, tf32, a), p.a.leading, operand(p.b, i, tf32, b), p.b.leading, p.beta,
-                    const_cast<float *>(p.c.data) + i * p.c.stride, p.c.leading);
+    const std::vector<float> a = copy_of(p.a, batch, tf32), b = copy_of(p.b, batch, tf32);
+    std::vector<float> c = copy_of(p.c, batch, false);
+    cblas_sgemm(CblasColMajor, p.transpose_a ? CblasTrans : CblasNoTrans,
+                p.transpose_b ? CblasTrans : CblasNoTrans, p.c.rows, p.c.columns, p.k, p.alpha, a.data(),
+                p.a.leading, b.data(), p.b.leading, p.beta, c.data(), p.c.leading);
+    std::copy(c.begin(), c.end(), const_cast<float *>(p.c.data) + batch * p.c.stride);
 }
 
 static cublasStatus_t enter_with_handle(const char *function, cublasHandle_t handle)
@@ -124,7 +124,7 @@ static cublasStatus_t issue(const char *function, cublasHandle_t handle, const P
     }
     const cudaError_t error = submit(stream, [p, tf32 = handle->tf32] {
         open_device_memory();
-        multiply(p, tf32);
+        for (int batch = 0; batch < p.batches; batch++) multiply(p, batch, tf32);
         counts.library_calls++;
         return true;
     });
@@ -133,7 +133,7 @@ static cublasStatus_t issue(const char *function, cublasHandle_t handle, const P
 
 cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m,
                            int n, int k, const float *alpha, const float *a, int lda, const float *b, int ldb,
-                           const float *beta, float *c, int ldc) // NOLINT(readability-non-const-parameter)
+                           const float *beta, float *c, int ldc)
 {
     return issue(__func__, handle,
                  {op_a == CUBLAS_OP_T, op_b == CUBLAS_OP_T, k, 1, *alpha, *beta,

@@ -70,16 +70,30 @@ bool check_range(const char *what, const void *start, size_t bytes)
 
 /* Protection */
 
+/* A protection key opens and closes all device memory in one instruction, where mprotect takes milliseconds
+ * for each 100 MB in use. Negative if the processor or the system has none to give. */
+static int protection_key()
+{
+    static const int key = pkey_alloc(0, device_open ? 0 : PKEY_DISABLE_ACCESS);
+    return key;
+}
+
 static void protect(const Allocation &allocation)
 {
-    const bool open = device_open || allocation.space != Space::device;
-    if (mprotect(allocation.pages, allocation.page_bytes, open ? PROT_READ | PROT_WRITE : PROT_NONE))
+    const int key = allocation.space == Space::device ? protection_key() : -1;
+    const bool open = key >= 0 || device_open || allocation.space != Space::device;
+    if (pkey_mprotect(allocation.pages, allocation.page_bytes, open ? PROT_READ | PROT_WRITE : PROT_NONE,
+                      key))
         fatal("mprotect: %s", strerror(errno));
 }
 
 static void set_device_open(bool open)
 {
     if (std::exchange(device_open, open) == open) return;
+    if (protection_key() >= 0) {
+        pkey_set(protection_key(), open ? 0 : PKEY_DISABLE_ACCESS);
+        return;
+    }
     for (const Allocation *allocation : live)
         if (allocation->space == Space::device) protect(*allocation);
 }

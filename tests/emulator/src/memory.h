@@ -23,7 +23,7 @@ Space space_of(const void *address);
 /* Whether the range lies within one live allocation. Explains if not, calling it `what`. */
 bool check_range(const char *what, const void *start, size_t bytes);
 
-/* Both are cheap when nothing changes. */
+/* For the calling thread, at least. Both are cheap when nothing changes. */
 void open_device_memory();
 void close_device_memory();
 
