@@ -3,6 +3,7 @@
  * Forward and backward are the same two passes with something else between them: a dot product of every edge
  * with a vector of the target, then a weighted sum of the edges. */
 #include "cpu/kernels/kernels.h"
+#include "cpu/kernels/lanes.h"
 
 /* Edges go five at a time, which shares the loads of the target's vector and divides the usual fan-outs. */
 enum { GROUP = 5 };
@@ -20,18 +21,22 @@ static inline void group_rows(const edges *e, int part, tg_row first, const floa
         rows[k] = tg_part_at(e->parts[part], (tg_row)tg_min(first + k, e->end - 1));
 }
 
-static inline void add_dots(const float *const x[GROUP], const float *vector, int width, float sums[GROUP])
+/* Written with vector types because GCC keeps the sums of a `simd reduction` over several rows in memory,
+ * which made this a quarter of a whole step. */
+static inline void add_dots(const float *const x[GROUP], const float *vector, int width, tg_lanes sums[GROUP])
 {
-    float a = 0, b = 0, c = 0, d = 0, f = 0;
-#pragma omp simd reduction(+ : a, b, c, d, f)
-    for (int i = 0; i < width; i++) {
-        a += vector[i] * x[0][i];
-        b += vector[i] * x[1][i];
-        c += vector[i] * x[2][i];
-        d += vector[i] * x[3][i];
-        f += vector[i] * x[4][i];
+    int i = 0;
+    for (; i + TG_LANES <= width; i += TG_LANES) {
+        const tg_lanes v = tg_lanes_at(vector + i);
+        for (int k = 0; k < GROUP; k++) sums[k] += v * tg_lanes_at(x[k] + i);
     }
-    sums[0] += a, sums[1] += b, sums[2] += c, sums[3] += d, sums[4] += f;
+    if (i && i < width) { /* the last lanes of the row, without those that were counted */
+        const tg_lanes v = tg_lanes_last(tg_lanes_at(vector + width - TG_LANES), width - i);
+        for (int k = 0; k < GROUP; k++) sums[k] += v * tg_lanes_at(x[k] + width - TG_LANES);
+        return;
+    }
+    for (; i < width; i++)
+        for (int k = 0; k < GROUP; k++) sums[k] += (tg_lanes){vector[i] * x[k][i]};
 }
 
 static inline void add_weighted(const float *const x[GROUP], const float w[GROUP], int width,
@@ -48,14 +53,14 @@ static void dot_edges(const edges *e, const float *vector, tg_tensor dots)
     for (tg_row first = e->first; first < e->end; first += GROUP)
         for (int64_t head = 0; head < e->heads; head++) {
             const float *block = vector + head * e->span, *rows[GROUP];
-            float sums[GROUP] = {0};
+            tg_lanes sums[GROUP] = {{0}};
             for (int p = 0; p < TG_PARTS; block += e->parts[p++].table.columns) {
                 if (!e->parts[p].table.columns) continue;
                 group_rows(e, p, first, rows);
                 add_dots(rows, block, e->parts[p].table.columns, sums);
             }
-            for (int k = 0; k < GROUP && first + k < e->end; k++)
-                tg_at(dots, first + k)[head] = sums[k] + *block;
+            for (int k = 0; k < GROUP; k++)
+                if (first + k < e->end) tg_at(dots, first + k)[head] = tg_lanes_sum(sums[k]) + *block;
         }
 }
 
