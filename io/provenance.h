@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "base/random.h"
 #include "base/time.h"
 
 /* The data set that a run used, and how it was split. */
@@ -12,6 +13,15 @@ typedef struct {
     tg_clock clock;
     uint64_t fingerprint; /* of those events, so a longer file with the same start is recognised */
 } tg_data_identity;
+
+/* A fingerprint is the sum of this over the events, so the ranks can each add theirs. `ordinal` is the
+ * event's time plus its clock's origin. */
+static inline uint64_t tg_event_fingerprint(tg_event event, tg_node source, tg_node destination,
+                                            uint64_t ordinal)
+{
+    return tg_mix_pair(tg_mix_pair((uint64_t)event, ordinal),
+                       tg_mix_pair((uint64_t)source, (uint64_t)destination));
+}
 
 /* A JSON string of any bytes: where they aren't UTF-8, those beyond ASCII become '?'. */
 json_t *tg_json_text(const char *text);

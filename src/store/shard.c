@@ -195,8 +195,8 @@ tg_status tg_shard_load(tg_shard *shard, tg_dataset *dataset, int memory_width, 
                         tg_backend *backend, const tg_comm *comm)
 {
     const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
-    shard->partition = (tg_partition){shape->nodes, comm->size};
-    const int64_t nodes = tg_partition_rows(&shard->partition);
+    shard->partition = (tg_partition){.nodes = shape->nodes, .parts = comm->size};
+    const int64_t nodes = tg_partition_rows(&shard->partition, comm->rank);
     tg_status status = too_many(nodes, "nodes");
     if (status) return status;
     shard->memory = (tg_table){.count = (tg_row)nodes, .width = memory_width};

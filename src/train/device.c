@@ -6,10 +6,14 @@
 
 #include "comm/cores.h"
 #include "cpu/cpu.h"
+#include "cuda/module.h"
 
 const char *const tg_device_names[] = {
     [TG_DEVICE_AUTO] = "auto", [TG_DEVICE_CPU] = "cpu", [TG_DEVICE_CUDA] = "cuda", NULL};
 const char *const tg_precision_names[] = {[TG_FP32] = "fp32", [TG_TF32] = "tf32", NULL};
+
+const char *const tg_transport_names[] = {
+    [TG_TRANSPORT_AUTO] = "auto", [TG_TRANSPORT_NCCL] = "nccl", [TG_TRANSPORT_MPI] = "mpi", NULL};
 
 static tg_status open_cpu(tg_backend **backend, const tg_device_settings *settings, const tg_cores *cores,
                           const tg_comm *comm)
@@ -24,7 +28,32 @@ static tg_status open_cpu(tg_backend **backend, const tg_device_settings *settin
             "none` or `srun --cpus-per-task`",
             (long long)threads, cores->allowed, cores->allowed == 1 ? "" : "s");
     if (settings->precision != TG_FP32) tg_comm_note(comm, "note: --precision does not apply on the CPU");
+    if (settings->transport != TG_TRANSPORT_AUTO)
+        tg_comm_note(comm, "note: --transport does not apply on the CPU");
     return tg_comm_agree(comm, tg_cpu_create(backend, (int)tg_min(threads, 1024)));
+}
+
+/* Leaves `*cuda` NULL if the job is to run on the CPU. That needs no comment on hosts without a driver. */
+static tg_status find_gpus(const tg_cuda_module **cuda, tg_device_wish wish, const tg_comm *comm)
+{
+    if (wish == TG_DEVICE_CPU) return TG_OK;
+    bool driver = false;
+    tg_status status = tg_cuda_load(cuda, &driver);
+    if (status && comm->size > 1) tg_message_set("rank %d: %s", comm->rank, tg_message());
+    status = tg_comm_agree(comm, status);
+    if (!status) return TG_OK;
+    *cuda = NULL;
+    if (wish == TG_DEVICE_CUDA) return tg_fail(status, "--device cuda: %s", tg_message());
+    if (tg_comm_sum(comm, driver)) tg_comm_note(comm, "note: running on the CPU: %s", tg_message());
+    return TG_OK;
+}
+
+static tg_status open_gpu(tg_backend **backend, const tg_cuda_module *cuda,
+                          const tg_device_settings *settings, const tg_comm *comm)
+{
+    const tg_cuda_settings wanted = {settings->precision == TG_TF32, settings->transport};
+    if (settings->threads) tg_comm_note(comm, "note: --threads does not apply on a GPU");
+    return cuda->create(backend, &wanted, comm);
 }
 
 static void list_ranks(const tg_backend *backend, const tg_cores *cores, const tg_comm *comm)
@@ -43,10 +72,11 @@ static void list_ranks(const tg_backend *backend, const tg_cores *cores, const t
 tg_status tg_device_open(tg_backend **backend, const tg_device_settings *settings, const tg_comm *comm)
 {
     const tg_cores cores = tg_cores_find(comm);
+    const tg_cuda_module *cuda = NULL;
     *backend = NULL;
-    if (settings->device == TG_DEVICE_CUDA)
-        return tg_fail(TG_BAD_INPUT, "--device cuda: this build has no CUDA backend");
-    const tg_status status = open_cpu(backend, settings, &cores, comm);
+    tg_status status = find_gpus(&cuda, settings->device, comm);
+    if (!status)
+        status = cuda ? open_gpu(backend, cuda, settings, comm) : open_cpu(backend, settings, &cores, comm);
     if (!status) list_ranks(*backend, &cores, comm);
     return status;
 }

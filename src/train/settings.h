@@ -7,10 +7,11 @@
 typedef enum { TG_DEVICE_AUTO, TG_DEVICE_CPU, TG_DEVICE_CUDA } tg_device_wish;
 typedef enum { TG_FP32, TG_TF32 } tg_precision;
 typedef enum { TG_TIME_FIXED, TG_TIME_LEARNED } tg_time_encoding;
-extern const char *const tg_device_names[], *const tg_precision_names[], *const tg_time_encoding_names[];
+extern const char *const tg_device_names[], *const tg_precision_names[], *const tg_transport_names[];
+extern const char *const tg_time_encoding_names[];
 
 typedef struct {
-    int device, precision;
+    int device, precision, transport;
     int64_t threads;
 } tg_device_settings;
 

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "comm/deal.h"
+#include "io/provenance.h"
 
 const char *const tg_negatives_names[] = {
     [TG_NEGATIVES_RANDOM] = "random", [TG_NEGATIVES_NODES] = "nodes", [TG_NEGATIVES_STORED] = "stored", NULL};
@@ -50,8 +51,7 @@ static tg_status read_events(void *context, tg_slice *slice)
         slice->ranks[i] = (int)(event / stream->dealing.run % stream->dealing.ranks);
         tg_pool_add(&stream->destinations, e.destination);
         if (event < l->train_end) tg_pool_add(&stream->train_destinations, e.destination);
-        stream->fingerprint += tg_mix_pair(tg_mix_pair((uint64_t)event, e.time + origin),
-                                           tg_mix_pair((uint64_t)e.source, (uint64_t)e.destination));
+        stream->fingerprint += tg_event_fingerprint(event, e.source, e.destination, e.time + origin);
     }
     return status;
 }

@@ -1,0 +1,42 @@
+# Finds the CUDA compiler, cuBLAS and NCCL, none of which is required. Sets TGPIPE_CUDA_FOUND.
+
+set(TGPIPE_CUDA_FOUND OFF)
+if(NOT TGPIPE_CUDA)
+  return()
+endif()
+
+find_package(CUDAToolkit 11.4 QUIET)
+if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cublas)
+  message(STATUS "No CUDA toolkit with cuBLAS was found: building for the CPU alone")
+  return()
+endif()
+
+# The data-centre architectures that this toolkit knows, and PTX of the newest for cards to come.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known)
+  set(architectures)
+  foreach(number 70 75 80 86 89 90 100 103 120)
+    if(known MATCHES "sm_${number}(\n|$)")
+      list(APPEND architectures ${number}-real)
+      set(newest ${number})
+    endif()
+  endforeach()
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} ${newest}-virtual CACHE STRING "CUDA architectures")
+endif()
+
+if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  set(ENV{CUDACXX} "${CUDAToolkit_NVCC_EXECUTABLE}") # it need not be on the PATH
+endif()
+include(CheckLanguage)
+check_language(CUDA)
+if(NOT CMAKE_CUDA_COMPILER)
+  message(WARNING "${CUDAToolkit_NVCC_EXECUTABLE} can't compile a test program, so this build is for the CPU alone. "
+                  "CUDAHOSTCXX names another host compiler; -DTGPIPE_CUDA=OFF silences this.")
+  return()
+endif()
+enable_language(CUDA)
+string(REPLACE "-DNDEBUG" "" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS ENV NCCL_ROOT ENV NCCL_HOME ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
+find_library(NCCL_LIBRARY nccl HINTS ENV NCCL_ROOT ENV NCCL_HOME ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib)
+set(TGPIPE_CUDA_FOUND ON)

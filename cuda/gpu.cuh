@@ -1,0 +1,94 @@
+/* One rank's GPU: what the files of this folder share. */
+#pragma once
+
+#include <cublas_v2.h>
+#include <cuda_runtime.h>
+#include <curand_kernel.h>
+#include <math.h>
+#include <string.h>
+#ifdef TG_HAVE_NCCL
+#include <nccl.h>
+#endif
+
+extern "C" {
+#include "base/system.h"
+#include "base/watchdog.h"
+#include "cuda/module.h"
+}
+
+/* Fences share these events in turn. One that is recorded again still answers rightly, only later. */
+enum { TG_GPU_EVENTS = 256 };
+
+struct tg_gpu_queue {
+    cudaStream_t stream;
+    cudaEvent_t events[TG_GPU_EVENTS];
+    int64_t marked, reached;
+};
+
+struct tg_gpu {
+    tg_backend backend;
+    const tg_comm *comm;
+    int sharers; /* the ranks on this card */
+    tg_gpu_queue queues[TG_QUEUES];
+
+    cublasHandle_t blas;
+    void *blas_workspace;
+    float *scratch; /* for the ops' partial sums */
+    int64_t scratch_floats;
+    struct tg_gpu_graphs *graphs;
+#ifdef TG_HAVE_NCCL
+    ncclComm_t nccl;
+#endif
+
+    bool failed;
+    char failure[512];
+};
+
+inline tg_gpu *tg_gpu_of(tg_backend *backend)
+{
+    return reinterpret_cast<tg_gpu *>(backend);
+}
+
+inline cudaStream_t tg_gpu_stream(const tg_gpu *gpu)
+{
+    return gpu->queues[TG_QUEUE_STEP].stream;
+}
+
+/* ---- queue.cu ---- */
+
+/* Each returns whether `result` is a success, and keeps the first failure, named by `what` was being done. */
+bool tg_gpu_ok(tg_gpu *gpu, cudaError_t result, const char *what);
+bool tg_gpu_ok(tg_gpu *gpu, cublasStatus_t result, const char *what);
+void tg_gpu_fail(tg_gpu *gpu, const char *what, const char *cause);
+
+void tg_gpu_queues_create(tg_gpu *gpu);
+void tg_gpu_queues_destroy(tg_gpu *gpu);
+
+/* Waits for both queues, or for a failure. The deadline ends the job. */
+void tg_gpu_drain(tg_gpu *gpu);
+
+/* ---- memory.cu ---- */
+
+void tg_gpu_allocators_create(tg_gpu *gpu);
+
+/* ---- replay.cu ---- */
+
+void tg_gpu_replay(tg_backend *backend, const tg_op *ops, int count);
+void tg_gpu_graphs_destroy(tg_gpu *gpu);
+
+/* ---- nccl.cu ---- */
+
+/* Collective, with an agreed status. Gives the backend `sum` and `ship`, or says why the ranks will use MPI.
+ */
+tg_status tg_gpu_connect(tg_gpu *gpu, tg_transport wish, const cudaUUID_t &card);
+void tg_gpu_check_peers(tg_gpu *gpu);
+void tg_gpu_disconnect(tg_gpu *gpu);
+
+/* ---- kernels/ ---- */
+
+void tg_gpu_run(tg_backend *backend, const tg_op *ops, int count);
+void tg_gpu_sample(tg_backend *backend, const tg_sample_job *job);
+int64_t tg_gpu_scratch_floats(const tg_op *op);
+
+/* Whether the module has code that this card can run. */
+cudaError_t tg_gpu_find_code();

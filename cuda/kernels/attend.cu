@@ -1,0 +1,168 @@
+/* Attention: a warp for each head of each target. Its lanes stride over the columns for the two passes over
+ * the edges' inputs, and over the edges for the softmax between them. The scores pass from one to the other
+ * through their place in global memory, so the fan-out has no limit. */
+#include "cuda/kernels/kernels.cuh"
+
+struct head_of_target {
+    tg_row target, first, end; /* its edges */
+    int head, span;
+};
+
+static __device__ bool find_head(tg_tensor vectors, tg_tensor starts, int heads, head_of_target *h)
+{
+    h->target = tg_warp_row() / heads;
+    if (h->target >= vectors.rows) return false;
+    h->first = tg_index_at(starts, h->target);
+    h->end = tg_index_at(starts, h->target + 1);
+    h->head = tg_warp_row() % heads;
+    h->span = vectors.columns / heads;
+    return true;
+}
+
+/* dots[j][head] = vectors[target][head] . x_j, for every lane to read. */
+static __device__ __forceinline__ void dot_edges(const head_of_target &h, const tg_part (&parts)[TG_PARTS],
+                                                 tg_tensor vectors, tg_tensor dots)
+{
+    for (tg_row j = h.first; j < h.end; j++) {
+        const float *block = tg_at(vectors, h.target) + h.head * h.span;
+        float sum = 0;
+#pragma unroll
+        for (int p = 0; p < TG_PARTS; p++) {
+            const int width = parts[p].table.columns;
+            const float *x = width ? tg_part_at(parts[p], j) : nullptr;
+            for (int i = tg_lane(); i < width; i += TG_WARP) sum += block[i] * x[i];
+            block += width;
+        }
+        sum = tg_warp_sum(sum);
+        if (!tg_lane()) tg_at(dots, j)[h.head] = sum + *block;
+    }
+    __syncwarp();
+}
+
+/* sums[target][head] = the sum of weights[j][head] x_j, where any lane may have written the weights. */
+static __device__ __forceinline__ void sum_edges(const head_of_target &h, const tg_part (&parts)[TG_PARTS],
+                                                 tg_tensor weights, tg_tensor sums)
+{
+    __syncwarp();
+    float *block = tg_at(sums, h.target) + h.head * h.span;
+    int done = 0;
+#pragma unroll
+    for (int p = 0; p < TG_PARTS; p++) {
+        for (int i = tg_lane(); i < parts[p].table.columns; i += TG_WARP) {
+            float sum = 0;
+#pragma unroll 5
+            for (tg_row j = h.first; j < h.end; j++)
+                sum += tg_at(weights, j)[h.head] * tg_part_at(parts[p], j)[i];
+            block[done + i] = sum;
+        }
+        done += parts[p].table.columns;
+    }
+    for (int i = done + tg_lane(); i < h.span; i += TG_WARP) {
+        float sum = 0;
+        for (tg_row j = h.first; i == done && j < h.end; j++) sum += tg_at(weights, j)[h.head];
+        block[i] = sum;
+    }
+}
+
+static __device__ void softmax(const head_of_target &h, tg_tensor saved, int heads, tg_dropout dropout,
+                               uint64_t subject)
+{
+    const int weight = h.head, share = heads + h.head, slope = 2 * heads + h.head;
+    float peak = -INFINITY, total = 0;
+    for (tg_row j = h.first + tg_lane(); j < h.end; j += TG_WARP) {
+        float *row = tg_at(saved, j);
+        row[slope] = row[weight] > 0 ? 1 : TG_LEAKY_SLOPE;
+        peak = fmaxf(peak, row[weight] *= row[slope]);
+    }
+    peak = tg_warp_max(peak);
+    for (tg_row j = h.first + tg_lane(); j < h.end; j += TG_WARP)
+        total += tg_at(saved, j)[share] = expf(tg_at(saved, j)[weight] - peak);
+    total = tg_warp_sum(total);
+    for (tg_row j = h.first + tg_lane(); j < h.end; j += TG_WARP) {
+        const int unit = (j - h.first) * heads + h.head;
+        const float kept =
+            dropout.threshold ? tg_dropout_factor(dropout, tg_dropout_draw(dropout, subject, unit), unit) : 1;
+        tg_at(saved, j)[weight] = (tg_at(saved, j)[share] /= total) * kept;
+    }
+}
+
+static __global__ void __launch_bounds__(TG_BLOCK)
+    attend_kernel(tg_attend_args a, int heads, float share, uint32_t purpose)
+{
+    head_of_target h;
+    if (!find_head(a.mix, a.starts, heads, &h)) return;
+    dot_edges(h, a.part, a.query, a.saved);
+    if (h.first < h.end)
+        softmax(h, a.saved, heads, tg_dropout_of(share, purpose, tg_step_in(a.step)),
+                tg_subject_at(a.subject, h.target));
+    sum_edges(h, a.part, a.saved, a.mix);
+}
+
+void tg_gpu_attend(tg_gpu *gpu, const tg_op &op)
+{
+    tg_launch_rows(gpu, attend_kernel, int64_t{op.attend.mix.rows} * op.heads, op.attend, op.heads,
+                   op.dropout, uint32_t{op.purpose});
+}
+
+/* From the gradient of the weights to that of the scores, in place. */
+static __device__ void softmax_gradient(const head_of_target &h, tg_tensor saved, tg_tensor d_score,
+                                        int heads)
+{
+    float total = 0;
+    for (tg_row j = h.first + tg_lane(); j < h.end; j += TG_WARP)
+        total += tg_at(d_score, j)[h.head] *= tg_at(saved, j)[h.head];
+    total = tg_warp_sum(total);
+    for (tg_row j = h.first + tg_lane(); j < h.end; j += TG_WARP) {
+        const float *row = tg_at(saved, j);
+        float &d = tg_at(d_score, j)[h.head];
+        d = row[2 * heads + h.head] * (d - row[heads + h.head] * total);
+    }
+}
+
+static __global__ void __launch_bounds__(TG_BLOCK) attend_grad_kernel(tg_attend_grad_args a, int heads)
+{
+    head_of_target h;
+    if (!find_head(a.d_mix, a.starts, heads, &h)) return;
+    dot_edges(h, a.part, a.d_mix, a.d_score);
+    if (h.first < h.end) softmax_gradient(h, a.saved, a.d_score, heads);
+    sum_edges(h, a.part, a.d_score, a.d_query);
+}
+
+void tg_gpu_attend_grad(tg_gpu *gpu, const tg_op &op)
+{
+    tg_launch_rows(gpu, attend_grad_kernel, int64_t{op.attend_grad.d_mix.rows} * op.heads, op.attend_grad,
+                   op.heads);
+}
+
+static __device__ float spread_term(const tg_spread_args &a, int heads, tg_row edge, int column)
+{
+    const tg_row target = tg_index_at(a.target, edge);
+    float sum = 0;
+    for (int head = 0; target != TG_NO_ROW && head < heads; head++)
+        sum +=
+            tg_at(a.saved, edge)[head] * tg_at(a.d_mix, target)[head * (a.d_mix.stride / heads) + column] +
+            tg_at(a.d_score, edge)[head] * tg_at(a.query, target)[head * (a.query.stride / heads) + column];
+    return sum;
+}
+
+static __global__ void __launch_bounds__(TG_BLOCK) spread_kernel(tg_spread_args a, int heads, bool accumulate)
+{
+    const int64_t item = tg_item(), row = item / a.dx.columns;
+    const int column = static_cast<int>(item % a.dx.columns);
+    if (row >= a.dx.rows) return;
+    float sum = accumulate ? tg_at(a.dx, row)[column] : 0;
+    if (a.starts.data) {
+        const tg_row end = tg_index_at(a.starts, row + 1);
+        for (tg_row m = tg_index_at(a.starts, row); m < end; m++)
+            sum += spread_term(a, heads, tg_index_at(a.members, m), column);
+    } else {
+        sum += spread_term(a, heads, static_cast<tg_row>(row), column);
+    }
+    tg_at(a.dx, row)[column] = sum;
+}
+
+void tg_gpu_spread(tg_gpu *gpu, const tg_op &op)
+{
+    const tg_tensor dx = op.spread.dx;
+    tg_launch_items(gpu, spread_kernel, int64_t{dx.rows} * dx.columns, op.spread, op.heads, op.accumulate);
+}

@@ -1,0 +1,57 @@
+/* From an op to its launcher. */
+#include "cuda/kernels/columns.cuh"
+
+#include <assert.h>
+
+/* No default, so that the compiler notices an op without one. */
+static tg_launcher *launcher_of(tg_op_kind kind)
+{
+    switch (kind) {
+    case TG_OP_ZERO: return tg_gpu_zero;
+    case TG_OP_GATHER: return tg_gpu_gather;
+    case TG_OP_SCATTER: return tg_gpu_scatter;
+    case TG_OP_SEGMENT_SUM: return tg_gpu_segment_sum;
+    case TG_OP_PRODUCT: return tg_gpu_product;
+    case TG_OP_OUTER: return tg_gpu_outer;
+    case TG_OP_COLUMN_SUM: return tg_gpu_column_sum;
+    case TG_OP_IDLE: return tg_gpu_idle;
+    case TG_OP_ENCODE: return tg_gpu_encode;
+    case TG_OP_ENCODE_GRAD: return tg_gpu_encode_grad;
+    case TG_OP_GRU: return tg_gpu_gru;
+    case TG_OP_GRU_GRAD: return tg_gpu_gru_grad;
+    case TG_OP_ATTEND: return tg_gpu_attend;
+    case TG_OP_ATTEND_GRAD: return tg_gpu_attend_grad;
+    case TG_OP_SPREAD: return tg_gpu_spread;
+    case TG_OP_NORM: return tg_gpu_norm;
+    case TG_OP_NORM_GRAD: return tg_gpu_norm_grad;
+    case TG_OP_SCORE: return tg_gpu_score;
+    case TG_OP_SCORE_GRAD: return tg_gpu_score_grad;
+    case TG_OP_LOSS: return tg_gpu_loss;
+    case TG_OP_SGD: return tg_gpu_sgd;
+    case TG_OP_ADAM: return tg_gpu_adam;
+    case TG_OP_KINDS: break;
+    }
+    return nullptr;
+}
+
+int64_t tg_gpu_scratch_floats(const tg_op *op)
+{
+    const int columns = op->operand[0].columns;
+    switch (op->kind) {
+    case TG_OP_COLUMN_SUM: return tg_sum_scratch(op->rows.x.rows, columns);
+    case TG_OP_ENCODE_GRAD: return tg_sum_scratch(op->encode_grad.dy.rows, columns);
+    case TG_OP_SCORE_GRAD: return tg_sum_scratch(op->score_grad.candidate.rows, columns);
+    case TG_OP_NORM_GRAD:
+        return tg_sum_scratch(op->norm_grad.dx.rows, columns) + 2 * int64_t{op->norm_grad.dx.rows};
+    default: return 0;
+    }
+}
+
+void tg_gpu_run(tg_backend *backend, const tg_op *ops, int count)
+{
+    tg_gpu *gpu = tg_gpu_of(backend);
+    for (const tg_op *op = ops; op < ops + count && !gpu->failed; op++) {
+        assert(tg_gpu_scratch_floats(op) <= gpu->scratch_floats);
+        launcher_of(op->kind)(gpu, *op);
+    }
+}

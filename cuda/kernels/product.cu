@@ -1,0 +1,58 @@
+/* Matrix products through cuBLAS. It is column-major, so it sees each of our arrays transposed, and computes
+ * the transposed result from the operands in the other order. The heads are its batch. */
+#include "cuda/kernels/kernels.cuh"
+
+struct matrix {
+    float *data;
+    int leading;
+    long long head_stride;
+    cublasOperation_t op;
+};
+
+static matrix by_columns(tg_tensor tensor, int heads, cublasOperation_t op)
+{
+    return {tg_at(tensor, 0), tensor.stride, tensor.columns / heads, op};
+}
+
+static matrix by_rows(tg_tensor tensor, int heads, cublasOperation_t op)
+{
+    return {tg_at(tensor, 0), tensor.stride, static_cast<long long>(tensor.rows / heads) * tensor.stride, op};
+}
+
+/* c (m by n) = a b + keep c */
+static void multiply(tg_gpu *gpu, int m, int n, int k, matrix a, matrix b, float keep, matrix c, int heads)
+{
+    const float one = 1;
+    if (gpu->failed || !n || !k) return;
+    tg_gpu_ok(gpu,
+              heads == 1 ? cublasSgemm(gpu->blas, a.op, b.op, m, n, k, &one, a.data, a.leading, b.data,
+                                       b.leading, &keep, c.data, c.leading)
+                         : cublasSgemmStridedBatched(gpu->blas, a.op, b.op, m, n, k, &one, a.data, a.leading,
+                                                     a.head_stride, b.data, b.leading, b.head_stride, &keep,
+                                                     c.data, c.leading, c.head_stride, heads),
+              "multiplying matrices");
+}
+
+static __global__ void __launch_bounds__(TG_BLOCK) bias_kernel(tg_tensor y, tg_tensor bias)
+{
+    const tg_row row = tg_warp_row();
+    for (int i = tg_lane(); row < y.rows && i < y.columns; i += TG_WARP) tg_at(y, row)[i] = tg_at(bias, 0)[i];
+}
+
+void tg_gpu_product(tg_gpu *gpu, const tg_op &op)
+{
+    const tg_product_args &a = op.product;
+    if (a.bias.data) tg_launch_rows(gpu, bias_kernel, a.y.rows, a.y, a.bias);
+    multiply(gpu, a.y.columns / op.heads, a.y.rows, a.x.columns / op.heads,
+             by_rows(a.weight, op.heads, op.transposed ? CUBLAS_OP_N : CUBLAS_OP_T),
+             by_columns(a.x, op.heads, CUBLAS_OP_N), op.accumulate || a.bias.data ? 1.0F : 0.0F,
+             by_columns(a.y, op.heads, CUBLAS_OP_N), op.heads);
+}
+
+void tg_gpu_outer(tg_gpu *gpu, const tg_op &op)
+{
+    const tg_outer_args &a = op.outer;
+    multiply(gpu, a.d_weight.columns, a.d_weight.rows / op.heads, a.left.rows,
+             by_columns(a.right, op.heads, CUBLAS_OP_N), by_columns(a.left, op.heads, CUBLAS_OP_T), 1.0F,
+             by_rows(a.d_weight, op.heads, CUBLAS_OP_N), op.heads);
+}

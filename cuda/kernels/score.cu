@@ -1,0 +1,76 @@
+/* Link scores and their loss. */
+#include "cuda/kernels/columns.cuh"
+
+static __global__ void __launch_bounds__(TG_BLOCK) score_kernel(tg_score_args a, int candidates)
+{
+    const tg_row row = tg_warp_row();
+    if (row >= a.logit.rows) return;
+    const float *source = tg_at(a.source, row / candidates), *candidate = tg_at(a.candidate, row);
+    float sum = 0;
+    for (int i = tg_lane(); i < a.weight.columns; i += TG_WARP)
+        sum += tg_at(a.weight, 0)[i] * tg_relu(source[i] + candidate[i]);
+    sum = tg_warp_sum(sum);
+    if (!tg_lane()) *tg_at(a.logit, row) = sum + *tg_at(a.bias, 0);
+}
+
+void tg_gpu_score(tg_gpu *gpu, const tg_op &op)
+{
+    tg_launch_rows(gpu, score_kernel, op.score.logit.rows, op.score, op.heads);
+}
+
+static __global__ void __launch_bounds__(TG_BLOCK) score_grad_kernel(tg_score_grad_args a, int candidates)
+{
+    const tg_row event = tg_warp_row();
+    for (int i = tg_lane(); event < a.source.rows && i < a.weight.columns; i += TG_WARP) {
+        float sum = 0;
+        for (tg_row row = event * candidates; row < (event + 1) * candidates; row++) {
+            const bool active = tg_at(a.source, event)[i] + tg_at(a.candidate, row)[i] > 0;
+            sum += tg_at(a.d_candidate, row)[i] = active ? *tg_at(a.d_logit, row) * tg_at(a.weight, 0)[i] : 0;
+        }
+        tg_at(a.d_source, event)[i] = sum;
+    }
+}
+
+struct score_terms {
+    tg_tensor d_logit, source, candidate;
+    int candidates;
+    __device__ tg_two operator()(tg_row row, int column) const
+    {
+        const float d = *tg_at(d_logit, row);
+        return {d * tg_relu(tg_at(source, row / candidates)[column] + tg_at(candidate, row)[column]), d};
+    }
+};
+
+void tg_gpu_score_grad(tg_gpu *gpu, const tg_op &op)
+{
+    const tg_score_grad_args &a = op.score_grad;
+    tg_launch_rows(gpu, score_grad_kernel, a.source.rows, a, op.heads);
+    tg_sum_columns(gpu, score_terms{a.d_logit, a.source, a.candidate, op.heads}, a.candidate.rows, a.d_weight,
+                   a.d_bias, true);
+}
+
+enum { LOSS_WARPS = 16 };
+
+/* One block: a step has few logits. */
+static __global__ void __launch_bounds__(TG_WARP *LOSS_WARPS) loss_kernel(tg_loss_args a, int candidates)
+{
+    __shared__ float partial[LOSS_WARPS];
+    float sum = 0;
+    for (tg_row row = static_cast<tg_row>(threadIdx.y) * TG_WARP + tg_lane(); row < a.logit.rows;
+         row += TG_WARP * LOSS_WARPS) {
+        const tg_loss_term term = tg_loss_term_of(*tg_at(a.logit, row), row, candidates, tg_step_in(a.step));
+        sum += term.loss;
+        *tg_at(a.d_logit, row) = term.gradient;
+    }
+    sum = tg_warp_sum(sum);
+    if (!tg_lane()) partial[threadIdx.y] = sum;
+    __syncthreads();
+    if (threadIdx.y || tg_lane()) return;
+    for (int warp = 1; warp < LOSS_WARPS; warp++) sum += partial[warp];
+    *tg_at(a.loss, 0) = sum;
+}
+
+void tg_gpu_loss(tg_gpu *gpu, const tg_op &op)
+{
+    tg_launch(gpu, TG_QUEUE_STEP, loss_kernel, dim3(1), dim3(TG_WARP, LOSS_WARPS), op.loss, op.heads);
+}

@@ -1,0 +1,45 @@
+#include "cuda/module.h"
+
+#include <dlfcn.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+static tg_status find_module(tg_path *path)
+{
+    static const char *const places[] = {"", "../lib/tgpipe/"};
+    tg_path program = {""};
+    if (readlink("/proc/self/exe", program.text, sizeof program.text - 1) > 0) {
+        const char *folder = dirname(program.text);
+        for (int i = 0; i < TG_COUNT(places); i++)
+            if (!tg_path_format(path, "%s/%stgpipe_cuda.so", folder, places[i]) && !access(path->text, F_OK))
+                return TG_OK;
+    }
+    return tg_fail(TG_FAILED, "this tgpipe was built without CUDA; build it again where CMake finds nvcc");
+}
+
+tg_status tg_cuda_load(const tg_cuda_module **module, bool *driver)
+{
+    /* The driver comes first, so that a host without one doesn't load hundreds of megabytes of cuBLAS. */
+    const char *named = getenv("TGPIPE_CUDA_MODULE");
+    if (named && !*named) named = NULL;
+    *driver = named || dlopen("libcuda.so.1", RTLD_LAZY);
+    if (!*driver) return tg_fail(TG_FAILED, "there is no NVIDIA driver (no libcuda.so.1)");
+
+    tg_path path;
+    const tg_status status = named ? tg_path_format(&path, "%s", named) : find_module(&path);
+    if (status) return status;
+    void *library = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
+    *module = library ? dlsym(library, "tg_cuda") : NULL;
+    if (!*module)
+        return tg_fail(
+            TG_FAILED,
+            "cannot load the CUDA backend: %s; are the CUDA and NCCL libraries on LD_LIBRARY_PATH?",
+            dlerror());
+    if (strcmp((*module)->version, TG_VERSION) != 0 || (*module)->op_size != sizeof(tg_op) ||
+        (*module)->backend_size != sizeof(tg_backend))
+        return tg_fail(TG_FAILED, "%s is from another build of tgpipe", path.text);
+    return (*module)->probe();
+}

@@ -1,0 +1,130 @@
+/* Finding a rank's GPU, and the backend's life. */
+#include "cuda/gpu.cuh"
+
+#include <new>
+#include <stdio.h>
+
+/* What cuBLAS's documentation recommends for Hopper, and more than older cards need. */
+static const size_t blas_workspace_bytes = size_t{32} << 20;
+
+/* Two sizes an octave: at most a third of the arithmetic is padding, and a run meets few distinct steps. */
+static tg_row bucket(tg_row rows)
+{
+    int64_t size = 64;
+    while (size + size / 2 < rows) size *= 2;
+    return rows ? static_cast<tg_row>(tg_min(rows <= size ? size : size + size / 2, INT32_MAX)) : 0;
+}
+
+static tg_status prepare(tg_backend *backend, const tg_op *ops, int count)
+{
+    tg_gpu *gpu = tg_gpu_of(backend);
+    int64_t floats = 0;
+    for (int i = 0; i < count; i++) floats = tg_max(floats, tg_gpu_scratch_floats(&ops[i]));
+    if (floats > gpu->scratch_floats && !gpu->failed) {
+        tg_gpu_drain(gpu);
+        tg_gpu_graphs_destroy(gpu); /* they hold the old address */
+        tg_gpu_ok(gpu, cudaFree(gpu->scratch), "freeing memory");
+        gpu->scratch = nullptr;
+        if (tg_gpu_ok(gpu, cudaMalloc(&gpu->scratch, floats * sizeof(float)), "allocating"))
+            gpu->scratch_floats = floats;
+    }
+    return backend->status(backend);
+}
+
+/* The workspace comes after the stream, whose setting resets it; without one, cuBLAS allocates inside a
+ * capture. */
+static void start_blas(tg_gpu *gpu, bool tf32)
+{
+    static const char what[] = "starting cuBLAS";
+    const cublasMath_t math = tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
+    if (tg_gpu_ok(gpu, cudaMalloc(&gpu->blas_workspace, blas_workspace_bytes), what) &&
+        tg_gpu_ok(gpu, cublasCreate(&gpu->blas), what) &&
+        tg_gpu_ok(gpu, cublasSetStream(gpu->blas, tg_gpu_stream(gpu)), what) &&
+        tg_gpu_ok(gpu, cublasSetWorkspace(gpu->blas, gpu->blas_workspace, blas_workspace_bytes), what))
+        tg_gpu_ok(gpu, cublasSetMathMode(gpu->blas, math), what);
+}
+
+/* What a failed device holds is left to the end of the process: freeing it could wait for ever. */
+static void destroy(tg_backend *backend)
+{
+    tg_gpu *gpu = tg_gpu_of(backend);
+    tg_gpu_drain(gpu);
+    tg_gpu_disconnect(gpu);
+    tg_gpu_graphs_destroy(gpu);
+    if (!gpu->failed) {
+        tg_gpu_ok(gpu, cublasDestroy(gpu->blas), "closing cuBLAS");
+        tg_gpu_ok(gpu, cudaFree(gpu->blas_workspace), "freeing memory");
+        tg_gpu_ok(gpu, cudaFree(gpu->scratch), "freeing memory");
+        tg_gpu_queues_destroy(gpu);
+        if (gpu->failed) tg_note("warning: %s", gpu->failure);
+    }
+    delete gpu;
+}
+
+static tg_status probe()
+{
+    int count = 0, driver = 0;
+    const cudaError_t result = cudaGetDeviceCount(&count);
+    if (result == cudaSuccess && count) return TG_OK;
+    if (result == cudaSuccess || result == cudaErrorNoDevice)
+        return tg_fail(TG_FAILED,
+                       "no GPU is visible; ask the scheduler for one, or check CUDA_VISIBLE_DEVICES");
+    if (result != cudaErrorInsufficientDriver || cudaDriverGetVersion(&driver) != cudaSuccess)
+        return tg_fail(TG_FAILED, "CUDA did not start: %s", cudaGetErrorString(result));
+    if (!driver) return tg_fail(TG_FAILED, "there is no NVIDIA driver");
+    return tg_fail(TG_FAILED, "the NVIDIA driver is for CUDA %d.%d, and tgpipe was built with CUDA %d.%d",
+                   driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+}
+
+/* A host's ranks take its GPUs in turn. One that the launcher has bound to a single GPU sees only that. */
+static void pin(tg_gpu *gpu, cudaDeviceProp *card)
+{
+    static const char what[] = "opening it";
+    int count = 0;
+    if (!tg_gpu_ok(gpu, cudaGetDeviceCount(&count), what)) return;
+    const int device = gpu->comm->host_rank % count;
+    if (!tg_gpu_ok(gpu, cudaSetDevice(device), what) ||
+        !tg_gpu_ok(gpu, cudaGetDeviceProperties(card, device), what))
+        return;
+    const auto *uuid = reinterpret_cast<const unsigned char *>(card->uuid.bytes);
+    snprintf(gpu->backend.description, sizeof gpu->backend.description,
+             "GPU %d of %d, %.80s, %.0f GiB (GPU-%02x%02x%02x%02x)", device, count, card->name,
+             static_cast<double>(card->totalGlobalMem) / (1 << 30), uuid[0], uuid[1], uuid[2], uuid[3]);
+
+    const cudaError_t code = tg_gpu_find_code();
+    char cause[256];
+    snprintf(cause, sizeof cause,
+             "%s; if this tgpipe was built for other cards, use -DCMAKE_CUDA_ARCHITECTURES=%d%d",
+             cudaGetErrorString(code), card->major, card->minor);
+    if (code != cudaSuccess) tg_gpu_fail(gpu, "loading the kernels", cause);
+}
+
+static tg_status create(tg_backend **backend, const tg_cuda_settings *settings, const tg_comm *comm)
+{
+    tg_gpu *gpu = new (std::nothrow) tg_gpu();
+    if (!gpu) tg_comm_abort(comm, tg_fail(TG_FAILED, "out of memory"));
+    tg_backend *b = *backend = &gpu->backend;
+    gpu->comm = comm;
+    b->name = "cuda";
+    b->separate = true;
+    b->bucket = bucket;
+    b->prepare = prepare;
+    b->run = tg_gpu_run;
+    b->replay = tg_gpu_replay;
+    b->sample = tg_gpu_sample;
+    b->destroy = destroy;
+    tg_gpu_allocators_create(gpu);
+
+    cudaDeviceProp card = {};
+    pin(gpu, &card);
+    tg_gpu_queues_create(gpu);
+    if (!gpu->failed) start_blas(gpu, settings->tf32);
+    const tg_status status = tg_comm_agree(comm, b->status(b));
+    if (status) return status;
+    if (settings->tf32 && card.major < 8)
+        tg_comm_note(comm, "note: this GPU has no TF32, so products are in fp32");
+    return tg_gpu_connect(gpu, settings->transport, card.uuid);
+}
+
+extern "C" __attribute__((visibility("default")))
+const tg_cuda_module tg_cuda = {TG_VERSION, sizeof(tg_op), sizeof(tg_backend), probe, create};

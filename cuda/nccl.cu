@@ -1,0 +1,157 @@
+/* Gradients and rows from GPU to GPU. Everything is on the step's stream and one communicator, so the order
+ * that every rank calls in is the order that it runs in, and nothing can deadlock. */
+#include "cuda/gpu.cuh"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <vector>
+
+#ifdef TG_HAVE_NCCL
+
+static bool ok(tg_gpu *gpu, ncclResult_t result, const char *what)
+{
+    if (result == ncclSuccess) return true;
+    char cause[400];
+    snprintf(cause, sizeof cause, "NCCL: %s. %s (NCCL_DEBUG=WARN says more; --transport mpi does without it)",
+             ncclGetErrorString(result), ncclGetLastError(gpu->nccl));
+    tg_gpu_fail(gpu, what, cause);
+    return false;
+}
+
+static void sum(tg_backend *backend, float *values, int64_t count)
+{
+    tg_gpu *gpu = tg_gpu_of(backend);
+    if (gpu->failed) return;
+    ok(gpu, ncclAllReduce(values, values, count, ncclFloat, ncclSum, gpu->nccl, tg_gpu_stream(gpu)),
+       "summing gradients");
+}
+
+static void ship(tg_backend *backend, const tg_cargo *cargo)
+{
+    static const char what[] = "exchanging rows";
+    tg_gpu *gpu = tg_gpu_of(backend);
+    if (gpu->failed || !ok(gpu, ncclGroupStart(), what)) return;
+    const size_t row = cargo->row_bytes;
+    for (int peer = 0; peer < gpu->comm->size; peer++) {
+        const char *from = static_cast<const char *>(cargo->from) + cargo->sent->offsets[peer] * row;
+        char *to = static_cast<char *>(cargo->to) + cargo->received->offsets[peer] * row;
+        const size_t out = cargo->sent->counts[peer] * row, in = cargo->received->counts[peer] * row;
+        if (out) ok(gpu, ncclSend(from, out, ncclChar, peer, gpu->nccl, tg_gpu_stream(gpu)), what);
+        if (in) ok(gpu, ncclRecv(to, in, ncclChar, peer, gpu->nccl, tg_gpu_stream(gpu)), what);
+    }
+    ok(gpu, ncclGroupEnd(), what);
+}
+
+/* NCCL connects, and allocates, at a pair's first message. That must not happen inside a step. */
+static void warm_up(tg_gpu *gpu, char *buffer, size_t row_bytes)
+{
+    const int ranks = gpu->comm->size;
+    std::vector<int> counts(ranks, 1), offsets(ranks);
+    for (int peer = 0; peer < ranks; peer++) offsets[peer] = peer;
+    counts[gpu->comm->rank] = 0;
+    const tg_shares shares = {0, ranks - 1, counts.data(), offsets.data()};
+    const tg_cargo cargo = {&shares, &shares, buffer, buffer + ranks * row_bytes, row_bytes};
+    ship(&gpu->backend, &cargo);
+    sum(&gpu->backend, reinterpret_cast<float *>(buffer), static_cast<int64_t>(row_bytes / sizeof(float)));
+    tg_gpu_drain(gpu);
+}
+
+static tg_status connect(tg_gpu *gpu)
+{
+    static const char what[] = "connecting the ranks";
+    const tg_comm *comm = gpu->comm;
+    const size_t row_bytes = tg_round_up((8 << 20) / comm->size, 256);
+    setenv("NCCL_RUNTIME_CONNECT", "0", 0); /* or each algorithm would connect when it is first chosen */
+    ncclUniqueId id = {};
+    if (!comm->rank) ok(gpu, ncclGetUniqueId(&id), what);
+    void *buffer = nullptr;
+    tg_gpu_ok(gpu, cudaMalloc(&buffer, 2 * row_bytes * comm->size), what);
+    if (buffer)
+        tg_gpu_ok(gpu, cudaMemsetAsync(buffer, 0, 2 * row_bytes * comm->size, tg_gpu_stream(gpu)), what);
+    const tg_status status = tg_comm_agree(comm, gpu->backend.status(&gpu->backend));
+    if (!status) {
+        tg_comm_broadcast(comm, &id, sizeof id, 0);
+        tg_watchdog_arm(comm->timeout,
+                        "NCCL to connect the ranks; check NCCL_SOCKET_IFNAME and NCCL_IB_HCA, or use "
+                        "--transport mpi");
+        if (ok(gpu, ncclCommInitRank(&gpu->nccl, comm->size, id, comm->rank), what))
+            warm_up(gpu, static_cast<char *>(buffer), row_bytes);
+        tg_watchdog_disarm();
+        /* The others may be blocked inside NCCL, where no agreement reaches them. */
+        if (gpu->failed) tg_comm_abort(comm, gpu->backend.status(&gpu->backend));
+        gpu->backend.sum = sum;
+        gpu->backend.ship = ship;
+    }
+    if (!gpu->failed) tg_gpu_ok(gpu, cudaFree(buffer), what);
+    return status;
+}
+
+void tg_gpu_check_peers(tg_gpu *gpu)
+{
+    ncclResult_t error = ncclSuccess;
+    if (gpu->nccl && ok(gpu, ncclCommGetAsyncError(gpu->nccl, &error), "asking NCCL"))
+        ok(gpu, error, "talking to its peers");
+}
+
+void tg_gpu_disconnect(tg_gpu *gpu)
+{
+    if (!gpu->nccl) return;
+    ncclComm_t nccl = gpu->nccl;
+    gpu->nccl = nullptr;
+    tg_watchdog_arm(gpu->comm->timeout, "NCCL to close");
+    ok(gpu, gpu->failed ? ncclCommAbort(nccl) : ncclCommDestroy(nccl), "closing");
+    tg_watchdog_disarm();
+}
+
+static const char *const no_nccl = nullptr;
+
+#else
+
+static tg_status connect(tg_gpu *)
+{
+    return TG_OK;
+}
+
+void tg_gpu_check_peers(tg_gpu *) {}
+void tg_gpu_disconnect(tg_gpu *) {}
+
+static const char *const no_nccl = "this tgpipe was built without NCCL";
+
+#endif
+
+/* NCCL refuses two ranks on one card, unless NCCL_HOSTID tells it that they are on different hosts. */
+static bool count_sharers(tg_gpu *gpu, const cudaUUID_t &card)
+{
+    struct identity {
+        cudaUUID_t card;
+        char host[64];
+    } mine = {card, {}};
+    const char *host = getenv("NCCL_HOSTID");
+    snprintf(mine.host, sizeof mine.host, "%s", host ? host : "");
+    std::vector<identity> all(gpu->comm->size);
+    tg_comm_gather_all(gpu->comm, &mine, sizeof mine, all.data());
+
+    int twins = 0;
+    gpu->sharers = 0;
+    for (const identity &other : all) {
+        gpu->sharers += !memcmp(&other.card, &card, sizeof card);
+        twins += !memcmp(&other, &mine, sizeof mine);
+    }
+    return tg_comm_max(gpu->comm, twins) > 1;
+}
+
+tg_status tg_gpu_connect(tg_gpu *gpu, tg_transport wish, const cudaUUID_t &card)
+{
+    const tg_comm *comm = gpu->comm;
+    const char *obstacle = count_sharers(gpu, card) ? "ranks share a GPU, which NCCL refuses" : no_nccl;
+    if (comm->size == 1) return TG_OK;
+    if (obstacle && wish == TG_TRANSPORT_NCCL) return tg_fail(TG_BAD_INPUT, "--transport nccl: %s", obstacle);
+    if (wish == TG_TRANSPORT_MPI) obstacle = "--transport mpi";
+    if (obstacle) {
+        tg_comm_note(comm, "gradients and rows go through the host and MPI: %s", obstacle);
+        return TG_OK;
+    }
+    const tg_status status = connect(gpu);
+    if (!status) tg_comm_note(comm, "gradients and rows go from GPU to GPU through NCCL");
+    return status;
+}

@@ -1,0 +1,106 @@
+/* Lists of ops that come again run as CUDA graphs.
+ *
+ * A graph is found by the very bytes of its ops, every pointer and count among them, so it can't be replayed
+ * with an argument that has gone stale. A list runs plainly the first time and is captured the second: sizes
+ * that occur once cost no graph, and cuBLAS has loaded its kernels before a capture needs them. */
+#include "cuda/gpu.cuh"
+
+#include <new>
+#include <stdlib.h>
+
+extern "C" {
+#include "base/random.h"
+}
+
+enum { SETS = 256, WAYS = 4 };
+
+struct known_list {
+    uint64_t hash;
+    int64_t used; /* when it last ran; 0 if this place is empty */
+    int count;
+    tg_op *ops; /* kept once it has a graph */
+    cudaGraphExec_t graph;
+};
+
+struct tg_gpu_graphs {
+    known_list sets[SETS][WAYS];
+    int64_t clock;
+};
+
+static uint64_t hash_of(const tg_op *ops, int count)
+{
+    uint64_t hash = 0;
+    for (const tg_op *op = ops; op < ops + count; op++) {
+        uint64_t sum = op->kind;
+        for (const tg_tensor &tensor : op->operand)
+            sum = 31 * sum + reinterpret_cast<uintptr_t>(tensor.data) +
+                  (static_cast<uint64_t>(tensor.rows) << 40);
+        hash = tg_mix(hash ^ sum);
+    }
+    return hash;
+}
+
+static void forget(tg_gpu *gpu, known_list &list)
+{
+    if (list.graph) tg_gpu_ok(gpu, cudaGraphExecDestroy(list.graph), "destroying a graph");
+    free(list.ops);
+    list = {};
+}
+
+/* The list's place, or the least recently used one of its set, emptied. */
+static known_list &place_of(tg_gpu *gpu, uint64_t hash, const tg_op *ops, int count)
+{
+    known_list(&set)[WAYS] = gpu->graphs->sets[hash % SETS];
+    known_list *oldest = set;
+    for (known_list &list : set) {
+        if (list.used && list.hash == hash && list.count == count &&
+            (!list.ops || !memcmp(list.ops, ops, count * sizeof *ops)))
+            return list;
+        if (list.used < oldest->used) oldest = &list;
+    }
+    forget(gpu, *oldest);
+    oldest->hash = hash;
+    oldest->count = count;
+    return *oldest;
+}
+
+static void capture(tg_gpu *gpu, known_list &list, const tg_op *ops)
+{
+    static const char what[] = "capturing a graph";
+    list.ops = static_cast<tg_op *>(malloc(list.count * sizeof *ops));
+    if (!list.ops) return;
+    memcpy(list.ops, ops, list.count * sizeof *ops);
+
+    /* NCCL's own threads call CUDA meanwhile, which the global mode would forbid. */
+    if (!tg_gpu_ok(gpu, cudaStreamBeginCapture(tg_gpu_stream(gpu), cudaStreamCaptureModeThreadLocal), what))
+        return;
+    tg_gpu_run(&gpu->backend, ops, list.count);
+    cudaGraph_t graph = nullptr;
+    if (!tg_gpu_ok(gpu, cudaStreamEndCapture(tg_gpu_stream(gpu), &graph), what)) return;
+    if (!gpu->failed) tg_gpu_ok(gpu, cudaGraphInstantiateWithFlags(&list.graph, graph, 0), what);
+    tg_gpu_ok(gpu, cudaGraphDestroy(graph), what);
+}
+
+void tg_gpu_replay(tg_backend *backend, const tg_op *ops, int count)
+{
+    tg_gpu *gpu = tg_gpu_of(backend);
+    if (!gpu->graphs) gpu->graphs = new (std::nothrow) tg_gpu_graphs();
+    if (gpu->failed || !gpu->graphs) return tg_gpu_run(backend, ops, count);
+
+    known_list &list = place_of(gpu, hash_of(ops, count), ops, count);
+    if (list.used && !list.ops) capture(gpu, list, ops);
+    list.used = ++gpu->graphs->clock;
+    if (list.graph && !gpu->failed)
+        tg_gpu_ok(gpu, cudaGraphLaunch(list.graph, tg_gpu_stream(gpu)), "launching a graph");
+    else
+        tg_gpu_run(backend, ops, count);
+}
+
+void tg_gpu_graphs_destroy(tg_gpu *gpu)
+{
+    if (!gpu->graphs) return;
+    for (auto &set : gpu->graphs->sets)
+        for (known_list &list : set) forget(gpu, list);
+    delete gpu->graphs;
+    gpu->graphs = nullptr;
+}
