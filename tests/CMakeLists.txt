@@ -14,11 +14,14 @@ if(CMAKE_CXX_COMPILER)
   add_subdirectory(emulator)
 endif()
 
+add_custom_target(unit_tests) # all that the tests labelled `unit` need
+
 # A cmocka program from unit/test_NAME.c and any further sources.
 function(tgpipe_unit_program name)
   add_executable(test_${name} unit/test_${name}.c ${ARGN})
   target_include_directories(test_${name} SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
   target_link_libraries(test_${name} PRIVATE tgpipe_core ${CMOCKA_LIBRARY})
+  add_dependencies(unit_tests test_${name})
 endfunction()
 
 function(tgpipe_unit_test name)
@@ -27,18 +30,6 @@ function(tgpipe_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300)
 endfunction()
 
-# Tests of the program as users run it: system/test_NAME.py, under pytest.
-find_package(Python3 COMPONENTS Interpreter)
-function(tgpipe_system_test name)
-  add_test(NAME system.${name}
-    COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider system/test_${name}.py
-    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
-  set_tests_properties(system.${name} PROPERTIES LABELS system TIMEOUT 900
-    ENVIRONMENT "TGPIPE=$<TARGET_FILE:tgpipe>;TGPIPE_MPIEXEC=${MPIEXEC_EXECUTABLE};${mpi_environment}")
-endfunction()
-
 tgpipe_unit_test(import_values)
 
-tgpipe_system_test(generate)
-tgpipe_system_test(import)
-tgpipe_system_test(inspect)
+add_subdirectory(system)

@@ -16,6 +16,9 @@ function(tgpipe_kernels isa)
   # None of these lets the compiler reorder a sum or assume that there is no NaN.
   target_compile_options(${target} PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=fast ${ARGN}
     $<$<AND:$<C_COMPILER_ID:Clang>,$<BOOL:${TG_HAVE_LIBMVEC}>>:-fveclib=libmvec>)
+  if(NOT isa STREQUAL baseline) # so that clang-tidy and editors see each source once
+    set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
   target_sources(tgpipe_core PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 

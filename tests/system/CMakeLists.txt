@@ -1,0 +1,29 @@
+# Tests of the program as users run it: each test_NAME.py, under pytest.
+
+# The first Python that has what they import. The first on the PATH often isn't the system's.
+find_program(python_on_path python3)
+foreach(python ${TGPIPE_PYTHON} ${python_on_path} /usr/bin/python3)
+  execute_process(COMMAND ${python} -c "import pytest, h5py, numpy"
+    RESULT_VARIABLE lacking OUTPUT_QUIET ERROR_QUIET)
+  if(lacking EQUAL 0)
+    set(pytest ${python} -B -m pytest -q -rs -p no:cacheprovider)
+    break()
+  endif()
+endforeach()
+unset(python_on_path CACHE)
+if(NOT pytest)
+  message(STATUS "No Python has pytest, h5py and numpy (TGPIPE_PYTHON names one): system tests are skipped")
+  set(pytest ${CMAKE_COMMAND} -E echo "skipped: no Python has pytest, h5py and numpy to run")
+endif()
+
+# pytest exits with 0 when it has skipped every test, which its last line tells.
+function(tgpipe_system_test name label)
+  add_test(NAME system.${name} COMMAND ${pytest} test_${name}.py WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(system.${name} PROPERTIES LABELS ${label} TIMEOUT 900
+    SKIP_REGULAR_EXPRESSION "^skipped: no Python;\n[0-9]+ skipped in "
+    ENVIRONMENT "TGPIPE=$<TARGET_FILE:tgpipe>;TGPIPE_MPIEXEC=${MPIEXEC_EXECUTABLE};${mpi_environment}")
+endfunction()
+
+foreach(name generate import inspect)
+  tgpipe_system_test(${name} system)
+endforeach()
