@@ -78,3 +78,6 @@ void tg_h5_set_all(tg_h5_file *file, const char *object, const json_t *values);
 /* Return whether the attribute is there and was read. One of the wrong type or shape fails the file. */
 bool tg_h5_get(tg_h5_file *file, const char *object, const char *name, hid_t type, void *value);
 bool tg_h5_get_text(tg_h5_file *file, const char *object, const char *name, char *text, size_t size);
+
+/* A new JSON object of the attributes that hold one number or one string. */
+json_t *tg_h5_get_all(tg_h5_file *file, const char *object);

@@ -111,3 +111,33 @@ bool tg_h5_get_text(tg_h5_file *file, const char *object, const char *name, char
     H5Aclose(attribute);
     return read;
 }
+
+static json_t *get_json(tg_h5_file *file, const char *object, const char *name, H5T_class_t kind)
+{
+    char text[PATH_MAX];
+    int64_t integer = 0;
+    double real = 0;
+    if (kind == H5T_STRING && tg_h5_get_text(file, object, name, text, sizeof text)) return json_string(text);
+    if (kind == H5T_FLOAT && tg_h5_get(file, object, name, H5T_NATIVE_DOUBLE, &real)) return json_real(real);
+    if (kind == H5T_INTEGER && tg_h5_get(file, object, name, H5T_NATIVE_INT64, &integer))
+        return json_integer(integer);
+    return NULL;
+}
+
+json_t *tg_h5_get_all(tg_h5_file *file, const char *object)
+{
+    json_t *values = json_object();
+    for (hsize_t i = 0;; i++) {
+        const hid_t attribute =
+            H5Aopen_by_idx(file->id, object, H5_INDEX_NAME, H5_ITER_INC, i, H5P_DEFAULT, H5P_DEFAULT);
+        if (attribute < 0) return values;
+        char name[128] = "";
+        H5Aget_name(attribute, sizeof name, name);
+        const hid_t space = H5Aget_space(attribute), type = H5Aget_type(attribute);
+        if (H5Sget_simple_extent_npoints(space) == 1)
+            json_object_set_new(values, name, get_json(file, object, name, H5Tget_class(type)));
+        H5Tclose(type);
+        H5Sclose(space);
+        H5Aclose(attribute);
+    }
+}

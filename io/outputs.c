@@ -1,0 +1,225 @@
+#include "io/outputs.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "io/checkpoint.h"
+#include "io/h5.h"
+#include "io/results.h"
+
+static bool is_folder(const char *path)
+{
+    struct stat facts;
+    return !stat(path, &facts) && S_ISDIR(facts.st_mode);
+}
+
+static bool is_json(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    return extension && !strcmp(extension, ".json");
+}
+
+tg_file_kind tg_file_kind_of(const char *path)
+{
+    if (is_folder(path) || is_json(path)) return TG_RUN_RESULTS;
+    tg_h5_file file;
+    char format[64] = "";
+    if (!tg_h5_open(&file, path, NULL)) tg_h5_get_text(&file, "/", "format", format, sizeof format);
+    tg_h5_close(&file, TG_OK);
+    if (!strcmp(format, TG_RESULTS_FORMAT)) return TG_RUN_RESULTS;
+    if (!strcmp(format, TG_CHECKPOINT_FORMAT)) return TG_RUN_CHECKPOINT;
+    return strcmp(format, TG_SCORES_FORMAT) ? TG_OTHER_FILE : TG_RUN_SCORES;
+}
+
+static tg_status open_as(tg_h5_file *file, const char *path, const char *format)
+{
+    return tg_h5_open(file, path, NULL) ? file->status : tg_h5_check_format(file, format);
+}
+
+/* The file's attributes, with those of each of `groups` (NULL-terminated) as an object, or null. */
+static json_t *attributes_of(tg_h5_file *file, const char *const *groups)
+{
+    json_t *all = tg_h5_get_all(file, "/");
+    for (; *groups; groups++)
+        json_object_set_new(all, *groups,
+                            tg_h5_has(file, *groups) ? tg_h5_get_all(file, *groups) : json_null());
+    return all;
+}
+
+/* ---- The arrays under a group ---- */
+
+typedef struct {
+    tg_h5_file *file;
+    const char *group;
+    json_t *(*describe)(const tg_h5_array *array);
+    json_t *found;
+} listing;
+
+static herr_t list_link(hid_t group, const char *name, const H5L_info_t *link, void *context)
+{
+    (void)link;
+    const listing *l = context;
+    const hid_t object = H5Oopen(group, name, H5P_DEFAULT);
+    const bool is_array = H5Iget_type(object) == H5I_DATASET;
+    H5Oclose(object);
+    if (!is_array) return 0;
+    char path[256];
+    snprintf(path, sizeof path, "%s/%s", l->group, name);
+    tg_h5_array array = tg_h5_array_open(l->file, path);
+    if (!l->file->status) json_object_set_new(l->found, name, l->describe(&array));
+    tg_h5_array_close(&array);
+    return 0;
+}
+
+/* An object of what `describe` makes of each array, by its path from `group`. */
+static json_t *list_arrays(tg_h5_file *file, const char *group, json_t *(*describe)(const tg_h5_array *))
+{
+    listing l = {file, group, describe, json_object()};
+    if (tg_h5_has(file, group))
+        tg_h5_check(file,
+                    H5Lvisit_by_name(file->id, group, H5_INDEX_NAME, H5_ITER_INC, list_link, &l, H5P_DEFAULT),
+                    group);
+    return l.found;
+}
+
+static json_t *shape_of(const tg_h5_array *array)
+{
+    return json_pack(array->rank == 1 ? "[I]" : "[II]", (json_int_t)array->rows, (json_int_t)array->columns);
+}
+
+static json_t *values_of(const tg_h5_array *array)
+{
+    const bool integer = array->kind == H5T_INTEGER;
+    json_t *values = json_array();
+    for (int64_t i = 0; array->rank == 1 && i < array->rows; i++) {
+        tg_stamp value = {0};
+        if (tg_h5_read(array, i, 1, integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE, &value)) break;
+        json_array_append_new(values, integer ? json_integer(value.integer) : json_real(value.real));
+    }
+    return values;
+}
+
+/* ---- Results ---- */
+
+/* Sets item[outer], or item[outer][inner] where `path` is "outer/inner". */
+static void set_at(json_t *item, const char *path, json_t *value)
+{
+    char outer[64];
+    const size_t length = strcspn(path, "/");
+    snprintf(outer, sizeof outer, "%.*s", (int)length, path);
+    if (path[length] && !json_is_object(json_object_get(item, outer)))
+        json_object_set_new(item, outer, json_object());
+    if (path[length])
+        json_object_set(json_object_get(item, outer), path + length + 1, value);
+    else
+        json_object_set(item, outer, value);
+}
+
+static json_t *read_epochs(tg_h5_file *file)
+{
+    json_t *columns = list_arrays(file, "/epochs", values_of), *epochs = json_array(), *column = NULL;
+    const char *path = NULL;
+    json_object_foreach (columns, path, column) {
+        for (size_t i = 0; i < json_array_size(column); i++) {
+            if (i == json_array_size(epochs)) json_array_append_new(epochs, json_pack("{sn}", "val"));
+            set_at(json_array_get(epochs, i), path, json_array_get(column, i));
+        }
+    }
+    json_decref(columns);
+    return epochs;
+}
+
+static tg_status read_arrays(const char *path, json_t **summary)
+{
+    static const char *const groups[] = {"test", "settings", "data", "versions", NULL};
+    tg_h5_file file;
+    if (open_as(&file, path, TG_RESULTS_FORMAT)) return tg_h5_close(&file, TG_OK);
+    *summary = attributes_of(&file, groups);
+    json_object_del(*summary, "tgpipe_version"); /* `versions` has it */
+    if (!json_object_get(*summary, "best_epoch")) json_object_set_new(*summary, "best_epoch", json_null());
+    json_object_set_new(*summary, "epochs", read_epochs(&file));
+    const tg_h5_array peaks = tg_h5_array_open(&file, "/peak_rss_bytes");
+    json_object_set_new(*summary, "peak_rss_bytes", values_of(&peaks));
+    return tg_h5_close(&file, TG_OK);
+}
+
+static tg_status read_text(const char *path, json_t **summary)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file) return tg_fail(TG_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+    json_error_t error;
+    *summary = json_loadf(file, 0, &error);
+    fclose(file);
+    if (!*summary) return tg_fail(TG_BAD_INPUT, "%s, line %d: %s", path, error.line, error.text);
+
+    const char *format = "";
+    int version = 0;
+    if (json_unpack(*summary, "{ss si}", "format", &format, "format_version", &version) ||
+        strcmp(format, TG_RESULTS_FORMAT) != 0)
+        return tg_fail(TG_BAD_INPUT, "%s is not the summary of a tgpipe run", path);
+    if (version <= TG_FORMAT_VERSION) return TG_OK;
+    return tg_fail(TG_BAD_INPUT, "%s has format version %d, and this tgpipe reads up to %d; upgrade it", path,
+                   version, TG_FORMAT_VERSION);
+}
+
+tg_status tg_results_read(const char *path, json_t **summary)
+{
+    *summary = NULL;
+    if (!is_folder(path)) return is_json(path) ? read_text(path, summary) : read_arrays(path, summary);
+    tg_path text;
+    struct stat facts;
+    const tg_status status = tg_path_format(&text, "%s/summary.json", path);
+    if (status) return status;
+    if (stat(text.text, &facts) && errno == ENOENT)
+        return tg_fail(TG_BAD_INPUT, "%s is not a run folder: it has no summary.json", path);
+    return read_text(text.text, summary);
+}
+
+/* ---- Checkpoints and scores ---- */
+
+tg_status tg_checkpoint_outline(const char *path, json_t **outline)
+{
+    static const char *const groups[] = {"settings", "data", NULL};
+    static const char *const holders[] = {"model", "memory", "optimizer"};
+    tg_h5_file file;
+    *outline = NULL;
+    if (open_as(&file, path, TG_CHECKPOINT_FORMAT)) return tg_h5_close(&file, TG_OK);
+    *outline = attributes_of(&file, groups);
+    for (int i = 0; i < TG_COUNT(holders); i++)
+        json_object_set_new(*outline, holders[i], list_arrays(&file, holders[i], shape_of));
+    return tg_h5_close(&file, TG_OK);
+}
+
+/* Reads one logit for each event into every other place of `logits`, by way of `column`. */
+static tg_status read_logits(tg_h5_file *file, const char *name, int64_t events, float *column, float *logits)
+{
+    const tg_h5_array array = tg_h5_array_open(file, name);
+    if (file->status) return file->status;
+    if (array.rank < 1 || array.rank > 2 || array.rows != events || array.columns != 1)
+        return tg_fail(TG_BAD_INPUT, "%s: %s must hold one logit for each event", file->path.text, name);
+    if (tg_h5_read(&array, 0, events, H5T_NATIVE_FLOAT, column)) return file->status;
+    for (int64_t i = 0; i < events; i++) {
+        if (isnan(column[i]))
+            return tg_fail(TG_BAD_INPUT, "%s: %s[%lld] is NaN", file->path.text, name, (long long)i);
+        logits[2 * i] = column[i];
+    }
+    return TG_OK;
+}
+
+tg_status tg_scores_read(const char *path, tg_scores *scores, tg_arena *arena)
+{
+    static const char *const names[] = {"/test/positive", "/test/negative"};
+    tg_h5_file file;
+    if (open_as(&file, path, TG_SCORES_FORMAT)) return tg_h5_close(&file, TG_OK);
+    *scores = (tg_scores){.events = tg_h5_array_open(&file, names[0]).rows};
+    tg_h5_get(&file, "/test", "first_event", H5T_NATIVE_INT64, &scores->first);
+    scores->logits = tg_arena_take(arena, scores->events, 2 * sizeof(float));
+    float *column = tg_arena_take(arena, scores->events, sizeof *column);
+    tg_status status = tg_arena_status(arena, "the scores");
+    for (int k = 0; !status && k < TG_COUNT(names); k++)
+        status = read_logits(&file, names[k], scores->events, column, scores->logits + k);
+    return tg_h5_close(&file, status);
+}

@@ -1,0 +1,25 @@
+/* Reading back what a run wrote, in order to describe it. None is collective. Release each JSON object,
+ * whatever the status. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/arena.h"
+
+typedef enum { TG_OTHER_FILE, TG_RUN_RESULTS, TG_RUN_CHECKPOINT, TG_RUN_SCORES } tg_file_kind;
+
+/* A folder and a .json file count as results, and a file that can't be read as another kind of file. */
+tg_file_kind tg_file_kind_of(const char *path);
+
+/* What summary.json holds, from a run folder or from either of its two files of results. */
+tg_status tg_results_read(const char *path, json_t **summary);
+
+/* A checkpoint's attributes, and the shapes of the arrays under `model`, `memory` and `optimizer`. */
+tg_status tg_checkpoint_outline(const char *path, json_t **outline);
+
+typedef struct {
+    tg_event first, events;
+    float *logits; /* each event's positive, then its negative */
+} tg_scores;
+
+tg_status tg_scores_read(const char *path, tg_scores *scores, tg_arena *arena);

@@ -1,0 +1,193 @@
+/* A run and its files, for people and as JSON. What a file lacks is shown as zero or as nothing. */
+#include "cli/inspect.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "io/outputs.h"
+#include "train/metrics.h"
+
+enum { TITLE_WIDTH = 15, LINE_WIDTH = 100 };
+
+static double number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static tg_short_text count(const json_t *object, const char *key)
+{
+    return tg_count_text(json_integer_value(json_object_get(object, key)));
+}
+
+static const char *text(const json_t *object, const char *key)
+{
+    const char *value = json_string_value(json_object_get(object, key));
+    return value ? value : "";
+}
+
+/* As flags that repeat the run, but for the data set. */
+static void print_settings(json_t *settings)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    int column = printf("%-*s", TITLE_WIDTH - 1, "settings");
+    json_object_foreach (settings, key, value) {
+        if (json_is_null(value) || !strcmp(key, "data")) continue;
+        tg_short_text digits = tg_real_text(json_number_value(value));
+        if (json_is_integer(value))
+            snprintf(digits.text, sizeof digits.text, "%lld", (long long)json_integer_value(value));
+        const char *shown = json_is_string(value) ? json_string_value(value) : digits.text;
+        if (column + strlen(" -- ") + strlen(key) + strlen(shown) > LINE_WIDTH)
+            column = printf("\n%*s", TITLE_WIDTH - 1, "") - 1;
+        char flag[64];
+        snprintf(flag, sizeof flag, "%s", key);
+        for (char *c = flag; (c = strchr(c, '_'));) *c = '-';
+        column += printf(" --%s %s", flag, shown);
+    }
+    putchar('\n');
+}
+
+static void print_origin(const json_t *file)
+{
+    json_t *settings = json_object_get(file, "settings");
+    const json_t *data = json_object_get(file, "data");
+    const double train_end = number(data, "train_end"), val_end = number(data, "val_end");
+    printf("data           %s (fingerprint %s)\n", text(settings, "data"), text(data, "fingerprint"));
+    printf("events         %s training, %s validation, %s test, among %s nodes\n",
+           count(data, "train_end").text, tg_count_text((int64_t)(val_end - train_end)).text,
+           tg_count_text((int64_t)(number(data, "events") - val_end)).text, count(data, "nodes").text);
+    print_settings(settings);
+}
+
+static void print_test(const json_t *test)
+{
+    if (json_is_object(test))
+        printf("test           AP %.4f  AUC %.4f  AP per 200 %.4f\n", number(test, "ap"), number(test, "auc"),
+               number(test, "ap_per_200"));
+    else
+        puts("test           none");
+}
+
+static void print_epochs(const json_t *summary)
+{
+    const json_t *epochs = json_object_get(summary, "epochs"), *epoch = NULL;
+    size_t i = 0;
+    if (json_array_size(epochs)) puts("\nepoch    loss  val AP  val AUC   seconds");
+    json_array_foreach (epochs, i, epoch) {
+        const json_t *val = json_object_get(epoch, "val");
+        printf("%5.0f %7.4f", number(epoch, "epoch"), number(epoch, "loss"));
+        if (json_is_object(val))
+            printf(" %7.4f %8.4f", number(val, "ap"), number(val, "auc"));
+        else
+            printf(" %7s %8s", "-", "-");
+        printf(" %9.2f%s\n", number(epoch, "train_seconds"),
+               number(epoch, "epoch") == number(summary, "best_epoch") ? "  best" : "");
+    }
+}
+
+static void print_machine(const json_t *summary)
+{
+    const json_t *peak = NULL;
+    size_t rank = 0;
+    int64_t most = 0;
+    json_array_foreach (json_object_get(summary, "peak_rss_bytes"), rank, peak)
+        most = tg_max(most, json_integer_value(peak));
+    printf("ranks          %s, the first with %s\n", count(summary, "ranks").text, text(summary, "hardware"));
+    printf("host memory    at most %s on a rank\n", tg_bytes_text((double)most).text);
+}
+
+static void print_results(const json_t *summary)
+{
+    const char *state = text(summary, "state");
+    const size_t epochs = json_array_size(json_object_get(summary, "epochs"));
+    printf("state          %s%s\n", state, strcmp(state, "running") ? "" : ", unless it was killed");
+    if (*text(summary, "error")) printf("error          %s\n", text(summary, "error"));
+    printf("trained        %zu whole epoch%s, %s step%s in all, at staleness %s\n", epochs,
+           epochs == 1 ? "" : "s", count(summary, "steps").text, number(summary, "steps") == 1 ? "" : "s",
+           count(summary, "staleness").text);
+    print_test(json_object_get(summary, "test"));
+    print_origin(summary);
+    print_machine(summary);
+    print_epochs(summary);
+}
+
+static int64_t extent(const json_t *shape, size_t axis)
+{
+    return axis < json_array_size(shape) ? json_integer_value(json_array_get(shape, axis)) : 1;
+}
+
+static void print_weights(json_t *weights)
+{
+    const char *name = NULL;
+    json_t *shape = NULL;
+    int64_t total = 0;
+    json_object_foreach (weights, name, shape) total += extent(shape, 0) * extent(shape, 1);
+    printf("weights        %s in %zu arrays\n\n", tg_count_text(total).text, json_object_size(weights));
+    json_object_foreach (weights, name, shape) {
+        printf("%-40s %lld", name, (long long)extent(shape, 0));
+        if (json_array_size(shape) > 1) printf(" x %lld", (long long)extent(shape, 1));
+        putchar('\n');
+    }
+}
+
+static void print_checkpoint(const json_t *outline)
+{
+    const json_t *state = json_object_get(json_object_get(outline, "memory"), "state");
+    printf("checkpoint     in epoch %s, after step %s\n", count(outline, "epoch").text,
+           count(outline, "steps").text);
+    print_origin(outline);
+    if (state)
+        printf("memory         %s nodes of width %s, after %s events\n", tg_count_text(extent(state, 0)).text,
+               tg_count_text(extent(state, 1)).text, count(outline, "position").text);
+    printf("optimizer      %s\n",
+           json_object_size(json_object_get(outline, "optimizer")) ? "moments" : "no state");
+    print_weights(json_object_get(outline, "model"));
+}
+
+static void print_scores(const json_t *scores)
+{
+    printf("scores         %s test events from event %s on, each with one negative\n",
+           count(scores, "events").text, count(scores, "first_event").text);
+    print_test(json_object_get(scores, "test"));
+}
+
+static tg_status summarize_scores(const char *path, json_t **summary)
+{
+    tg_arena arena = {0};
+    tg_scores scores = {0};
+    tg_metrics m = {0};
+    tg_status status = tg_scores_read(path, &scores, &arena);
+    if (!status) status = tg_metrics_compute(&m, scores.logits, scores.events);
+    *summary =
+        json_pack("{sI sI s{sf sf sf}}", "events", (json_int_t)scores.events, "first_event",
+                  (json_int_t)scores.first, "test", "ap", m.ap, "auc", m.auc, "ap_per_200", m.ap_per_200);
+    tg_arena_release(&arena);
+    return status;
+}
+
+static tg_status show(const char *path, bool json, tg_status (*read)(const char *, json_t **),
+                      void (*print)(const json_t *))
+{
+    json_t *found = NULL;
+    const tg_status status = read(path, &found);
+    if (!status && !json) print(found);
+    if (!status && json && !json_dumpf(found, stdout, JSON_INDENT(2))) putchar('\n');
+    json_decref(found);
+    return status;
+}
+
+tg_status tg_inspect_results(const char *path, bool json)
+{
+    return show(path, json, tg_results_read, print_results);
+}
+
+tg_status tg_inspect_checkpoint(const char *path, bool json)
+{
+    return show(path, json, tg_checkpoint_outline, print_checkpoint);
+}
+
+tg_status tg_inspect_scores(const char *path, bool json)
+{
+    return show(path, json, summarize_scores, print_scores);
+}
