@@ -10,4 +10,5 @@ target_sources(tgpipe_core PRIVATE
   train/train.c)
 
 add_subdirectory(cpu)
+add_subdirectory(selftest)
 add_subdirectory(cli)

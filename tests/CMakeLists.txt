@@ -16,7 +16,7 @@ endif()
 
 # A cmocka program from unit/test_NAME.c and any further sources.
 function(tgpipe_unit_program name)
-  add_executable(test_${name} unit/test_${name}.c ${ARGN})
+  add_executable(test_${name} unit/test_${name}.c unit/unit.c ${ARGN})
   target_include_directories(test_${name} SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
   target_link_libraries(test_${name} PRIVATE tgpipe_core ${CMOCKA_LIBRARY})
 endfunction()
@@ -37,7 +37,9 @@ function(tgpipe_system_test name)
     ENVIRONMENT "TGPIPE=$<TARGET_FILE:tgpipe>;TGPIPE_MPIEXEC=${MPIEXEC_EXECUTABLE};${mpi_environment}")
 endfunction()
 
+tgpipe_unit_test(gradients unit/spec.c)
 tgpipe_unit_test(import_values)
+tgpipe_unit_test(ops unit/spec.c)
 
 tgpipe_system_test(generate)
 tgpipe_system_test(import)

@@ -1,0 +1,108 @@
+#include "selftest/mock_step.h"
+
+#include "base/random.h"
+
+static const double time_span = 30;
+
+static tg_operand map_operand(const tg_mock_step *step, int port, tg_row padding)
+{
+    const int map = (port - TG_PORT_MAPS) / TG_MAP_PORTS;
+    const tg_map_dims dims = tg_map_dims_of(map, step->model->settings.hops);
+    const bool to_targets = map >= TG_MAP_TARGET && map < TG_MAP_NEIGHBOUR;
+    const tg_links links = {to_targets ? TG_LINK_EVEN : TG_LINK_RANDOM, step->rows[dims.from],
+                            step->rows[dims.to], .padding = map >= TG_MAP_TARGET ? padding : 0, .seed = map};
+    return tg_operand_of_links(TG_FILL_INDEX + (port - tg_map_port(map)), links);
+}
+
+static tg_operand port_operand(const tg_mock_step *step, const tg_array *array, tg_row padding)
+{
+    const int port = array->port;
+    const tg_row pairs = step->rows[TG_DIM_PAIRS + step->model->settings.hops];
+    const tg_row rows = step->rows[array->whole.dim];
+    if (port >= TG_PORT_MAPS) return map_operand(step, port, padding);
+    if (port >= TG_PORT_AGE) return (tg_operand){TG_FILL_GAPS, TG_READ, rows, 1, .scale = time_span};
+    switch (port) {
+    case TG_PORT_STEP: return (tg_operand){TG_FILL_STEP, TG_READ, 1, .columns = 1};
+    case TG_PORT_TIME: return (tg_operand){TG_FILL_TIMES, TG_READ, pairs, 1, .scale = time_span};
+    case TG_PORT_SUBJECT: return (tg_operand){TG_FILL_SUBJECTS, TG_READ, pairs, .columns = 1};
+    default: return (tg_operand){TG_FILL_NUMBERS, TG_READ, rows, array->whole.columns, .scale = 1};
+    }
+}
+
+static void take_ports(tg_mock_step *step, tg_row padding)
+{
+    const tg_net *net = &step->model->net;
+    for (const tg_array *array = net->arrays + 1; array < net->arrays + net->array_count; array++) {
+        const int port = array->port;
+        if (array->storage != TG_STORED_PORT || step->host[port]) continue;
+        step->operands[port] = port_operand(step, array, padding);
+        step->host[port] = tg_arena_take(&step->workspace.host, 1, tg_operand_bytes(&step->operands[port]));
+        step->device[port] =
+            tg_arena_take(&step->workspace.device, 1, tg_operand_bytes(&step->operands[port]));
+    }
+}
+
+static void fill_ports(tg_mock_step *step, tg_row padding)
+{
+    for (int port = 0; port < TG_PORTS; port++)
+        if (step->host[port]) tg_operand_fill(&step->operands[port], (uint64_t)port, step->host[port]);
+
+    const tg_memory_shape memory = step->model->memory;
+    for (int64_t node = 0; step->host[TG_PORT_MEMORY] && node < step->rows[TG_DIM_NODES]; node++) {
+        const tg_time time = tg_seeded_time(TG_PORT_MEMORY, node, time_span);
+        memcpy((float *)step->host[TG_PORT_MEMORY] + node * memory.width + memory.time_column, &time,
+               sizeof time);
+    }
+    const tg_row events = step->rows[TG_DIM_EVENTS] - padding;
+    *(tg_step *)step->host[TG_PORT_STEP] = (tg_step){.clock = tg_seeded_clock(),
+                                                     .key = tg_mix(1),
+                                                     .training = true,
+                                                     .events = events,
+                                                     .event_weight = 1 / (float)events,
+                                                     .rate = 1e-4F,
+                                                     .first_correction = 1,
+                                                     .second_correction = 1};
+}
+
+static tg_status upload(tg_mock_step *step, const tg_comm *comm)
+{
+    tg_backend *backend = step->workspace.backend;
+    tg_program *program = &step->program;
+    for (int port = 0; port < TG_PORTS; port++)
+        if (step->host[port])
+            tg_backend_copy_now(backend, comm, step->device[port], step->host[port],
+                                tg_operand_bytes(&step->operands[port]));
+    tg_backend_copy_now(backend, comm, program->weights, step->weights,
+                        (size_t)program->weight_count * sizeof(float));
+    tg_program_bind(program, step->rows, step->device);
+    int count = 0;
+    const tg_op *ops = tg_program_ops(program, 0, TG_PHASES - 1, &count);
+    return backend->prepare(backend, ops, count);
+}
+
+tg_status tg_mock_step_create(tg_mock_step *step, const tg_model_kind *kind,
+                              const tg_model_settings *settings, const tg_row rows[TG_DIMS], tg_row padding,
+                              tg_backend *backend, const tg_comm *comm)
+{
+    *step = (tg_mock_step){.workspace = tg_workspace_for(backend)};
+    memcpy(step->rows, rows, sizeof step->rows);
+    step->model = tg_arena_take(&step->workspace.host, 1, sizeof *step->model);
+    tg_status status = tg_workspace_status(&step->workspace, "a model");
+    if (status) return status;
+    tg_model_build(step->model, kind, settings);
+    status = tg_program_create(&step->program, &step->model->net, TG_ADAM, rows, &step->workspace);
+    if (status) return status;
+
+    take_ports(step, padding);
+    step->weights = tg_arena_take(&step->workspace.host, step->program.weight_count, sizeof(float));
+    status = tg_workspace_status(&step->workspace, "a step");
+    if (status) return status;
+    fill_ports(step, padding);
+    tg_program_initial_weights(&step->program, 1, step->weights);
+    return upload(step, comm);
+}
+
+void tg_mock_step_destroy(tg_mock_step *step)
+{
+    tg_workspace_release(&step->workspace);
+}
