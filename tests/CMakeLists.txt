@@ -18,7 +18,7 @@ add_custom_target(unit_tests) # all that the tests labelled `unit` need
 
 # A cmocka program from unit/test_NAME.c and any further sources.
 function(tgpipe_unit_program name)
-  add_executable(test_${name} unit/test_${name}.c ${ARGN})
+  add_executable(test_${name} unit/test_${name}.c unit/unit.c ${ARGN})
   target_include_directories(test_${name} SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
   target_link_libraries(test_${name} PRIVATE tgpipe_core ${CMOCKA_LIBRARY})
   add_dependencies(unit_tests test_${name})
@@ -30,7 +30,9 @@ function(tgpipe_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300)
 endfunction()
 
+tgpipe_unit_test(gradients unit/spec.c)
 tgpipe_unit_test(import_values)
+tgpipe_unit_test(ops unit/spec.c)
 
 add_subdirectory(system)
 include(cuda.cmake)
