@@ -30,6 +30,7 @@ struct tg_gpu {
     const tg_comm *comm;
     int sharers; /* the ranks on this card */
     tg_gpu_queue queues[TG_QUEUES];
+    tg_queue op_queue; /* where ops go: TG_QUEUE_STEP, but inside tg_gpu_move */
 
     cublasHandle_t blas;
     void *blas_workspace;
@@ -51,7 +52,7 @@ inline tg_gpu *tg_gpu_of(tg_backend *backend)
 
 inline cudaStream_t tg_gpu_stream(const tg_gpu *gpu)
 {
-    return gpu->queues[TG_QUEUE_STEP].stream;
+    return gpu->queues[gpu->op_queue].stream;
 }
 
 /* ---- queue.cu ---- */
@@ -64,7 +65,7 @@ void tg_gpu_fail(tg_gpu *gpu, const char *what, const char *cause);
 void tg_gpu_queues_create(tg_gpu *gpu);
 void tg_gpu_queues_destroy(tg_gpu *gpu);
 
-/* Waits for both queues, or for a failure. The deadline ends the job. */
+/* Waits for every queue, or for a failure. The deadline ends the job. */
 void tg_gpu_drain(tg_gpu *gpu);
 
 /* ---- memory.cu ---- */
@@ -87,6 +88,7 @@ void tg_gpu_disconnect(tg_gpu *gpu);
 /* ---- kernels/ ---- */
 
 void tg_gpu_run(tg_backend *backend, const tg_op *ops, int count);
+void tg_gpu_move(tg_backend *backend, const tg_op *op);
 void tg_gpu_sample(tg_backend *backend, const tg_sample_job *job);
 int64_t tg_gpu_scratch_floats(const tg_op *op);
 

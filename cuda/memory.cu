@@ -9,7 +9,7 @@ static bool granted(tg_gpu *gpu, cudaError_t result)
     return false;
 }
 
-/* Waits, since the memory's first use may be on the other queue. */
+/* Waits, since the memory's first use may be on another queue. */
 static void *cleared(tg_gpu *gpu, void *memory, size_t bytes)
 {
     tg_gpu_ok(gpu, cudaMemsetAsync(memory, 0, bytes, tg_gpu_stream(gpu)), "clearing memory");

@@ -111,6 +111,7 @@ static tg_status create(tg_backend **backend, const tg_cuda_settings *settings, 
     b->prepare = prepare;
     b->run = tg_gpu_run;
     b->replay = tg_gpu_replay;
+    b->move = tg_gpu_move;
     b->sample = tg_gpu_sample;
     b->destroy = destroy;
     tg_gpu_allocators_create(gpu);

@@ -1,4 +1,4 @@
-/* Gradients and rows from GPU to GPU. Everything is on the step's stream and one communicator, so the order
+/* Gradients and rows from GPU to GPU. Everything is on one stream and one communicator, so the order
  * that every rank calls in is the order that it runs in, and nothing can deadlock. */
 #include "cuda/gpu.cuh"
 
@@ -18,11 +18,16 @@ static bool ok(tg_gpu *gpu, ncclResult_t result, const char *what)
     return false;
 }
 
+static cudaStream_t stream_of(const tg_gpu *gpu)
+{
+    return gpu->queues[TG_QUEUE_MOVE].stream;
+}
+
 static void sum(tg_backend *backend, float *values, int64_t count)
 {
     tg_gpu *gpu = tg_gpu_of(backend);
     if (gpu->failed) return;
-    ok(gpu, ncclAllReduce(values, values, count, ncclFloat, ncclSum, gpu->nccl, tg_gpu_stream(gpu)),
+    ok(gpu, ncclAllReduce(values, values, count, ncclFloat, ncclSum, gpu->nccl, stream_of(gpu)),
        "summing gradients");
 }
 
@@ -36,8 +41,8 @@ static void ship(tg_backend *backend, const tg_cargo *cargo)
         const char *from = static_cast<const char *>(cargo->from) + cargo->sent->offsets[peer] * row;
         char *to = static_cast<char *>(cargo->to) + cargo->received->offsets[peer] * row;
         const size_t out = cargo->sent->counts[peer] * row, in = cargo->received->counts[peer] * row;
-        if (out) ok(gpu, ncclSend(from, out, ncclChar, peer, gpu->nccl, tg_gpu_stream(gpu)), what);
-        if (in) ok(gpu, ncclRecv(to, in, ncclChar, peer, gpu->nccl, tg_gpu_stream(gpu)), what);
+        if (out) ok(gpu, ncclSend(from, out, ncclChar, peer, gpu->nccl, stream_of(gpu)), what);
+        if (in) ok(gpu, ncclRecv(to, in, ncclChar, peer, gpu->nccl, stream_of(gpu)), what);
     }
     ok(gpu, ncclGroupEnd(), what);
 }
@@ -66,8 +71,7 @@ static tg_status connect(tg_gpu *gpu)
     if (!comm->rank) ok(gpu, ncclGetUniqueId(&id), what);
     void *buffer = nullptr;
     tg_gpu_ok(gpu, cudaMalloc(&buffer, 2 * row_bytes * comm->size), what);
-    if (buffer)
-        tg_gpu_ok(gpu, cudaMemsetAsync(buffer, 0, 2 * row_bytes * comm->size, tg_gpu_stream(gpu)), what);
+    if (buffer) tg_gpu_ok(gpu, cudaMemsetAsync(buffer, 0, 2 * row_bytes * comm->size, stream_of(gpu)), what);
     const tg_status status = tg_comm_agree(comm, gpu->backend.status(&gpu->backend));
     if (!status) {
         tg_comm_broadcast(comm, &id, sizeof id, 0);

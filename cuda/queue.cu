@@ -63,6 +63,16 @@ static bool reached(tg_backend *backend, tg_fence fence)
     return true;
 }
 
+static void follow(tg_backend *backend, tg_queue queue, tg_fence fence)
+{
+    tg_gpu *gpu = tg_gpu_of(backend);
+    const tg_gpu_queue &other = gpu->queues[fence.queue];
+    if (gpu->failed || fence.number <= other.reached) return;
+    tg_gpu_ok(gpu,
+              cudaStreamWaitEvent(gpu->queues[queue].stream, other.events[fence.number % TG_GPU_EVENTS], 0),
+              "ordering streams");
+}
+
 void tg_gpu_drain(tg_gpu *gpu)
 {
     const double since = tg_seconds();
@@ -78,13 +88,15 @@ void tg_gpu_queues_create(tg_gpu *gpu)
     gpu->backend.copy = copy;
     gpu->backend.mark = mark;
     gpu->backend.reached = reached;
+    gpu->backend.follow = follow;
 
-    /* The host waits for sampling, which is small, so it goes ahead of a step's kernels. */
+    /* The host and the other ranks wait for sampling and rows, which are small, so they go ahead of a step's
+     * kernels. */
     int usual = 0, urgent = 0;
     tg_gpu_ok(gpu, cudaDeviceGetStreamPriorityRange(&usual, &urgent), "creating streams");
     for (int queue = 0; queue < TG_QUEUES && !gpu->failed; queue++) {
         tg_gpu_queue &q = gpu->queues[queue];
-        const int priority = queue == TG_QUEUE_PLAN ? urgent : usual;
+        const int priority = queue == TG_QUEUE_STEP ? usual : urgent;
         tg_gpu_ok(gpu, cudaStreamCreateWithPriority(&q.stream, cudaStreamNonBlocking, priority),
                   "creating streams");
         for (cudaEvent_t &event : q.events)

@@ -74,6 +74,7 @@ static tg_status open_events(tg_dataset *dataset)
         status =
             open_numbers(dataset, "/events/features", true, events, &dataset->features[TG_EDGE_FEATURES]);
     shape->edge_dim = (int)dataset->features[TG_EDGE_FEATURES].columns;
+    if (!status && shape->edge_dim) shape->edge_element = tg_h5_element(&dataset->features[TG_EDGE_FEATURES]);
     return status;
 }
 
@@ -153,6 +154,7 @@ static tg_status open_nodes(tg_dataset *dataset)
         const tg_status status = open_numbers(dataset, "/nodes/features", true, shape->nodes, features);
         shape->nodes = features->rows;
         shape->node_dim = (int)features->columns;
+        if (!status) shape->node_element = tg_h5_element(features);
         return status;
     }
     if (shape->nodes >= 0) return TG_OK;
@@ -296,6 +298,13 @@ tg_status tg_dataset_read_labels(tg_dataset *dataset, tg_event first, int64_t co
     return TG_OK;
 }
 
+static tg_status refuse_feature(tg_dataset *dataset, const tg_h5_array *array, int64_t row, int64_t column,
+                                bool nan)
+{
+    return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s[%" PRId64 ", %" PRId64 "] is %s", array->name, row,
+                                   column, nan ? "NaN" : "infinite, or too large for float32"));
+}
+
 tg_status tg_dataset_read_features(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
                                    float *rows)
 {
@@ -303,8 +312,26 @@ tg_status tg_dataset_read_features(tg_dataset *dataset, tg_feature_kind kind, in
     if (tg_h5_read(array, first, count, H5T_NATIVE_FLOAT, rows)) return dataset->file.status;
     for (int64_t i = 0; i < count * array->columns; i++)
         if (!isfinite(rows[i]))
-            return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s[%" PRId64 ", %" PRId64 "] is %s", array->name,
-                                           first + i / array->columns, i % array->columns,
-                                           isnan(rows[i]) ? "NaN" : "infinite, or too large for float32"));
+            return refuse_feature(dataset, array, first + i / array->columns, i % array->columns,
+                                  isnan(rows[i]));
+    return TG_OK;
+}
+
+tg_status tg_dataset_read_packed(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
+                                 void *rows)
+{
+    enum { HALF_MAGNITUDE = 0x7fff, HALF_INFINITY = 0x7c00 };
+    const tg_element element =
+        kind == TG_EDGE_FEATURES ? dataset->shape.edge_element : dataset->shape.node_element;
+    if (element == TG_FLOAT32) return tg_dataset_read_features(dataset, kind, first, count, rows);
+    const tg_h5_array *array = &dataset->features[kind];
+    if (tg_h5_read_packed(array, first, count, rows)) return dataset->file.status;
+    const uint16_t *halves = rows;
+    const int64_t stride = tg_round_up(array->columns, 2);
+    for (int64_t i = 0; element == TG_FLOAT16 && i < count * stride; i++) {
+        const int magnitude = halves[i] & HALF_MAGNITUDE;
+        if (magnitude >= HALF_INFINITY)
+            return refuse_feature(dataset, array, first + i / stride, i % stride, magnitude > HALF_INFINITY);
+    }
     return TG_OK;
 }

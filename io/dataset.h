@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/element.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "comm/comm.h"
@@ -15,6 +16,7 @@ typedef struct {
     tg_event events; /* at least one */
     tg_node nodes;
     int edge_dim, node_dim;
+    tg_element edge_element, node_element;
     bool has_labels, has_negatives, has_names;
     tg_event train_end, val_end; /* as stored, or -1 */
     tg_clock clock;
@@ -36,13 +38,17 @@ const char *tg_dataset_path(const tg_dataset *dataset);
  * place: a node out of range, a time that isn't finite or is before the previous event's, a feature that
  * isn't finite as a float32, an infinite label. A label of NaN is a missing one. */
 typedef enum { TG_SOURCES, TG_DESTINATIONS, TG_NEGATIVES } tg_node_column;
-typedef enum { TG_EDGE_FEATURES, TG_NODE_FEATURES } tg_feature_kind;
+typedef enum { TG_EDGE_FEATURES, TG_NODE_FEATURES, TG_FEATURE_KINDS } tg_feature_kind;
 tg_status tg_dataset_read_nodes(tg_dataset *dataset, tg_node_column column, tg_event first, int64_t count,
                                 tg_node *nodes);
 tg_status tg_dataset_read_times(tg_dataset *dataset, tg_event first, int64_t count, tg_time *times);
 tg_status tg_dataset_read_labels(tg_dataset *dataset, tg_event first, int64_t count, double *labels);
 tg_status tg_dataset_read_features(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
                                    float *rows);
+
+/* The same features in their tg_element, each row tg_packed_words long. */
+tg_status tg_dataset_read_packed(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
+                                 void *rows);
 
 /* A time as the data set has it. */
 tg_short_text tg_stamp_text(tg_clock clock, tg_time time);

@@ -12,6 +12,9 @@
 
 enum { CAUSE_SIZE = 256 };
 
+/* A compressed chunk that fits no cache is unpacked again for every row that is read of it. */
+enum { CACHED_CHUNKS = 10007, CHUNK_CACHE_BYTES = 32 << 20 };
+
 static herr_t keep_cause(unsigned depth, const H5E_error2_t *error, void *cause)
 {
     if (!error->desc) return 0;
@@ -73,6 +76,7 @@ static void attach(tg_h5_file *file, bool parallel)
         H5Pset_fapl_mpio(access, file->comm->mpi->world, MPI_INFO_NULL);
     else
         H5Pset_fclose_degree(access, H5F_CLOSE_SEMI);
+    if (!file->writing) H5Pset_cache(access, 0, CACHED_CHUNKS, CHUNK_CACHE_BYTES, 0);
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
     H5Pset_file_locking(access, false, true);
 #endif

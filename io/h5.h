@@ -8,6 +8,7 @@
 #include <hdf5.h>
 #include <jansson.h>
 
+#include "base/element.h"
 #include "base/files.h"
 #include "comm/comm.h"
 
@@ -60,6 +61,11 @@ void tg_h5_array_close(tg_h5_array *array);
 /* Move `count` whole rows, in chunks. `type` is that of `data`. */
 tg_status tg_h5_read(const tg_h5_array *array, int64_t first, int64_t count, hid_t type, void *data);
 tg_status tg_h5_write(const tg_h5_array *array, int64_t first, int64_t count, hid_t type, const void *data);
+
+/* The narrowest type that holds an array exactly, or else float32; and rows of it, each padded to whole
+ * words. */
+tg_element tg_h5_element(const tg_h5_array *array);
+tg_status tg_h5_read_packed(const tg_h5_array *array, int64_t first, int64_t count, void *rows);
 
 /* Creates an array, which rank 0 fills. */
 void tg_h5_put(tg_h5_file *file, const char *name, hid_t type, int64_t rows, int64_t columns,

@@ -7,8 +7,8 @@
 #include "base/arena.h"
 #include "io/h5.h"
 
-const char *const tg_stage_names[] = {
-    "sample", "fetch_features", "fetch_memory", "train", "write_memory", "wait", NULL};
+const char *const tg_stage_names[] = {"sample",       "fetch_features", "fetch_memory", "train",
+                                      "write_memory", "wait_memory",    "wait",         NULL};
 
 static json_t *metrics_json(const tg_metrics *m)
 {
@@ -16,14 +16,48 @@ static json_t *metrics_json(const tg_metrics *m)
     return json_pack("{sf sf sf}", "ap", m->ap, "auc", m->auc, "ap_per_200", m->ap_per_200);
 }
 
+/* What any pass of training has. */
+static json_t *pass_json(const tg_epoch_result *e)
+{
+    json_t *seconds = json_object(), *bytes = json_object();
+    int64_t total = 0;
+    for (int stage = 0; stage < TG_STAGES; stage++) {
+        json_object_set_new(seconds, tg_stage_names[stage], json_real(e->stage_seconds[stage]));
+        if (stage < TG_STAGE_WAIT_MEMORY)
+            json_object_set_new(bytes, tg_stage_names[stage], json_integer(e->stage_bytes[stage]));
+        total += e->stage_bytes[stage];
+    }
+    const double edge = e->hit_rate[TG_EDGE_FEATURES], node = e->hit_rate[TG_NODE_FEATURES];
+    return json_pack("{sI sf sf sI so sI so sf so so}", "epoch", (json_int_t)e->epoch, "loss", e->loss,
+                     "train_seconds", e->train_seconds, "steps", (json_int_t)e->steps, "stage_seconds",
+                     seconds, "bytes_exchanged", (json_int_t)total, "stage_bytes", bytes, "stale_share",
+                     e->stale_share, "edge_hit_rate", edge < 0 ? json_null() : json_real(edge),
+                     "node_hit_rate", node < 0 ? json_null() : json_real(node));
+}
+
 static json_t *epoch_json(const tg_epoch_result *e)
 {
-    json_t *stages = json_object();
-    for (int stage = 0; stage < TG_STAGES; stage++)
-        json_object_set_new(stages, tg_stage_names[stage], json_real(e->stage_seconds[stage]));
-    return json_pack("{sI sf sf so so sI}", "epoch", (json_int_t)e->epoch, "loss", e->loss, "train_seconds",
-                     e->train_seconds, "val", metrics_json(&e->val), "stage_seconds", stages,
-                     "bytes_exchanged", (json_int_t)e->bytes_exchanged);
+    json_t *epoch = pass_json(e);
+    json_object_set_new(epoch, "val", metrics_json(&e->val));
+    return epoch;
+}
+
+static json_t *pipeline_json(const tg_results *r)
+{
+    const tg_staleness_report *choice = &r->choice;
+    json_t *all = json_pack("{so ss}", "partition", tg_json_text(r->partition), "cache", r->cache);
+    if (!*choice->reason) return all;
+    json_object_set_new(all, "auto", json_boolean(choice->automatic));
+    json_object_set_new(all, "k_max", json_integer(choice->limit));
+    json_object_set_new(all, "reason", json_string(choice->reason));
+    for (int stage = 0;
+         choice->measured_seconds[TG_STAGE_TRAIN] > 0 && stage < TG_COUNT(choice->measured_seconds);
+         stage++) {
+        char key[64];
+        snprintf(key, sizeof key, "measured_%s_seconds", tg_stage_names[stage]);
+        json_object_set_new(all, key, json_real(choice->measured_seconds[stage]));
+    }
+    return all;
 }
 
 static json_t *versions_json(void)
@@ -46,8 +80,10 @@ static json_t *summary_json(const tg_results *r)
     json_object_set_new(all, "best_epoch", r->best_epoch ? json_integer(r->best_epoch) : json_null());
     json_object_set_new(all, "test", metrics_json(&r->test));
     json_object_set_new(all, "epochs", epochs);
+    if (r->latest.epoch > r->epoch_count) json_object_set_new(all, "unfinished_epoch", pass_json(&r->latest));
     json_object_set_new(all, "steps", json_integer(r->steps));
     json_object_set_new(all, "staleness", json_integer(r->staleness));
+    json_object_set_new(all, "pipeline", pipeline_json(r));
     json_object_set_new(all, "ranks", json_integer(r->ranks));
     json_object_set_new(all, "device", json_string(r->device));
     json_object_set_new(all, "hardware", tg_json_text(r->hardware));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/status.h"
+#include "io/dataset.h"
 #include "io/provenance.h"
 
 #define TG_RESULTS_FORMAT "tgpipe results"
@@ -15,7 +16,8 @@ typedef enum {
     TG_STAGE_FETCH_MEMORY,
     TG_STAGE_TRAIN,
     TG_STAGE_WRITE_MEMORY,
-    TG_STAGE_WAIT,
+    TG_STAGE_WAIT_MEMORY,
+    TG_STAGE_WAIT, /* for anything else */
     TG_STAGES
 } tg_stage;
 extern const char *const tg_stage_names[];
@@ -26,22 +28,33 @@ typedef struct {
 } tg_metrics;
 
 typedef struct {
-    int64_t epoch;
+    int64_t epoch, steps;
     double loss, train_seconds;
     tg_metrics val;
-    double stage_seconds[TG_STAGES]; /* each on the rank where it took longest */
-    int64_t bytes_exchanged;
+    double stage_seconds[TG_STAGES];   /* each on the rank where it took longest */
+    int64_t stage_bytes[TG_STAGES];    /* sent by all ranks */
+    double stale_share;                /* of the reads of memory */
+    double hit_rate[TG_FEATURE_KINDS]; /* negative without a cache */
 } tg_epoch_result;
+
+typedef struct {
+    bool automatic;
+    int limit;                                     /* k_max */
+    char reason[256];                              /* empty until the first pass has ended */
+    double measured_seconds[TG_STAGE_WAIT_MEMORY]; /* of a step, one stage at a time; zero unless they were */
+} tg_staleness_report;
 
 typedef struct {
     const char *state, *error; /* "running", "finished", or "failed" with an error */
     json_t *settings;
     tg_data_identity data;
-    const char *device, *hardware;
+    const char *device, *hardware, *partition, *cache;
     int ranks;
     int64_t staleness, steps;
     double setup_seconds;
     int64_t *peak_rss_bytes; /* per rank */
+    tg_staleness_report choice;
+    tg_epoch_result latest; /* pass of training, finished or not */
     tg_epoch_result *epochs;
     int64_t epoch_count, best_epoch; /* 0 while there is none */
     tg_metrics test;

@@ -3,12 +3,13 @@ target_sources(tgpipe_core PRIVATE
   base/watchdog.c
   comm/comm.c comm/cores.c comm/deal.c comm/exchange.c
   graph/graph.c graph/survey.c
-  store/placement.c store/shard.c store/table.c store/transfer.c
+  store/cache.c store/feed.c store/placement.c store/shard.c store/similar.c store/table.c store/transfer.c
   nn/backend.c nn/forward.c nn/gradient.c nn/net.c nn/op.c nn/program.c
   models/attention.c models/memory.c models/model.c models/parts.c models/predictor.c models/tgn.c
-  train/device.c train/job.c train/metrics.c train/passes.c train/pipeline.c train/plan.c train/planner.c
-  train/pool.c train/progress.c train/run.c train/split.c train/stages.c train/state.c train/stream.c
-  train/train.c)
+  train/batches.c train/device.c train/job.c train/metrics.c train/passes.c train/peers.c train/pipeline.c
+  train/plan.c train/planner.c train/pool.c train/probe.c train/progress.c train/recency.c train/report.c
+  train/run.c train/split.c train/stages.c train/state.c train/step.c train/stream.c train/supply.c
+  train/trace.c train/train.c train/tuning.c)
 
 add_subdirectory(cpu)
 add_subdirectory(selftest)

@@ -29,6 +29,9 @@ static tg_launcher *launcher_of(tg_op_kind kind)
     case TG_OP_LOSS: return tg_gpu_loss;
     case TG_OP_SGD: return tg_gpu_sgd;
     case TG_OP_ADAM: return tg_gpu_adam;
+    case TG_OP_FROM_FLOAT16:
+    case TG_OP_FROM_UINT8: return tg_gpu_unpack;
+    case TG_OP_MITIGATE: return tg_gpu_mitigate;
     case TG_OP_KINDS: break;
     }
     return nullptr;
@@ -54,4 +57,12 @@ void tg_gpu_run(tg_backend *backend, const tg_op *ops, int count)
         assert(tg_gpu_scratch_floats(op) <= gpu->scratch_floats);
         launcher_of(op->kind)(gpu, *op);
     }
+}
+
+void tg_gpu_move(tg_backend *backend, const tg_op *op)
+{
+    assert(op->kind == TG_OP_GATHER || op->kind == TG_OP_SCATTER);
+    tg_gpu_of(backend)->op_queue = TG_QUEUE_MOVE;
+    tg_gpu_run(backend, op, 1);
+    tg_gpu_of(backend)->op_queue = TG_QUEUE_STEP;
 }

@@ -10,6 +10,7 @@ extern "C" {
 using tg_launcher = void(tg_gpu *gpu, const tg_op &op);
 
 tg_launcher tg_gpu_zero, tg_gpu_gather, tg_gpu_scatter, tg_gpu_segment_sum, tg_gpu_column_sum;
+tg_launcher tg_gpu_unpack, tg_gpu_mitigate;
 tg_launcher tg_gpu_product, tg_gpu_outer;
 tg_launcher tg_gpu_idle, tg_gpu_encode, tg_gpu_encode_grad;
 tg_launcher tg_gpu_gru, tg_gpu_gru_grad;
@@ -44,7 +45,7 @@ inline unsigned tg_blocks(int64_t count, int per_block)
 template <class Kernel, class... Arguments>
 void tg_launch_items(tg_gpu *gpu, Kernel kernel, int64_t items, Arguments... arguments)
 {
-    tg_launch(gpu, TG_QUEUE_STEP, kernel, dim3(tg_blocks(items, TG_BLOCK)), dim3(TG_BLOCK), arguments...);
+    tg_launch(gpu, gpu->op_queue, kernel, dim3(tg_blocks(items, TG_BLOCK)), dim3(TG_BLOCK), arguments...);
 }
 
 __device__ inline int64_t tg_item()
@@ -57,7 +58,7 @@ __device__ inline int64_t tg_item()
 template <class Kernel, class... Arguments>
 void tg_launch_rows(tg_gpu *gpu, Kernel kernel, int64_t rows, Arguments... arguments)
 {
-    tg_launch(gpu, TG_QUEUE_STEP, kernel, dim3(tg_blocks(rows, TG_WARPS)), dim3(TG_WARP, TG_WARPS),
+    tg_launch(gpu, gpu->op_queue, kernel, dim3(tg_blocks(rows, TG_WARPS)), dim3(TG_WARP, TG_WARPS),
               arguments...);
 }
 

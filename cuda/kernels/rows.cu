@@ -83,6 +83,41 @@ void tg_gpu_column_sum(tg_gpu *gpu, const tg_op &op)
     tg_sum_columns(gpu, tg_stored_terms{op.rows.x, {}}, op.rows.x.rows, op.rows.y, {}, op.accumulate);
 }
 
+static __global__ void __launch_bounds__(TG_BLOCK) unpack_kernel(tg_rows_args a, tg_element element)
+{
+    const tg_row row = tg_warp_row();
+    for (int i = tg_lane(); row < a.y.rows && i < a.y.columns; i += TG_WARP)
+        tg_at(a.y, row)[i] = tg_unpack(tg_at(a.x, row), i, element);
+}
+
+void tg_gpu_unpack(tg_gpu *gpu, const tg_op &op)
+{
+    tg_launch_rows(gpu, unpack_kernel, op.rows.y.rows, op.rows, tg_packed_element(op.kind));
+}
+
+static __global__ void __launch_bounds__(TG_BLOCK) mitigate_kernel(tg_mitigate_args a, int places)
+{
+    const tg_row node = tg_warp_row();
+    if (node >= a.y.rows) return;
+    const tg_step *step = tg_step_in(a.step);
+    const bool idle = tg_is_idle(step, tg_time_at(a.since, node));
+    for (int i = tg_lane(); i < a.y.columns; i += TG_WARP) {
+        float sum = 0;
+        int peers = 0;
+        for (int place = 0; idle && place < places; place++) {
+            const tg_row peer = tg_fresher_peer(&a, node, places, place);
+            if (peer != TG_NO_ROW) sum += tg_at(a.peer_state, peer)[i];
+            peers += peer != TG_NO_ROW;
+        }
+        tg_at(a.y, node)[i] = tg_blend(step, tg_at(a.state, node)[i], sum, peers);
+    }
+}
+
+void tg_gpu_mitigate(tg_gpu *gpu, const tg_op &op)
+{
+    tg_launch_rows(gpu, mitigate_kernel, op.mitigate.y.rows, op.mitigate, op.heads);
+}
+
 cudaError_t tg_gpu_find_code()
 {
     cudaFuncAttributes attributes;

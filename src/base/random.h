@@ -19,6 +19,7 @@ typedef enum {
     TG_DRAW_WEIGHTS = 1,
     TG_DRAW_NEGATIVE = 2,
     TG_DRAW_GENERATE = 3,
+    TG_DRAW_CHUNK = 4,
     TG_DRAW_NEIGHBOURS = 0x100, /* plus the hop */
     TG_DRAW_DROPOUT = 0x200     /* plus the dropout's number in its model */
 } tg_purpose;

@@ -201,6 +201,9 @@ static tg_status settle(const parser *p, int index)
     const tg_option *option = &p->command->options[index];
     const char *text = p->given[index] ? p->given[index] : option->fallback;
     if (text) return assign(option, text, p->arguments->settings);
+    void *field = (char *)p->arguments->settings + option->offset;
+    if (option->negative_if_absent && option->type == TG_OPTION_REAL) *(double *)field = -1;
+    if (option->negative_if_absent && option->type == TG_OPTION_INTEGER) *(int64_t *)field = -1;
     if (!option->name)
         return tg_fail(TG_BAD_INPUT, "%s is missing; see `tgpipe %s --help`", option->value,
                        p->command->name);

@@ -25,6 +25,7 @@ typedef struct {
     const char *const *choices; /* NULL-terminated */
     char letter;                /* 'o' for -o */
     bool required;
+    bool negative_if_absent; /* a number for which 0 has a meaning is -1 when it isn't given */
 } tg_option;
 
 typedef struct tg_command {

@@ -149,11 +149,21 @@ void tg_comm_broadcast(const tg_comm *comm, void *data, size_t bytes, int root)
     }
 }
 
-void tg_comm_or(const tg_comm *comm, uint64_t *words, int64_t count)
+static void reduce_words(const tg_comm *comm, uint64_t *words, int64_t count, MPI_Op operation)
 {
     const int64_t chunk = tg_chunk_rows(sizeof *words);
     for (int64_t done = 0; done < count; done += chunk)
-        reduce(comm, words + done, (int)tg_min(chunk, count - done), MPI_UINT64_T, MPI_BOR);
+        reduce(comm, words + done, (int)tg_min(chunk, count - done), MPI_UINT64_T, operation);
+}
+
+void tg_comm_or(const tg_comm *comm, uint64_t *words, int64_t count)
+{
+    reduce_words(comm, words, count, MPI_BOR);
+}
+
+void tg_comm_sum_each(const tg_comm *comm, uint64_t *values, int64_t count)
+{
+    reduce_words(comm, values, count, MPI_SUM);
 }
 
 uint64_t tg_comm_sum(const tg_comm *comm, uint64_t value)

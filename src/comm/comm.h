@@ -35,6 +35,7 @@ void tg_comm_note(const tg_comm *comm, const char *format, ...) TG_PRINTF(2, 3);
 void tg_comm_barrier(const tg_comm *comm);
 void tg_comm_broadcast(const tg_comm *comm, void *data, size_t bytes, int root);
 void tg_comm_or(const tg_comm *comm, uint64_t *words, int64_t count);
+void tg_comm_sum_each(const tg_comm *comm, uint64_t *values, int64_t count);
 uint64_t tg_comm_sum(const tg_comm *comm, uint64_t value); /* modulo 2^64 */
 double tg_comm_max(const tg_comm *comm, double value);
 

@@ -31,7 +31,7 @@ tg_status tg_deal(const tg_comm *comm, const tg_dealer *dealer, void *context)
     tg_arena arena = {0};
     tg_channel channel;
     tg_route route;
-    tg_channel_create(&channel, comm);
+    tg_channel_create(&channel, comm, "deal");
     tg_route_create(&route, &channel, capacity, dealer->record_size, &arena);
     tg_slice slice = {.records = tg_arena_take(&arena, capacity, dealer->record_size),
                       .ranks = tg_arena_take(&arena, capacity, sizeof(int))};

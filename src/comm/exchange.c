@@ -18,13 +18,14 @@ struct tg_channel_mpi {
     size_t row_bytes[ROW_TYPES];
 };
 
-void tg_channel_create(tg_channel *channel, const tg_comm *comm)
+void tg_channel_create(tg_channel *channel, const tg_comm *comm, const char *name)
 {
     *channel = (tg_channel){.comm = comm};
     if (comm->size == 1) return;
     channel->mpi = calloc(1, sizeof *channel->mpi);
     if (!channel->mpi) tg_comm_abort(comm, tg_fail(TG_FAILED, "out of memory"));
     MPI_Comm_dup(comm->mpi->world, &channel->mpi->comm);
+    MPI_Comm_set_name(channel->mpi->comm, name);
 }
 
 void tg_channel_destroy(tg_channel *channel)

@@ -16,8 +16,8 @@ typedef struct {
     int64_t bytes_sent; /* to other ranks, so far */
 } tg_channel;
 
-/* Collective. */
-void tg_channel_create(tg_channel *channel, const tg_comm *comm);
+/* Collective. MPI's profilers and debuggers show the name. */
+void tg_channel_create(tg_channel *channel, const tg_comm *comm, const char *name);
 void tg_channel_destroy(tg_channel *channel);
 
 /* A list of rows grouped by rank: this rank's own first, then the other ranks' in order. */

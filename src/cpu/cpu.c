@@ -95,6 +95,11 @@ static void run(tg_backend *backend, const tg_op *ops, int count)
     }
 }
 
+static void move(tg_backend *backend, const tg_op *op)
+{
+    run(backend, op, 1);
+}
+
 static void sample(tg_backend *backend, const tg_sample_job *job)
 {
 #pragma omp parallel for schedule(dynamic, SAMPLE_CHUNK) num_threads(((cpu_backend *)backend)->threads)
@@ -122,6 +127,11 @@ static bool reached(tg_backend *backend, tg_fence fence)
 {
     (void)backend, (void)fence;
     return true;
+}
+
+static void follow(tg_backend *backend, tg_queue queue, tg_fence fence)
+{
+    (void)backend, (void)queue, (void)fence;
 }
 
 static tg_status status_of(tg_backend *backend)
@@ -176,10 +186,12 @@ tg_status tg_cpu_create(tg_backend **backend, int threads)
                                      .prepare = prepare,
                                      .run = run,
                                      .replay = run,
+                                     .move = move,
                                      .sample = sample,
                                      .copy = copy,
                                      .mark = mark,
                                      .reached = reached,
+                                     .follow = follow,
                                      .status = status_of,
                                      .destroy = destroy},
                          .kernels = kernels,

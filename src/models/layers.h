@@ -42,3 +42,6 @@ tg_tensor tg_input_map(tg_model *model, int map);
 
 /* Left out on data without them. */
 tg_tensor tg_input_edge_features(tg_model *model);
+
+/* Per node, on data that has them. */
+tg_tensor tg_input_node_features(tg_model *model);

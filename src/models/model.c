@@ -21,6 +21,8 @@ tg_map_dims tg_map_dims_of(int map, int hops)
     case TG_MAP_CANDIDATE: return (tg_map_dims){TG_DIM_CANDIDATES, TG_DIM_PAIRS};
     case TG_MAP_NODE: return (tg_map_dims){TG_DIM_PAIRS + hops, TG_DIM_NODES};
     case TG_MAP_WRITE_EVENT: return (tg_map_dims){TG_DIM_WRITES, TG_DIM_FEATURED};
+    case TG_MAP_NODE_FEATURES: return (tg_map_dims){TG_DIM_NODES, TG_DIM_NODES};
+    case TG_MAP_PEER: return (tg_map_dims){TG_DIM_PEER_PLACES, TG_DIM_PEERS};
     default: return (tg_map_dims){TG_DIM_WRITES, TG_DIM_PAIRS};
     }
 }

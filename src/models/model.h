@@ -10,8 +10,9 @@ typedef struct {
     int dim;
     int hops, fanout[TG_MAX_HOPS];
     float dropout;
-    bool learned_time;
+    bool learned_time, mitigate;
     int edge_dim, node_dim;
+    tg_element edge_element, node_element;
 } tg_model_settings;
 
 /* A node's memory is one row of floats: its mail, which begins with its state, and then its time. */
@@ -23,6 +24,7 @@ typedef struct {
     tg_model_settings settings;
     tg_memory_shape memory;
     tg_net net;
+    tg_tensor edge_features; /* once a layer has asked for them */
 } tg_model;
 
 typedef struct {

@@ -39,9 +39,28 @@ tg_tensor tg_input_map(tg_model *model, int map)
     return tg_net_map(&model->net, "map", tg_map_port(map), dims.from, dims.to);
 }
 
+static tg_tensor features(tg_model *model, const char *name, int port, int dim, int columns,
+                          tg_element element)
+{
+    const tg_tensor packed =
+        tg_net_port(&model->net, name, port, dim, tg_packed_words(columns, element), sizeof(float));
+    return tg_net_unpack(&model->net, packed, columns, element);
+}
+
 tg_tensor tg_input_edge_features(tg_model *model)
 {
-    if (!model->settings.edge_dim) return (tg_tensor){0};
-    return tg_net_port(&model->net, "edge_features", TG_PORT_EDGE_FEATURES, TG_DIM_FEATURED,
-                       model->settings.edge_dim, sizeof(float));
+    const tg_model_settings *s = &model->settings;
+    if (s->edge_dim && !model->edge_features.array)
+        model->edge_features = features(model, "edge_features", TG_PORT_EDGE_FEATURES, TG_DIM_FEATURED,
+                                        s->edge_dim, s->edge_element);
+    return model->edge_features;
+}
+
+/* BLAS rounds a row by its position, so they are put in the nodes' order: no cache may change a bit. */
+tg_tensor tg_input_node_features(tg_model *model)
+{
+    const tg_model_settings *s = &model->settings;
+    const tg_tensor rows =
+        features(model, "node_features", TG_PORT_NODE_FEATURES, TG_DIM_NODES, s->node_dim, s->node_element);
+    return tg_net_gather(&model->net, "node_features", rows, tg_input_map(model, TG_MAP_NODE_FEATURES));
 }

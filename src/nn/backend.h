@@ -11,8 +11,9 @@
 #include "nn/op.h"
 
 typedef enum {
-    TG_QUEUE_STEP, /* all that touches weights, features or memory */
-    TG_QUEUE_PLAN, /* sampling and plans, which run ahead of it */
+    TG_QUEUE_STEP, /* the model's ops */
+    TG_QUEUE_MOVE, /* beside them: rows to and from the tables and the other ranks, and the gradients' sum */
+    TG_QUEUE_PLAN, /* ahead of them: sampling and plans */
     TG_QUEUES
 } tg_queue;
 
@@ -48,6 +49,9 @@ struct tg_backend {
     void (*run)(tg_backend *backend, const tg_op *ops, int count);
     void (*replay)(tg_backend *backend, const tg_op *ops, int count);
 
+    /* Queues a GATHER or a SCATTER on TG_QUEUE_MOVE. */
+    void (*move)(tg_backend *backend, const tg_op *op);
+
     /* Queues sampling on TG_QUEUE_PLAN. */
     void (*sample)(tg_backend *backend, const tg_sample_job *job);
 
@@ -56,9 +60,11 @@ struct tg_backend {
 
     tg_fence (*mark)(tg_backend *backend, tg_queue queue);
     bool (*reached)(tg_backend *backend, tg_fence fence);
+    void (*follow)(tg_backend *backend, tg_queue queue,
+                   tg_fence fence); /* its later work waits for the fence */
     tg_status (*status)(tg_backend *backend);
 
-    /* Collectives from device to device, on TG_QUEUE_STEP, or NULL where data has to go through MPI. Every
+    /* Collectives from device to device, on TG_QUEUE_MOVE, or NULL where data has to go through MPI. Every
      * rank calls them in the same order. `ship` moves what tg_shipment_begin would. */
     void (*sum)(tg_backend *backend, float *values, int64_t count);
     void (*ship)(tg_backend *backend, const tg_cargo *cargo);
@@ -75,8 +81,14 @@ void tg_backend_drain(tg_backend *backend, const tg_comm *comm);
 /* Ends the job if the device has failed: the other ranks may be waiting for this one's work. */
 void tg_backend_check(tg_backend *backend, const tg_comm *comm);
 
-/* Copies after all earlier work on TG_QUEUE_STEP, and waits. */
+/* Copies after all earlier work, and waits. */
 void tg_backend_copy_now(tg_backend *backend, const tg_comm *comm, void *to, const void *from, size_t bytes);
+
+/* Makes the later work of `queue` wait for all that is now on `other`. */
+static inline void tg_backend_order(tg_backend *backend, tg_queue queue, tg_queue other)
+{
+    backend->follow(backend, queue, backend->mark(backend, other));
+}
 
 /* The memory of one job's steps. */
 typedef struct {

@@ -84,6 +84,28 @@ tg_tensor tg_net_by_heads(tg_net *net, const char *name, tg_tensor x, tg_tensor 
     return y;
 }
 
+tg_tensor tg_net_unpack(tg_net *net, tg_tensor packed, int columns, tg_element element)
+{
+    assert(packed.columns == tg_packed_words(columns, element));
+    if (element == TG_FLOAT32) return packed;
+    const tg_tensor y = tg_net_scratch(net, "unpacked", packed, columns);
+    tg_op *op = tg_net_add_op(net, element == TG_FLOAT16 ? TG_OP_FROM_FLOAT16 : TG_OP_FROM_UINT8);
+    op->rows = (tg_rows_args){.y = y, .x = packed};
+    return finish(net, op);
+}
+
+tg_tensor tg_net_mitigate(tg_net *net, tg_mitigate_args args, int places)
+{
+    assert(args.state.columns == args.peer_state.columns &&
+           tg_net_starts(net, args.peers).dim == args.peer_state.dim);
+    args.y = tg_net_scratch(net, "mitigated", args.state, args.state.columns);
+    args.step = net->step;
+    tg_op *op = tg_net_add_op(net, TG_OP_MITIGATE);
+    op->mitigate = args;
+    op->heads = places;
+    return finish(net, op);
+}
+
 tg_tensor tg_net_idle(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map)
 {
     assert(maps(net, map, time, since));

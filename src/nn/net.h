@@ -5,6 +5,7 @@
  * assertion. */
 #pragma once
 
+#include "base/element.h"
 #include "nn/op.h"
 
 enum { TG_MAX_ARRAYS = 512, TG_MAX_OPS = 384, TG_MAX_WEIGHTS = 128, TG_NAME_SIZE = 56 };
@@ -99,6 +100,12 @@ tg_tensor tg_net_linear(tg_net *net, const char *name, tg_tensor x, tg_tensor we
 void tg_net_linear_add(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor weight);
 tg_tensor tg_net_by_heads(tg_net *net, const char *name, tg_tensor x, tg_tensor weight, int heads,
                           bool transposed);
+
+/* Floats are returned as they are. */
+tg_tensor tg_net_unpack(tg_net *net, tg_tensor packed, int columns, tg_element element);
+
+/* Takes the operands but for `y` and `step`. */
+tg_tensor tg_net_mitigate(tg_net *net, tg_mitigate_args args, int places);
 
 tg_tensor tg_net_idle(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map);
 tg_tensor tg_net_encode(tg_net *net, const char *name, tg_tensor gap, tg_tensor weight, tg_tensor bias);

@@ -28,6 +28,9 @@ const char *tg_op_name(tg_op_kind kind)
         [TG_OP_LOSS] = "loss",
         [TG_OP_SGD] = "sgd",
         [TG_OP_ADAM] = "adam",
+        [TG_OP_FROM_FLOAT16] = "from_float16",
+        [TG_OP_FROM_UINT8] = "from_uint8",
+        [TG_OP_MITIGATE] = "mitigate",
     };
     return names[kind];
 }

@@ -28,7 +28,17 @@ typedef struct {
     float event_weight;                        /* 1 / the step's events on all ranks */
     float rate;                                /* the learning rate */
     float first_correction, second_correction; /* Adam's 1 - beta^t */
+    /* For MITIGATE. */
+    tg_time first_time; /* of the step's events on all ranks */
+    double idle_limit;
+    float own_share;
 } tg_step;
+
+/* Whether a node whose memory has that time is idle. */
+TG_SCALAR bool tg_is_idle(const tg_step *step, tg_time since)
+{
+    return tg_clock_gap(step->clock, step->first_time, since) > step->idle_limit;
+}
 
 typedef enum {
     TG_OP_ZERO,
@@ -53,13 +63,17 @@ typedef enum {
     TG_OP_LOSS,
     TG_OP_SGD,
     TG_OP_ADAM,
+    TG_OP_FROM_FLOAT16,
+    TG_OP_FROM_UINT8,
+    TG_OP_MITIGATE,
     TG_OP_KINDS
 } tg_op_kind;
 
 /* ZERO: y = 0.
  * GATHER: y[i] = x[index[i]], or += with `accumulate`. A plain copy keeps every bit, so rows may hold times.
  * SCATTER: y[index[i]] = x[i], likewise, for distinct indices; TG_NO_ROW is skipped.
- * COLUMN_SUM: the one row y = the sum of x's rows, or += with `accumulate`. */
+ * COLUMN_SUM: the one row y = the sum of x's rows, or += with `accumulate`.
+ * FROM_FLOAT16, FROM_UINT8: y[i] = the packed row x[i], as floats. */
 typedef struct {
     tg_tensor y, x, index;
 } tg_rows_args;
@@ -84,6 +98,13 @@ typedef struct {
 typedef struct {
     tg_tensor gap, time, since, index, step;
 } tg_idle_args;
+
+/* y[n] = state[n]; but for an idle node, own_share state[n] + (1 - own_share) (the mean state of those of its
+ * peers whose time is later than its own), if it has any such. A node has `heads` places in the index
+ * `peers`. Times are as IDLE's. */
+typedef struct {
+    tg_tensor y, state, since, peer_state, peer_since, peers, step;
+} tg_mitigate_args;
 
 /* y[i] = cos(weight gap[i] + bias), with the phase in float64. Without `gap` (double), it is zero. */
 typedef struct {
@@ -183,6 +204,7 @@ typedef struct {
         tg_product_args product;
         tg_outer_args outer;
         tg_idle_args idle;
+        tg_mitigate_args mitigate;
         tg_encode_args encode;
         tg_encode_grad_args encode_grad;
         tg_gru_args gru;

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/element.h"
 #include "base/random.h"
 #include "nn/op.h"
 
@@ -152,9 +153,34 @@ TG_SCALAR float tg_adam_change(float gradient, float *first, float *second, cons
     return -step->rate / step->first_correction * (*first / spread);
 }
 
+TG_SCALAR tg_time tg_time_at(tg_tensor since, tg_row row)
+{
+    tg_time time;
+    memcpy(&time, tg_at(since, row), sizeof time);
+    return time;
+}
+
 TG_SCALAR double tg_idle_gap(const tg_idle_args *idle, tg_row row)
 {
-    tg_time since;
-    memcpy(&since, tg_at(idle->since, tg_index_at(idle->index, row)), sizeof since);
-    return tg_clock_gap(tg_step_in(idle->step)->clock, ((const tg_time *)idle->time.data)[row], since);
+    return tg_clock_gap(tg_step_in(idle->step)->clock, ((const tg_time *)idle->time.data)[row],
+                        tg_time_at(idle->since, tg_index_at(idle->index, row)));
+}
+
+/* The peer at one of a node's places, if it counts towards the node's blend, or TG_NO_ROW. */
+TG_SCALAR tg_row tg_fresher_peer(const tg_mitigate_args *a, tg_row node, int places, int place)
+{
+    const tg_row peer = tg_index_at(a->peers, (int64_t)node * places + place);
+    return peer != TG_NO_ROW && tg_time_at(a->peer_since, peer) > tg_time_at(a->since, node)
+               ? peer
+               : (tg_row)TG_NO_ROW;
+}
+
+TG_SCALAR float tg_blend(const tg_step *step, float own, float peers_sum, int peers)
+{
+    return peers ? step->own_share * own + (1 - step->own_share) * (peers_sum / (float)peers) : own;
+}
+
+TG_SCALAR tg_element tg_packed_element(tg_op_kind kind)
+{
+    return kind == TG_OP_FROM_FLOAT16 ? TG_FLOAT16 : TG_UINT8;
 }

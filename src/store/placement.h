@@ -1,6 +1,7 @@
 /* Whether a rank's graph, features and memory live on its GPU or in the host's pinned memory. */
 #pragma once
 
+#include "io/dataset.h"
 #include "nn/backend.h"
 
 /* A tg_place for everything, or this. */
@@ -16,6 +17,11 @@ typedef enum {
     TG_HOLD_EDGE_FEATURES,
     TG_HOLDINGS
 } tg_holding;
+
+static inline tg_holding tg_holding_of(tg_feature_kind kind)
+{
+    return kind == TG_EDGE_FEATURES ? TG_HOLD_EDGE_FEATURES : TG_HOLD_NODE_FEATURES;
+}
 
 typedef struct {
     size_t bytes[TG_HOLDINGS];

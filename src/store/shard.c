@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     tg_shard *shard;
     tg_dataset *dataset;
+    const tg_shard_settings *settings;
     tg_node *sources, *destinations; /* of a slice */
     tg_time *times;
     int64_t *degrees; /* by row */
@@ -87,27 +88,39 @@ static tg_status take_listings(void *context, const void *records, tg_row count)
     tg_status status = TG_OK;
     for (const listing *r = records; !status && r < (const listing *)records + count; r++) {
         status = tg_graph_append(&shard->host_graph, (tg_row)r->row, r->entry);
-        if (shard->featured && r->entry.code % 2 == 0 && l->sourced < shard->edge_features.count)
+        if (shard->featured && r->entry.code % 2 == 0 && l->sourced < shard->features[TG_EDGE_FEATURES].count)
             shard->featured[l->sourced++] = tg_entry_event(r->entry);
     }
     return status;
 }
 
+/* Features that stay on disk are read too, to be checked, but go nowhere. */
 static tg_status read_edge_features(void *context, tg_slice *slice)
 {
     const loading *l = context;
     const tg_status status =
         tg_dataset_read_nodes(l->dataset, TG_SOURCES, slice->first, slice->rows, l->sources);
     if (status) return status;
-    for (tg_row i = 0; i < slice->rows; i++) address(l, slice, l->sources[i]);
-    return tg_dataset_read_features(l->dataset, TG_EDGE_FEATURES, slice->first, slice->rows, slice->records);
+    for (tg_row i = 0; !l->settings->features_on_disk && i < slice->rows; i++)
+        address(l, slice, l->sources[i]);
+    return tg_dataset_read_packed(l->dataset, TG_EDGE_FEATURES, slice->first, slice->rows, slice->records);
 }
 
 static tg_status read_node_features(void *context, tg_slice *slice)
 {
     const loading *l = context;
-    tg_slice_to_owners(slice, &l->shard->partition);
-    return tg_dataset_read_features(l->dataset, TG_NODE_FEATURES, slice->first, slice->rows, slice->records);
+    if (!l->settings->features_on_disk) tg_slice_to_owners(slice, &l->shard->partition);
+    return tg_dataset_read_packed(l->dataset, TG_NODE_FEATURES, slice->first, slice->rows, slice->records);
+}
+
+static tg_status open_files(const loading *l)
+{
+    tg_status status = TG_OK;
+    for (tg_feature_kind kind = 0; !status && l->settings->features_on_disk && kind < TG_FEATURE_KINDS;
+         kind++)
+        if (l->shard->features[kind].width)
+            status = tg_feature_file_open(&l->shard->files[kind], tg_dataset_path(l->dataset), kind);
+    return status;
 }
 
 static tg_status too_many(int64_t count, const char *what)
@@ -119,27 +132,29 @@ static tg_status too_many(int64_t count, const char *what)
 }
 
 /* Takes the memory of the graph on the host, and of each table in its place. */
-static tg_status make_room(loading *l, tg_placement_wish wish, tg_backend *backend)
+static tg_status make_room(loading *l, tg_backend *backend)
 {
     tg_shard *shard = l->shard;
     const tg_graph *graph = &shard->host_graph;
-    tg_status status = too_many(shard->edge_features.width ? l->sourced : 0, "events with features");
+    tg_table *edge_features = &shard->features[TG_EDGE_FEATURES];
+    const int64_t featured = edge_features->width && !l->settings->features_on_disk ? l->sourced : 0;
+    tg_status status = too_many(featured, "events with features");
     if (!status) status = tg_graph_reserve(&shard->host_graph, shard->memory.count, l->degrees);
     if (status) return status;
-    shard->edge_features.count = shard->edge_features.width ? (tg_row)l->sourced : 0;
-    if (shard->edge_features.width && shard->partition.parts > 1)
-        shard->featured = tg_arena_take(&shard->host, l->sourced, sizeof *shard->featured);
+    edge_features->count = (tg_row)featured;
+    if (featured && shard->partition.parts > 1)
+        shard->featured = tg_arena_take(&shard->host, featured, sizeof *shard->featured);
     l->sourced = 0;
 
     tg_table *tables[TG_HOLDINGS] = {[TG_HOLD_MEMORY] = &shard->memory,
-                                     [TG_HOLD_NODE_FEATURES] = &shard->node_features,
-                                     [TG_HOLD_EDGE_FEATURES] = &shard->edge_features};
+                                     [TG_HOLD_NODE_FEATURES] = &shard->features[TG_NODE_FEATURES],
+                                     [TG_HOLD_EDGE_FEATURES] = edge_features};
     tg_placement *placement = &shard->placement;
     placement->bytes[TG_HOLD_GRAPH] =
         (size_t)graph->nodes * sizeof(tg_span) + (size_t)graph->used * sizeof(tg_entry);
     for (int i = 0; i < TG_HOLDINGS; i++)
         if (tables[i]) placement->bytes[i] = tg_table_bytes(tables[i]);
-    status = tg_placement_choose(placement, wish, backend);
+    status = tg_placement_choose(placement, l->settings->placement, backend);
     for (int i = 0; !status && i < TG_HOLDINGS; i++)
         if (tables[i])
             tables[i]->rows = tg_arena_take(&shard->places[placement->place[i]], 1, placement->bytes[i]);
@@ -148,8 +163,7 @@ static tg_status make_room(loading *l, tg_placement_wish wish, tg_backend *backe
 
 static tg_status room_status(const tg_shard *shard)
 {
-    static const char purpose[] =
-        "this rank's part of the data (more ranks on more hosts would each need less)";
+    static const char purpose[] = "this rank's part of the data (use more hosts, or --features-on-disk)";
     tg_status status = tg_arena_status(&shard->host, purpose);
     for (int place = 0; !status && place < TG_PLACES; place++)
         status = tg_arena_status(&shard->places[place], purpose);
@@ -173,53 +187,60 @@ static tg_status publish_graph(tg_shard *shard, tg_backend *backend, const tg_co
     return TG_OK;
 }
 
-static tg_status load(loading *l, tg_placement_wish wish, tg_backend *backend, const tg_comm *comm)
+static tg_status load(loading *l, tg_backend *backend, const tg_comm *comm)
 {
     tg_shard *shard = l->shard;
     const tg_dataset_shape *shape = tg_dataset_shape_of(l->dataset);
     const tg_dealer counter = {shape->events, sizeof(endpoint), 2, read_endpoints, count_endpoints};
     const tg_dealer lister = {shape->events, sizeof(listing), 2, read_listings, take_listings};
     tg_status status = tg_deal(comm, &counter, l);
-    if (!status) status = tg_comm_agree(comm, make_room(l, wish, backend));
+    if (!status) status = tg_comm_agree(comm, make_room(l, backend));
     if (!status) status = tg_comm_agree(comm, room_status(shard));
     if (!status) status = tg_deal(comm, &lister, l);
+    if (!status && l->settings->similar_until)
+        status = tg_similarity_find(&shard->similarity, &shard->host_graph, l->settings->similar_until,
+                                    shape->clock, &shard->partition, comm, &shard->host);
     if (!status) status = tg_comm_agree(comm, publish_graph(shard, backend, comm));
-    if (!status)
-        status = tg_table_fill(&shard->edge_features, backend, comm, shape->events, read_edge_features, l);
-    if (!status)
-        status = tg_table_fill(&shard->node_features, backend, comm, shape->nodes, read_node_features, l);
-    return status;
+
+    tg_table *edges = &shard->features[TG_EDGE_FEATURES], *nodes = &shard->features[TG_NODE_FEATURES];
+    if (!status) status = tg_table_fill(edges, backend, comm, shape->events, read_edge_features, l);
+    if (!status) status = tg_table_fill(nodes, backend, comm, shape->nodes, read_node_features, l);
+    return status ? status : tg_comm_agree(comm, open_files(l));
 }
 
-tg_status tg_shard_load(tg_shard *shard, tg_dataset *dataset, int memory_width, tg_placement_wish wish,
+tg_status tg_shard_load(tg_shard *shard, tg_dataset *dataset, const tg_shard_settings *settings,
                         tg_backend *backend, const tg_comm *comm)
 {
     const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
-    shard->partition = (tg_partition){.nodes = shape->nodes, .parts = comm->size};
+    shard->partition = settings->partition;
     const int64_t nodes = tg_partition_rows(&shard->partition, comm->rank);
-    tg_status status = too_many(nodes, "nodes");
+    tg_status status = tg_comm_agree(comm, too_many(nodes, "nodes"));
     if (status) return status;
-    shard->memory = (tg_table){.count = (tg_row)nodes, .width = memory_width};
-    shard->node_features = (tg_table){.count = (tg_row)nodes, .width = shape->node_dim};
-    shard->edge_features.width = shape->edge_dim;
+    shard->memory = (tg_table){.count = (tg_row)nodes, .width = settings->memory_width};
+    shard->features[TG_NODE_FEATURES] =
+        (tg_table){.count = settings->features_on_disk ? 0 : (tg_row)nodes,
+                   .width = tg_packed_words(shape->node_dim, shape->node_element)};
+    shard->features[TG_EDGE_FEATURES].width = tg_packed_words(shape->edge_dim, shape->edge_element);
     for (int place = 0; place < TG_PLACES; place++) shard->places[place].allocator = &backend->memory[place];
 
     tg_arena arena = {0};
     const tg_row slice = tg_slice_rows(comm, shape->events, sizeof(float)); /* no record is smaller */
     loading l = {.shard = shard,
                  .dataset = dataset,
+                 .settings = settings,
                  .sources = tg_arena_take(&arena, slice, sizeof(tg_node)),
                  .destinations = tg_arena_take(&arena, slice, sizeof(tg_node)),
                  .times = tg_arena_take(&arena, slice, sizeof(tg_time)),
                  .degrees = tg_arena_take(&arena, nodes, sizeof(int64_t))};
     status = tg_comm_agree(comm, tg_arena_status(&arena, "reading the data set"));
-    if (!status) status = load(&l, wish, backend, comm);
+    if (!status) status = load(&l, backend, comm);
     tg_arena_release(&arena);
     return status;
 }
 
 void tg_shard_destroy(tg_shard *shard)
 {
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++) tg_feature_file_close(shard->files[kind]);
     tg_graph_destroy(&shard->host_graph);
     tg_arena_release(&shard->host);
     for (int place = 0; place < TG_PLACES; place++) tg_arena_release(&shard->places[place]);
@@ -229,7 +250,7 @@ tg_row tg_shard_event_row(const tg_shard *shard, tg_event event)
 {
     if (!shard->featured) return (tg_row)event;
     const tg_event *low = shard->featured;
-    for (tg_row count = shard->edge_features.count, half; count > 1; count -= half) {
+    for (tg_row count = shard->features[TG_EDGE_FEATURES].count, half; count > 1; count -= half) {
         half = count / 2;
         low += low[half] <= event ? half : 0;
     }

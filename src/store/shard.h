@@ -3,14 +3,17 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "io/dataset.h"
+#include "io/features.h"
 #include "store/placement.h"
+#include "store/similar.h"
 #include "store/table.h"
 
 typedef struct {
     tg_partition partition;
-    tg_graph_view graph; /* the device's */
-    tg_table edge_features, node_features, memory;
+    tg_graph_view graph;                         /* the device's */
+    tg_table memory, features[TG_FEATURE_KINDS]; /* packed */
+    tg_feature_file *files[TG_FEATURE_KINDS];    /* for features that stay on disk, whose table has no rows */
+    tg_similarity similarity;
     tg_placement placement;
 
     tg_graph host_graph; /* empty where the device has a copy */
@@ -18,9 +21,17 @@ typedef struct {
     tg_arena host, places[TG_PLACES];
 } tg_shard;
 
-/* Collective. Every rank reads a slice of the file and ends up with its part, placed as `wish` says; the
- * memory is zero. Any bad value in the file is refused. Destroy the zeroed `shard` whatever the status. */
-tg_status tg_shard_load(tg_shard *shard, tg_dataset *dataset, int memory_width, tg_placement_wish wish,
+typedef struct {
+    tg_partition partition; /* whose table is borrowed */
+    int memory_width;
+    tg_placement_wish placement;
+    bool features_on_disk;
+    tg_event similar_until; /* finds the similarity over the events before this one, if any */
+} tg_shard_settings;
+
+/* Collective. Every rank reads a slice of the file and ends up with its part; the memory is zero. Any bad
+ * value in the file is refused. Destroy the zeroed `shard` whatever the status. */
+tg_status tg_shard_load(tg_shard *shard, tg_dataset *dataset, const tg_shard_settings *settings,
                         tg_backend *backend, const tg_comm *comm);
 void tg_shard_destroy(tg_shard *shard);
 

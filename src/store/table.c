@@ -101,7 +101,7 @@ tg_status tg_table_collect(const tg_table *table, tg_backend *backend, const tg_
     const int64_t nodes = partition->nodes, rows = tg_slice_rows(comm, nodes, c.row_bytes);
     tg_arena arena = {0};
     tg_channel channel;
-    tg_channel_create(&channel, comm);
+    tg_channel_create(&channel, comm, "collect");
     tg_route_create(&c.route, &channel, (tg_row)rows, sizeof(tg_node), &arena);
     c.slice.records = tg_arena_take(&arena, rows, c.row_bytes);
     c.slice.ranks = tg_arena_take(&arena, rows, sizeof(int));

@@ -2,24 +2,43 @@
 
 #include <assert.h>
 
+#include "base/system.h"
+
+void tg_lookup_nodes(tg_lookup *lookup, const tg_partition *partition, const tg_distinct *nodes, int *owners)
+{
+    for (tg_row i = 0; i < nodes->count; i++) owners[i] = tg_partition_owner(partition, nodes->keys[i].id);
+    tg_route_begin(&lookup->route, nodes->keys, owners, nodes->count);
+}
+
+bool tg_lookup_poll(tg_lookup *lookup, const tg_partition *partition)
+{
+    if (!tg_route_poll(&lookup->route)) return false;
+    const tg_key *asked = lookup->route.asked;
+    tg_row *rows = lookup->rows.host;
+    for (tg_row i = 0; i < lookup->route.theirs.total; i++)
+        rows[i] = tg_partition_row(partition, asked[i].id);
+    return true;
+}
+
 static bool through_host(const tg_lane *lane)
 {
     return lane->channel.comm->size > 1 && !lane->backend->ship;
 }
 
-static tg_mirror take_rows(const tg_transfer *transfer, int64_t rows, tg_workspace *workspace)
+static tg_mirror take_rows(int64_t rows, int width, bool on_host, tg_workspace *workspace)
 {
-    const size_t row_bytes = (size_t)transfer->width * sizeof(float);
-    if (through_host(transfer->lane)) return tg_workspace_mirror(workspace, rows, row_bytes);
+    const size_t row_bytes = (size_t)width * sizeof(float);
+    if (on_host) return tg_workspace_mirror(workspace, rows, row_bytes);
     return (tg_mirror){.device = tg_arena_take(&workspace->device, rows, row_bytes)};
 }
 
-void tg_transfer_create(tg_transfer *transfer, tg_lane *lane, int width, tg_row capacity,
+void tg_transfer_create(tg_transfer *transfer, tg_lane *lane, int width, tg_row capacity, bool from_file,
                         tg_workspace *workspace)
 {
+    const int64_t others = from_file ? 0 : lane->channel.comm->size - 1;
     *transfer = (tg_transfer){.width = width, .lane = lane};
-    transfer->mine = take_rows(transfer, capacity, workspace);
-    transfer->theirs = take_rows(transfer, (int64_t)capacity * (lane->channel.comm->size - 1), workspace);
+    transfer->mine = take_rows(capacity, width, from_file || through_host(lane), workspace);
+    transfer->theirs = take_rows(capacity * others, width, through_host(lane), workspace);
 }
 
 /* The part of a buffer that is for, or from, other ranks. */
@@ -61,7 +80,23 @@ static void move_rows(const tg_transfer *transfer, tg_op_kind kind, const tg_tab
     tg_op op = tg_op_of(kind);
     op.rows = kind == TG_OP_GATHER ? (tg_rows_args){rows, tg_table_tensor(table), index}
                                    : (tg_rows_args){tg_table_tensor(table), rows, index};
-    transfer->lane->backend->run(transfer->lane->backend, &op, 1);
+    transfer->lane->backend->move(transfer->lane->backend, &op);
+}
+
+static void begin(tg_transfer *transfer, const tg_lookup *lookup, bool fetching)
+{
+    assert(transfer->state == TG_TRANSFER_IDLE);
+    transfer->lookup = lookup;
+    transfer->fetching = fetching;
+    transfer->began = tg_seconds();
+}
+
+static void end(tg_transfer *transfer)
+{
+    tg_backend *backend = transfer->lane->backend;
+    transfer->arrived = backend->mark(backend, TG_QUEUE_MOVE);
+    transfer->ended = tg_seconds();
+    transfer->state = TG_TRANSFER_IDLE;
 }
 
 static void depart(tg_transfer *transfer)
@@ -70,42 +105,69 @@ static void depart(tg_transfer *transfer)
     tg_backend *backend = lane->backend;
     const remote_part out = remote(transfer, !transfer->fetching);
     if (through_host(lane)) {
-        tg_mirror_download(backend, TG_QUEUE_STEP, out.buffer, out.first, out.bytes);
-        transfer->on_host = backend->mark(backend, TG_QUEUE_STEP);
+        tg_mirror_download(backend, TG_QUEUE_MOVE, out.buffer, out.first, out.bytes);
+        transfer->on_host = backend->mark(backend, TG_QUEUE_MOVE);
         transfer->turn = lane->begun++;
         transfer->state = TG_TRANSFER_LEAVING;
         tg_transfer_poll(transfer);
-    } else if (backend->ship) {
+        return;
+    }
+    if (backend->ship) {
         const tg_cargo cargo = cargo_of(transfer, false);
         backend->ship(backend, &cargo);
         lane->channel.bytes_sent += (int64_t)out.bytes;
     }
+    end(transfer);
 }
 
 void tg_transfer_fetch(tg_transfer *transfer, const tg_table *table, const tg_lookup *lookup)
 {
-    assert(transfer->state == TG_TRANSFER_IDLE && table->width == transfer->width);
-    if (!table->width) return;
-    transfer->lookup = lookup;
-    transfer->fetching = true;
+    if (!transfer->width) return;
+    assert(table->width == transfer->width);
+    begin(transfer, lookup, true);
+    move_rows(transfer, TG_OP_GATHER, table, true);
     move_rows(transfer, TG_OP_GATHER, table, false);
     depart(transfer);
-    move_rows(transfer, TG_OP_GATHER, table, true);
 }
 
 void tg_transfer_deliver(tg_transfer *transfer, const tg_lookup *lookup)
 {
-    assert(transfer->state == TG_TRANSFER_IDLE);
-    transfer->lookup = lookup;
-    transfer->fetching = false;
+    begin(transfer, lookup, false);
     depart(transfer);
+}
+
+/* The rows can be read once the last ones have left the host's side of the buffer. */
+void tg_transfer_read(tg_transfer *transfer, tg_feature_file *file, const tg_lookup *lookup)
+{
+    begin(transfer, lookup, true);
+    transfer->file = file;
+    transfer->on_host = transfer->arrived;
+    transfer->state = TG_TRANSFER_READING;
+    tg_transfer_poll(transfer);
+}
+
+static void read_rows(const tg_transfer *transfer)
+{
+    const tg_route *route = &transfer->lookup->route;
+    const tg_key *keys = route->asked;
+    const tg_tensor rows = tg_tensor_of(transfer->mine.host, route->mine.total, transfer->width);
+    for (tg_row i = 0; i < rows.rows; i++)
+        if (tg_feature_file_read(transfer->file, keys[i].id, tg_at(rows, i)))
+            tg_comm_abort(transfer->lane->channel.comm, TG_FAILED);
+    tg_mirror_upload(transfer->lane->backend, TG_QUEUE_MOVE, transfer->mine, 0,
+                     (size_t)rows.rows * (size_t)rows.columns * sizeof(float));
 }
 
 bool tg_transfer_poll(tg_transfer *transfer)
 {
     tg_lane *lane = transfer->lane;
+    tg_backend *backend = lane->backend;
+    if (transfer->state == TG_TRANSFER_READING && backend->reached(backend, transfer->on_host)) {
+        read_rows(transfer);
+        end(transfer);
+    }
     if (transfer->state == TG_TRANSFER_LEAVING && transfer->turn == lane->launched &&
-        lane->backend->reached(lane->backend, transfer->on_host)) {
+        backend->reached(backend, transfer->on_host)) {
         const tg_cargo cargo = cargo_of(transfer, true);
         tg_shipment_begin(&transfer->shipment, &lane->channel, &cargo);
         lane->launched++;
@@ -113,8 +175,8 @@ bool tg_transfer_poll(tg_transfer *transfer)
     }
     if (transfer->state == TG_TRANSFER_SHIPPED && tg_shipment_poll(&transfer->shipment)) {
         const remote_part in = remote(transfer, transfer->fetching);
-        tg_mirror_upload(lane->backend, TG_QUEUE_STEP, in.buffer, in.first, in.bytes);
-        transfer->state = TG_TRANSFER_IDLE;
+        tg_mirror_upload(backend, TG_QUEUE_MOVE, in.buffer, in.first, in.bytes);
+        end(transfer);
     }
     return transfer->state == TG_TRANSFER_IDLE;
 }

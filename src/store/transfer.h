@@ -1,16 +1,22 @@
 /* Rows of a table on their way between their owners and the ranks that use them, from device to device.
  *
  * They go by the backend's own transport where it has one, and otherwise through the host and MPI. A rank's
- * own rows go by neither. Nothing here waits: begin, then poll. */
+ * own rows go by neither. All the work is on TG_QUEUE_MOVE, and nothing here waits: begin, then poll. */
 #pragma once
 
+#include "base/distinct.h"
+#include "io/features.h"
 #include "store/table.h"
 
-/* A route, with the row that the owner has for each key that it was asked. */
+/* A route of tg_key, with the row that the owner has for each key that it was asked. */
 typedef struct {
     tg_route route;
     tg_mirror rows; /* tg_row, in the order of route.theirs; TG_NO_ROW drops a write */
 } tg_lookup;
+
+/* Collective. Looks nodes up: begin, then poll. `owners` is room for as many numbers. */
+void tg_lookup_nodes(tg_lookup *lookup, const tg_partition *partition, const tg_distinct *nodes, int *owners);
+bool tg_lookup_poll(tg_lookup *lookup, const tg_partition *partition);
 
 /* One stage's channel. Its transfers reach MPI in the order that they began, however the device's timing
  * falls. */
@@ -24,28 +30,34 @@ typedef struct {
     tg_mirror mine;   /* the rows of route.mine: what a fetch brings, or a delivery takes */
     tg_mirror theirs; /* those of route.theirs for other ranks */
     int width;
+    tg_fence arrived;    /* once the poll returns true: what another queue must follow to find the rows */
+    double began, ended; /* tg_seconds */
 
     tg_lane *lane;
     const tg_lookup *lookup;
-    enum { TG_TRANSFER_IDLE, TG_TRANSFER_LEAVING, TG_TRANSFER_SHIPPED } state;
+    tg_feature_file *file;
+    enum { TG_TRANSFER_IDLE, TG_TRANSFER_LEAVING, TG_TRANSFER_SHIPPED, TG_TRANSFER_READING } state;
     bool fetching;
     int64_t turn;
     tg_fence on_host;
     tg_shipment shipment;
 } tg_transfer;
 
-/* For up to `capacity` rows from each rank. */
-void tg_transfer_create(tg_transfer *transfer, tg_lane *lane, int width, tg_row capacity,
+/* For up to `capacity` rows from each rank, or from a file. */
+void tg_transfer_create(tg_transfer *transfer, tg_lane *lane, int width, tg_row capacity, bool from_file,
                         tg_workspace *workspace);
 
 /* Collective. Begins fetching the lookup's rows into `mine`, as the table holds them at this point of the
- * step queue. The lookup is borrowed until the poll returns true. */
+ * queue. The lookup is borrowed until the poll returns true. */
 void tg_transfer_fetch(tg_transfer *transfer, const tg_table *table, const tg_lookup *lookup);
+
+/* The same from a file, for a lookup among this rank alone. A failure to read ends the job. */
+void tg_transfer_read(tg_transfer *transfer, tg_feature_file *file, const tg_lookup *lookup);
 
 /* Collective. Begins delivering `mine` to the owners. The lookup is borrowed until the rows are stored. */
 void tg_transfer_deliver(tg_transfer *transfer, const tg_lookup *lookup);
 
-/* Whether work that is queued from now on will find the rows there. */
+/* Whether all its work is queued. */
 bool tg_transfer_poll(tg_transfer *transfer);
 
 /* Queues putting the delivered rows into the table. */

@@ -4,8 +4,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/names.h"
+#include "partition/choose.h"
 #include "train/device.h"
 #include "train/state.h"
+#include "train/tuning.h"
 
 const char *const tg_time_encoding_names[] = {[TG_TIME_FIXED] = "fixed", [TG_TIME_LEARNED] = "learned", NULL};
 
@@ -26,6 +29,16 @@ static tg_status parse_fanout(const char *text, tg_model_settings *model)
     return TG_OK;
 }
 
+static tg_status parse_staleness(tg_job *job)
+{
+    const char *text = job->settings.staleness;
+    char *end = NULL;
+    job->chooses_staleness = tg_names_equal(text, "auto");
+    job->asked_staleness = job->chooses_staleness ? TG_MOST_AUTO_STALENESS : strtoll(text, &end, 10);
+    if (job->chooses_staleness || (end != text && !*end && job->asked_staleness >= 0)) return TG_OK;
+    return tg_fail(TG_BAD_INPUT, "--staleness: '%s' is neither auto nor a whole number of at least 0", text);
+}
+
 /* Fills in the model's defaults, and checks what the option table can't. */
 static tg_status settle(tg_train_settings *s, tg_model_settings *model, int ranks)
 {
@@ -34,12 +47,15 @@ static tg_status settle(tg_train_settings *s, tg_model_settings *model, int rank
         return tg_fail(TG_BAD_INPUT, "give --batch-size or --batch-per-rank, not both");
     if (!s->batch_size) s->batch_size = s->batch_per_rank ? s->batch_per_rank * ranks : kind->batch_size;
     if (!s->fanout) s->fanout = kind->fanout;
+    if (s->chunks > s->batch_size)
+        return tg_fail(TG_BAD_INPUT, "--chunks %lld is more than a batch has events", (long long)s->chunks);
     if (s->dim % TG_HEADS)
         return tg_fail(TG_BAD_INPUT, "--dim %lld can't be divided among %d attention heads",
                        (long long)s->dim, TG_HEADS);
     *model = (tg_model_settings){.dim = (int)s->dim,
                                  .dropout = (float)s->dropout,
-                                 .learned_time = s->time_encoding == TG_TIME_LEARNED};
+                                 .learned_time = s->time_encoding == TG_TIME_LEARNED,
+                                 .mitigate = s->mitigate >= 0};
     return parse_fanout(s->fanout, model);
 }
 
@@ -51,6 +67,51 @@ static tg_status find_split(tg_job *job, tg_dataset *dataset)
     return tg_comm_agree(comm, status);
 }
 
+static tg_status find_batches(tg_job *job, tg_dataset *dataset)
+{
+    const tg_train_settings *s = &job->settings;
+    const tg_split *split = &job->split;
+    const int64_t count = s->chunks + 2;
+    job->training = tg_arena_take(&job->arena, count, sizeof *job->training);
+    tg_status status = tg_comm_agree(job->comm, tg_arena_status(&job->arena, "the list of steps"));
+    if (status) return status;
+    job->validation = job->training + s->chunks;
+    job->test = job->validation + 1;
+    for (int64_t chunk = 0; chunk < s->chunks; chunk++)
+        job->training[chunk] =
+            tg_batches_of(0, split->train_end, s->batch_size, chunk * s->batch_size / s->chunks);
+    *job->validation = tg_batches_of(split->train_end, split->val_end, s->batch_size, 0);
+    *job->test = tg_batches_of(split->val_end, split->end, s->batch_size, 0);
+    for (int64_t i = 0; !status && i < count && (s->keep_ties || s->mitigate >= 0); i++)
+        status = tg_batches_list(&job->training[i], s->keep_ties, dataset, job->comm, &job->arena);
+    return status;
+}
+
+/* Decides which events and which nodes are this rank's. */
+static tg_status divide(tg_job *job, tg_dataset *dataset)
+{
+    const tg_train_settings *s = &job->settings;
+    tg_status status = find_split(job, dataset);
+    if (!status) status = find_batches(job, dataset);
+    if (!status)
+        status = tg_stream_load(&job->stream, dataset, &job->split, tg_min(s->batch_size, job->data.events),
+                                s->negatives, job->comm);
+    if (!status)
+        status = tg_partition_choose(&job->partition, s->partition, dataset, job->stream.fingerprint,
+                                     job->comm, &job->arena);
+    return status;
+}
+
+/* The most events of one step that can be dealt to a rank: as many as the first rank has of a stream that
+ * long. */
+static int64_t most_events(const tg_job *job)
+{
+    int64_t largest = 0;
+    for (const tg_batches *batches = job->training; batches <= job->test; batches++)
+        largest = tg_max(largest, batches->largest);
+    return tg_dealt_before((tg_dealing){job->stream.dealing.run, 0, job->comm->size}, largest);
+}
+
 /* Takes the memory of the model and of its steps, so that the data is placed in what is left. */
 static tg_status build(tg_job *job, tg_model_settings *model)
 {
@@ -58,11 +119,10 @@ static tg_status build(tg_job *job, tg_model_settings *model)
     const tg_train_settings *s = &job->settings;
     model->edge_dim = job->data.edge_dim;
     model->node_dim = job->data.node_dim;
-    job->batch_size = tg_min(s->batch_size, job->data.events);
-    job->staleness = (int)tg_min(s->staleness, tg_ceil_div(job->split.train_end, job->batch_size));
-    tg_capacity capacity;
-    tg_status status =
-        tg_capacity_find(&capacity, model, &job->data, tg_ceil_div(job->batch_size, comm->size), comm->size);
+    model->edge_element = job->data.edge_element;
+    model->node_element = job->data.node_element;
+    job->staleness = (int)tg_min(job->asked_staleness, tg_min(job->training->steps + 1, INT32_MAX / 2));
+    tg_status status = tg_capacity_find(&job->capacity, model, &job->data, most_events(job), comm->size);
     if (status) return status;
 
     job->workspace = tg_workspace_for(job->backend);
@@ -70,14 +130,41 @@ static tg_status build(tg_job *job, tg_model_settings *model)
     status = tg_comm_agree(comm, tg_workspace_status(&job->workspace, "the model"));
     if (status) return status;
     tg_model_build(job->model, tg_model_kinds[s->model], model);
-    status = tg_program_create(&job->program, &job->model->net, s->optimizer, capacity.rows, &job->workspace);
+    status =
+        tg_program_create(&job->program, &job->model->net, s->optimizer, job->capacity.rows, &job->workspace);
     if (status) return status;
 
-    const tg_plan_sources from = {&job->model->settings, s->sampling, s->window > 0 ? s->window : INFINITY,
-                                  &job->shard, &job->stream};
+    const tg_pipeline_settings pipeline = {
+        .from = {&job->model->settings, &job->capacity, s->sampling, s->window > 0 ? s->window : INFINITY,
+                 &job->partition, &job->shard, &job->stream},
+        .max_staleness = job->chooses_staleness ? TG_MOST_AUTO_STALENESS : job->staleness,
+        .memory_width = job->model->memory.width,
+        .features_on_disk = s->features_on_disk,
+        .cache = s->cache,
+        .trace = &job->trace};
     return tg_comm_agree(comm,
-                         tg_pipeline_create(&job->pipeline, &from, &capacity, job->staleness,
-                                            job->model->memory.width, &job->program, &job->workspace, comm));
+                         tg_pipeline_create(&job->pipeline, &pipeline, &job->program, &job->workspace, comm));
+}
+
+static tg_status load_shard(tg_job *job, tg_dataset *dataset)
+{
+    const tg_train_settings *s = &job->settings;
+    const tg_shard_settings shard = {.partition = job->partition,
+                                     .memory_width = job->model->memory.width,
+                                     .placement = s->placement,
+                                     .features_on_disk = s->features_on_disk,
+                                     .similar_until = s->mitigate >= 0 ? job->split.train_end : 0};
+    return tg_shard_load(&job->shard, dataset, &shard, job->backend, job->comm);
+}
+
+/* Where a GPU waits for memory, the host doesn't see it; so only a measurement can say what auto would gain.
+ */
+static tg_status tune(tg_job *job)
+{
+    const tg_status status = tg_tune_caches(job);
+    if (status || (!job->chooses_staleness && !job->backend->ship)) return status;
+    tg_tune_staleness(job);
+    return tg_state_start(job);
 }
 
 static void introduce(const tg_job *job)
@@ -100,6 +187,10 @@ static void introduce(const tg_job *job)
         tg_comm_note(comm, "note: there are no validation events, so the last epoch counts as the best");
     if (!job->backend->separate && job->settings.placement != TG_PLACE_AUTO)
         tg_comm_note(comm, "note: --placement does not apply on the CPU");
+    if (job->settings.max_staleness >= 0 && !job->chooses_staleness)
+        tg_comm_note(comm, "note: --max-staleness does not apply without --staleness auto");
+    if (job->settings.features_on_disk && !job->data.edge_dim && !job->data.node_dim)
+        tg_comm_note(comm, "note: --features-on-disk does not apply: there are no features");
     if (job->backend->separate && job->stream.dealing.run < FEW_EVENTS_FOR_A_GPU)
         tg_comm_note(
             comm,
@@ -115,31 +206,30 @@ tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg
     tg_model_settings model;
     tg_dataset *dataset = NULL;
     tg_status status = settle(&job->settings, &model, comm->size);
+    if (!status) status = parse_staleness(job);
     if (!status) status = tg_dataset_open(&dataset, settings->data, comm);
     if (status) return status;
     job->data = *tg_dataset_shape_of(dataset);
 
-    status = find_split(job, dataset);
-    if (!status) status = tg_device_open(&job->backend, &job->settings.hardware, comm);
+    status = tg_device_open(&job->backend, &job->settings.hardware, comm);
+    if (!status) status = divide(job, dataset);
     if (!status) status = build(job, &model);
     if (!status) status = tg_state_start(job);
-    if (!status)
-        status = tg_shard_load(&job->shard, dataset, job->model->memory.width, settings->placement,
-                               job->backend, comm);
-    if (!status)
-        status =
-            tg_stream_load(&job->stream, dataset, &job->split, job->batch_size, settings->negatives, comm);
+    if (!status) status = load_shard(job, dataset);
     tg_dataset_close(dataset);
-    if (!status) introduce(job);
-    return status;
+    if (status) return status;
+    introduce(job);
+    return tune(job);
 }
 
 void tg_job_destroy(tg_job *job)
 {
     tg_pipeline_destroy(job->pipeline);
+    tg_trace_destroy(&job->trace);
     tg_stream_destroy(&job->stream);
     tg_shard_destroy(&job->shard);
     tg_workspace_release(&job->workspace);
+    tg_arena_release(&job->arena);
     if (job->backend) job->backend->destroy(job->backend);
 }
 

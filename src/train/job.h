@@ -9,22 +9,32 @@ typedef struct {
     tg_train_settings settings; /* with the model's defaults filled in */
     tg_dataset_shape data;
     tg_split split;
+    tg_batches *training, *validation, *test; /* in one array, with training once for each of --chunks */
+    tg_arena arena;
 
     tg_backend *backend;
     tg_workspace workspace;
     tg_model *model;
     tg_program program;
+    tg_capacity capacity;
+    tg_partition partition;
     tg_shard shard;
     tg_stream stream;
     tg_pipeline *pipeline;
     tg_progress progress;
+    tg_trace trace;
 
-    int64_t batch_size; /* as it takes effect: no more than the data has */
-    int staleness;      /* likewise */
-    int64_t steps;      /* that the optimizer has taken */
+    int64_t asked_staleness; /* or chosen */
+    int staleness;           /* as it takes effect: no more than an epoch has steps */
+    bool chooses_staleness;
+    int staleness_limit;     /* k_max, if it chooses */
+    tg_stage_times measured; /* zero unless they were */
+    int64_t steps;           /* that the optimizer has taken */
 } tg_job;
 
 tg_data_identity tg_job_data_identity(const tg_job *job);
+
+tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch);
 
 /* The rest are collective, and the ranks agree on each status. */
 
@@ -36,7 +46,7 @@ void tg_job_destroy(tg_job *job);
 /* One pass over the training split from an empty memory, or as much as --max-steps leaves. */
 tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result);
 
-/* Scores the events [begin, end), which follow those that the memory has seen. All ranks get the metrics, and
+/* Scores the events of `batches`, which follow those that the memory has seen. All ranks get the metrics, and
  * rank 0 writes the scores to `scores_path` unless that is NULL. */
-tg_status tg_job_evaluate(tg_job *job, const char *label, tg_event begin, tg_event end,
-                          const char *scores_path, tg_metrics *metrics);
+tg_status tg_job_evaluate(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
+                          tg_metrics *metrics);

@@ -9,12 +9,35 @@
 /* Evaluation draws the same negatives and neighbours in every epoch and under every --seed. */
 enum { EVALUATION_SEED = 0, EVALUATION_EPOCH = 0 };
 
+static tg_pass pass_over(const tg_job *job, const tg_batches *batches, uint64_t key)
+{
+    return (tg_pass){.batches = batches,
+                     .max_steps = INT64_MAX,
+                     .numbers = {.clock = job->data.clock,
+                                 .key = key,
+                                 .idle_limit = job->shard.similarity.idle_limit,
+                                 .own_share = (float)job->settings.mitigate}};
+}
+
+tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch)
+{
+    const tg_train_settings *s = &job->settings;
+    const uint64_t key = tg_mix_pair((uint64_t)s->seed, (uint64_t)epoch);
+    const int64_t chunk = tg_random_below(tg_random(key, TG_DRAW_CHUNK, 0, 0), 0, s->chunks);
+    tg_pass pass = pass_over(job, &job->training[chunk], key);
+    if (s->max_steps) pass.max_steps = s->max_steps - job->steps;
+    pass.numbers.training = true;
+    pass.numbers.rate = (float)s->rate;
+    pass.staleness = job->staleness;
+    pass.steps_before = job->steps;
+    return pass;
+}
+
 static tg_status run(tg_job *job, const char *label, tg_pass *pass, tg_pass_result *result)
 {
-    pass->batch_size = job->batch_size;
-    pass->clock = job->data.clock;
+    const tg_batches *batches = pass->batches;
     pass->progress = &job->progress;
-    tg_progress_begin(&job->progress, label, pass->end - pass->begin);
+    tg_progress_begin(&job->progress, label, tg_batches_start(batches, pass->max_steps) - batches->begin);
     const tg_status status = tg_pipeline_run(job->pipeline, pass, result);
     tg_progress_end(&job->progress);
     return status ? tg_fail(status, "%s: %s", label, tg_message()) : TG_OK;
@@ -22,14 +45,7 @@ static tg_status run(tg_job *job, const char *label, tg_pass *pass, tg_pass_resu
 
 tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result)
 {
-    const tg_train_settings *s = &job->settings;
-    tg_pass pass = {.end = job->split.train_end,
-                    .max_steps = s->max_steps ? s->max_steps - job->steps : INT64_MAX,
-                    .key = tg_mix_pair((uint64_t)s->seed, (uint64_t)epoch),
-                    .training = true,
-                    .staleness = job->staleness,
-                    .rate = (float)s->rate,
-                    .steps_before = job->steps};
+    tg_pass pass = tg_job_training_pass(job, epoch);
     char label[32];
     snprintf(label, sizeof label, "epoch %lld", (long long)epoch);
     tg_shard_clear_memory(&job->shard, job->backend);
@@ -66,21 +82,19 @@ static tg_status judge(const char *label, const float *logits, tg_event begin, t
     return status || !scores_path ? status : tg_scores_write(scores_path, logits, end - begin, begin);
 }
 
-tg_status tg_job_evaluate(tg_job *job, const char *label, tg_event begin, tg_event end,
-                          const char *scores_path, tg_metrics *metrics)
+tg_status tg_job_evaluate(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
+                          tg_metrics *metrics)
 {
     const tg_comm *comm = job->comm;
+    const tg_event begin = batches->begin, end = batches->end;
     const int64_t most = tg_ceil_div(end - begin, comm->size) + job->stream.dealing.run; /* on any rank */
     tg_arena arena = {0};
     float *part = tg_arena_take(&arena, TG_CANDIDATES * most, sizeof(float));
     float *all = tg_arena_take(&arena, comm->rank ? 0 : TG_CANDIDATES * (end - begin), sizeof(float));
     tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "the scores"));
 
-    tg_pass pass = {.begin = begin,
-                    .end = end,
-                    .max_steps = INT64_MAX,
-                    .key = tg_mix_pair(EVALUATION_SEED, EVALUATION_EPOCH),
-                    .logits = part};
+    tg_pass pass = pass_over(job, batches, tg_mix_pair(EVALUATION_SEED, EVALUATION_EPOCH));
+    pass.logits = part;
     tg_pass_result result;
     if (!status) status = run(job, label, &pass, &result);
     if (!status) {

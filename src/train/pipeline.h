@@ -3,48 +3,70 @@
  *     sample -> fetch features -> fetch memory -> update -+-> score, backward -> sum gradients -> optimize
  *     (runs ahead)                                        +-> write memory
  *
- * With staleness k, step i reads a memory with exactly the writes of the steps up to i - 1 - k. */
+ * With staleness k, step i reads a memory with exactly the writes of the steps up to i - 1 - k. Everything
+ * here is collective. */
 #pragma once
 
-#include "io/results.h"
+#include "train/batches.h"
 #include "train/planner.h"
 #include "train/progress.h"
+#include "train/trace.h"
 
 typedef struct {
-    tg_event begin, end;
-    int64_t batch_size;
-    int64_t max_steps; /* stops early after this many */
-    tg_clock clock;
-    uint64_t key; /* of its random draws */
-    tg_progress *progress;
-
-    bool training;
+    const tg_batches *batches;
+    int64_t first_step, max_steps; /* the part of them to run */
+    tg_step numbers;               /* those that are the same in every step */
     int staleness;
-    float rate;
     int64_t steps_before; /* that the optimizer has taken */
-
-    float *logits; /* when scoring: receives those of this rank's events */
+    float *logits;        /* when scoring: receives those of this rank's events */
+    tg_progress *progress;
 } tg_pass;
 
+/* Of this rank. */
 typedef struct {
     int64_t steps;
     tg_event end; /* of the events that it got through */
-    double loss;  /* the mean over them */
+    double loss;  /* the mean over them, on all ranks */
     double stage_seconds[TG_STAGES];
-    int64_t bytes_sent;
+    int64_t stage_bytes[TG_STAGES];
+    int64_t cacheable[TG_FEATURE_KINDS], cached[TG_FEATURE_KINDS]; /* rows */
 } tg_pass_result;
+
+typedef struct {
+    tg_plan_sources from;
+    int max_staleness, memory_width;
+    bool features_on_disk;
+    tg_cache_policy cache;
+    tg_trace *trace;
+} tg_pipeline_settings;
 
 typedef struct tg_pipeline tg_pipeline;
 
-/* Collective. For passes of up to that `staleness`. The arguments are borrowed, and `from` only has to be
- * loaded by the first pass. Destroy `*pipeline` whatever the status, on which the ranks don't agree. */
-tg_status tg_pipeline_create(tg_pipeline **pipeline, const tg_plan_sources *from, const tg_capacity *capacity,
-                             int staleness, int memory_width, tg_program *program, tg_workspace *workspace,
-                             const tg_comm *comm);
+/* The arguments are borrowed. Destroy `*pipeline` whatever the status, on which the ranks don't agree. */
+tg_status tg_pipeline_create(tg_pipeline **pipeline, const tg_pipeline_settings *settings,
+                             tg_program *program, tg_workspace *workspace, const tg_comm *comm);
+void tg_pipeline_destroy(tg_pipeline *pipeline); /* accepts NULL */
 
-/* Collective. Accepts NULL. */
-void tg_pipeline_destroy(tg_pipeline *pipeline);
+tg_feed *tg_pipeline_feed(tg_pipeline *pipeline, tg_feature_kind kind);
 
-/* Collective. Returns with every write landed and the device idle. Fails, on all ranks alike, if the loss
- * stops being finite. */
+/* Of the latest pass, run or rehearsed, that was one of training. */
+const tg_recency *tg_pipeline_recency(const tg_pipeline *pipeline);
+
+/* Returns with every write landed and the device idle. Fails, on all ranks alike, if the loss stops being
+ * finite. */
 tg_status tg_pipeline_run(tg_pipeline *pipeline, const tg_pass *pass, tg_pass_result *result);
+
+/* Only drafts the pass's plans, and counts the features that they need in each census that has slots. */
+void tg_pipeline_rehearse(tg_pipeline *pipeline, const tg_pass *pass, tg_cache census[TG_FEATURE_KINDS]);
+
+/* How long each stage of a step takes on the slowest rank, when it has the machine to itself. */
+typedef struct {
+    double seconds[TG_STAGE_WAIT_MEMORY];
+    double update_share; /* of training: what is done before the write can leave */
+} tg_stage_times;
+
+enum { TG_MEASURED_STEPS = 8 };
+
+/* Trains on that many of the pass's steps, one stage at a time, which spoils weights, optimizer and memory.
+ */
+tg_stage_times tg_pipeline_measure(tg_pipeline *pipeline, const tg_pass *pass);

@@ -20,6 +20,9 @@ tg_status tg_capacity_find(tg_capacity *capacity, const tg_model_settings *model
     rows[TG_DIM_NODES] = tg_min(rows[TG_DIM_PAIRS + model->hops], data->nodes);
     rows[TG_DIM_FEATURED] = model->edge_dim ? tg_min(edges + events, data->events) : 0;
 
+    rows[TG_DIM_PEER_PLACES] = model->mitigate ? rows[TG_DIM_NODES] * TG_SIMILAR_NODES : 0;
+    rows[TG_DIM_PEERS] = tg_min(rows[TG_DIM_PEER_PLACES], data->nodes);
+
     capacity->hops = model->hops;
     for (int dim = 0; dim < TG_DIMS; dim++) {
         if (rows[dim] > limit)
@@ -29,6 +32,8 @@ tg_status tg_capacity_find(tg_capacity *capacity, const tg_model_settings *model
                            tg_count_text(rows[dim]).text, tg_count_text(limit).text);
         capacity->rows[dim] = (tg_row)rows[dim];
     }
+    capacity->features[TG_EDGE_FEATURES] = capacity->rows[TG_DIM_FEATURED];
+    capacity->features[TG_NODE_FEATURES] = model->node_dim ? capacity->rows[TG_DIM_NODES] : 0;
     return TG_OK;
 }
 
@@ -42,11 +47,25 @@ static void *carve(tg_plan *plan, int64_t count, size_t item_size)
 
 static void *on_device(const tg_plan *plan, const void *host)
 {
-    return host ? (char *)plan->block.device + ((const char *)host - (const char *)plan->block.host) : NULL;
+    return host && plan->block.device
+               ? (char *)plan->block.device + ((const char *)host - (const char *)plan->block.host)
+               : NULL;
 }
 
-static void lay_out(tg_plan *plan, const tg_capacity *capacity, int ranks)
+static tg_mirror carve_rows(tg_plan *plan, int64_t count)
 {
+    void *host = carve(plan, count, sizeof(tg_row));
+    return (tg_mirror){host, on_device(plan, host)};
+}
+
+static void carve_lookup(tg_plan *plan, tg_lookup *lookup)
+{
+    lookup->rows = carve_rows(plan, (int64_t)lookup->route.capacity * lookup->route.channel->comm->size);
+}
+
+static void lay_out(tg_plan *plan)
+{
+    const tg_capacity *capacity = plan->capacity;
     const tg_row *rows = capacity->rows;
     plan->block_bytes = 0;
     plan->step = carve(plan, 1, sizeof *plan->step);
@@ -60,33 +79,62 @@ static void lay_out(tg_plan *plan, const tg_capacity *capacity, int ranks)
         plan->maps[map].starts = carve(plan, rows[dims.from] ? rows[dims.to] + 1 : 0, sizeof(tg_row));
         plan->maps[map].members = carve(plan, rows[dims.from], sizeof(tg_row));
     }
-    tg_lookup *lookups[] = {&plan->nodes, &plan->featured, &plan->writes};
-    for (int i = 0; i < TG_COUNT(lookups); i++) {
-        void *host = carve(plan, (int64_t)lookups[i]->route.capacity * ranks, sizeof(tg_row));
-        lookups[i]->rows = (tg_mirror){host, on_device(plan, host)};
+    carve_lookup(plan, &plan->nodes);
+    carve_lookup(plan, &plan->peers);
+    carve_lookup(plan, &plan->writes);
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++) {
+        carve_lookup(plan, &plan->orders[kind].lookup);
+        plan->orders[kind].hit_slots = carve_rows(plan, capacity->features[kind]);
+        plan->orders[kind].fill_slots = carve_rows(plan, capacity->features[kind]);
     }
 }
 
-void tg_plan_create(tg_plan *plan, const tg_capacity *capacity, tg_channel *channel, tg_workspace *workspace)
+void tg_plan_create(tg_plan *plan, const tg_capacity *capacity, tg_channel *for_memory,
+                    tg_channel *for_features, tg_workspace *workspace)
 {
-    *plan = (tg_plan){0};
-    const tg_row *rows = capacity->rows;
-    tg_route_create(&plan->nodes.route, channel, rows[TG_DIM_NODES], sizeof(tg_key), &workspace->host);
-    tg_route_create(&plan->featured.route, channel, rows[TG_DIM_FEATURED], sizeof(tg_key), &workspace->host);
-    tg_route_create(&plan->writes.route, channel, rows[TG_DIM_WRITES], sizeof(tg_key), &workspace->host);
-    lay_out(plan, capacity, channel->comm->size);
-    plan->block = tg_workspace_mirror(workspace, 1, plan->block_bytes);
-    if (plan->block.host && plan->block.device) lay_out(plan, capacity, channel->comm->size);
+    *plan = (tg_plan){.capacity = capacity};
+    tg_arena *host = &workspace->host;
+    tg_route_create(&plan->nodes.route, for_memory, capacity->rows[TG_DIM_NODES], sizeof(tg_key), host);
+    tg_route_create(&plan->peers.route, for_memory, capacity->rows[TG_DIM_PEERS], sizeof(tg_key), host);
+    tg_route_create(&plan->writes.route, for_memory, capacity->rows[TG_DIM_WRITES], sizeof(tg_key), host);
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++) {
+        tg_order *order = &plan->orders[kind];
+        tg_route_create(&order->lookup.route, for_features, capacity->features[kind], sizeof(tg_key), host);
+        order->keys = tg_arena_take(host, capacity->features[kind], sizeof *order->keys);
+        order->position = tg_arena_take(host, capacity->features[kind], sizeof *order->position);
+    }
+    lay_out(plan);
+    plan->block.host = tg_arena_take(&workspace->pinned, 1, plan->block_bytes);
+    lay_out(plan);
 }
 
-static void choose_padding(tg_plan *plan, const tg_capacity *capacity, const tg_backend *backend)
+void tg_plan_attach(tg_plan *plan, void *device_block)
 {
+    plan->block.device = device_block;
+    lay_out(plan);
+}
+
+void tg_plan_renumber(tg_plan *plan, int map, const tg_row *position)
+{
+    tg_row *index = plan->maps[map].index;
+    const tg_row count = plan->rows[tg_map_dims_of(map, plan->capacity->hops).from];
+    for (tg_row i = 0; i < count; i++)
+        if (index[i] != TG_NO_ROW) index[i] = position[index[i]];
+}
+
+static void choose_padding(tg_plan *plan, const tg_backend *backend)
+{
+    const tg_row *most = plan->capacity->rows;
+    tg_row *padded = plan->padded;
     for (int dim = 0; dim < TG_DIMS; dim++)
-        plan->padded[dim] = (tg_row)tg_min(backend->bucket(plan->rows[dim]), capacity->rows[dim]);
-    plan->padded[TG_DIM_CANDIDATES] = TG_CANDIDATES * plan->padded[TG_DIM_EVENTS];
+        padded[dim] = (tg_row)tg_min(backend->bucket(plan->rows[dim]), most[dim]);
+    padded[TG_DIM_CANDIDATES] = TG_CANDIDATES * padded[TG_DIM_EVENTS];
+    padded[TG_DIM_PEER_PLACES] = most[TG_DIM_PEER_PLACES] ? TG_SIMILAR_NODES * padded[TG_DIM_NODES] : 0;
+    if (!backend->separate) return;
     /* These cost next to nothing to pad, and each count that stays the same is fewer graphs to capture. */
-    plan->padded[TG_DIM_FEATURED] = capacity->rows[TG_DIM_FEATURED];
-    if (backend->separate) plan->padded[TG_DIM_WRITES] = capacity->rows[TG_DIM_WRITES];
+    padded[TG_DIM_FEATURED] = most[TG_DIM_FEATURED];
+    padded[TG_DIM_WRITES] = most[TG_DIM_WRITES];
+    padded[TG_DIM_PEERS] = most[TG_DIM_PEERS];
 }
 
 /* A counting sort of the rows by what they point at. */
@@ -102,12 +150,11 @@ static void invert(const tg_map *map, tg_row from, tg_row to)
 
 /* A padded row keeps whatever time or age an earlier step left there, which is finite, and points nowhere.
  * Padded pairs need a node, though, and take turns so that no node has many. */
-void tg_plan_finish(tg_plan *plan, const tg_capacity *capacity, const bool inverted[TG_MAPS],
-                    const tg_backend *backend)
+void tg_plan_finish(tg_plan *plan, const bool inverted[TG_MAPS], const tg_backend *backend)
 {
-    choose_padding(plan, capacity, backend);
+    choose_padding(plan, backend);
     for (int m = 0; m < TG_MAPS; m++) {
-        const tg_map_dims dims = tg_map_dims_of(m, capacity->hops);
+        const tg_map_dims dims = tg_map_dims_of(m, plan->capacity->hops);
         const tg_map *map = &plan->maps[m];
         for (tg_row row = plan->rows[dims.from]; row < plan->padded[dims.from]; row++)
             map->index[row] = m == TG_MAP_NODE ? row % plan->rows[TG_DIM_NODES] : TG_NO_ROW;

@@ -2,16 +2,15 @@
  * models/inputs.h says what the arrays mean. They lie in one block, which reaches a device in one copy. */
 #pragma once
 
-#include "base/distinct.h"
-#include "io/dataset.h"
 #include "models/model.h"
 #include "nn/program.h"
-#include "store/transfer.h"
+#include "store/feed.h"
 
 /* The rows of the largest step that a rank can meet. */
 typedef struct {
     tg_row rows[TG_DIMS];
     int hops;
+    tg_row features[TG_FEATURE_KINDS]; /* 0 on data without them */
 } tg_capacity;
 
 /* For steps of up to `events` events on each rank. Refuses more than can be indexed. */
@@ -23,11 +22,12 @@ typedef struct {
 } tg_map;
 
 typedef struct {
-    tg_event first, end;    /* the step's events, on all ranks */
-    tg_row rows[TG_DIMS];   /* as found */
-    tg_row padded[TG_DIMS]; /* as computed */
-    tg_lookup nodes, featured,
-        writes; /* of tg_key: a node; an event with its source; a node with its last event */
+    const tg_capacity *capacity;
+    tg_event first, end;            /* the step's events, on all ranks */
+    tg_row rows[TG_DIMS];           /* as found */
+    tg_row padded[TG_DIMS];         /* as computed */
+    tg_lookup nodes, peers, writes; /* of memory; a write's key has its node's last event */
+    tg_order orders[TG_FEATURE_KINDS];
 
     tg_mirror block;
     size_t block_bytes;
@@ -39,12 +39,20 @@ typedef struct {
     tg_map maps[TG_MAPS];
 } tg_plan;
 
-/* The lookups' routes use `channel`. The caller checks the workspace's status. */
-void tg_plan_create(tg_plan *plan, const tg_capacity *capacity, tg_channel *channel, tg_workspace *workspace);
+/* Takes the host's side. The lookups of memory use one channel, and those of features another. `capacity` is
+ * borrowed, and the caller checks the workspace's status. */
+void tg_plan_create(tg_plan *plan, const tg_capacity *capacity, tg_channel *for_memory,
+                    tg_channel *for_features, tg_workspace *workspace);
+
+/* Gives the block its side on the device. A plan needs one only shortly before its step, so plans take turns.
+ */
+void tg_plan_attach(tg_plan *plan, void *device_block);
+
+/* Makes a map follow the rows that it points at to their new positions. */
+void tg_plan_renumber(tg_plan *plan, int map, const tg_row *position);
 
 /* Pads the rows as the backend wants, and makes the inverse of each map for which inverted[map]. */
-void tg_plan_finish(tg_plan *plan, const tg_capacity *capacity, const bool inverted[TG_MAPS],
-                    const tg_backend *backend);
+void tg_plan_finish(tg_plan *plan, const bool inverted[TG_MAPS], const tg_backend *backend);
 
 /* Sets the ports that are in the block to their places on the device. */
 void tg_plan_ports(const tg_plan *plan, void *ports[TG_PORTS]);

@@ -1,36 +1,32 @@
-/* A plan is made in this order, each part but the first and last an exchange:
- *     roots, each hop's neighbours, writes, featured events, nodes, upload. */
+/* A plan is drafted in this order, each part but the first an exchange:
+ *     roots, each hop's neighbours, writes, nodes, peers. */
 #include "train/planner.h"
 
-void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, const tg_capacity *capacity,
-                       const tg_program *program, tg_channel *channel, tg_workspace *workspace)
+void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, tg_channel *channel,
+                       tg_workspace *workspace)
 {
-    *planner = (tg_planner){.from = *from, .capacity = *capacity, .backend = workspace->backend};
-    for (int map = 0; map < TG_MAPS; map++) {
-        const int port = tg_map_port(map) + TG_MAP_STARTS;
-        planner->inverted[false][map] = tg_program_uses_port(program, port, TG_PHASE_SCORE);
-        planner->inverted[true][map] = tg_program_uses_port(program, port, TG_PHASE_BACKWARD);
-    }
-
-    const tg_row *rows = capacity->rows;
+    *planner = (tg_planner){.from = *from};
+    const tg_comm *comm = channel->comm;
+    const tg_row *rows = from->capacity->rows;
+    const int hops = from->model->hops;
     tg_row edges = 0;
-    for (int hop = 0; hop < capacity->hops; hop++) edges = (tg_row)tg_max(edges, rows[TG_DIM_EDGES + hop]);
-    tg_survey_create(&planner->survey, rows[TG_DIM_PAIRS + capacity->hops - 1], edges,
-                     &from->shard->partition, channel, workspace);
+    for (int hop = 0; hop < hops; hop++) edges = (tg_row)tg_max(edges, rows[TG_DIM_EDGES + hop]);
+    tg_survey_create(&planner->survey, rows[TG_DIM_PAIRS + hops - 1], edges, from->partition, channel,
+                     workspace);
 
     tg_arena *arena = &workspace->host;
-    const tg_row writes = rows[TG_DIM_WRITES] * channel->comm->size;
-    tg_distinct_create(&planner->pairs, rows[TG_DIM_PAIRS + capacity->hops], arena);
+    const int64_t own_nodes = tg_partition_rows(from->partition, comm->rank);
+    tg_recency_create(&planner->recency, own_nodes, arena);
+    if (from->model->mitigate)
+        tg_peers_create(&planner->peers, from->shard, own_nodes, from->capacity, comm->size, arena);
+
+    const tg_row writes = rows[TG_DIM_WRITES] * comm->size;
+    tg_distinct_create(&planner->pairs, rows[TG_DIM_PAIRS + hops], arena);
     tg_distinct_create(&planner->featured, rows[TG_DIM_FEATURED], arena);
     tg_distinct_create(&planner->nodes, (tg_row)tg_max(rows[TG_DIM_NODES], writes), arena);
     planner->keys = tg_arena_take(arena, rows[TG_DIM_WRITES], sizeof(tg_key));
-    planner->owners = tg_arena_take(arena, tg_max(rows[TG_DIM_NODES], rows[TG_DIM_FEATURED]), sizeof(int));
+    planner->owners = tg_arena_take(arena, rows[TG_DIM_NODES], sizeof(int));
     planner->ends = tg_arena_take(arena, writes, sizeof(tg_row));
-}
-
-static const tg_partition *partition_of(const tg_planner *planner)
-{
-    return &planner->from.shard->partition;
 }
 
 static int64_t first_place(const tg_planner *planner)
@@ -130,12 +126,12 @@ static void begin_writes(tg_planner *planner)
     const tg_stream *stream = planner->from.stream;
     const int64_t first = first_place(planner);
     tg_row count = 0;
-    tg_distinct_reset(&planner->nodes, planner->capacity.rows[TG_DIM_WRITES]);
+    tg_distinct_reset(&planner->nodes, plan->capacity->rows[TG_DIM_WRITES]);
     for (tg_row end = 2 * plan->rows[TG_DIM_EVENTS]; end--;) {
         const tg_node node = planner->pairs.keys[pair_of_end(plan, end)].id;
         if (tg_distinct_add(&planner->nodes, (tg_key){.id = node}) < count) continue;
         planner->keys[count] = (tg_key){node, (uint64_t)tg_dealt_event(stream->dealing, first + end / 2)};
-        planner->owners[count] = tg_partition_owner(partition_of(planner), node);
+        planner->owners[count] = tg_partition_owner(planner->from.partition, node);
         planner->ends[count++] = end;
     }
     tg_route_begin(&plan->writes.route, planner->keys, planner->owners, count);
@@ -163,115 +159,72 @@ static void end_writes(tg_planner *planner)
         rows[i] = TG_NO_ROW;
     }
     for (tg_row node = 0; node < planner->nodes.count; node++)
-        rows[winners[node]] = tg_partition_row(partition_of(planner), asked[winners[node]].id);
-}
-
-/* Rows arrive grouped by owner, so a map into them follows the route's order. */
-static void renumber(tg_plan *plan, int map, int hops, const tg_route *route)
-{
-    tg_row *index = plan->maps[map].index;
-    const tg_row count = plan->rows[tg_map_dims_of(map, hops).from];
-    for (tg_row i = 0; route->mine.own < route->mine.total && i < count; i++)
-        index[i] = route->position[index[i]];
-}
-
-static void begin_featured(tg_planner *planner)
-{
-    tg_plan *plan = planner->plan;
-    const tg_distinct *events = &planner->featured;
-    const int hops = planner->capacity.hops;
-    if (!planner->from.model->edge_dim) return;
-    for (tg_row i = 0; i < events->count; i++)
-        planner->owners[i] = tg_partition_owner(partition_of(planner), (tg_node)events->keys[i].with);
-    tg_route_begin(&plan->featured.route, events->keys, planner->owners, events->count);
-    renumber(plan, TG_MAP_WRITE_EVENT, hops, &plan->featured.route);
-    for (int hop = 0; hop < hops; hop++) renumber(plan, TG_MAP_EDGE_EVENT + hop, hops, &plan->featured.route);
-    plan->rows[TG_DIM_FEATURED] = events->count;
-}
-
-static void end_featured(const tg_planner *planner)
-{
-    const tg_lookup *featured = &planner->plan->featured;
-    const tg_key *asked = featured->route.asked;
-    tg_row *rows = featured->rows.host;
-    for (tg_row i = 0; i < featured->route.theirs.total; i++)
-        rows[i] = tg_shard_event_row(planner->from.shard, asked[i].id);
+        rows[winners[node]] = tg_partition_row(planner->from.partition, asked[winners[node]].id);
 }
 
 static void begin_nodes(tg_planner *planner)
 {
     tg_plan *plan = planner->plan;
     tg_distinct *nodes = &planner->nodes;
-    tg_distinct_reset(nodes, (tg_row)tg_min(planner->pairs.count, planner->capacity.rows[TG_DIM_NODES]));
+    tg_distinct_reset(nodes, (tg_row)tg_min(planner->pairs.count, plan->capacity->rows[TG_DIM_NODES]));
     for (tg_row i = 0; i < planner->pairs.count; i++) {
         plan->maps[TG_MAP_NODE].index[i] = tg_distinct_add(nodes, (tg_key){.id = planner->pairs.keys[i].id});
         plan->time[i] = planner->pairs.keys[i].with;
     }
-    for (tg_row i = 0; i < nodes->count; i++)
-        planner->owners[i] = tg_partition_owner(partition_of(planner), nodes->keys[i].id);
-    tg_route_begin(&plan->nodes.route, nodes->keys, planner->owners, nodes->count);
-    renumber(plan, TG_MAP_NODE, planner->capacity.hops, &plan->nodes.route);
+    tg_lookup_nodes(&plan->nodes, planner->from.partition, nodes, planner->owners);
+    tg_plan_renumber(plan, TG_MAP_NODE, plan->nodes.route.position); /* memory arrives grouped by owner */
     plan->rows[TG_DIM_NODES] = nodes->count;
 }
 
-static void end_nodes(const tg_planner *planner)
-{
-    const tg_lookup *nodes = &planner->plan->nodes;
-    const tg_key *asked = nodes->route.asked;
-    tg_row *rows = nodes->rows.host;
-    for (tg_row i = 0; i < nodes->route.theirs.total; i++)
-        rows[i] = tg_partition_row(partition_of(planner), asked[i].id);
-}
-
-static void upload(tg_planner *planner)
+static void list_features(tg_planner *planner)
 {
     tg_plan *plan = planner->plan;
-    tg_backend *backend = planner->backend;
-    tg_plan_finish(plan, &planner->capacity, planner->inverted[plan->step->training], backend);
-    tg_mirror_upload(backend, TG_QUEUE_PLAN, plan->block, 0, plan->block_bytes);
-    planner->uploaded = backend->mark(backend, TG_QUEUE_PLAN);
+    tg_order *events = &plan->orders[TG_EDGE_FEATURES], *nodes = &plan->orders[TG_NODE_FEATURES];
+    events->count = plan->rows[TG_DIM_FEATURED] = planner->featured.count;
+    memcpy(events->keys, planner->featured.keys, (size_t)events->count * sizeof(tg_key));
+    nodes->count = planner->from.model->node_dim ? planner->nodes.count : 0;
+    for (tg_row i = 0; i < nodes->count; i++) {
+        const tg_node node = planner->nodes.keys[i].id;
+        nodes->keys[plan->nodes.route.position[i]] = (tg_key){node, (uint64_t)node};
+    }
 }
 
 void tg_planner_begin(tg_planner *planner, tg_plan *plan, tg_event first, tg_event end)
 {
+    const tg_capacity *capacity = plan->capacity;
     planner->plan = plan;
     plan->first = first;
     plan->end = end;
-    tg_distinct_reset(&planner->pairs, planner->capacity.rows[TG_DIM_PAIRS + planner->capacity.hops]);
-    tg_distinct_reset(&planner->featured, planner->capacity.rows[TG_DIM_FEATURED]);
+    tg_distinct_reset(&planner->pairs, capacity->rows[TG_DIM_PAIRS + capacity->hops]);
+    tg_distinct_reset(&planner->featured, capacity->rows[TG_DIM_FEATURED]);
     find_roots(planner);
     begin_hop(planner, 0);
-    planner->state = TG_PLAN_SAMPLING;
+    planner->state = TG_DRAFT_SAMPLING;
 }
 
 bool tg_planner_poll(tg_planner *planner)
 {
     tg_plan *plan = planner->plan;
-    while (planner->state == TG_PLAN_SAMPLING && tg_survey_poll(&planner->survey)) {
+    while (planner->state == TG_DRAFT_SAMPLING && tg_survey_poll(&planner->survey)) {
         end_hop(planner);
-        if (planner->hop + 1 < planner->capacity.hops) {
+        if (planner->hop + 1 < plan->capacity->hops) {
             begin_hop(planner, planner->hop + 1);
         } else {
             begin_writes(planner);
-            planner->state = TG_PLAN_WRITES;
+            planner->state = TG_DRAFT_WRITES;
         }
     }
-    if (planner->state == TG_PLAN_WRITES && tg_route_poll(&plan->writes.route)) {
+    if (planner->state == TG_DRAFT_WRITES && tg_route_poll(&plan->writes.route)) {
         end_writes(planner);
-        begin_featured(planner);
-        planner->state = TG_PLAN_FEATURED;
-    }
-    if (planner->state == TG_PLAN_FEATURED && tg_route_poll(&plan->featured.route)) {
-        end_featured(planner);
         begin_nodes(planner);
-        planner->state = TG_PLAN_NODES;
+        list_features(planner);
+        planner->state = TG_DRAFT_NODES;
     }
-    if (planner->state == TG_PLAN_NODES && tg_route_poll(&plan->nodes.route)) {
-        end_nodes(planner);
-        upload(planner);
-        planner->state = TG_PLAN_UPLOAD;
+    if (planner->state == TG_DRAFT_NODES && tg_lookup_poll(&plan->nodes, planner->from.partition)) {
+        if (plan->step->training) tg_recency_add_step(&planner->recency, &plan->nodes, &plan->writes);
+        if (planner->from.model->mitigate) tg_peers_begin(&planner->peers, plan);
+        planner->state = TG_DRAFT_PEERS;
     }
-    if (planner->state == TG_PLAN_UPLOAD && planner->backend->reached(planner->backend, planner->uploaded))
-        planner->state = TG_PLAN_DONE;
-    return planner->state == TG_PLAN_DONE;
+    if (planner->state == TG_DRAFT_PEERS && tg_peers_poll(&planner->peers)) planner->state = TG_DRAFT_DONE;
+    return planner->state == TG_DRAFT_DONE;
 }

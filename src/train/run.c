@@ -2,8 +2,10 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/system.h"
 
@@ -23,9 +25,27 @@ static tg_status check_unused(const char *folder)
                    "the run folder %s exists and is not empty; choose another with -o, or remove it", folder);
 }
 
-tg_status tg_run_check(const char *folder, const tg_comm *comm)
+/* It may lie in the run folder, which doesn't exist yet. */
+static tg_status check_trace(const char *path, const char *run_folder)
 {
-    return tg_comm_agree(comm, comm->rank ? TG_OK : check_unused(folder));
+    tg_path parent, sibling;
+    tg_status status = tg_path_format(&parent, "%s", path);
+    if (!status) status = tg_path_format(&sibling, "%s/x", run_folder);
+    if (status) return status;
+    if (!access(path, F_OK)) return tg_fail(TG_BAD_INPUT, "--trace: %s exists; choose another name", path);
+    if (strcmp(dirname(parent.text), dirname(sibling.text)) != 0) return tg_output_check(path, false);
+    const char *dot = strrchr(path, '.');
+    if (!dot || (strcmp(dot, ".h5") != 0 &&
+                 strcmp(strrchr(path, '/') ? strrchr(path, '/') + 1 : path, "summary.json") != 0))
+        return TG_OK;
+    return tg_fail(TG_BAD_INPUT, "--trace: %s could be one of the run's own files; call it trace.json", path);
+}
+
+tg_status tg_run_check(const tg_train_settings *settings, const tg_comm *comm)
+{
+    tg_status status = comm->rank ? TG_OK : check_unused(settings->output);
+    if (!status && !comm->rank && settings->trace) status = check_trace(settings->trace, settings->output);
+    return tg_comm_agree(comm, status);
 }
 
 static json_t *absolute_path(const char *path)
@@ -35,8 +55,9 @@ static json_t *absolute_path(const char *path)
 }
 
 /* What decides the result, under the names of the flags. Nothing here depends on the ranks. */
-static json_t *settings_of(const tg_train_settings *s)
+static json_t *settings_of(const tg_job *job)
 {
+    const tg_train_settings *s = &job->settings;
     json_t *all = json_object();
     json_object_set_new(all, "data", absolute_path(s->data));
     json_object_set_new(all, "model", json_string(tg_model_names[s->model]));
@@ -52,7 +73,10 @@ static json_t *settings_of(const tg_train_settings *s)
     json_object_set_new(all, "patience", json_integer(s->patience));
     json_object_set_new(all, "max_steps", s->max_steps ? json_integer(s->max_steps) : json_null());
     json_object_set_new(all, "batch_size", json_integer(s->batch_size));
-    json_object_set_new(all, "staleness", json_integer(s->staleness));
+    json_object_set_new(all, "staleness", json_integer(job->asked_staleness));
+    json_object_set_new(all, "mitigate", s->mitigate >= 0 ? json_real(s->mitigate) : json_null());
+    json_object_set_new(all, "chunks", json_integer(s->chunks));
+    json_object_set_new(all, "keep_ties", json_boolean(s->keep_ties));
     json_object_set_new(all, "negatives", json_string(tg_negatives_names[s->negatives]));
     json_object_set_new(all, "split", s->split ? tg_json_text(s->split) : json_null());
     json_object_set_new(all, "init", absolute_path(s->init));
@@ -85,12 +109,14 @@ tg_status tg_run_begin(tg_run *run, const tg_job *job, double setup_seconds)
     const char *folder = job->settings.output;
     run->job = job;
     run->results = (tg_results){.state = "running",
-                                .settings = settings_of(&job->settings),
+                                .settings = settings_of(job),
                                 .data = tg_job_data_identity(job),
                                 .device = job->backend->name,
                                 .hardware = job->backend->description,
                                 .ranks = comm->size,
-                                .staleness = job->settings.staleness,
+                                .partition = job->settings.partition,
+                                .cache = tg_cache_names[job->settings.cache],
+                                .staleness = job->asked_staleness,
                                 .setup_seconds = setup_seconds,
                                 .peak_rss_bytes = calloc((size_t)comm->size, sizeof(int64_t))};
     tg_status status =

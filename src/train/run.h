@@ -11,8 +11,9 @@ typedef struct {
     tg_results results;
 } tg_run;
 
-/* Refuses a path that is anything but missing or an empty folder. */
-tg_status tg_run_check(const char *folder, const tg_comm *comm);
+/* Refuses a run folder that is anything but missing or empty, and a trace that exists or couldn't be written.
+ */
+tg_status tg_run_check(const tg_train_settings *settings, const tg_comm *comm);
 
 /* Creates the folder. Destroy the zeroed `run` whatever the status. */
 tg_status tg_run_begin(tg_run *run, const tg_job *job, double setup_seconds);

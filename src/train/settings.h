@@ -24,9 +24,19 @@ typedef struct {
     double window, dropout;
 
     int optimizer, negatives;
-    int64_t epochs, patience, max_steps, batch_size, batch_per_rank, staleness, seed;
+    int64_t epochs, patience, max_steps, batch_size, batch_per_rank, chunks, seed;
+    bool keep_ties;
     double rate;
     const char *split, *init;
+
+    const char *staleness;
+    int64_t max_staleness; /* negative: not given */
+    double mitigate;       /* likewise */
+
+    const char *partition, *trace;
+    int cache;
+    double cache_ratio[2]; /* by tg_feature_kind; likewise */
+    bool features_on_disk;
 
     tg_device_settings hardware;
     int placement, progress;

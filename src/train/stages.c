@@ -1,3 +1,4 @@
+/* When each stage of each step may begin. */
 #include "train/stages.h"
 
 #include <math.h>
@@ -10,88 +11,125 @@ tg_stage tg_stages_enter(tg_pipeline *p, tg_stage stage)
     const tg_stage before = p->stage;
     const double now = tg_seconds();
     p->result->stage_seconds[before] += now - p->stage_began;
+    tg_trace_thread(p->trace, before, p->done.queued, p->stage_began, now);
     p->stage = stage;
     p->stage_began = now;
     return before;
 }
 
-/* ---- Sampling ---- */
+/* ---- Plans ---- */
 
-static tg_event start_of(const tg_pass *pass, int64_t step)
-{
-    return tg_min(pass->begin + step * pass->batch_size, pass->end);
-}
-
-static void begin_plan(tg_pipeline *p, int64_t step)
+void tg_stage_draft(tg_pipeline *p, int64_t step, int64_t batch)
 {
     const tg_pass *pass = p->pass;
-    const tg_event first = start_of(pass, step), end = start_of(pass, step + 1);
-    const double taken = (double)(pass->steps_before + step + 1);
+    const tg_batches *batches = pass->batches;
+    const int64_t number = pass->first_step + batch;
+    const tg_event first = tg_batches_start(batches, number), end = tg_batches_start(batches, number + 1);
+    const double taken = (double)(pass->steps_before + batch + 1);
     tg_plan *plan = &tg_slot_of(p, step)->plan;
-    *plan->step = (tg_step){.clock = pass->clock,
-                            .key = pass->key,
-                            .training = pass->training,
-                            .event_weight = 1 / (float)(end - first),
-                            .rate = pass->rate,
-                            .first_correction = (float)(1 - pow(TG_ADAM_FIRST_DECAY, taken)),
-                            .second_correction = (float)(1 - pow(TG_ADAM_SECOND_DECAY, taken))};
+    *plan->step = pass->numbers;
+    plan->step->event_weight = 1 / (float)(end - first);
+    plan->step->first_correction = (float)(1 - pow(TG_ADAM_FIRST_DECAY, taken));
+    plan->step->second_correction = (float)(1 - pow(TG_ADAM_SECOND_DECAY, taken));
+    plan->step->first_time = batches->times ? batches->times[number] : 0;
+    if (step > pass->staleness)
+        tg_peers_see(&p->planner.peers, &tg_slot_of(p, step - 1 - pass->staleness)->plan);
     tg_planner_begin(&p->planner, plan, first, end);
 }
 
-static bool slot_is_free(const tg_pipeline *p, int64_t step)
+void tg_stage_supply(tg_pipeline *p, int64_t step)
 {
-    const int64_t tenant = step - p->slot_count;
-    return tenant < 0 || (tenant < p->done.retired && tenant < p->done.write_stored &&
-                          p->backend->reached(p->backend, tg_slot_of(p, step)->stored));
+    tg_plan *plan = &tg_slot_of(p, step)->plan;
+    tg_plan_attach(plan, p->backend->separate ? tg_berth_of(p, step)->plan_block : plan->block.host);
+    tg_supply_begin(&p->supply, plan);
 }
 
-static void advance_plans(tg_pipeline *p)
+/* Whether an earlier step, if there is one, has no more use for its buffers. */
+static bool is_over(const tg_pipeline *p, int64_t step)
+{
+    return step < 0 || (step < p->done.retired && step < p->done.write_stored &&
+                        p->backend->reached(p->backend, tg_slot_of(p, step)->stored));
+}
+
+static void advance_drafts(tg_pipeline *p)
 {
     tg_counts *done = &p->done;
-    if (done->plan_begun == done->planned) {
-        if (done->planned >= p->steps || !slot_is_free(p, done->planned)) return;
-        tg_stages_enter(p, TG_STAGE_SAMPLE);
-        begin_plan(p, done->plan_begun++);
-    }
+    const int64_t step = done->drafted;
+    if (done->draft_begun == step && (step >= p->steps || !is_over(p, step - p->slot_count))) return;
     tg_stages_enter(p, TG_STAGE_SAMPLE);
-    done->planned += tg_planner_poll(&p->planner);
+    if (done->draft_begun == step) tg_stage_draft(p, step, done->draft_begun++);
+    done->drafted += tg_planner_poll(&p->planner);
+}
+
+/* The slots that have no berth are the steps that a cache looks ahead. */
+static void advance_supply(tg_pipeline *p)
+{
+    tg_counts *done = &p->done;
+    const int64_t step = done->planned, horizon = tg_min(p->steps, step + 1 + p->slot_count - p->berth_count);
+    if (done->supply_begun == step &&
+        (step >= p->steps || done->drafted < horizon || !is_over(p, step - p->berth_count)))
+        return;
+    tg_stages_enter(p, TG_STAGE_FETCH_FEATURES);
+    if (done->supply_begun == step) {
+        while (done->announced < horizon)
+            tg_supply_announce(&p->supply, &tg_slot_of(p, done->announced++)->plan);
+        tg_stage_supply(p, done->supply_begun++);
+    }
+    done->planned += tg_supply_poll(&p->supply);
 }
 
 /* ---- Memory ---- */
 
-/* A fetch begins as soon as the last write that it may see has landed, and the next write is held back until
- * then. */
+void tg_stage_fetch_memory(tg_pipeline *p, int64_t step)
+{
+    const tg_plan *plan = &tg_slot_of(p, step)->plan;
+    tg_transfer_fetch(&tg_inputs_of(p, step)->of[TG_INPUT_MEMORY], &p->shard->memory, &plan->nodes);
+    tg_transfer_fetch(&tg_inputs_of(p, step)->of[TG_INPUT_PEERS], &p->shard->memory, &plan->peers);
+}
+
+void tg_stage_deliver(tg_pipeline *p, int64_t step)
+{
+    tg_backend_order(p->backend, TG_QUEUE_MOVE, TG_QUEUE_STEP);
+    tg_transfer_deliver(&tg_berth_of(p, step)->write, &tg_slot_of(p, step)->plan.writes);
+}
+
+static void store(tg_pipeline *p, int64_t step)
+{
+    const tg_transfer *write = &tg_berth_of(p, step)->write;
+    tg_transfer_store(write, &p->shard->memory);
+    tg_slot_of(p, step)->stored = p->backend->mark(p->backend, TG_QUEUE_MOVE);
+    tg_trace_transfer(p->trace, TG_STAGE_WRITE_MEMORY, step, write->began, write->ended);
+}
+
+/* A fetch begins once the step before is in hand and the last write that it may see has landed. */
 static bool may_fetch(const tg_pipeline *p)
 {
     const int64_t step = p->done.memory_asked;
     return step < p->done.admitted && p->done.write_stored == tg_max(0, step - p->pass->staleness);
 }
 
+/* A write is held back until every fetch that must not see it has begun. */
 static bool may_store(const tg_pipeline *p)
 {
     const tg_counts *done = &p->done;
-    const bool unseen =
+    const bool due =
         done->memory_asked == p->steps || done->write_stored < done->memory_asked - p->pass->staleness;
-    return done->write_stored < done->write_sent && unseen &&
-           tg_transfer_poll(tg_write_of(p, done->write_stored));
+    return done->write_stored < done->write_sent && due &&
+           tg_transfer_poll(&tg_berth_of(p, done->write_stored)->write);
 }
 
 static void advance_memory(tg_pipeline *p)
 {
     tg_counts *done = &p->done;
     for (int64_t step = done->write_stored; step < done->write_sent; step++)
-        tg_transfer_poll(tg_write_of(p, step));
+        tg_transfer_poll(&tg_berth_of(p, step)->write);
     for (;;) {
         if (may_fetch(p)) {
-            const int64_t step = done->memory_asked++;
             tg_stages_enter(p, TG_STAGE_FETCH_MEMORY);
-            tg_transfer_fetch(&tg_inputs_of(p, step)->memory, &p->shard->memory,
-                              &tg_slot_of(p, step)->plan.nodes);
+            tg_stage_fetch_memory(p, done->memory_asked++);
         } else if (may_store(p)) {
-            const int64_t step = done->write_stored++;
             tg_stages_enter(p, TG_STAGE_WRITE_MEMORY);
-            tg_transfer_store(tg_write_of(p, step), &p->shard->memory);
-            tg_slot_of(p, step)->stored = p->backend->mark(p->backend, TG_QUEUE_STEP);
+            store(p, done->write_stored++);
         } else {
             return;
         }
@@ -101,22 +139,26 @@ static void advance_memory(tg_pipeline *p)
 void tg_stages_send_write(tg_pipeline *p)
 {
     const tg_stage before = tg_stages_enter(p, TG_STAGE_WRITE_MEMORY);
-    const int64_t step = p->done.write_sent++;
-    tg_transfer_deliver(tg_write_of(p, step), &tg_slot_of(p, step)->plan.writes);
+    tg_stage_deliver(p, p->done.write_sent++);
     advance_memory(p);
     tg_stages_enter(p, before);
 }
 
 /* ---- Features ---- */
 
+void tg_stage_fetch_features(tg_pipeline *p, int64_t step)
+{
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
+        tg_feed_fetch(&p->supply.feeds[kind], &tg_slot_of(p, step)->plan.orders[kind],
+                      &tg_inputs_of(p, step)->of[kind]);
+}
+
 void tg_stages_admit(tg_pipeline *p)
 {
     const tg_stage before = tg_stages_enter(p, TG_STAGE_FETCH_FEATURES);
-    const int64_t step = p->done.admitted++;
-    const tg_plan *plan = &tg_slot_of(p, step)->plan;
-    tg_inputs *inputs = tg_inputs_of(p, step);
-    tg_transfer_fetch(&inputs->edge_features, &p->shard->edge_features, &plan->featured);
-    tg_transfer_fetch(&inputs->node_features, &p->shard->node_features, &plan->nodes);
+    /* The step that last read these inputs is the latest on the queue. */
+    tg_backend_order(p->backend, TG_QUEUE_MOVE, TG_QUEUE_STEP);
+    tg_stage_fetch_features(p, p->done.admitted++);
     advance_memory(p);
     tg_stages_enter(p, before);
 }
@@ -125,21 +167,22 @@ void tg_stages_admit(tg_pipeline *p)
 
 /* Every rank sees the same loss, but not at the same moment. None can have begun a plan a whole ring of slots
  * further on, so that is where they all stop. */
-static void take_loss(tg_pipeline *p, int64_t step, const tg_slot *slot)
+static void take_loss(tg_pipeline *p, int64_t step, const tg_plan *plan)
 {
-    p->result->loss += *slot->loss * (double)(slot->plan.end - slot->plan.first);
-    if (isfinite(*slot->loss) || p->bad_step >= 0) return;
+    const float loss = *tg_berth_of(p, step)->loss;
+    p->result->loss += loss * (double)(plan->end - plan->first);
+    if (isfinite(loss) || p->bad_step >= 0) return;
     p->bad_step = step;
     p->steps = tg_min(p->steps, step + p->slot_count);
 }
 
-static void take_logits(const tg_pipeline *p, const tg_slot *slot)
+static void take_logits(const tg_pipeline *p, int64_t step, const tg_plan *plan)
 {
     const tg_dealing dealing = p->planner.from.stream->dealing;
     const int64_t earlier =
-        tg_dealt_before(dealing, slot->plan.first) - tg_dealt_before(dealing, p->pass->begin);
-    memcpy(p->pass->logits + TG_CANDIDATES * earlier, slot->logits.host,
-           (size_t)slot->plan.rows[TG_DIM_CANDIDATES] * sizeof(float));
+        tg_dealt_before(dealing, plan->first) - tg_dealt_before(dealing, p->pass->batches->begin);
+    memcpy(p->pass->logits + TG_CANDIDATES * earlier, tg_berth_of(p, step)->logits.host,
+           (size_t)plan->rows[TG_DIM_CANDIDATES] * sizeof(float));
 }
 
 static void retire(tg_pipeline *p)
@@ -148,12 +191,12 @@ static void retire(tg_pipeline *p)
         const tg_slot *slot = tg_slot_of(p, p->done.retired);
         if (!p->backend->reached(p->backend, slot->computed)) return;
         tg_backend_check(p->backend, p->comm);
-        if (p->pass->training)
-            take_loss(p, p->done.retired, slot);
+        if (p->pass->numbers.training)
+            take_loss(p, p->done.retired, &slot->plan);
         else
-            take_logits(p, slot);
+            take_logits(p, p->done.retired, &slot->plan);
         p->result->end = slot->plan.end;
-        tg_progress_show(p->pass->progress, slot->plan.end - p->pass->begin);
+        tg_progress_show(p->pass->progress, slot->plan.end - p->pass->batches->begin);
     }
 }
 
@@ -161,13 +204,11 @@ void tg_stages_poll(tg_pipeline *p)
 {
     const tg_stage before = p->stage;
     advance_memory(p);
-    for (tg_inputs *inputs = p->inputs; inputs < p->inputs + TG_COUNT(p->inputs); inputs++) {
-        tg_transfer_poll(&inputs->memory);
-        tg_transfer_poll(&inputs->edge_features);
-        tg_transfer_poll(&inputs->node_features);
-    }
+    for (int i = 0; i < TG_COUNT(p->inputs); i++)
+        for (int input = 0; input < TG_INPUTS; input++) tg_transfer_poll(&p->inputs[i].of[input]);
     retire(p);
-    advance_plans(p);
-    tg_stages_enter(p, before);
+    advance_drafts(p);
+    advance_supply(p);
+    if (p->stage != before) tg_stages_enter(p, before);
     tg_backend_check(p->backend, p->comm);
 }

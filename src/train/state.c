@@ -67,6 +67,11 @@ static tg_status set_weights(tg_job *job, const char *path)
 
 tg_status tg_state_start(tg_job *job)
 {
+    for (int i = 0; i < TG_COUNT(job->program.moments) && job->program.moments[i]; i++) {
+        tg_op zero = tg_op_of(TG_OP_ZERO);
+        zero.rows.y = tg_tensor_of(job->program.moments[i], 1, (int32_t)job->program.trained_count);
+        job->backend->run(job->backend, &zero, 1);
+    }
     return set_weights(job, job->settings.init);
 }
 

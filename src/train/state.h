@@ -5,7 +5,7 @@
 
 #include "train/job.h"
 
-/* Gives the job its starting weights: those of --init, or drawn from --seed. */
+/* Gives the job a fresh optimizer and its starting weights: those of --init, or drawn from --seed. */
 tg_status tg_state_start(tg_job *job);
 
 /* Writes a checkpoint of a job that is `position` events into `epoch`. Refuses weights that aren't finite. */

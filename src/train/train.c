@@ -3,20 +3,21 @@
 #include <stdio.h>
 
 #include "base/system.h"
+#include "train/report.h"
 #include "train/run.h"
 #include "train/state.h"
 
 typedef struct {
     tg_job job;
     tg_run run;
+
     double best_ap;
     int64_t validated; /* the epoch whose validation the memory has just been through, or 0 */
 } training;
 
 static tg_status validate(training *t, tg_metrics *metrics)
 {
-    const tg_split *split = &t->job.split;
-    return tg_job_evaluate(&t->job, "validation", split->train_end, split->val_end, NULL, metrics);
+    return tg_job_evaluate(&t->job, "validation", t->job.validation, NULL, metrics);
 }
 
 static void print_epoch(const tg_epoch_result *e, const tg_comm *comm)
@@ -39,12 +40,10 @@ static tg_status run_epoch(training *t, int64_t epoch)
     tg_comm_barrier(comm);
     const double began = tg_seconds();
     tg_status status = tg_job_train(job, epoch, &pass);
-    tg_epoch_result result = {.epoch = epoch,
-                              .loss = pass.loss,
-                              .train_seconds = tg_comm_max(comm, tg_seconds() - began),
-                              .bytes_exchanged = (int64_t)tg_comm_sum(comm, (uint64_t)pass.bytes_sent)};
-    for (int stage = 0; stage < TG_STAGES; stage++)
-        result.stage_seconds[stage] = tg_comm_max(comm, pass.stage_seconds[stage]);
+    tg_epoch_result result = {.epoch = epoch, .train_seconds = tg_comm_max(comm, tg_seconds() - began)};
+    tg_report_pass(&result, job, &pass);
+    tg_report_staleness(&t->run.results, job, &result);
+    if (!status) t->run.results.latest = result;
     if (!status) status = tg_state_save(job, t->run.last.text, epoch, pass.end, t->run.results.settings);
     if (status || pass.end < job->split.train_end) return status;
 
@@ -93,11 +92,22 @@ static tg_status test(training *t)
         if (!status) status = validate(t, &again);
     }
     const char *scores = job->settings.save_scores ? t->run.scores.text : NULL;
-    if (!status)
-        status = tg_job_evaluate(job, "test", job->split.val_end, job->split.end, scores, &results->test);
+    if (!status) status = tg_job_evaluate(job, "test", job->test, scores, &results->test);
     if (!status && !job->comm->rank)
         printf("best epoch %lld  test AP %.4f  AUC %.4f  AP per 200 %.4f\n", (long long)results->best_epoch,
                results->test.ap, results->test.auc, results->test.ap_per_200);
+    return status;
+}
+
+static tg_status train_and_test(training *t)
+{
+    tg_job *job = &t->job;
+    const char *trace = job->settings.trace;
+    tg_status status = trace ? tg_trace_start(&job->trace, job->comm) : TG_OK;
+    if (!status) status = run_epochs(t);
+    if (!status) tg_report_print(&t->run.results, job->comm);
+    if (!status) status = test(t);
+    if (!status && trace) status = tg_trace_write(&job->trace, trace, job->comm);
     return status;
 }
 
@@ -105,15 +115,11 @@ tg_status tg_train(const tg_train_settings *settings, const tg_comm *comm)
 {
     const double began = tg_seconds();
     training t = {.best_ap = -1};
-    tg_status status = tg_run_check(settings->output, comm);
+    tg_status status = tg_run_check(settings, comm);
     if (status) return status;
     status = tg_job_create(&t.job, settings, comm);
     if (!status) status = tg_run_begin(&t.run, &t.job, tg_comm_max(comm, tg_seconds() - began));
-    if (!status) {
-        status = run_epochs(&t);
-        if (!status) status = test(&t);
-        status = tg_run_end(&t.run, status);
-    }
+    if (!status) status = tg_run_end(&t.run, train_and_test(&t));
     tg_run_destroy(&t.run);
     tg_job_destroy(&t.job);
     return status;

@@ -17,6 +17,7 @@ __attribute__((simd("notinbranch"))) float expf(float);
 
 tg_kernel TG_KERNEL(zero), TG_KERNEL(gather), TG_KERNEL(scatter), TG_KERNEL(segment_sum),
     TG_KERNEL(column_sum);
+tg_kernel TG_KERNEL(unpack), TG_KERNEL(mitigate);
 tg_kernel TG_KERNEL(product), TG_KERNEL(outer);
 tg_kernel TG_KERNEL(idle), TG_KERNEL(encode), TG_KERNEL(encode_grad);
 tg_kernel TG_KERNEL(gru), TG_KERNEL(gru_grad);

@@ -58,3 +58,41 @@ void TG_KERNEL(column_sum)(const tg_op *op, const tg_team *team)
     for (tg_row row = 0; row < a.x.rows; row++) tg_row_add(team->scratch, tg_at(a.x, row), a.x.columns);
     tg_team_sum(team, 0, a.y, op->accumulate);
 }
+
+static inline void unpack_row(float *restrict y, const float *x, int columns, tg_element element)
+{
+    for (int i = 0; i < columns; i++) y[i] = tg_unpack(x, i, element);
+}
+
+void TG_KERNEL(unpack)(const tg_op *op, const tg_team *team)
+{
+    (void)team;
+    const tg_rows_args a = op->rows;
+#pragma omp for schedule(static) nowait
+    for (tg_row row = 0; row < a.y.rows; row++) {
+        if (op->kind == TG_OP_FROM_FLOAT16) /* two calls, so that each is vectorised for its type */
+            unpack_row(tg_at(a.y, row), tg_at(a.x, row), a.y.columns, TG_FLOAT16);
+        else
+            unpack_row(tg_at(a.y, row), tg_at(a.x, row), a.y.columns, TG_UINT8);
+    }
+}
+
+void TG_KERNEL(mitigate)(const tg_op *op, const tg_team *team)
+{
+    (void)team;
+    const tg_mitigate_args *a = &op->mitigate;
+    const tg_step step = *tg_step_in(a->step);
+#pragma omp for schedule(static) nowait
+    for (tg_row node = 0; node < a->y.rows; node++) {
+        float *y = tg_at(a->y, node);
+        const int places = tg_is_idle(&step, tg_time_at(a->since, node)) ? op->heads : 0;
+        int peers = 0;
+        tg_row_clear(y, a->y.columns);
+        for (int place = 0; place < places; place++) {
+            const tg_row peer = tg_fresher_peer(a, node, places, place);
+            if (peer != TG_NO_ROW) tg_row_add(y, tg_at(a->peer_state, peer), a->y.columns);
+            peers += peer != TG_NO_ROW;
+        }
+        for (int i = 0; i < a->y.columns; i++) y[i] = tg_blend(&step, tg_at(a->state, node)[i], y[i], peers);
+    }
+}

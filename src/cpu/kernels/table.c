@@ -23,4 +23,7 @@ const tg_kernel_table TG_KERNEL(kernels) = {{
     [TG_OP_LOSS] = TG_KERNEL(loss),
     [TG_OP_SGD] = TG_KERNEL(sgd),
     [TG_OP_ADAM] = TG_KERNEL(adam),
+    [TG_OP_FROM_FLOAT16] = TG_KERNEL(unpack),
+    [TG_OP_FROM_UINT8] = TG_KERNEL(unpack),
+    [TG_OP_MITIGATE] = TG_KERNEL(mitigate),
 }};

@@ -1,0 +1,61 @@
+/* How one kind of features reaches the steps: from the cache where it has them, else from their owners, or
+ * from the file if they were left there. */
+#pragma once
+
+#include "base/distinct.h"
+#include "store/cache.h"
+#include "store/shard.h"
+#include "store/transfer.h"
+
+/* One step's rows. They arrive in one buffer: those that the lookup brings, then the cache's. */
+typedef struct {
+    tg_key *keys; /* distinct: a node or an event, with the node whose owner has its row */
+    tg_row count;
+    tg_row *position; /* of each key's row in the buffer */
+    tg_lookup lookup;
+    tg_row hits;
+    tg_mirror hit_slots;  /* tg_row per hit */
+    tg_mirror fill_slots; /* tg_row per row that the lookup brings */
+} tg_order;
+
+typedef struct {
+    tg_feature_kind kind;
+    const tg_shard *shard;
+    tg_lane *lane;
+    tg_row capacity;
+
+    tg_cache cache; /* without slots if there is none */
+    tg_table cached;
+    bool caches_own;      /* rows that this rank owns are far away too */
+    int64_t asked, found; /* rows that the cache could have had, and those that it had */
+
+    /* For the order in hand. */
+    tg_key *missed;
+    int *owners;
+    int64_t *far_keys;
+    tg_row *far_found, *far_fill, *fills;
+} tg_feed;
+
+/* For steps of up to `capacity` rows. The shard may be loaded later. The caller checks the arena's status. */
+void tg_feed_create(tg_feed *feed, tg_feature_kind kind, const tg_shard *shard, tg_lane *lane,
+                    tg_row capacity, tg_arena *arena);
+
+/* Once the shard is loaded: gives the feed a cache for `ratio` of the data's `rows`, or a modest one if the
+ * ratio is negative. It gets none where every row is as near as a cache's would be. */
+tg_status tg_feed_add_cache(tg_feed *feed, tg_cache_policy policy, double ratio, int64_t rows,
+                            tg_workspace *workspace);
+
+/* Counts an order's keys in a TG_CACHE_CENSUS, or announces them to the feed's own cache. */
+void tg_feed_count(tg_feed *feed, const tg_order *order, tg_cache *census);
+void tg_feed_announce(tg_feed *feed, const tg_order *order);
+
+/* Collective. Plans the next order, whose keys are set: begin, then poll. `position` is ready at once. */
+void tg_feed_begin(tg_feed *feed, tg_order *order);
+bool tg_feed_poll(const tg_feed *feed, tg_order *order);
+
+/* Collective. Begins bringing the rows that the cache lacks. */
+void tg_feed_fetch(const tg_feed *feed, const tg_order *order, tg_transfer *transfer);
+
+/* Once they have come, and in the order of the steps: queues on TG_QUEUE_STEP the copies out of and into the
+ * cache. */
+void tg_feed_complete(const tg_feed *feed, const tg_order *order, const tg_transfer *transfer);

@@ -1,0 +1,32 @@
+/* How long before a step the nodes that it reads were last written, which says what a staleness costs. Each
+ * owner counts for its nodes, from the plans. */
+#pragma once
+
+#include "store/transfer.h"
+
+/* Ages beyond this many steps aren't told apart. */
+enum { TG_OLDEST_AGE = 1024 };
+
+typedef struct {
+    struct {
+        uint32_t read, written; /* the latest such step */
+    } * nodes;
+    uint32_t step, first_step;         /* counted through all passes, so that none has to clear `nodes` */
+    uint64_t reads[TG_OLDEST_AGE + 1]; /* by age; 0 for a node that is older, or was never written */
+} tg_recency;
+
+/* The caller checks the arena's status. */
+void tg_recency_create(tg_recency *recency, int64_t rows, tg_arena *arena);
+
+/* Begins a pass with an empty memory. */
+void tg_recency_begin(tg_recency *recency);
+void tg_recency_add_step(tg_recency *recency, const tg_lookup *reads, const tg_lookup *writes);
+
+/* Collective. Ends the pass: the two below are then of all ranks. */
+void tg_recency_end(tg_recency *recency, const tg_comm *comm);
+
+/* Of the distinct nodes that each step read, the share that the `staleness` steps before it wrote. */
+double tg_recency_stale_share(const tg_recency *recency, int64_t staleness);
+
+/* The largest staleness at which that is at most a half, as far as the pass's length can tell. */
+int tg_recency_limit(const tg_recency *recency);
