@@ -3,6 +3,7 @@ project(tgpipe VERSION 0.1.0 DESCRIPTION "A trainer for temporal graph neural ne
 
 option(TGPIPE_CUDA "Build the CUDA backend, where nvcc is found" ON)
 option(TGPIPE_NCCL "Use NCCL between GPUs, where it is found" ON)
+option(TGPIPE_METIS "Use METIS for partitioning, where it is found" ON)
 option(TGPIPE_WERROR "Treat compiler warnings as errors" OFF)
 option(TGPIPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TGPIPE_TESTS "Build the tests, where cmocka is found" ON)
@@ -16,6 +17,7 @@ add_library(tgpipe_core STATIC)
 target_link_libraries(tgpipe_core PUBLIC tgpipe_options tgpipe_libraries)
 add_subdirectory(src)
 add_subdirectory(io)
+add_subdirectory(partition)
 add_subdirectory(cuda)
 
 if(TGPIPE_TESTS)

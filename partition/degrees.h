@@ -1,0 +1,14 @@
+/* How many events each node lists, in either role. A part's edge load is the sum of its nodes' degrees. */
+#pragma once
+
+#include "base/arena.h"
+#include "io/dataset.h"
+
+typedef struct {
+    int64_t *of; /* by node */
+    int64_t total;
+    tg_node active; /* nodes with an event */
+} tg_degrees;
+
+/* One pass over the stream. The array lives in `arena`. */
+tg_status tg_degrees_count(tg_degrees *degrees, tg_dataset *dataset, tg_arena *arena);
