@@ -39,7 +39,16 @@ endfunction()
 
 tgpipe_unit_test(import_values)
 
+tgpipe_unit_program(partition_choose)
+foreach(ranks 1 3)
+  add_test(NAME unit.partition_choose.${ranks}
+    COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test_partition_choose>)
+  set_tests_properties(unit.partition_choose.${ranks} PROPERTIES LABELS unit TIMEOUT 120
+    ENVIRONMENT "LSAN_OPTIONS=detect_leaks=0;${mpi_environment}") # Open MPI itself leaks
+endforeach()
+
 tgpipe_system_test(generate)
 tgpipe_system_test(import)
 tgpipe_system_test(inspect)
+tgpipe_system_test(partition)
 include(cuda.cmake)
