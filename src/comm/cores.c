@@ -26,7 +26,7 @@ static cpu_set_t own_mask(void)
 /* The cores' worth of time that a container's quota allows all its processes, or 0 without one. */
 static double quota(void)
 {
-    char text[64] = "", *end = NULL;
+    char text[64] = "", *end = text;
     FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
     if (!file) return 0;
     const double allowed = fgets(text, sizeof text, file) ? strtod(text, &end) : 0;
