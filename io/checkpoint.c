@@ -126,7 +126,7 @@ static tg_status memory_array(tg_h5_file *file, const char *name, hid_t type, tg
 {
     if (!file->writing) return open_shaped(file, name, shape, array);
     *array = tg_h5_array_create(file, name, type, shape.rows, shape.columns);
-    return TG_OK;
+    return tg_h5_reserve(array);
 }
 
 tg_status tg_checkpoint_open_memory(tg_checkpoint *c, tg_node nodes, int state_width, int mail_width,

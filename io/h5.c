@@ -2,6 +2,7 @@
 #include "io/h5.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,8 +10,15 @@
 #include <unistd.h>
 
 #include "comm/handle.h"
+#include "io/library.h"
 
 enum { CAUSE_SIZE = 256 };
+
+void tg_io_start(void)
+{
+    H5dont_atexit();
+    H5open();
+}
 
 static herr_t keep_cause(unsigned depth, const H5E_error2_t *error, void *cause)
 {
@@ -59,7 +67,6 @@ static tg_status agree(tg_h5_file *file)
 
 static void begin(tg_h5_file *file, const char *path, const tg_comm *comm, bool writing)
 {
-    H5dont_atexit(); /* its handler crashes on a file that failed to close */
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     *file = (tg_h5_file){.id = H5I_INVALID_HID, .comm = comm, .writing = writing};
     file->status = tg_path_format(&file->path, "%s", path);
@@ -126,6 +133,19 @@ tg_status tg_h5_create(tg_h5_file *file, const char *path, const char *format, c
     tg_h5_set_text(file, "/", "format", format);
     tg_h5_set_integer(file, "/", "format_version", TG_FORMAT_VERSION);
     tg_h5_set_text(file, "/", "tgpipe_version", TG_VERSION);
+    return agree(file);
+}
+
+tg_status tg_h5_reserve(const tg_h5_array *array)
+{
+    tg_h5_file *file = array->file;
+    if (!shared(file) || !leads(file) || file->status) return agree(file);
+    const int descriptor = open(file->draft.text, O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0) return agree(file);
+    if (fallocate(descriptor, 0, (off_t)H5Dget_offset(array->id), (off_t)H5Dget_storage_size(array->id)) &&
+        (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
+        file->status = tg_fail(TG_FAILED, "cannot write %s: %s", file->path.text, strerror(errno));
+    close(descriptor);
     return agree(file);
 }
 

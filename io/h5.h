@@ -57,6 +57,10 @@ tg_h5_array tg_h5_array_open(tg_h5_file *file, const char *name);
 tg_h5_array tg_h5_array_create(tg_h5_file *file, const char *name, hid_t type, int64_t rows, int64_t columns);
 void tg_h5_array_close(tg_h5_array *array);
 
+/* Takes a new array's disk space in a shared file, where the file system can. A lack of room then has its
+ * cause named, which MPI-IO would hide. The ranks agree on the status. */
+tg_status tg_h5_reserve(const tg_h5_array *array);
+
 /* Move `count` whole rows, in chunks. `type` is that of `data`. */
 tg_status tg_h5_read(const tg_h5_array *array, int64_t first, int64_t count, hid_t type, void *data);
 tg_status tg_h5_write(const tg_h5_array *array, int64_t first, int64_t count, hid_t type, const void *data);

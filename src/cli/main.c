@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/names.h"
+#include "io/library.h"
 
 static const tg_command *const commands[] = {&tg_import_command, &tg_generate_command, &tg_inspect_command,
                                              &tg_train_command};
@@ -58,6 +59,7 @@ static tg_status dispatch(int count, char *const *words, tg_comm *comm)
 int main(int argc, char **argv)
 {
     signal(SIGXFSZ, SIG_IGN); /* a file size limit then fails the write, which is reported */
+    tg_io_start();
     tg_comm comm;
     tg_status status = tg_comm_create(&comm);
     if (!status) status = dispatch(argc - 1, argv + 1, &comm);

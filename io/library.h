@@ -1,0 +1,6 @@
+/* The life of the HDF5 library in a process. */
+#pragma once
+
+/* Call before MPI starts. HDF5 then shuts down neither at exit nor in MPI_Finalize, where it would crash on a
+ * file that failed to close. */
+void tg_io_start(void);
