@@ -24,6 +24,8 @@ function(tgpipe_system_test name label)
     ENVIRONMENT "TGPIPE=$<TARGET_FILE:tgpipe>;TGPIPE_MPIEXEC=${MPIEXEC_EXECUTABLE};${mpi_environment}")
 endfunction()
 
-foreach(name generate import inspect)
+foreach(name generate import inspect inspect_run train_cluster train_data train_faults train_learning
+    train_options train_progress train_ranks train_results)
   tgpipe_system_test(${name} system)
 endforeach()
+tgpipe_system_test(conformance long)

@@ -1,7 +1,9 @@
 """Runs the program as a user would. CTest sets TGPIPE and TGPIPE_MPIEXEC."""
 
+import contextlib
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -10,28 +12,54 @@ PROGRAM = os.environ.get("TGPIPE", str(Path(__file__).resolve().parents[2] / "bu
 MPIEXEC = os.environ.get("TGPIPE_MPIEXEC", "mpirun")
 TIMEOUT = 240
 
+# Open MPI itself leaks, and waits a second before it ends the other ranks of a failed job.
+MPI_ENVIRONMENT = {"LSAN_OPTIONS": "detect_leaks=0", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
 
-def command_line(*words, ranks=None):
+
+def command_line(*words, ranks=None, wrapper=()):
+    """`wrapper` is a command that each rank is started through."""
     launcher = [MPIEXEC, "-n", str(ranks)] if ranks else []
-    return [*launcher, PROGRAM, *map(str, words)]
+    return [*launcher, *map(str, wrapper), PROGRAM, *map(str, words)]
 
 
-def tgpipe(*words, ranks=None, status=0, env=None, **options):
+def environment(ranks, changes=None):
+    """A change to None unsets the variable."""
+    merged = os.environ | (MPI_ENVIRONMENT if ranks else {}) | (changes or {})
+    return {name: value for name, value in merged.items() if value is not None}
+
+
+@contextlib.contextmanager
+def started(*words, ranks=None, wrapper=(), env=None, **options):
+    """Gives the running process, and ends it afterwards: with SIGTERM, which mpirun passes on."""
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    command = command_line(*words, ranks=ranks, wrapper=wrapper)
+    with subprocess.Popen(command, env=environment(ranks, env), errors="replace", **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            try:
+                process.wait(TIMEOUT)
+            finally:
+                process.kill()
+
+
+def wait_until(condition, process):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert process.poll() is None, "the program ended first"
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def tgpipe(*words, status=0, **options):
     """Runs alone, or under mpirun with `ranks`, with closed input, and checks the exit status."""
-    if "input" not in options:
-        options.setdefault("stdin", subprocess.DEVNULL)
-    if ranks:
-        env = {"LSAN_OPTIONS": "detect_leaks=0"} | (env or {})  # Open MPI itself leaks
-    result = subprocess.run(
-        command_line(*words, ranks=ranks),
-        capture_output=True,
-        text=True,
-        errors="replace",
-        timeout=TIMEOUT,
-        env=os.environ | (env or {}),
-        check=False,
-        **options,
-    )
+    given = options.pop("input", None)
+    if given is not None:
+        options["stdin"] = subprocess.PIPE
+    with started(*words, **options) as process:
+        stdout, stderr = process.communicate(given, timeout=TIMEOUT)
+    result = subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
     assert result.returncode == status, result.stderr
     return result
 

@@ -2,24 +2,13 @@
 
 import json
 
-import h5py
 import numpy as np
 import pytest
 
 from harness import refusal, tgpipe
+from streams import write
 
 SMALL = {"events/src": [0, 1, 2, 2], "events/dst": [1, 2, 2, 0], "events/time": [5, 6, 6, 9]}
-
-
-def write(path, contents, **storage):
-    """A name with a slash is an array, and any other an attribute."""
-    with h5py.File(path, "w") as file:
-        for name, values in contents.items():
-            if "/" not in name:
-                file.attrs[name] = values
-            elif values is not None:
-                file.create_dataset(name, data=values, **storage)
-    return path
 
 
 def inspect(path, **options):
