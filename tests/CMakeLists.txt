@@ -33,3 +33,4 @@ endfunction()
 tgpipe_unit_test(import_values)
 
 add_subdirectory(system)
+include(cuda.cmake)
