@@ -27,7 +27,7 @@ CHANGE_THE_WEIGHTS = [
     ("split", "0.5,0.8"),
     ("seed", 1),
 ]
-NOT_FOR_THE_CPU = [("precision", "tf32"), ("placement", "pinned")]
+NOT_FOR_THE_CPU = [("precision", "tf32"), ("placement", "pinned"), ("transport", "mpi")]
 TESTED_BY_NAME = (
     "output config model patience batch_per_rank init save_scores device threads timeout progress"
 )
