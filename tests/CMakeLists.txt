@@ -30,9 +30,25 @@ function(tgpipe_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300)
 endfunction()
 
+# The same under mpirun, on 1, 2 and 3 ranks. Open MPI itself leaks.
+function(tgpipe_parallel_test name)
+  tgpipe_unit_program(${name} ${ARGN})
+  foreach(ranks 1 2 3)
+    add_test(NAME unit.${name}.${ranks}
+      COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test_${name}>)
+    set_tests_properties(unit.${name}.${ranks} PROPERTIES LABELS unit TIMEOUT 120 PROCESSORS ${ranks}
+      ENVIRONMENT "LSAN_OPTIONS=detect_leaks=0;${mpi_environment}")
+  endforeach()
+endfunction()
+
+tgpipe_unit_test(basics)
 tgpipe_unit_test(gradients unit/spec.c)
 tgpipe_unit_test(import_values)
+tgpipe_unit_test(metrics)
 tgpipe_unit_test(ops unit/spec.c)
+tgpipe_unit_test(sampler)
+tgpipe_parallel_test(exchange)
+tgpipe_parallel_test(shard)
 
 add_subdirectory(system)
 include(cuda.cmake)

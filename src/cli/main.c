@@ -8,7 +8,7 @@
 #include "base/names.h"
 
 static const tg_command *const commands[] = {&tg_import_command, &tg_generate_command, &tg_inspect_command,
-                                             &tg_train_command};
+                                             &tg_train_command, &tg_selftest_command};
 
 static void print_overview(FILE *out)
 {

@@ -137,7 +137,7 @@ static void destroy(tg_backend *backend)
 }
 
 /* Login and compute nodes differ, so the choice is made here and not by the build. */
-static tg_status choose_kernels(const tg_kernel_table **kernels, const char **name)
+static tg_status choose_kernels(bool baseline, const tg_kernel_table **kernels, const char **name)
 {
 #ifdef __x86_64__
     static const char *const names[] = {"avx512", "avx2", "baseline", NULL};
@@ -153,7 +153,7 @@ static tg_status choose_kernels(const tg_kernel_table **kernels, const char **na
     const int best = 0;
 #endif
     int chosen = best;
-    const char *wanted = getenv("TGPIPE_CPU_ISA");
+    const char *wanted = baseline ? "baseline" : getenv("TGPIPE_CPU_ISA");
     if (wanted && *wanted && tg_names_find(names, wanted, "TGPIPE_CPU_ISA", &chosen)) return TG_BAD_INPUT;
     if (chosen < best)
         return tg_fail(TG_BAD_INPUT, "TGPIPE_CPU_ISA: this processor has no %s", names[chosen]);
@@ -162,11 +162,11 @@ static tg_status choose_kernels(const tg_kernel_table **kernels, const char **na
     return TG_OK;
 }
 
-tg_status tg_cpu_create(tg_backend **backend, int threads)
+tg_status tg_cpu_create(tg_backend **backend, int threads, bool baseline)
 {
     const tg_kernel_table *kernels = NULL;
     const char *isa = NULL;
-    const tg_status status = choose_kernels(&kernels, &isa);
+    const tg_status status = choose_kernels(baseline, &kernels, &isa);
     if (status) return status;
     cpu_backend *cpu = malloc(sizeof *cpu);
     if (!cpu) return tg_fail(TG_FAILED, "out of memory");

@@ -4,5 +4,5 @@
 
 #include "nn/backend.h"
 
-/* TGPIPE_CPU_ISA=avx512|avx2|baseline overrides the choice of vector code. */
-tg_status tg_cpu_create(tg_backend **backend, int threads);
+/* TGPIPE_CPU_ISA=avx512|avx2|baseline overrides the choice of vector code, and `baseline` overrides both. */
+tg_status tg_cpu_create(tg_backend **backend, int threads, bool baseline);

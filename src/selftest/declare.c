@@ -302,16 +302,19 @@ static void norm(tg_case *c)
                                 step(c)};
 }
 
+/* The terms of dx are of size 1 / deviation, and in a row of two they cancel: such rows need extreme inputs.
+ */
 static void norm_grad(tg_case *c)
 {
     const tg_row count = c->shape.rows;
     const int width = c->shape.width[0];
-    c->op.norm_grad = (tg_norm_grad_args){output(c, count, width, width),
-                                          result(c, TG_UPDATED, 1, width, count + 1),
-                                          result(c, TG_UPDATED, 1, width, count + 1),
-                                          input(c, count, width),
-                                          filled(c, TG_FILL_ACTIVE, count, width, 1),
-                                          input(c, 1, width)};
+    c->op.norm_grad =
+        (tg_norm_grad_args){output(c, count, width, width),
+                            result(c, TG_UPDATED, 1, width, count + 1),
+                            result(c, TG_UPDATED, 1, width, count + 1),
+                            input(c, count, width),
+                            filled(c, TG_FILL_ACTIVE, count, width, has(c, TG_CASE_EXTREME) ? 1000 : 1),
+                            input(c, 1, width)};
 }
 
 static void score(tg_case *c)

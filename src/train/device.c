@@ -30,7 +30,7 @@ static tg_status open_cpu(tg_backend **backend, const tg_device_settings *settin
     if (settings->precision != TG_FP32) tg_comm_note(comm, "note: --precision does not apply on the CPU");
     if (settings->transport != TG_TRANSPORT_AUTO)
         tg_comm_note(comm, "note: --transport does not apply on the CPU");
-    return tg_comm_agree(comm, tg_cpu_create(backend, (int)tg_min(threads, 1024)));
+    return tg_comm_agree(comm, tg_cpu_create(backend, (int)tg_min(threads, 1024), settings->baseline));
 }
 
 /* Leaves `*cuda` NULL if the job is to run on the CPU. That needs no comment on hosts without a driver. */

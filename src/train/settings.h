@@ -13,6 +13,7 @@ extern const char *const tg_time_encoding_names[];
 typedef struct {
     int device, precision, transport;
     int64_t threads;
+    bool baseline; /* no flag: the CPU code that `selftest` compares with */
 } tg_device_settings;
 
 typedef struct {

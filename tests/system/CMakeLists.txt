@@ -24,6 +24,6 @@ function(tgpipe_system_test name label)
     ENVIRONMENT "TGPIPE=$<TARGET_FILE:tgpipe>;TGPIPE_MPIEXEC=${MPIEXEC_EXECUTABLE};${mpi_environment}")
 endfunction()
 
-foreach(name generate import inspect)
+foreach(name generate import inspect selftest)
   tgpipe_system_test(${name} system)
 endforeach()

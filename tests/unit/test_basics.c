@@ -1,0 +1,123 @@
+/* Times, names, and the dealing of events to ranks. */
+#include <float.h>
+
+#include "base/names.h"
+#include "train/stream.h"
+#include "unit.h"
+
+static void integer_times_keep_every_nanosecond(void **state)
+{
+    (void)state;
+    static const int64_t stamps[] = {
+        INT64_MIN,           -1,       0, 1700000000, 1700000001, 1700000002, 1700000000000000000,
+        1700000000000000001, INT64_MAX};
+    for (int first = 0; first < TG_COUNT(stamps); first++) {
+        const tg_clock clock = tg_clock_starting_at((tg_stamp){.integer = stamps[first]}, true);
+        tg_time before = 0;
+        for (int i = first; i < TG_COUNT(stamps); i++) {
+            const tg_time time = tg_clock_time(clock, (tg_stamp){.integer = stamps[i]});
+            const double gap = i == first ? 0 : (double)((uint64_t)stamps[i] - (uint64_t)stamps[i - 1]);
+            assert_true(i == first ? time == 0 : time > before);
+            assert_int_equal(tg_clock_stamp(clock, time).integer, stamps[i]);
+            assert_near(tg_clock_gap(clock, time, before), gap, 0, "a gap");
+            assert_near(tg_clock_gap(clock, before, time), -gap, 0, "a gap backwards");
+            before = time;
+        }
+    }
+}
+
+static void real_times_keep_every_fraction(void **state)
+{
+    (void)state;
+    static const double stamps[] = {-DBL_MAX, -2.5,       -DBL_TRUE_MIN,     0,          DBL_TRUE_MIN,
+                                    0.1,      1700000000, 1700000000.000001, 1700000001, DBL_MAX};
+    for (int first = 0; first < TG_COUNT(stamps); first++) {
+        const tg_clock clock = tg_clock_starting_at((tg_stamp){.real = stamps[first]}, false);
+        tg_time before = 0;
+        for (int i = first; i < TG_COUNT(stamps); i++) {
+            const tg_time time = tg_clock_time(clock, (tg_stamp){.real = stamps[i]});
+            assert_true(i == first ? time == 0 : time > before);
+            assert_near(tg_clock_stamp(clock, time).real, stamps[i], 0, "a stamp");
+            assert_near(tg_clock_gap(clock, time, before), i == first ? 0 : stamps[i] - stamps[i - 1], 0,
+                        "a gap");
+            before = time;
+        }
+    }
+}
+
+static void both_zeros_are_one_time(void **state)
+{
+    (void)state;
+    const tg_clock clock = tg_clock_starting_at((tg_stamp){.real = -1}, false);
+    assert_int_equal(tg_clock_time(clock, (tg_stamp){.real = -0.0}),
+                     tg_clock_time(clock, (tg_stamp){.real = 0.0}));
+}
+
+static const char *const names[] = {"batch-size", "batch-per-rank", "seed", NULL};
+
+static void case_and_separators_do_not_count(void **state)
+{
+    (void)state;
+    int index = -1;
+    assert_ok(tg_names_find(names, "Batch_PerRank", "flag", &index));
+    assert_int_equal(index, 1);
+    assert_false(tg_names_equal("seed", "seeds"));
+    assert_false(tg_names_equal("seed", ""));
+}
+
+static void an_unknown_name_gets_the_choices_and_the_nearest(void **state)
+{
+    (void)state;
+    int index = -1;
+    assert_int_equal(tg_names_find(names, "bacth-size", "flag", &index), TG_BAD_INPUT);
+    assert_string_equal(
+        tg_message(),
+        "flag: 'bacth-size' is not one of batch-size, batch-per-rank, seed; did you mean batch-size?");
+    assert_int_equal(tg_names_find(names, "x\033y", "flag", &index), TG_BAD_INPUT);
+    assert_string_equal(tg_message(), "flag: 'x?y' is not one of batch-size, batch-per-rank, seed");
+    assert_int_equal(index, -1);
+}
+
+static void long_names_and_lists_stay_in_bounds(void **state)
+{
+    (void)state;
+    char name[300] = "", text[14];
+    memset(name, 's', sizeof name - 1);
+    assert_null(tg_names_nearest(names, name));
+    tg_names_join(names, "|", text, sizeof text);
+    assert_string_equal(text, "batch-size|ba");
+}
+
+static void check_dealing(tg_dealing dealing)
+{
+    int64_t place = 0;
+    for (tg_event event = 0; event < 1201; event++) {
+        assert_int_equal(tg_dealt_before(dealing, event), place);
+        assert_int_equal(tg_dealt_before(dealing, event + dealing.run * dealing.ranks), place + dealing.run);
+        if (event / dealing.run % dealing.ranks == dealing.rank)
+            assert_int_equal(tg_dealt_event(dealing, place++), event);
+    }
+    const int64_t far = (int64_t)1 << 40;
+    assert_int_equal(tg_dealt_before(dealing, tg_dealt_event(dealing, far)), far);
+}
+
+static void a_step_gives_each_rank_one_run_wherever_it_begins(void **state)
+{
+    (void)state;
+    static const int64_t runs[] = {1, 7, 200, 2000};
+    for (int i = 0; i < TG_COUNT(runs); i++)
+        for (int ranks = 1; ranks <= 4; ranks++)
+            for (int rank = 0; rank < ranks; rank++) check_dealing((tg_dealing){runs[i], rank, ranks});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(integer_times_keep_every_nanosecond),
+                                       cmocka_unit_test(real_times_keep_every_fraction),
+                                       cmocka_unit_test(both_zeros_are_one_time),
+                                       cmocka_unit_test(case_and_separators_do_not_count),
+                                       cmocka_unit_test(an_unknown_name_gets_the_choices_and_the_nearest),
+                                       cmocka_unit_test(long_names_and_lists_stay_in_bounds),
+                                       cmocka_unit_test(a_step_gives_each_rank_one_run_wherever_it_begins)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

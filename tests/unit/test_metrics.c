@@ -1,0 +1,82 @@
+/* AP and AUC against their definitions, pair by pair. */
+#include "train/metrics.h"
+#include "unit.h"
+
+enum { MOST_EVENTS = 450 };
+
+/* The mean, over the positives, of the precision among all that score at least as high. */
+static double average_precision(const float *logits, int64_t events)
+{
+    double sum = 0;
+    for (int64_t e = 0; e < events; e++) {
+        double above[2] = {0};
+        for (int64_t i = 0; i < 2 * events; i++) above[i % 2] += logits[i] >= logits[2 * e];
+        sum += above[0] / (above[0] + above[1]);
+    }
+    return sum / (double)events;
+}
+
+static double area_under_curve(const float *logits, int64_t events)
+{
+    double wins = 0;
+    for (int64_t p = 0; p < 2 * events; p += 2)
+        for (int64_t n = 1; n < 2 * events; n += 2)
+            wins += logits[p] == logits[n] ? 0.5 : logits[p] > logits[n];
+    return wins / (double)(events * events);
+}
+
+static void check_metrics(int64_t events, int64_t levels)
+{
+    float logits[2 * MOST_EVENTS] = {0};
+    for (int64_t i = 0; i < 2 * events; i++)
+        logits[i] = (float)(unit_below((uint64_t)levels, i, levels) - i % 2 * (levels / 3));
+    double sum = 0, groups = 0;
+    for (int64_t first = 0; first < events; first += 200, groups++)
+        sum += average_precision(logits + 2 * first, tg_min(200, events - first));
+    tg_metrics metrics;
+    assert_ok(tg_metrics_compute(&metrics, logits, events));
+    assert_int_equal(metrics.events, events);
+    assert_near(metrics.ap, average_precision(logits, events), 1e-12, "AP");
+    assert_near(metrics.auc, area_under_curve(logits, events), 1e-12, "AUC");
+    assert_near(metrics.ap_per_200, sum / groups, 1e-12, "AP per 200");
+}
+
+static void metrics_equal_their_definitions_with_ties(void **state)
+{
+    (void)state;
+    static const int64_t sizes[] = {1, 2, 199, 200, 201, MOST_EVENTS}, levels[] = {1, 2, 7, 100000};
+    for (int s = 0; s < TG_COUNT(sizes); s++)
+        for (int l = 0; l < TG_COUNT(levels); l++) check_metrics(sizes[s], levels[l]);
+}
+
+static void assert_pair(float positive, float negative, double ap, double auc)
+{
+    tg_metrics metrics;
+    assert_ok(tg_metrics_compute(&metrics, (const float[]){positive, negative}, 1));
+    assert_near(metrics.ap, ap, 0, "AP");
+    assert_near(metrics.auc, auc, 0, "AUC");
+}
+
+static void logits_whose_sigmoids_are_equal_are_no_tie(void **state)
+{
+    (void)state;
+    assert_pair(40, 30, 1, 1);
+    assert_pair(30, 40, 0.5, 0);
+    assert_pair(0.0F, -0.0F, 0.5, 0.5);
+}
+
+static void no_events_give_no_figures(void **state)
+{
+    (void)state;
+    tg_metrics metrics = {.events = 1};
+    assert_ok(tg_metrics_compute(&metrics, NULL, 0));
+    assert_int_equal(metrics.events, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(metrics_equal_their_definitions_with_ties),
+                                       cmocka_unit_test(logits_whose_sigmoids_are_equal_are_no_tie),
+                                       cmocka_unit_test(no_events_give_no_figures)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

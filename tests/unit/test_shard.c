@@ -1,0 +1,262 @@
+/* A file loaded across the ranks, sampled and fetched from, against a scan of it. An event's features are its
+ * number, so a row that belongs to another event shows. */
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/system.h"
+#include "graph/survey.h"
+#include "io/dataset_writer.h"
+#include "store/shard.h"
+#include "store/transfer.h"
+#include "unit.h"
+
+enum { NODES = 53, WIDTH = 3, FANOUT = 6, ROOTS = 2 * NODES, KEYS = ROOTS * FANOUT };
+
+typedef struct {
+    const tg_comm *comm;
+    tg_backend *backend;
+    tg_event events;
+    tg_shard shard;
+    tg_workspace workspace;
+    tg_channel channel;
+    tg_lane lane;
+    tg_survey survey;
+    tg_lookup lookup;
+    tg_transfer transfer;
+} fixture;
+
+/* ---- The file ---- */
+
+/* Node 5 is a hub, the last has no events, and every eleventh event is a self-loop. */
+static tg_node source_of(tg_event e)
+{
+    return unit_below(1, e, NODES - 1);
+}
+
+static tg_node destination_of(tg_event e)
+{
+    return e % 11 == 10 ? source_of(e) : e % 3 ? unit_below(2, e, NODES - 1) : 5;
+}
+
+static tg_time time_of(tg_event e)
+{
+    return (tg_time)(e / 4);
+}
+
+static float item_of(int64_t id, int64_t column)
+{
+    return (float)id + 0.25F * (float)column;
+}
+
+static tg_status write_file(const char *path, tg_event events)
+{
+    const tg_dataset_shape shape = {events, NODES, WIDTH, WIDTH, .clock.integer = true};
+    tg_arena arena = {0};
+    const tg_event_columns columns = {.sources = unit_take(&arena, events, sizeof(tg_node)),
+                                      .destinations = unit_take(&arena, events, sizeof(tg_node)),
+                                      .stamps = unit_take(&arena, events, sizeof(tg_stamp)),
+                                      .features = unit_take(&arena, events + NODES, WIDTH * sizeof(float))};
+    for (tg_event e = 0; e < events; e++) {
+        columns.sources[e] = source_of(e);
+        columns.destinations[e] = destination_of(e);
+        columns.stamps[e].integer = 1700000000000000001 + (int64_t)time_of(e);
+    }
+    for (int64_t i = 0; i < (events + NODES) * WIDTH; i++)
+        columns.features[i] = item_of(i / WIDTH, i % WIDTH);
+    tg_dataset_writer *writer = NULL;
+    tg_status status = tg_dataset_create(&writer, path, &shape);
+    if (!status) status = tg_dataset_write_events(writer, 0, events, &columns);
+    if (!status) status = tg_dataset_write_node_features(writer, 0, NODES, columns.features + events * WIDTH);
+    tg_arena_release(&arena);
+    return tg_dataset_finish(writer, status);
+}
+
+/* ---- Every call into the store ---- */
+
+static void load(fixture *f, const unit_job *job, tg_event events)
+{
+    const tg_comm *comm = &job->comm;
+    *f = (fixture){comm, job->backend, events, .workspace = tg_workspace_for(job->backend),
+                   .lane.backend = job->backend};
+    tg_path path;
+    tg_dataset *dataset = NULL;
+    assert_ok(tg_path_format(&path, "test_shard-%ld.h5", (long)getpid()));
+    tg_comm_broadcast(comm, &path, sizeof path, 0);
+    assert_ok(tg_comm_agree(comm, comm->rank ? TG_OK : write_file(path.text, events)));
+    assert_ok(tg_dataset_open(&dataset, path.text, comm));
+    assert_ok(tg_shard_load(&f->shard, dataset, WIDTH, TG_PLACE_AUTO, f->backend, comm));
+    tg_dataset_close(dataset);
+    if (!comm->rank) unlink(path.text);
+
+    tg_channel_create(&f->channel, comm);
+    tg_channel_create(&f->lane.channel, comm);
+    tg_survey_create(&f->survey, ROOTS, KEYS, &f->shard.partition, &f->channel, &f->workspace);
+    tg_route_create(&f->lookup.route, &f->channel, KEYS, sizeof(tg_key), &f->workspace.host);
+    f->lookup.rows = tg_workspace_mirror(&f->workspace, comm->size, KEYS * sizeof(tg_row));
+    tg_transfer_create(&f->transfer, &f->lane, WIDTH, KEYS, &f->workspace);
+    assert_ok(tg_workspace_status(&f->workspace, "the test"));
+}
+
+static void unload(fixture *f)
+{
+    tg_channel_destroy(&f->channel);
+    tg_channel_destroy(&f->lane.channel);
+    tg_workspace_release(&f->workspace);
+    tg_shard_destroy(&f->shard);
+}
+
+/* A key is a node or an event, with the node whose owner has its row. */
+static void look_up(fixture *f, const tg_key *keys, tg_row count, bool events)
+{
+    int owners[KEYS] = {0};
+    for (tg_row i = 0; i < count; i++)
+        owners[i] = tg_partition_owner(&f->shard.partition, (tg_node)keys[i].with);
+    tg_route *route = &f->lookup.route;
+    tg_route_begin(route, keys, owners, count);
+    tg_route_wait(route);
+    for (tg_row i = 0; i < route->theirs.total; i++) {
+        const int64_t id = ((const tg_key *)route->asked)[i].id;
+        ((tg_row *)f->lookup.rows.host)[i] =
+            events ? tg_shard_event_row(&f->shard, id) : tg_partition_row(&f->shard.partition, id);
+    }
+    tg_mirror_upload(f->backend, TG_QUEUE_STEP, f->lookup.rows, 0,
+                     (size_t)route->theirs.total * sizeof(tg_row));
+}
+
+static void finish_transfer(fixture *f)
+{
+    const double since = tg_seconds();
+    while (!tg_transfer_poll(&f->transfer)) tg_comm_idle(f->comm, since, "rows");
+    tg_backend_drain(f->backend, f->comm);
+}
+
+static void fetch(fixture *f, const tg_table *table, float rows[KEYS][WIDTH])
+{
+    tg_transfer_fetch(&f->transfer, table, &f->lookup);
+    finish_transfer(f);
+    tg_backend_copy_now(f->backend, f->comm, rows, f->transfer.mine.device, KEYS * sizeof *rows);
+}
+
+static void store(fixture *f, const tg_table *table, float rows[KEYS][WIDTH])
+{
+    tg_backend_copy_now(f->backend, f->comm, f->transfer.mine.device, rows, KEYS * sizeof *rows);
+    tg_transfer_deliver(&f->transfer, &f->lookup);
+    finish_transfer(f);
+    tg_transfer_store(&f->transfer, table);
+    tg_backend_drain(f->backend, f->comm);
+}
+
+/* ---- The tests ---- */
+
+/* Each key's row must be that of its id plus `shift`. */
+static void assert_fetches(fixture *f, const tg_table *table, const tg_key *keys, tg_row count, int64_t shift)
+{
+    float rows[KEYS][WIDTH];
+    look_up(f, keys, count, table == &f->shard.edge_features);
+    fetch(f, table, rows);
+    for (tg_row i = 0; i < count; i++)
+        for (int column = 0; column < WIDTH; column++)
+            assert_near(rows[f->lookup.route.position[i]][column], item_of(keys[i].id + shift, column), 0,
+                        "an item");
+}
+
+/* Adds the root's events to `keys`, and returns how many there are. */
+static int assert_neighbours(const fixture *f, tg_key root, const tg_entry *found, tg_key *keys)
+{
+    tg_event latest[FANOUT];
+    int count = 0;
+    for (tg_event e = f->events - 1; e >= 0 && count < FANOUT; e--)
+        if (time_of(e) < root.with && (source_of(e) == root.id || destination_of(e) == root.id))
+            latest[count++] = e;
+    for (int i = 0; i < count; i++) {
+        const tg_event e = latest[count - 1 - i];
+        assert_int_equal(tg_entry_event(found[i]), e);
+        assert_int_equal(tg_entry_source(found[i], root.id), source_of(e));
+        assert_int_equal(found[i].other, source_of(e) + destination_of(e) - root.id);
+        assert_int_equal(found[i].time, time_of(e));
+        keys[i] = (tg_key){e, (uint64_t)source_of(e)};
+    }
+    for (int i = count; i < FANOUT; i++) assert_int_equal(found[i].code, TG_NO_ENTRY);
+    return count;
+}
+
+static void check_sampling(fixture *f, tg_row count)
+{
+    tg_key roots[ROOTS], keys[KEYS];
+    const uint64_t subjects[ROOTS] = {0};
+    const int64_t end = (int64_t)time_of(f->events) + 1;
+    for (int i = 0; i < ROOTS; i++)
+        roots[i] =
+            (tg_key){i % NODES, (tg_time)(i < NODES ? end : unit_below((uint64_t)f->comm->rank, i, end))};
+    const tg_sample_job how = {
+        .graph = f->shard.graph, .clock.integer = true, .fanout = FANOUT, .window = INFINITY};
+    const double since = tg_seconds();
+    tg_survey_begin(&f->survey, &how, roots, subjects, count);
+    while (!tg_survey_poll(&f->survey)) tg_comm_idle(f->comm, since, "neighbours");
+    tg_row events = 0;
+    for (tg_row i = 0; i < count; i++)
+        events += assert_neighbours(f, roots[i], tg_survey_neighbours(&f->survey, i), keys + events);
+    assert_true(events || !count);
+    assert_fetches(f, &f->shard.edge_features, keys, events, 0);
+}
+
+/* The ranks write a share of the memory each, whoever owns it, and all read all of it. */
+static void check_nodes(fixture *f)
+{
+    tg_key all[NODES], mine[NODES];
+    tg_row count = 0;
+    for (tg_node node = 0; node < NODES; node++) {
+        all[node] = (tg_key){node, (uint64_t)node};
+        if (node % f->comm->size == f->comm->rank) mine[count++] = all[node];
+    }
+    assert_fetches(f, &f->shard.node_features, all, NODES, f->events);
+
+    float rows[KEYS][WIDTH] = {{0}};
+    look_up(f, mine, count, false);
+    for (tg_row i = 0; i < count; i++)
+        for (int column = 0; column < WIDTH; column++)
+            rows[f->lookup.route.position[i]][column] = item_of(mine[i].id + 7, column);
+    store(f, &f->shard.memory, rows);
+    assert_fetches(f, &f->shard.memory, all, NODES, 7);
+}
+
+static void check_file(const unit_job *job, tg_event events)
+{
+    fixture f;
+    load(&f, job, events);
+    assert_int_equal(tg_comm_sum(f.comm, (uint64_t)f.shard.edge_features.count), events);
+    check_sampling(&f, ROOTS);
+    check_sampling(&f, f.comm->rank == f.comm->size - 1 ? 0 : ROOTS);
+    check_nodes(&f);
+    unload(&f);
+}
+
+static void a_file_equals_a_scan_of_it(void **state)
+{
+    check_file(*state, 1201);
+}
+
+static void so_does_one_with_fewer_events_than_ranks(void **state)
+{
+    check_file(*state, 1);
+}
+
+static void so_does_one_read_in_tiny_chunks(void **state)
+{
+    setenv("TGPIPE_CHUNK_BYTES", "200", 1);
+    check_file(*state, 301);
+    unsetenv("TGPIPE_CHUNK_BYTES");
+}
+
+int main(int argc, char **argv)
+{
+    unit_job job;
+    unit_begin(&job, argc, argv);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(a_file_equals_a_scan_of_it, &job),
+        cmocka_unit_test_prestate(so_does_one_with_fewer_events_than_ranks, &job),
+        cmocka_unit_test_prestate(so_does_one_read_in_tiny_chunks, &job)};
+    return unit_end(&job, cmocka_run_group_tests(tests, NULL, NULL));
+}
