@@ -38,7 +38,8 @@ static tg_train_settings settings_for(const char *data, tg_device_settings hardw
                                .seed = 1,
                                .hardware = hardware,
                                .placement = TG_PLACE_AUTO,
-                               .progress = TG_PROGRESS_NONE};
+                               .progress = TG_PROGRESS_NONE,
+                               .quiet = true};
 }
 
 static tg_status run_epochs(tg_job *job, history *h, tg_arena *arena)

@@ -130,7 +130,7 @@ tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg
         status =
             tg_stream_load(&job->stream, dataset, &job->split, job->batch_size, settings->negatives, comm);
     tg_dataset_close(dataset);
-    if (!status) introduce(job);
+    if (!status && !settings->quiet) introduce(job);
     return status;
 }
 

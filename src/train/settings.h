@@ -33,4 +33,5 @@ typedef struct {
     int placement, progress;
     double timeout;
     bool save_scores;
+    bool quiet; /* no flag: `selftest` wants no account of its data, and no advice */
 } tg_train_settings;
