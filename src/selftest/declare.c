@@ -289,32 +289,41 @@ static void spread(tg_case *c)
 
 /* ---- From embeddings to weights ---- */
 
+/* A row of one or two may have next to no deviation, and dividing by that magnifies any rounding 300 times.
+ * So such rows get numbers whose sums and products are exact, and activations that are far apart. */
+static bool is_narrow(const tg_case *c)
+{
+    return c->shape.width[0] <= 2;
+}
+
+static tg_tensor norm_input(tg_case *c, tg_row rows)
+{
+    return filled(c, is_narrow(c) ? TG_FILL_COARSE : TG_FILL_NUMBERS, rows, c->shape.width[0], 1);
+}
+
 static void norm(tg_case *c)
 {
     const tg_row count = c->shape.rows;
     const int width = c->shape.width[0];
     c->op.norm = (tg_norm_args){output(c, count, width, width),
                                 output(c, count, width, 1),
-                                input(c, count, width),
+                                norm_input(c, count),
                                 input(c, 1, width),
                                 input(c, 1, width),
                                 subjects(c),
                                 step(c)};
 }
 
-/* The terms of dx are of size 1 / deviation, and in a row of two they cancel: such rows need extreme inputs.
- */
 static void norm_grad(tg_case *c)
 {
     const tg_row count = c->shape.rows;
     const int width = c->shape.width[0];
-    c->op.norm_grad =
-        (tg_norm_grad_args){output(c, count, width, width),
-                            result(c, TG_UPDATED, 1, width, count + 1),
-                            result(c, TG_UPDATED, 1, width, count + 1),
-                            input(c, count, width),
-                            filled(c, TG_FILL_ACTIVE, count, width, has(c, TG_CASE_EXTREME) ? 1000 : 1),
-                            input(c, 1, width)};
+    c->op.norm_grad = (tg_norm_grad_args){output(c, count, width, width),
+                                          result(c, TG_UPDATED, 1, width, count + 1),
+                                          result(c, TG_UPDATED, 1, width, count + 1),
+                                          norm_input(c, count),
+                                          filled(c, TG_FILL_ACTIVE, count, width, is_narrow(c) ? 1000 : 1),
+                                          norm_input(c, 1)};
 }
 
 static void score(tg_case *c)

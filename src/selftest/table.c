@@ -158,7 +158,7 @@ const tg_case_shape tg_case_shapes[] = {
 
     {TG_OP_NORM_GRAD,    0, {20},  1, 0},
     {TG_OP_NORM_GRAD,    1, {1},   1, 0},
-    {TG_OP_NORM_GRAD,   33, {2},   1, EXTREME},
+    {TG_OP_NORM_GRAD,   33, {2},   1, 0},
     {TG_OP_NORM_GRAD,   31, {33},  1, DROPOUT | SKEWED},
     {TG_OP_NORM_GRAD,   33, {31},  1, 0},
     {TG_OP_NORM_GRAD,   33, {300}, 1, DROPOUT | STRIDED},

@@ -1,6 +1,7 @@
 /* A short training run on all ranks' devices, against the same run on one CPU thread of rank 0.
  *
- * It uses SGD, since Adam turns the rounding of a gradient near zero into a whole step. */
+ * It uses SGD, since Adam turns the rounding of a gradient near zero into a whole step, and a low rate,
+ * since at 0.1 one unit that rounds across its kink sets off others until the two runs are 4% apart. */
 #include "selftest/checks.h"
 
 #include <math.h>
@@ -14,9 +15,9 @@ enum { EPOCHS = 2 };
 
 /* Rounding moves a loss by about its own size: 1e-7 a term, or 1e-3 with TF32. It can also put a unit on the
  * other side of a ReLU's kink, and a share p of such units changes a gradient by about sqrt(p): one unit in
- * this run makes 2e-3, and TF32's one in a thousand 3e-2. Other dropout masks or negatives make over 0.2. */
+ * this run makes 2e-3, and TF32's one in a thousand 3e-2. Other dropout masks or negatives make over 0.1. */
 static const double loss_tolerance[] = {[TG_FP32] = 1e-4, [TG_TF32] = 5e-3};
-static const double weight_tolerance[] = {[TG_FP32] = 1e-2, [TG_TF32] = 1e-1};
+static const double weight_tolerance[] = {[TG_FP32] = 1e-2, [TG_TF32] = 5e-2};
 
 typedef struct {
     double loss[EPOCHS];
@@ -32,7 +33,7 @@ static tg_train_settings settings_for(const char *data, tg_device_settings hardw
                                .sampling = TG_UNIFORM,
                                .dropout = 0.2,
                                .optimizer = TG_SGD,
-                               .rate = 0.1,
+                               .rate = 0.002,
                                .negatives = TG_NEGATIVES_RANDOM,
                                .batch_size = 100,
                                .seed = 1,
