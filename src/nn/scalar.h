@@ -41,7 +41,7 @@ TG_SCALAR float tg_softplus(float x)
 TG_SCALAR float tg_cos_turns(double turns)
 {
     const float x = 6.28318531F * (0.25F - fabsf((float)(turns - rint(turns)))), square = x * x;
-    float series = -1.0F / 39916800;
+    float series = -1 / 39916800.0F;
     series = series * square + 1.0F / 362880;
     series = series * square - 1.0F / 5040;
     series = series * square + 1.0F / 120;

@@ -377,7 +377,8 @@ static void loss(const tg_op *op)
     clear(a.loss);
     clear(a.d_logit);
     for (tg_row row = 0; row < step->events * op->heads; row++) {
-        const double x = item(a.logit, row, 0), label = row % op->heads == 0;
+        const double x = item(a.logit, row, 0);
+        const int label = row % op->heads == 0;
         const double weight = step->event_weight / (label ? 1.0 : op->heads - 1);
         *spec_at(a.loss, 0) += weight * (log1p(exp(x)) - label * x);
         *spec_at(a.d_logit, row) = weight * (sigmoid(x) - label);

@@ -28,8 +28,9 @@ static double area_under_curve(const float *logits, int64_t events)
 static void check_metrics(int64_t events, int64_t levels)
 {
     float logits[2 * MOST_EVENTS] = {0};
+    const int64_t lead = levels / 3; /* of the positives */
     for (int64_t i = 0; i < 2 * events; i++)
-        logits[i] = (float)(unit_below((uint64_t)levels, i, levels) - i % 2 * (levels / 3));
+        logits[i] = (float)(unit_below((uint64_t)levels, i, levels) - i % 2 * lead);
     double sum = 0, groups = 0;
     for (int64_t first = 0; first < events; first += 200, groups++)
         sum += average_precision(logits + 2 * first, tg_min(200, events - first));
