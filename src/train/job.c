@@ -218,7 +218,7 @@ tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg
     if (!status) status = load_shard(job, dataset);
     tg_dataset_close(dataset);
     if (status) return status;
-    introduce(job);
+    if (!settings->quiet) introduce(job);
     return tune(job);
 }
 

@@ -13,6 +13,7 @@ extern const char *const tg_time_encoding_names[];
 typedef struct {
     int device, precision, transport;
     int64_t threads;
+    bool baseline; /* no flag: the CPU code that `selftest` compares with */
 } tg_device_settings;
 
 typedef struct {
@@ -42,4 +43,5 @@ typedef struct {
     int placement, progress;
     double timeout;
     bool save_scores;
+    bool quiet; /* no flag: `selftest` wants no account of its data, and no advice */
 } tg_train_settings;
