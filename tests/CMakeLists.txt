@@ -48,6 +48,7 @@ tgpipe_unit_test(metrics)
 tgpipe_unit_test(ops unit/spec.c)
 tgpipe_unit_test(sampler)
 tgpipe_parallel_test(exchange)
+tgpipe_parallel_test(partition_choose)
 tgpipe_parallel_test(shard)
 
 add_subdirectory(system)

@@ -1,9 +1,9 @@
 /* The ops that models are made of, and all that a backend has to compute. Compiled as C and as CUDA.
  *
  * Arrays are row-major float32 on the device unless an op says otherwise. In each op the results come first.
- * An `index` is one tg_row per row, in which TG_NO_ROW stands for a row of zeros. Its inverse is `starts` and
- * `members`: the rows that point at r are members[starts[r]] up to members[starts[r + 1]], ascending. Sums
- * follow that order, so no backend needs atomics. */
+ * An `index` is one tg_row per row, in which padding has TG_NO_ROW; GATHER makes that a row of zeros. Its
+ * inverse is `starts` and `members`: the rows that point at r are members[starts[r]] up to members[starts[r +
+ * 1]], ascending. Sums follow that order, so no backend needs atomics. */
 #pragma once
 
 #include "base/time.h"

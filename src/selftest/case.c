@@ -51,6 +51,7 @@ void tg_case_destroy(tg_case *c)
 tg_step tg_case_step(const tg_case *c, int round)
 {
     const int turn = round % (TG_ROUNDS - 1);
+    const tg_stamp later = {.real = tg_clock_stamp(tg_seeded_clock(), 0).real + TG_CASE_SPAN};
     const tg_row padding = c->shape.flags & TG_CASE_PADDED ? 1 + 3 * turn : 0;
     return (tg_step){.clock = {tg_seeded_clock().origin, .integer = turn == 2},
                      .key = tg_mix((uint64_t)turn + 1),
@@ -59,7 +60,10 @@ tg_step tg_case_step(const tg_case *c, int round)
                      .event_weight = 1 / (float)(turn + 1),
                      .rate = 0.3F / (float)(turn + 1),
                      .first_correction = 0.3F * (float)(turn + 1),
-                     .second_correction = 0.2F * (float)(turn + 1)};
+                     .second_correction = 0.2F * (float)(turn + 1),
+                     .first_time = tg_clock_time(tg_seeded_clock(), later),
+                     .idle_limit = TG_CASE_SPAN / (2.0 + turn),
+                     .own_share = 0.9F / (float)(turn + 1)};
 }
 
 tg_op tg_case_bind(const tg_case *c, const tg_arrays *arrays)

@@ -136,16 +136,47 @@ static void outer(tg_case *c)
 
 /* ---- Time and memory ---- */
 
+/* Items of eight bytes, in which the op sees floats. */
+static tg_tensor doubled(tg_case *c, tg_filling filling, tg_row rows, int items, double scale)
+{
+    tg_tensor view = declare(c, (tg_operand){filling, TG_READ, rows, items, 1, .scale = scale});
+    view.columns *= 2;
+    view.stride *= 2;
+    return view;
+}
+
 static void idle(tg_case *c)
 {
     const tg_links links = links_from(c, c->shape.rows, 1);
-    const double span = has(c, TG_CASE_EXTREME) ? 1e18 : 3000;
-    tg_tensor since = declare(c, (tg_operand){TG_FILL_TIMES, TG_READ, links.to, 1, 1, .scale = span});
-    since.columns *= 2; /* the op sees floats */
-    since.stride *= 2;
+    const double span = has(c, TG_CASE_EXTREME) ? 1e18 : TG_CASE_SPAN;
+    const tg_tensor since = doubled(c, TG_FILL_TIMES, links.to, 1, span);
     c->op.idle = (tg_idle_args){list(c, TG_FILL_GAPS, TG_WRITTEN, links.from, 0, 0),
                                 list(c, TG_FILL_TIMES, TG_READ, links.from, span, 0), since,
                                 linked(c, TG_FILL_INDEX, links), step(c)};
+}
+
+static void mitigate(tg_case *c)
+{
+    const tg_row nodes = c->shape.rows;
+    const int width = c->shape.width[0];
+    tg_links links = links_from(c, nodes * c->op.heads, 1);
+    links.holes = true;
+    tg_mitigate_args *a = &c->op.mitigate;
+    a->y = output(c, nodes, width, c->op.heads + 2);
+    a->state = input(c, nodes, width);
+    a->since = doubled(c, TG_FILL_TIMES, nodes, 1, TG_CASE_SPAN);
+    a->peer_state = input(c, links.to, width);
+    a->peer_since = doubled(c, TG_FILL_TIMES, links.to, 1, TG_CASE_SPAN);
+    a->peers = linked(c, TG_FILL_INDEX, links);
+    a->step = step(c);
+}
+
+static void unpack(tg_case *c)
+{
+    const int width = c->shape.width[0],
+              items = (int)tg_ceil_div(width, c->op.kind == TG_OP_FROM_UINT8 ? 8 : 4);
+    c->op.rows.y = output(c, c->shape.rows, width, 0);
+    c->op.rows.x = doubled(c, TG_FILL_PACKED, c->shape.rows, items, 0);
 }
 
 /* The extreme is three years in seconds: float32 would lose the whole phase, and float64 loses 1e-8. */
@@ -389,7 +420,10 @@ void tg_case_declare(tg_case *c)
                                                           [TG_OP_SCORE_GRAD] = score,
                                                           [TG_OP_LOSS] = loss,
                                                           [TG_OP_SGD] = optimize,
-                                                          [TG_OP_ADAM] = optimize};
+                                                          [TG_OP_ADAM] = optimize,
+                                                          [TG_OP_FROM_FLOAT16] = unpack,
+                                                          [TG_OP_FROM_UINT8] = unpack,
+                                                          [TG_OP_MITIGATE] = mitigate};
     c->op = tg_op_of(c->shape.kind);
     c->op.heads = c->shape.heads;
     c->op.accumulate = has(c, TG_CASE_ACCUMULATE);

@@ -85,10 +85,10 @@ static void measure(exercise *e, const char *name, collective *call, bool summed
     const tg_comm *comm = e->checks->comm;
     const size_t bytes = (size_t)e->floats * sizeof(float), mirrored = on_device ? bytes : 0;
     fill(e);
-    tg_mirror_upload(backend, TG_QUEUE_STEP, e->out, 0, mirrored);
-    tg_mirror_upload(backend, TG_QUEUE_STEP, e->in, 0, mirrored);
+    tg_mirror_upload(backend, TG_QUEUE_MOVE, e->out, 0, mirrored);
+    tg_mirror_upload(backend, TG_QUEUE_MOVE, e->in, 0, mirrored);
     call(e);
-    tg_mirror_download(backend, TG_QUEUE_STEP, e->in, 0, mirrored);
+    tg_mirror_download(backend, TG_QUEUE_MOVE, e->in, 0, mirrored);
     tg_backend_drain(backend, comm);
     const tg_status status = verify(e, summed);
 
@@ -128,7 +128,7 @@ void tg_check_links(tg_checks *checks)
     e.shares.offsets = tg_arena_take(&workspace.host, comm->size, sizeof(int));
     e.out = tg_workspace_mirror(&workspace, e.floats, sizeof(float));
     e.in = tg_workspace_mirror(&workspace, e.floats, sizeof(float));
-    tg_channel_create(&e.channel, comm);
+    tg_channel_create(&e.channel, comm, "selftest");
     const tg_status status = tg_comm_agree(comm, tg_workspace_status(&workspace, "the rows to send"));
     if (status)
         tg_check_report(checks, "links", status, "%s", "");

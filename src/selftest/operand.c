@@ -89,7 +89,7 @@ tg_operand tg_operand_of_links(tg_filling filling, tg_links links)
 size_t tg_operand_item_size(const tg_operand *operand)
 {
     if (operand->filling == TG_FILL_STEP) return sizeof(tg_step);
-    return operand->filling >= TG_FILL_GAPS && operand->filling <= TG_FILL_SUBJECTS ? 8 : 4;
+    return operand->filling >= TG_FILL_GAPS && operand->filling <= TG_FILL_PACKED ? 8 : 4;
 }
 
 size_t tg_operand_bytes(const tg_operand *operand)
@@ -146,6 +146,10 @@ static void fill_item(const tg_operand *operand, uint64_t seed, int64_t i, void 
         break;
     case TG_FILL_TIMES: ((tg_time *)array)[i] = tg_seeded_time(seed, i, operand->scale); break;
     case TG_FILL_SUBJECTS: ((uint64_t *)array)[i] = tg_mix_pair(seed, (uint64_t)i); break;
+    case TG_FILL_PACKED:
+        ((uint64_t *)array)[i] =
+            tg_mix_pair(seed, (uint64_t)i) & (i % 2 ? 0xfbfffbfffbfffbffU : 0xf7fff7fff7fff7ffU);
+        break;
     case TG_FILL_INDEX: ((tg_row *)array)[i] = link_of(&operand->links, (tg_row)i); break;
     default: ((float *)array)[i] = float_at(operand, seed, i);
     }

@@ -39,6 +39,7 @@ typedef enum {
     TG_FILL_GAPS,  /* up to `scale` */
     TG_FILL_TIMES, /* up to `scale` after the start of tg_seeded_clock */
     TG_FILL_SUBJECTS,
+    TG_FILL_PACKED, /* any bytes that are also finite halves */
     /* Of `links`. */
     TG_FILL_INDEX,
     TG_FILL_STARTS,

@@ -194,6 +194,22 @@ const tg_case_shape tg_case_shapes[] = {
     {TG_OP_ADAM,    1, {31},  1, 0},
     {TG_OP_ADAM,    1, {33},  1, 0},
     {TG_OP_ADAM,    1, {20500}, 1, 0},
+
+    {TG_OP_FROM_FLOAT16,    0, {20},  1, 0},
+    {TG_OP_FROM_FLOAT16,    1, {1},   1, 0},
+    {TG_OP_FROM_FLOAT16,   31, {33},  1, SKEWED},
+    {TG_OP_FROM_FLOAT16, 2050, {172}, 1, STRIDED},
+
+    {TG_OP_FROM_UINT8,  0, {20},  1, 0},
+    {TG_OP_FROM_UINT8,  1, {1},   1, 0},
+    {TG_OP_FROM_UINT8, 31, {33},  1, SKEWED},
+    {TG_OP_FROM_UINT8, 33, {172}, 1, STRIDED},
+
+    {TG_OP_MITIGATE,    0, {20},  10, 0},
+    {TG_OP_MITIGATE,    1, {1},   10, 0},
+    {TG_OP_MITIGATE,   31, {33},   1, SKEWED},
+    {TG_OP_MITIGATE,   33, {100}, 10, STRIDED},
+    {TG_OP_MITIGATE, 2050, {20},  10, HUB},
 };
 // clang-format on
 

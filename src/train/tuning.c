@@ -57,6 +57,7 @@ tg_status tg_tune_caches(tg_job *job)
             job->comm, tg_feed_add_cache(feed, s->cache, ratio, rows_of(job, kind), &job->workspace));
         if (status) return status;
         any |= feed->cache.slots > 0;
+        if (s->quiet) continue;
         if (feed->cache.slots)
             tg_comm_note(job->comm, "%s cache of %s %s features: %s", tg_cache_names[s->cache],
                          tg_count_text(feed->cache.slots).text, kinds[kind],

@@ -114,16 +114,64 @@ static double real_stamp(uint64_t ordinal)
     return ordinal < middle ? -size : size;
 }
 
+static uint64_t time_in(tg_tensor times, tg_row row)
+{
+    uint64_t time;
+    memcpy(&time, tg_at(times, row), sizeof time);
+    return time;
+}
+
+static double time_between(tg_clock clock, uint64_t now, uint64_t since)
+{
+    return clock.integer ? (double)((long double)now - (long double)since)
+                         : real_stamp(clock.origin + now) - real_stamp(clock.origin + since);
+}
+
 static void idle(const tg_op *op)
 {
     const tg_idle_args a = op->idle;
     const tg_clock clock = ((const tg_step *)a.step.data)->clock;
-    for (tg_row row = 0; row < a.gap.rows; row++) {
-        uint64_t now = ((const uint64_t *)a.time.data)[row], since;
-        memcpy(&since, tg_at(a.since, tg_index_at(a.index, row)), sizeof since);
-        *spec_at(a.gap, row) = clock.integer
-                                   ? (double)((long double)now - (long double)since)
-                                   : real_stamp(clock.origin + now) - real_stamp(clock.origin + since);
+    for (tg_row row = 0; row < a.gap.rows; row++)
+        *spec_at(a.gap, row) = time_between(clock, ((const uint64_t *)a.time.data)[row],
+                                            time_in(a.since, tg_index_at(a.index, row)));
+}
+
+static void mitigate(const tg_op *op)
+{
+    const tg_mitigate_args a = op->mitigate;
+    const tg_step *step = a.step.data;
+    for (tg_row node = 0; node < a.y.rows; node++)
+        for (int i = 0; i < a.y.columns; i++) {
+            const uint64_t since = time_in(a.since, node);
+            double sum = 0, count = 0;
+            for (int place = 0; place < op->heads; place++) {
+                const tg_row peer = tg_index_at(a.peers, (int64_t)node * op->heads + place);
+                if (peer == TG_NO_ROW || time_in(a.peer_since, peer) <= since) continue;
+                sum += item(a.peer_state, peer, i);
+                count++;
+            }
+            const bool blended =
+                count > 0 && time_between(step->clock, step->first_time, since) > step->idle_limit;
+            const double own = item(a.state, node, i);
+            spec_at(a.y, node)[i] =
+                blended ? step->own_share * own + (1.0 - step->own_share) * sum / count : own;
+        }
+}
+
+static double half_value(unsigned bits)
+{
+    const int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    return (bits >> 15 ? -1 : 1) * (exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24));
+}
+
+static void unpack(const tg_op *op)
+{
+    const tg_rows_args a = op->rows;
+    for (tg_row row = 0; row < a.y.rows; row++) {
+        const unsigned char *bytes = (const unsigned char *)tg_at(a.x, row);
+        for (int64_t i = 0; i < a.y.columns; i++)
+            spec_at(a.y, row)[i] =
+                op->kind == TG_OP_FROM_UINT8 ? bytes[i] : half_value(bytes[2 * i] + 256U * bytes[2 * i + 1]);
     }
 }
 
@@ -424,7 +472,10 @@ void spec_run(const tg_op *op)
                                                               [TG_OP_SCORE_GRAD] = score_grad,
                                                               [TG_OP_LOSS] = loss,
                                                               [TG_OP_SGD] = optimize,
-                                                              [TG_OP_ADAM] = optimize};
+                                                              [TG_OP_ADAM] = optimize,
+                                                              [TG_OP_FROM_FLOAT16] = unpack,
+                                                              [TG_OP_FROM_UINT8] = unpack,
+                                                              [TG_OP_MITIGATE] = mitigate};
     rules[op->kind](op);
 }
 

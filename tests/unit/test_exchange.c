@@ -93,7 +93,7 @@ static void keys_reach_their_owners_and_rows_go_both_ways(void **state)
     tg_arena arena = {0};
     tg_channel channel;
     tg_route route;
-    tg_channel_create(&channel, comm);
+    tg_channel_create(&channel, comm, "test");
     tg_route_create(&route, &channel, MOST_KEYS, sizeof(int64_t), &arena);
     row mine[MOST_KEYS], *theirs = unit_take(&arena, comm->size, sizeof mine);
     const int64_t *asked = route.asked;
@@ -126,7 +126,7 @@ static void a_sum_has_every_rank_once(void **state)
     tg_shipment shipment = {0};
     float values[33];
     for (int i = 0; i < TG_COUNT(values); i++) values[i] = (float)(i << comm->rank);
-    tg_channel_create(&channel, comm);
+    tg_channel_create(&channel, comm, "test");
     tg_shipment_begin_sum(&shipment, &channel, values, TG_COUNT(values));
     tg_shipment_wait(&shipment, comm);
     for (int i = 0; i < TG_COUNT(values); i++)

@@ -86,16 +86,18 @@ static void load(fixture *f, const unit_job *job, tg_event events)
     tg_comm_broadcast(comm, &path, sizeof path, 0);
     assert_ok(tg_comm_agree(comm, comm->rank ? TG_OK : write_file(path.text, events)));
     assert_ok(tg_dataset_open(&dataset, path.text, comm));
-    assert_ok(tg_shard_load(&f->shard, dataset, WIDTH, TG_PLACE_AUTO, f->backend, comm));
+    const tg_shard_settings settings = {
+        {.nodes = NODES, .parts = comm->size}, WIDTH, .placement = TG_PLACE_AUTO};
+    assert_ok(tg_shard_load(&f->shard, dataset, &settings, f->backend, comm));
     tg_dataset_close(dataset);
     if (!comm->rank) unlink(path.text);
 
-    tg_channel_create(&f->channel, comm);
-    tg_channel_create(&f->lane.channel, comm);
+    tg_channel_create(&f->channel, comm, "test");
+    tg_channel_create(&f->lane.channel, comm, "test");
     tg_survey_create(&f->survey, ROOTS, KEYS, &f->shard.partition, &f->channel, &f->workspace);
     tg_route_create(&f->lookup.route, &f->channel, KEYS, sizeof(tg_key), &f->workspace.host);
     f->lookup.rows = tg_workspace_mirror(&f->workspace, comm->size, KEYS * sizeof(tg_row));
-    tg_transfer_create(&f->transfer, &f->lane, WIDTH, KEYS, &f->workspace);
+    tg_transfer_create(&f->transfer, &f->lane, WIDTH, KEYS, false, &f->workspace);
     assert_ok(tg_workspace_status(&f->workspace, "the test"));
 }
 
@@ -121,7 +123,7 @@ static void look_up(fixture *f, const tg_key *keys, tg_row count, bool events)
         ((tg_row *)f->lookup.rows.host)[i] =
             events ? tg_shard_event_row(&f->shard, id) : tg_partition_row(&f->shard.partition, id);
     }
-    tg_mirror_upload(f->backend, TG_QUEUE_STEP, f->lookup.rows, 0,
+    tg_mirror_upload(f->backend, TG_QUEUE_MOVE, f->lookup.rows, 0,
                      (size_t)route->theirs.total * sizeof(tg_row));
 }
 
@@ -154,7 +156,7 @@ static void store(fixture *f, const tg_table *table, float rows[KEYS][WIDTH])
 static void assert_fetches(fixture *f, const tg_table *table, const tg_key *keys, tg_row count, int64_t shift)
 {
     float rows[KEYS][WIDTH];
-    look_up(f, keys, count, table == &f->shard.edge_features);
+    look_up(f, keys, count, table == &f->shard.features[TG_EDGE_FEATURES]);
     fetch(f, table, rows);
     for (tg_row i = 0; i < count; i++)
         for (int column = 0; column < WIDTH; column++)
@@ -199,7 +201,7 @@ static void check_sampling(fixture *f, tg_row count)
     for (tg_row i = 0; i < count; i++)
         events += assert_neighbours(f, roots[i], tg_survey_neighbours(&f->survey, i), keys + events);
     assert_true(events || !count);
-    assert_fetches(f, &f->shard.edge_features, keys, events, 0);
+    assert_fetches(f, &f->shard.features[TG_EDGE_FEATURES], keys, events, 0);
 }
 
 /* The ranks write a share of the memory each, whoever owns it, and all read all of it. */
@@ -211,7 +213,7 @@ static void check_nodes(fixture *f)
         all[node] = (tg_key){node, (uint64_t)node};
         if (node % f->comm->size == f->comm->rank) mine[count++] = all[node];
     }
-    assert_fetches(f, &f->shard.node_features, all, NODES, f->events);
+    assert_fetches(f, &f->shard.features[TG_NODE_FEATURES], all, NODES, f->events);
 
     float rows[KEYS][WIDTH] = {{0}};
     look_up(f, mine, count, false);
@@ -226,7 +228,7 @@ static void check_file(const unit_job *job, tg_event events)
 {
     fixture f;
     load(&f, job, events);
-    assert_int_equal(tg_comm_sum(f.comm, (uint64_t)f.shard.edge_features.count), events);
+    assert_int_equal(tg_comm_sum(f.comm, (uint64_t)f.shard.features[TG_EDGE_FEATURES].count), events);
     check_sampling(&f, ROOTS);
     check_sampling(&f, f.comm->rank == f.comm->size - 1 ? 0 : ROOTS);
     check_nodes(&f);
