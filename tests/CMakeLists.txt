@@ -51,5 +51,8 @@ tgpipe_parallel_test(exchange)
 tgpipe_parallel_test(partition_choose)
 tgpipe_parallel_test(shard)
 
+add_library(tgpipe_delay MODULE delay/delay.c)
+target_link_libraries(tgpipe_delay PRIVATE tgpipe_options MPI::MPI_C)
+
 add_subdirectory(system)
 include(cuda.cmake)

@@ -21,7 +21,7 @@ function(tgpipe_system_test name label)
   add_test(NAME system.${name} COMMAND ${pytest} test_${name}.py WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(system.${name} PROPERTIES LABELS ${label} TIMEOUT 900
     SKIP_REGULAR_EXPRESSION "^skipped: no Python;\n[0-9]+ skipped in "
-    ENVIRONMENT "TGPIPE=$<TARGET_FILE:tgpipe>;TGPIPE_MPIEXEC=${MPIEXEC_EXECUTABLE};${mpi_environment}")
+    ENVIRONMENT "TGPIPE=$<TARGET_FILE:tgpipe>;TGPIPE_DELAY_LAYER=$<TARGET_FILE:tgpipe_delay>;TGPIPE_MPIEXEC=${MPIEXEC_EXECUTABLE};${mpi_environment}")
 endfunction()
 
 foreach(name generate import inspect inspect_run partition selftest

@@ -1,0 +1,49 @@
+#!/usr/bin/env python3
+"""Whether the pipeline hides a slow network: two ranks, with fetches and writes of memory delayed.
+
+Needs the tests' delay layer to have been built. The cases take turns, and each one's fastest round counts.
+"""
+
+from pathlib import Path
+
+from common import BUILD, Summary, last_pass, parser, print_table, step_seconds, train
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("data", type=Path)
+    arguments.add_argument("--rounds", type=int, default=2)
+    options = arguments.parse_args()
+
+    def run(delay: float, staleness: object) -> Summary:
+        exports = {
+            "LD_PRELOAD": str(BUILD / "tests" / "libtgpipe_delay.so"),
+            "TGPIPE_DELAY": f"fetch memory={delay},write memory={delay}",
+        }
+        flags = ("--epochs", 1, "--split", "0.7,1", "--threads", 1, "--staleness", staleness)
+        return train(options.data, *flags, ranks=2, exports=exports)
+
+    plain = run(0, 0)
+    stage = last_pass(plain)["stage_seconds"]["train"] / last_pass(plain)["steps"]
+    automatic = run(0.75 * stage, "auto")
+    cases = [(0.0, 0), (0.75, "auto"), (0.75, max(0, automatic["staleness"] - 1)), (0.2, 0)]
+    runs = {cases[0]: [plain], cases[1]: [automatic], cases[2]: [], cases[3]: []}
+    for done in range(options.rounds):
+        for (share, staleness), results in runs.items():
+            if len(results) == done:
+                results.append(run(share * stage, staleness))
+
+    best = {case: min(results, key=step_seconds) for case, results in runs.items()}
+    print(f"The training stage takes {1e3 * stage:.1f} ms.\n")
+    print_table(
+        ["Each delay, over the training stage", "--staleness", "k", "ms a step", "Over the undelayed step"],
+        (
+            [*case, one["staleness"], f"{1e3 * step_seconds(one):.1f}"]
+            + [f"{step_seconds(one) / step_seconds(best[cases[0]]):.2f}"]
+            for case, one in best.items()
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+#!/usr/bin/env python3
+"""What crosses the ranks: hit rates by cache, and cut, balance and bytes by partitioner.
+
+These are counts, so they don't depend on the machine. Neither do they depend on the model's width,
+but for the bytes.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+from common import MEBIBYTE, last_pass, parser, print_table, tgpipe, train
+
+POLICIES = ("fifo", "lru", "lfu", "static", "lookahead")
+RATIOS = (0.01, 0.02, 0.05, 0.1, 0.2)
+METHODS = (
+    "hash",
+    "roundrobin",
+    "edgecount",
+    "timestampsum",
+    "timestampavg",
+    "fennel",
+    "fennel-edge",
+    "metis",
+)
+NO_TEST = ("--split", "0.7,1")
+
+
+def cache_rows(data: Path, policy: str, kinds: list[str], ranks: int) -> list[list[str]]:
+    """From the second epoch, when a static cache has been filled."""
+    flags = ("--epochs", 2, "--dim", 2, *NO_TEST, "--cache", policy)
+    passes = [
+        last_pass(train(data, *flags, "--edge-cache-ratio", ratio, "--node-cache-ratio", ratio, ranks=ranks))
+        for ratio in RATIOS
+    ]
+    return [[kind, policy, *(f"{100 * one[f'{kind}_hit_rate']:.1f}" for one in passes)] for kind in kinds]
+
+
+def partition_row(data: Path, method: str, ranks: int) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        table = Path(folder) / "parts.h5"
+        facts = json.loads(
+            tgpipe("partition", data, "--parts", ranks, "--method", method, "-o", table, "--json")
+        )
+        epoch = last_pass(
+            train(data, "--epochs", 1, *NO_TEST, "--cache", "none", "--partition", table, ranks=ranks)
+        )
+    rows = (epoch["bytes_exchanged"] - epoch["stage_bytes"]["train"]) / epoch["steps"] / MEBIBYTE
+    shares = (facts["edge_cut"], facts["largest_edge_share"], facts["largest_node_share"])
+    return [method, *(f"{100 * share:.1f}" for share in shares), f"{rows:.2f}"]
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("table", choices=["caches", "partitions"])
+    arguments.add_argument("data", type=Path)
+    arguments.add_argument("--ranks", type=int, default=4)
+    options = arguments.parse_args()
+    if options.table == "partitions":
+        header = ["Method", "Edge cut, %", "Largest share of edges, %", "Of nodes, %", "MiB a step"]
+        print_table(header, (partition_row(options.data, method, options.ranks) for method in METHODS))
+        return
+    shape = json.loads(tgpipe("inspect", options.data, "--json"))
+    kinds = [kind for kind in ("edge", "node") if shape[f"{kind}_dim"]]
+    rows = [row for policy in POLICIES for row in cache_rows(options.data, policy, kinds, options.ranks)]
+    print_table(["Features", "Policy", *RATIOS], sorted(rows, key=lambda row: row[0]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+/* A PMPI layer that makes the network slow, for tests and benchmarks: preload it into the ranks.
+ *
+ *     TGPIPE_DELAY="fetch memory=0.02,write memory=0.02"   seconds, by the name of the stage's communicator
+ *     TGPIPE_JITTER=0.002,7                                up to that many seconds anywhere, and a seed
+ *
+ * A delayed collective completes, but MPI_Test says so only that much later. Jitter also stalls the caller
+ * now and then, as a slow stage of computing would. */
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_PENDING = 4096, STALL_ONE_IN = 8 };
+
+typedef struct {
+    MPI_Request request;
+    double delay, due; /* due is 0 until the request has completed */
+} held;
+
+static held pending[MOST_PENDING];
+static int pending_count;
+
+static double fixed_delay(MPI_Comm comm)
+{
+    char name[MPI_MAX_OBJECT_NAME] = "";
+    int length = 0;
+    PMPI_Comm_get_name(comm, name, &length);
+    const char *delays = getenv("TGPIPE_DELAY"), *found = delays && length ? strstr(delays, name) : NULL;
+    return found && found[length] == '=' ? strtod(found + length + 1, NULL) : 0;
+}
+
+static double jitter(void)
+{
+    static unsigned short state[3];
+    static double most = -1;
+    if (most < 0) {
+        const char *setting = getenv("TGPIPE_JITTER");
+        char *end = NULL;
+        int rank = 0;
+        most = setting ? strtod(setting, &end) : 0;
+        PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+        state[1] = (unsigned short)(end && *end ? strtol(end + 1, NULL, 10) : 0);
+        state[2] = (unsigned short)rank;
+    }
+    if (most == 0) return 0;
+    if (nrand48(state) % STALL_ONE_IN == 0) usleep((useconds_t)(1e6 * most * erand48(state)));
+    return most * erand48(state);
+}
+
+static int hold(int result, MPI_Comm comm, const MPI_Request *request)
+{
+    const double delay = fixed_delay(comm) + jitter();
+    if (delay > 0 && pending_count < MOST_PENDING) pending[pending_count++] = (held){*request, delay, 0};
+    return result;
+}
+
+int MPI_Ialltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount,
+                  MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+    return hold(PMPI_Ialltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request),
+                comm, request);
+}
+
+int MPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype,
+                   void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype,
+                   MPI_Comm comm, MPI_Request *request)
+{
+    return hold(PMPI_Ialltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls,
+                                recvtype, comm, request),
+                comm, request);
+}
+
+int MPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                   MPI_Comm comm, MPI_Request *request)
+{
+    return hold(PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request), comm, request);
+}
+
+/* Any call starts the clock of every request that has completed, whether or not it is the one asked about. */
+static void start_clocks(void)
+{
+    for (held *h = pending; h < pending + pending_count; h++) {
+        int complete = 0;
+        if (h->due == 0) PMPI_Request_get_status(h->request, &complete, MPI_STATUS_IGNORE);
+        if (complete) h->due = PMPI_Wtime() + h->delay;
+    }
+}
+
+int MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
+{
+    start_clocks();
+    for (held *h = pending; h < pending + pending_count; h++) {
+        if (h->request != *request) continue;
+        *flag = false;
+        if (h->due == 0 || PMPI_Wtime() < h->due) return MPI_SUCCESS;
+        *h = pending[--pending_count];
+        break;
+    }
+    return PMPI_Test(request, flag, status);
+}
