@@ -9,10 +9,16 @@ from pathlib import Path
 from common import BUILD, Summary, last_pass, parser, print_table, step_seconds, train
 
 
+def figures(run: Summary, undelayed: Summary) -> list[str]:
+    waited = last_pass(run)["stage_seconds"]["wait_memory"] / last_pass(run)["steps"]
+    step = step_seconds(run)
+    return [run["staleness"], f"{1e3 * step:.1f}", f"{step / step_seconds(undelayed):.2f}", f"{1e3 * waited:.1f}"]
+
+
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("data", type=Path)
-    arguments.add_argument("--rounds", type=int, default=2)
+    arguments.add_argument("--rounds", type=int, default=3)
     options = arguments.parse_args()
 
     def run(delay: float, staleness: object) -> Summary:
@@ -36,12 +42,8 @@ def main() -> None:
     best = {case: min(results, key=step_seconds) for case, results in runs.items()}
     print(f"The training stage takes {1e3 * stage:.1f} ms.\n")
     print_table(
-        ["Each delay, over the training stage", "--staleness", "k", "ms a step", "Over the undelayed step"],
-        (
-            [*case, one["staleness"], f"{1e3 * step_seconds(one):.1f}"]
-            + [f"{step_seconds(one) / step_seconds(best[cases[0]]):.2f}"]
-            for case, one in best.items()
-        ),
+        ["Each delay, over that", "--staleness", "k", "ms a step", "Over undelayed", "ms waiting for memory"],
+        ([*case, *figures(one, best[cases[0]])] for case, one in best.items()),
     )
 
 

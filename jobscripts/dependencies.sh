@@ -53,7 +53,7 @@ require() {
 require_build() {
     require "a C compiler, make, CMake 3.18, MPI, parallel HDF5, OpenBLAS, Random123, Jansson and libarchive" \
         "gcc libc6-dev make cmake openmpi-bin libopenmpi-dev libhdf5-openmpi-dev libopenblas-openmp-dev
-         librandom123-dev libjansson-dev libarchive-dev" can_build
+         librandom123-dev libjansson-dev libarchive-dev libmetis-dev" can_build
 }
 
 require_test() {

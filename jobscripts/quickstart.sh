@@ -4,8 +4,6 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-staleness=0
-
 show() {
     printf '\n$ %s\n' "$*"
     "$@"
@@ -23,6 +21,6 @@ mkdir -p quickstart
 rm -rf quickstart/run
 show build/tgpipe generate -o quickstart/stream.h5 --force
 show mpirun -n 2 --bind-to none build/tgpipe train quickstart/stream.h5 -o quickstart/run \
-    --model tgn --epochs 5 --lr 0.001 --staleness "$staleness"
+    --model tgn --epochs 5 --lr 0.001 --staleness auto
 
 printf '\nThe run is in %s. To look at it:\n    build/tgpipe inspect quickstart/run\n' "$PWD/quickstart/run"
