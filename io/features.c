@@ -70,7 +70,8 @@ tg_status tg_feature_file_open(tg_feature_file **file, const char *path, tg_feat
     tg_path holder;
     f->row_bytes = H5Tget_size(wanted) * (size_t)f->array.columns;
     f->start = (off_t)start;
-    if (start != HADDR_UNDEF && H5Tequal(stored, wanted) > 0 &&
+    /* Behind a user block, HDF5 gives an offset even for an array that was never written. */
+    if (start != HADDR_UNDEF && H5Dget_storage_size(f->array.id) && H5Tequal(stored, wanted) > 0 &&
         H5Fget_name(home, holder.text, sizeof holder.text) > 0)
         f->descriptor = open(holder.text, O_RDONLY | O_CLOEXEC);
     if (f->descriptor >= 0) posix_fadvise(f->descriptor, 0, 0, POSIX_FADV_RANDOM);
