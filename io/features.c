@@ -25,7 +25,7 @@ tg_element tg_h5_element(const tg_h5_array *array)
 static hid_t packed_type(const tg_h5_array *array, tg_element element)
 {
     if (element == TG_FLOAT32) return H5Tcopy(H5T_NATIVE_FLOAT);
-    const hid_t type = H5Dget_type(array->id);
+    const hid_t type = H5Tcopy(array->id); /* H5Dget_type's can't be changed */
     if (element == TG_FLOAT16) H5Tset_order(type, H5Tget_order(H5T_NATIVE_FLOAT));
     return type;
 }
