@@ -36,8 +36,10 @@ tg_status tg_feed_add_cache(tg_feed *feed, tg_cache_policy policy, double ratio,
     const int64_t row_bytes = width * (int64_t)sizeof(float);
     int64_t slots = tg_min((int64_t)ceil((ratio < 0 ? usual_ratio : ratio) * (double)rows), INT32_MAX / 2);
     if (ratio < 0) slots = tg_min(slots, usual_bytes / (row_bytes + TG_CACHE_SLOT_BYTES));
+    /* Never none for want of room: all ranks must look equally far ahead, or their plans wait on each other.
+     */
     if (ratio < 0 && backend->separate)
-        slots = tg_min(slots, (int64_t)backend->free_bytes(backend) / 2 / row_bytes);
+        slots = tg_min(slots, tg_max(1, (int64_t)backend->free_bytes(backend) / 2 / row_bytes));
     if (!slots) return TG_OK;
 
     tg_arena *device = &workspace->device;
