@@ -33,12 +33,11 @@ static tg_status check_trace(const char *path, const char *run_folder)
     if (!status) status = tg_path_format(&sibling, "%s/x", run_folder);
     if (status) return status;
     if (!access(path, F_OK)) return tg_fail(TG_BAD_INPUT, "--trace: %s exists; choose another name", path);
-    if (strcmp(dirname(parent.text), dirname(sibling.text)) != 0) return tg_output_check(path, false);
-    const char *dot = strrchr(path, '.');
-    if (!dot || (strcmp(dot, ".h5") != 0 &&
-                 strcmp(strrchr(path, '/') ? strrchr(path, '/') + 1 : path, "summary.json") != 0))
-        return TG_OK;
-    return tg_fail(TG_BAD_INPUT, "--trace: %s could be one of the run's own files; call it trace.json", path);
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
+    if (!strcmp(name, "summary.json") || (dot && !strcmp(dot, ".h5")))
+        return tg_fail(TG_BAD_INPUT, "--trace: %s could be one of the run's own files; call it trace.json",
+                       path);
+    return strcmp(dirname(parent.text), dirname(sibling.text)) != 0 ? tg_output_check(path, false) : TG_OK;
 }
 
 tg_status tg_run_check(const tg_train_settings *settings, const tg_comm *comm)
