@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/watchdog.h"
 #include "comm/handle.h"
 #include "io/library.h"
 
@@ -113,7 +114,10 @@ static tg_status attach_all(tg_h5_file *file)
     if (access(file->writing ? file->draft.text : file->path.text, R_OK))
         file->status = tg_fail(TG_BAD_INPUT, "rank %d cannot see %s (%s); it must be on a shared file system",
                                file->comm->rank, file->path.text, strerror(errno));
-    if (!agree(file)) attach(file, true);
+    if (agree(file)) return file->status;
+    tg_watchdog_arm(file->comm->timeout, "all ranks to open a file");
+    attach(file, true);
+    tg_watchdog_disarm();
     return agree(file);
 }
 
@@ -158,7 +162,10 @@ tg_status tg_h5_close(tg_h5_file *file, tg_status status)
     /* Rank 0's sync can't reach what other hosts still hold. */
     if (file->writing && shared(file) && file->id >= 0)
         tg_h5_check(file, H5Fflush(file->id, H5F_SCOPE_LOCAL), "");
+    /* Closing a written file takes as long as the disk does, so that has no deadline. */
+    if (!file->writing && shared(file)) tg_watchdog_arm(file->comm->timeout, "all ranks to close a file");
     detach(file);
+    tg_watchdog_disarm();
     agree(file);
     if (!file->writing) return file->status;
     if (leads(file) && file->draft.text[0])

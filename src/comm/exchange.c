@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "base/watchdog.h"
 #include "comm/handle.h"
 
 _Static_assert(sizeof(MPI_Request) <= sizeof(((tg_shipment *)0)->request), "a shipment holds a request");
@@ -24,7 +25,9 @@ void tg_channel_create(tg_channel *channel, const tg_comm *comm, const char *nam
     if (comm->size == 1) return;
     channel->mpi = calloc(1, sizeof *channel->mpi);
     if (!channel->mpi) tg_comm_abort(comm, tg_fail(TG_FAILED, "out of memory"));
+    tg_watchdog_arm(comm->timeout, "the other ranks");
     MPI_Comm_dup(comm->mpi->world, &channel->mpi->comm);
+    tg_watchdog_disarm();
     MPI_Comm_set_name(channel->mpi->comm, name);
 }
 
