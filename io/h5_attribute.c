@@ -44,13 +44,29 @@ void tg_h5_set_text(tg_h5_file *file, const char *object, const char *name, cons
     H5Tclose(type);
 }
 
+/* As h5py stores a bool. The caller closes it. */
+static hid_t boolean_type(void)
+{
+    const hid_t type = H5Tenum_create(H5T_NATIVE_INT8);
+    H5Tenum_insert(type, "FALSE", &(int8_t){0});
+    H5Tenum_insert(type, "TRUE", &(int8_t){1});
+    return type;
+}
+
+static void set_boolean(tg_h5_file *file, const char *object, const char *name, bool value)
+{
+    const hid_t type = boolean_type();
+    tg_h5_set(file, object, name, type, &(int8_t){value});
+    H5Tclose(type);
+}
+
 void tg_h5_set_all(tg_h5_file *file, const char *object, const json_t *values)
 {
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach ((json_t *)values, name, value) {
         if (json_is_integer(value)) tg_h5_set_integer(file, object, name, json_integer_value(value));
-        if (json_is_boolean(value)) tg_h5_set_integer(file, object, name, json_is_true(value));
+        if (json_is_boolean(value)) set_boolean(file, object, name, json_is_true(value));
         if (json_is_real(value)) tg_h5_set_real(file, object, name, json_real_value(value));
         if (json_is_string(value)) tg_h5_set_text(file, object, name, json_string_value(value));
     }
@@ -124,6 +140,16 @@ static json_t *get_json(tg_h5_file *file, const char *object, const char *name, 
     return NULL;
 }
 
+/* NULL for any other enumeration. */
+static json_t *get_boolean(hid_t attribute, hid_t stored)
+{
+    const hid_t type = boolean_type();
+    int8_t value = 0;
+    const bool read = H5Tequal(stored, type) > 0 && H5Aread(attribute, type, &value) >= 0;
+    H5Tclose(type);
+    return read ? json_boolean(value) : NULL;
+}
+
 json_t *tg_h5_get_all(tg_h5_file *file, const char *object)
 {
     json_t *values = json_object();
@@ -134,8 +160,11 @@ json_t *tg_h5_get_all(tg_h5_file *file, const char *object)
         char name[128] = "";
         H5Aget_name(attribute, sizeof name, name);
         const hid_t space = H5Aget_space(attribute), type = H5Aget_type(attribute);
+        const H5T_class_t kind = H5Tget_class(type);
         if (H5Sget_simple_extent_npoints(space) == 1)
-            json_object_set_new(values, name, get_json(file, object, name, H5Tget_class(type)));
+            json_object_set_new(values, name,
+                                kind == H5T_ENUM ? get_boolean(attribute, type)
+                                                 : get_json(file, object, name, kind));
         H5Tclose(type);
         H5Sclose(space);
         H5Aclose(attribute);
