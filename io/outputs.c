@@ -124,7 +124,9 @@ static json_t *read_epochs(tg_h5_file *file)
     const char *path = NULL;
     json_object_foreach (columns, path, column) {
         for (size_t i = 0; i < json_array_size(column); i++) {
-            if (i == json_array_size(epochs)) json_array_append_new(epochs, json_pack("{sn}", "val"));
+            if (i == json_array_size(epochs))
+                json_array_append_new(epochs,
+                                      json_pack("{sn sn sn}", "val", "edge_hit_rate", "node_hit_rate"));
             set_at(json_array_get(epochs, i), path, json_array_get(column, i));
         }
     }
@@ -132,15 +134,28 @@ static json_t *read_epochs(tg_h5_file *file)
     return epochs;
 }
 
+static json_t *read_unfinished_epoch(tg_h5_file *file)
+{
+    json_t *epoch = json_pack("{sn sn so so}", "edge_hit_rate", "node_hit_rate", "stage_seconds",
+                              tg_h5_get_all(file, "/unfinished_epoch/stage_seconds"), "stage_bytes",
+                              tg_h5_get_all(file, "/unfinished_epoch/stage_bytes"));
+    json_t *figures = tg_h5_get_all(file, "/unfinished_epoch");
+    json_object_update(epoch, figures);
+    json_decref(figures);
+    return epoch;
+}
+
 static tg_status read_arrays(const char *path, json_t **summary)
 {
-    static const char *const groups[] = {"test", "settings", "data", "versions", NULL};
+    static const char *const groups[] = {"test", "pipeline", "settings", "data", "versions", NULL};
     tg_h5_file file;
     if (open_as(&file, path, TG_RESULTS_FORMAT)) return tg_h5_close(&file, TG_OK);
     *summary = attributes_of(&file, groups);
     json_object_del(*summary, "tgpipe_version"); /* `versions` has it */
     if (!json_object_get(*summary, "best_epoch")) json_object_set_new(*summary, "best_epoch", json_null());
     json_object_set_new(*summary, "epochs", read_epochs(&file));
+    if (tg_h5_has(&file, "/unfinished_epoch"))
+        json_object_set_new(*summary, "unfinished_epoch", read_unfinished_epoch(&file));
     const tg_h5_array peaks = tg_h5_array_open(&file, "/peak_rss_bytes");
     json_object_set_new(*summary, "peak_rss_bytes", values_of(&peaks));
     return tg_h5_close(&file, TG_OK);

@@ -135,6 +135,19 @@ static void put_table(tg_h5_file *file, const char *group, const json_t *list)
     }
 }
 
+/* An object becomes a group with attributes, and so does each object in it. */
+static void put_object(tg_h5_file *file, const char *group, json_t *object)
+{
+    char name[128];
+    const char *key = NULL;
+    json_t *value = NULL;
+    tg_h5_set_all(file, group, object);
+    json_object_foreach (object, key, value) {
+        snprintf(name, sizeof name, "%s/%s", group, key);
+        if (json_is_object(value)) tg_h5_set_all(file, name, value);
+    }
+}
+
 static tg_status write_arrays(json_t *summary, const char *path)
 {
     tg_h5_file file;
@@ -145,7 +158,7 @@ static tg_status write_arrays(json_t *summary, const char *path)
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (summary, key, value) {
-        if (json_is_object(value)) tg_h5_set_all(&file, key, value);
+        if (json_is_object(value)) put_object(&file, key, value);
         if (json_is_object(json_array_get(value, 0))) put_table(&file, key, value);
         if (json_is_number(json_array_get(value, 0))) put_column(&file, key, value, NULL, NULL);
     }
