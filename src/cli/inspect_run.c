@@ -9,6 +9,7 @@
 #include "train/metrics.h"
 
 enum { TITLE_WIDTH = 15, LINE_WIDTH = 100 };
+static const double milliseconds = 1e3, percent = 100;
 
 static double number(const json_t *object, const char *key)
 {
@@ -33,7 +34,7 @@ static void print_settings(json_t *settings)
     json_t *value = NULL;
     int column = printf("%-*s", TITLE_WIDTH - 1, "settings");
     json_object_foreach (settings, key, value) {
-        if (json_is_null(value) || !strcmp(key, "data")) continue;
+        if (json_is_null(value) || json_is_false(value) || !strcmp(key, "data")) continue;
         tg_short_text digits = tg_real_text(json_number_value(value));
         if (json_is_integer(value))
             snprintf(digits.text, sizeof digits.text, "%lld", (long long)json_integer_value(value));
@@ -43,7 +44,7 @@ static void print_settings(json_t *settings)
         char flag[64];
         snprintf(flag, sizeof flag, "%s", key);
         for (char *c = flag; (c = strchr(c, '_'));) *c = '-';
-        column += printf(" --%s %s", flag, shown);
+        column += json_is_true(value) ? printf(" --%s", flag) : printf(" --%s %s", flag, shown);
     }
     putchar('\n');
 }
@@ -97,6 +98,46 @@ static void print_machine(const json_t *summary)
     printf("host memory    at most %s on a rank\n", tg_bytes_text((double)most).text);
 }
 
+static void print_cache(const json_t *pipeline, const json_t *pass)
+{
+    const json_t *edge = json_object_get(pass, "edge_hit_rate"),
+                 *node = json_object_get(pass, "node_hit_rate");
+    if (!json_is_number(edge) && !json_is_number(node)) return;
+    printf("cache          %s", text(pipeline, "cache"));
+    if (json_is_number(edge)) printf(", hit %.1f%% of edge features", percent * json_number_value(edge));
+    if (json_is_number(node)) printf(", hit %.1f%% of node features", percent * json_number_value(node));
+    putchar('\n');
+}
+
+static void print_stages(const json_t *pass)
+{
+    const json_t *seconds = json_object_get(pass, "stage_seconds"),
+                 *bytes = json_object_get(pass, "stage_bytes");
+    const double steps = number(pass, "steps");
+    puts("\nstage           ms a step  sent a step");
+    for (const char *const *stage = tg_stage_names; *stage; stage++) {
+        printf("%-*s %9.2f", TITLE_WIDTH, *stage, milliseconds * number(seconds, *stage) / steps);
+        if (number(bytes, *stage) > 0) printf(" %12s", tg_bytes_text(number(bytes, *stage) / steps).text);
+        putchar('\n');
+    }
+}
+
+/* Of the latest pass of training, if there has been one. */
+static void print_pipeline(const json_t *summary)
+{
+    const json_t *pipeline = json_object_get(summary, "pipeline"),
+                 *epochs = json_object_get(summary, "epochs");
+    const json_t *pass = json_object_get(summary, "unfinished_epoch");
+    if (!pass) pass = json_array_get(epochs, json_array_size(epochs) - 1);
+    if (!pipeline || number(pass, "steps") <= 0) return;
+    printf("staleness      %s (k_max %s, %.1f%% of reads stale)\n", count(summary, "staleness").text,
+           count(pipeline, "k_max").text, percent * number(pass, "stale_share"));
+    printf("%*s%s\n", TITLE_WIDTH, "", text(pipeline, "reason"));
+    if (number(summary, "ranks") > 1) printf("partition      %s\n", text(pipeline, "partition"));
+    print_cache(pipeline, pass);
+    print_stages(pass);
+}
+
 static void print_results(const json_t *summary)
 {
     const char *state = text(summary, "state");
@@ -109,6 +150,7 @@ static void print_results(const json_t *summary)
     print_test(json_object_get(summary, "test"));
     print_origin(summary);
     print_machine(summary);
+    print_pipeline(summary);
     print_epochs(summary);
 }
 
