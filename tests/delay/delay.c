@@ -2,6 +2,7 @@
  *
  *     TGPIPE_DELAY="fetch memory=0.02,write memory=0.02"   seconds, by the name of the stage's communicator
  *     TGPIPE_JITTER=0.002,7                                up to that many seconds anywhere, and a seed
+ *     TGPIPE_HANG=MPI_File_open                            rank 1 never returns from this call; see the end
  *
  * A delayed collective completes, but MPI_Test says so only that much later. Jitter also stalls the caller
  * now and then, as a slow stage of computing would. */
@@ -98,4 +99,31 @@ int MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
         break;
     }
     return PMPI_Test(request, flag, status);
+}
+
+static void hang_in(const char *call)
+{
+    const char *chosen = getenv("TGPIPE_HANG");
+    int rank = 0;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (rank != 1 || !chosen || strcmp(chosen, call) != 0) return;
+    for (;;) pause();
+}
+
+int MPI_Comm_set_name(MPI_Comm comm, const char *comm_name)
+{
+    if (!strcmp(comm_name, "sample")) hang_in(__func__);
+    return PMPI_Comm_set_name(comm, comm_name);
+}
+
+int MPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh)
+{
+    hang_in(__func__);
+    return PMPI_File_open(comm, filename, amode, info, fh);
+}
+
+int MPI_File_close(MPI_File *fh)
+{
+    hang_in(__func__);
+    return PMPI_File_close(fh);
 }

@@ -1,4 +1,4 @@
-"""Runs the program as a user would. CTest sets TGPIPE and TGPIPE_MPIEXEC."""
+"""Runs the program as a user would. CTest sets TGPIPE, TGPIPE_MPIEXEC and TGPIPE_DELAY_LAYER."""
 
 import contextlib
 import os
@@ -10,6 +10,9 @@ import pytest
 
 PROGRAM = os.environ.get("TGPIPE", str(Path(__file__).resolve().parents[2] / "build" / "tgpipe"))
 MPIEXEC = os.environ.get("TGPIPE_MPIEXEC", "mpirun")
+DELAY_LAYER = Path(
+    os.environ.get("TGPIPE_DELAY_LAYER", Path(PROGRAM).parent / "tests" / "libtgpipe_delay.so")
+)
 TIMEOUT = 240
 
 # Open MPI itself leaks, and waits a second before it ends the other ranks of a failed job.
@@ -20,6 +23,12 @@ def command_line(*words, ranks=None, wrapper=()):
     """`wrapper` is a command that each rank is started through."""
     launcher = [MPIEXEC, "-n", str(ranks)] if ranks else []
     return [*launcher, *map(str, wrapper), PROGRAM, *map(str, words)]
+
+
+def disturbed(**settings):
+    """A wrapper that preloads tests/delay/delay.c into the ranks: `jitter` sets TGPIPE_JITTER, and so on."""
+    assert DELAY_LAYER.exists()  # the loader would only warn
+    return ["env", f"LD_PRELOAD={DELAY_LAYER}", *(f"TGPIPE_{n.upper()}={v}" for n, v in settings.items())]
 
 
 def environment(ranks, changes=None):

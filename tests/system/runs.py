@@ -18,6 +18,23 @@ cpu_only = pytest.mark.skipif(DEVICE != "cpu", reason="concerns the CPU backend"
 SMALL = {"device": DEVICE, "threads": 1, "dim": 8, "batch_size": 50, "epochs": 2, "lr": 0.01}
 LAUNCH = ("ranks", "env", "wrapper", "cwd", "preexec_fn")
 
+# Adam turns a gradient that is pure rounding into a full step, so comparisons to rounding use SGD.
+SGD = {"optimizer": "sgd", "lr": 0.05}
+ROUNDING = 2e-5
+
+STAGES = ["sample", "fetch_features", "fetch_memory", "train", "write_memory"]
+WAITS = ["wait_memory", "wait"]
+PARTITIONERS = [
+    "hash",
+    "roundrobin",
+    "edgecount",
+    "timestampsum",
+    "timestampavg",
+    "fennel",
+    "fennel-edge",
+    "metis",
+]
+
 
 def train_words(data, folder, **flags):
     """`flags` override those of a small run: None drops one, and True is a switch."""
@@ -34,6 +51,19 @@ def train(place, data, folder=None, **flags):
     launch = {name: flags.pop(name) for name in LAUNCH if name in flags}
     process = tgpipe(*train_words(data, folder, **{"save_scores": True} | flags), **launch)
     return Run(Path(launch.get("cwd", "")) / folder, process)
+
+
+def stored_partition(data, parts, method):
+    """A table beside the data set, and its owners. Skips the test if the method was not built."""
+    table = data.with_suffix(f".{method}.{parts}.h5")
+    try:
+        tgpipe("partition", data, "--parts", parts, "--method", method, "-o", table)
+    except AssertionError as failure:
+        if "built without METIS" in str(failure):
+            pytest.skip("built without METIS")
+        raise
+    with h5py.File(table) as file:
+        return table, file["owner"][:]
 
 
 def arrays(path, group):

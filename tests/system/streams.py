@@ -4,9 +4,9 @@ import h5py
 import numpy as np
 
 
-def write(path, contents, **storage):
+def write(path, contents, user_block=0, **storage):
     """Leaves out what is None."""
-    with h5py.File(path, "w") as file:
+    with h5py.File(path, "w", userblock_size=user_block) as file:
         for name, values in contents.items():
             if values is None:
                 continue

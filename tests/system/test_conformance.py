@@ -10,18 +10,43 @@ import sys
 
 import pytest
 
-from harness import TIMEOUT, command_line, environment, shared
+from harness import TIMEOUT, command_line, disturbed, environment, shared
 from runs import DEVICE
 
 PYTHON = os.environ.get("TGPIPE_REFERENCE_PYTHON", sys.executable)
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3])
-def test_conformance(ranks):
+def conform(cases, ranks, *flags, wrapper=()):
     script = shared("reference/conform.py")
     if subprocess.run([PYTHON, "-c", "import torch"], capture_output=True, timeout=TIMEOUT).returncode:
         pytest.skip(f"{PYTHON} has no torch; set TGPIPE_REFERENCE_PYTHON")
-    trainer = shlex.join(command_line("train", ranks=ranks))
-    command = [PYTHON, "-B", script, "--run", trainer, "--only", "tgn,stale,deep", "--", "--device", DEVICE]
+    trainer = shlex.join(command_line("train", ranks=ranks, wrapper=wrapper))
+    command = [PYTHON, "-B", script, "--run", trainer, "--only", cases, "--", "--device", DEVICE, *flags]
     result = subprocess.run(command, capture_output=True, text=True, env=environment(ranks), timeout=TIMEOUT)
+    if "built without METIS" in result.stdout:
+        pytest.skip("built without METIS")
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_conformance(ranks):
+    conform("tgn,stale,deep", ranks)
+
+
+@pytest.mark.parametrize(
+    ("ranks", "cache", "partition", "on_disk"),
+    [
+        (1, "lookahead", "fennel", True),
+        (2, "none", "hash", False),
+        (3, "lru", "roundrobin", False),
+        (2, "lfu", "edgecount", False),
+        (3, "fifo", "timestampsum", False),
+        (2, "static", "timestampavg", False),
+        (3, "lookahead", "fennel", False),
+        (2, "lookahead", "fennel-edge", True),
+        (3, "static", "metis", False),
+    ],
+)
+def test_every_cache_and_partitioner_under_jitter(ranks, cache, partition, on_disk):
+    flags = ["--cache", cache, "--partition", partition] + ["--features-on-disk"] * on_disk
+    conform("tgn,stale", ranks, *flags, wrapper=disturbed(jitter=f"0.002,{ranks}"))

@@ -12,17 +12,48 @@ from streams import noise, write
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("run"), noise(), seed=2**62 + 1, window=77.5, epochs=3)
+    flags = {
+        "seed": 2**62 + 1,
+        "window": 77.5,
+        "staleness": 1,
+        "mitigate": 0.5,
+        "chunks": 2,
+        "keep_ties": True,
+    }
+    return train(tmp_path_factory.mktemp("run"), noise(), **flags, epochs=3)
 
 
 def inspect(path):
     return json.loads(tgpipe("inspect", path, "--json").stdout)
 
 
-def test_a_run_as_json(run):
+def assert_json_is_the_summary(run):
     assert inspect(run.folder) == inspect(run.folder / "summary.json") == run.summary
     given = {name: value for name, value in run.summary["settings"].items() if value is not None}
-    assert inspect(run.folder / "results.h5") == run.summary | {"settings": given}
+    found, wanted = inspect(run.folder / "results.h5"), run.summary | {"settings": given}
+    assert json.dumps(found, sort_keys=True) == json.dumps(wanted, sort_keys=True)  # True is not 1
+
+
+def test_a_run_as_json(run):
+    assert_json_is_the_summary(run)
+
+
+@pytest.mark.parametrize("steps", [3, 12, 18])
+def test_the_pipeline_of_the_latest_pass(tmp_path, steps):
+    run = train(tmp_path, noise(node_dim=0), staleness=1, max_steps=steps, ranks=2)
+    assert_json_is_the_summary(run)
+    assert ("unfinished_epoch" in run.summary) == (steps != 18)
+    latest = run.summary.get("unfinished_epoch") or run.summary["epochs"][-1]
+    text = tgpipe("inspect", run.folder).stdout
+    assert f"k_max {run.summary['pipeline']['k_max']}, {latest['stale_share']:.1%} of reads stale" in text
+    assert run.summary["pipeline"]["reason"] in text
+    assert f"lookahead, hit {latest['edge_hit_rate']:.1%} of edge features\n" in text
+    assert "--keep-ties" not in text
+    rows = {line.split()[0]: line.split()[1:] for line in text.splitlines() if line}
+    assert rows["partition"] == ["hash"]
+    for stage, seconds in latest["stage_seconds"].items():
+        assert rows[stage][0] == f"{1e3 * seconds / latest['steps']:.2f}"
+    assert rows["train"][1:] == [f"{latest['stage_bytes']['train'] / latest['steps'] / 1024:.1f}", "KiB"]
 
 
 @pytest.mark.parametrize("name", ["", "results.h5"])

@@ -4,6 +4,7 @@ import re
 import resource
 
 import pytest
+
 from harness import refusal, tgpipe
 
 SELFTEST = ("selftest", "--device", "cpu")

@@ -10,7 +10,7 @@ from pathlib import Path
 import h5py
 import pytest
 
-from harness import TIMEOUT, refusal, started, tgpipe, wait_until
+from harness import TIMEOUT, disturbed, refusal, started, tgpipe, wait_until
 from runs import arrays, assert_same, cpu_only, files_in, summary_of, train, train_words
 from streams import noise, write
 
@@ -117,3 +117,15 @@ def test_a_stopped_rank_ends_the_job(tmp_path):
     assert job.returncode == 1
     assert re.search(r"error: rank 0 on .*: gave up after waiting 3 s for .*--timeout", stderr), stderr
     assert files_in(folder) == ["results.h5", "summary.json"]
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [("MPI_Comm_set_name", "the other ranks"), ("MPI_File_open", "all ranks to open"),
+     ("MPI_File_close", "all ranks to close")],
+)  # fmt: skip
+def test_a_hang_in_a_call_that_cannot_be_polled(tmp_path, call, cause):
+    """A rank that hangs in naming one of the pipeline's communicators leaves the other making the next."""
+    words = train_words(write(tmp_path / "a.h5", noise()), tmp_path / "run", timeout=2)
+    stderr = tgpipe(*words, ranks=2, wrapper=disturbed(hang=call), status=1).stderr
+    assert f"gave up after waiting 2 s (--timeout) for {cause}" in stderr

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness import refusal
-from runs import arrays, files_in, summary_of, train_words
+from runs import arrays, files_in, stored_partition, summary_of, train_words
 from streams import altered, noise, write
 
 alone_and_on_ranks = pytest.mark.parametrize("ranks", [None, 3])
@@ -66,7 +66,16 @@ def test_files_that_cannot_be_read(tmp_path, ranks):
         ({"epochs": 0}, "--epochs: 0 is out of range"),
         ({"lr": "nan"}, "--lr: 'nan' is not a number"),
         ({"dropout": 1}, "--dropout: 1 is out of range"),
-        ({"staleness": -1}, "--staleness"),
+        ({"staleness": -1}, "--staleness: '-1' is neither auto nor a whole number of at least 0"),
+        ({"staleness": "1.5", "ranks": 2}, "--staleness: '1.5'"),
+        ({"max_staleness": -1}, "--max-staleness: -1 is out of range"),
+        ({"mitigate": 1.5}, "--mitigate: 1.5 is out of range"),
+        ({"edge_cache_ratio": 1.5}, "--edge-cache-ratio: 1.5 is out of range"),
+        ({"node_cache_ratio": -0.5}, "--node-cache-ratio: -0.5 is out of range"),
+        ({"cache": "lur"}, "lur"),
+        ({"chunks": 51}, "--chunks 51 is more than a batch has events"),
+        ({"partition": "fenel", "ranks": 2}, "did you mean fennel?"),
+        ({"trace": "/nonexistent/t.json", "ranks": 2}, "/nonexistent/t.json: No such file"),
         ({"window": -1}, "--window: -1 is out of range"),
         ({"dim": 7, "ranks": 2}, "--dim 7"),
         ({"fanout": "10,"}, "--fanout: '10,'"),
@@ -81,6 +90,31 @@ def test_files_that_cannot_be_read(tmp_path, ranks):
 )
 def test_bad_flags(tmp_path, flags, cause):
     assert cause in refuse(tmp_path, write(tmp_path / "a.h5", GOOD), **flags)
+
+
+@pytest.mark.parametrize(
+    ("made_for", "parts", "cause"),
+    [
+        (GOOD, 3, "was made for 3 ranks, and this job has 2"),
+        (noise(500), 2, "was made for another data set, of 500 events"),
+        (noise(seed=1), 2, "was made for another data set, of this size"),
+    ],
+)
+def test_a_partition_table_that_does_not_fit(tmp_path, made_for, parts, cause):
+    table, _ = stored_partition(write(tmp_path / "other.h5", made_for), parts, "fennel")
+    assert f"{table} {cause}" in refuse(tmp_path, write(tmp_path / "a.h5", GOOD), 2, partition=table)
+
+
+@pytest.mark.parametrize(
+    ("trace", "cause"),
+    [("a.h5", "exists"), ("run/last.h5", "the run's own"), ("./run/last.h5", "the run's own"),
+     ("run/../run/summary.json", "the run's own")],
+)  # fmt: skip
+def test_a_trace_replaces_no_file(tmp_path, trace, cause):
+    (tmp_path / "run").mkdir()
+    data = write(tmp_path / "a.h5", GOOD)
+    assert cause in refusal(*train_words(data, "run", trace=trace), cwd=tmp_path)
+    assert files_in(tmp_path / "run") == []
 
 
 @alone_and_on_ranks

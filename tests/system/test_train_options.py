@@ -22,6 +22,9 @@ CHANGE_THE_WEIGHTS = [
     ("optimizer", "sgd"),
     ("lr", 0.02),
     ("staleness", 1),
+    ("mitigate", 0.5),
+    ("chunks", 5),
+    ("keep_ties", True),
     ("negatives", "nodes"),
     ("negatives", "stored"),
     ("split", "0.5,0.8"),
@@ -29,7 +32,8 @@ CHANGE_THE_WEIGHTS = [
 ]
 NOT_FOR_THE_CPU = [("precision", "tf32"), ("placement", "pinned"), ("transport", "mpi")]
 TESTED_BY_NAME = (
-    "output config model patience batch_per_rank init save_scores device threads timeout progress"
+    "output config model patience batch_per_rank init save_scores device threads timeout progress "
+    "max_staleness partition cache edge_cache_ratio node_cache_ratio features_on_disk trace"
 )
 
 STREAM = noise() | {"events/dst": noise()["events/dst"] // 2}  # so that not every node is a destination

@@ -1,14 +1,11 @@
-"""A command decides its result: ranks and threads change only rounding, and chunk sizes nothing."""
+"""A command decides its result: ranks, owners and threads change only rounding, and chunk sizes nothing."""
 
+import h5py
 import numpy as np
 import pytest
 
-from runs import assert_same, cpu_only, train
-from streams import noise
-
-# Adam turns a gradient that is pure rounding into a full step, so comparisons to rounding use SGD.
-SGD = {"optimizer": "sgd", "lr": 0.05}
-ROUNDING = 2e-5
+from runs import PARTITIONERS, ROUNDING, SGD, assert_same, cpu_only, stored_partition, train
+from streams import noise, write
 
 
 @pytest.mark.parametrize("launch", [{}, {"threads": 2}, {"ranks": 3}, {"ranks": 2, "staleness": 2}], ids=str)
@@ -35,6 +32,48 @@ def test_ranks_agree_after_twenty_steps(tmp_path, flags):
     assert np.all(np.any(alone.memory["state"] != 0, axis=1))
     for ranks in (2, 3):
         assert_same(train(tmp_path, stream, ranks=ranks, **flags).outcome(), alone.outcome(), ROUNDING)
+
+
+STALE = SGD | {"staleness": 1, "mitigate": 0.5}
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("alone"), noise(nodes=150), **STALE)
+
+
+@pytest.mark.parametrize("method", PARTITIONERS)
+def test_partitions_agree(tmp_path, alone, method):
+    data = write(tmp_path / "a.h5", noise(nodes=150))
+    ranks = 2 + PARTITIONERS.index(method) % 2
+    table, _ = stored_partition(data, ranks, method)
+    named, stored = (train(tmp_path, data, **STALE, partition=how, ranks=ranks) for how in (method, table))
+    assert_same(named.outcome(), alone.outcome(), ROUNDING)
+    assert_same(stored.outcome(), named.outcome())
+    assert stored.summary["epochs"][0]["stage_bytes"] == named.summary["epochs"][0]["stage_bytes"]
+    assert (named.summary["pipeline"]["partition"], stored.summary["pipeline"]["partition"]) == (
+        method,
+        str(table),
+    )
+
+
+@pytest.mark.parametrize("flags", [{"cache": "static"}, {"features_on_disk": True}], ids=str)
+def test_one_rank_owns_everything(tmp_path, alone, flags):
+    data = write(tmp_path / "a.h5", noise(nodes=150))
+    table, _ = stored_partition(data, 3, "hash")
+    with h5py.File(table, "r+") as file:
+        file["owner"][:] = 1
+    run = train(tmp_path, data, **STALE, **flags, partition=table, ranks=3)
+    assert_same(run.outcome(), alone.outcome(), ROUNDING)
+
+
+@pytest.mark.parametrize(("events", "nodes"), [(1, 1), (7, 2)])
+def test_the_whole_pipeline_on_next_to_no_data(tmp_path, events, nodes):
+    stream = noise(events, nodes) | {"train_end": (events + 1) // 2}
+    flags = SGD | {"batch_size": 2, "chunks": 2, "keep_ties": True, "mitigate": 0.5}
+    spread = train(tmp_path, stream, **flags, staleness="auto", cache="static", partition="fennel", ranks=3)
+    wanted = train(tmp_path, stream, **flags, staleness=spread.summary["staleness"])
+    assert_same(spread.outcome(), wanted.outcome(), ROUNDING)
 
 
 def test_memory_holds_each_nodes_last_training_event(tmp_path):
