@@ -56,7 +56,7 @@ static hid_t boolean_type(void)
 static void set_boolean(tg_h5_file *file, const char *object, const char *name, bool value)
 {
     const hid_t type = boolean_type();
-    tg_h5_set(file, object, name, type, &(int8_t){value});
+    tg_h5_set(file, object, name, type, &(uint8_t){value});
     H5Tclose(type);
 }
 
