@@ -25,19 +25,33 @@ static tg_status check_unused(const char *folder)
                    "the run folder %s exists and is not empty; choose another with -o, or remove it", folder);
 }
 
+/* Whether two paths name one place, which need not exist yet. */
+static bool same_place(const char *first, const char *second)
+{
+    tg_path folders[2], names[2], resolved[2];
+    for (int i = 0; i < 2; i++) {
+        if (tg_path_format(&folders[i], "%s", i ? second : first)) return false;
+        names[i] = folders[i];
+        if (!realpath(dirname(folders[i].text), resolved[i].text)) resolved[i] = folders[i];
+    }
+    return !strcmp(resolved[0].text, resolved[1].text) &&
+           !strcmp(basename(names[0].text), basename(names[1].text));
+}
+
 /* It may lie in the run folder, which doesn't exist yet. */
 static tg_status check_trace(const char *path, const char *run_folder)
 {
-    tg_path parent, sibling;
-    tg_status status = tg_path_format(&parent, "%s", path);
-    if (!status) status = tg_path_format(&sibling, "%s/x", run_folder);
+    tg_path parent;
+    const tg_status status = tg_path_format(&parent, "%s", path);
     if (status) return status;
     if (!access(path, F_OK)) return tg_fail(TG_BAD_INPUT, "--trace: %s exists; choose another name", path);
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
+    if (!*name || same_place(path, run_folder))
+        return tg_fail(TG_BAD_INPUT, "--trace: %s is a folder; name a file, such as trace.json in it", path);
     if (!strcmp(name, "summary.json") || (dot && !strcmp(dot, ".h5")))
         return tg_fail(TG_BAD_INPUT, "--trace: %s could be one of the run's own files; call it trace.json",
                        path);
-    return strcmp(dirname(parent.text), dirname(sibling.text)) != 0 ? tg_output_check(path, false) : TG_OK;
+    return same_place(dirname(parent.text), run_folder) ? TG_OK : tg_output_check(path, false);
 }
 
 tg_status tg_run_check(const tg_train_settings *settings, const tg_comm *comm)

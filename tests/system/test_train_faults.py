@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import refusal
+from harness import refusal, tgpipe
 from runs import arrays, files_in, stored_partition, summary_of, train_words
 from streams import altered, noise, write
 
@@ -158,3 +158,10 @@ def test_a_file_size_limit(tmp_path, ranks):
     assert f"{folder / 'last.h5'}: File too large" in message
     assert files_in(folder) == ["results.h5", "summary.json"]
     assert summary_of(folder)["state"] == "failed"
+
+
+def test_a_trace_may_lie_in_the_run_folder_under_another_spelling(tmp_path):
+    data = write(tmp_path / "data.h5", noise(100, 10))
+    assert "is a folder" in refusal(*train_words(data, "run", trace="./run"), cwd=tmp_path)
+    tgpipe(*train_words(data, "run/", trace=tmp_path / "run" / "trace.json"), cwd=tmp_path)
+    assert (tmp_path / "run" / "trace.json").stat().st_size > 0
