@@ -1,13 +1,14 @@
-# Finds the CUDA compiler, cuBLAS and NCCL, none of which is required. Sets TGPIPE_CUDA_FOUND.
+# Finds the CUDA compiler, cuBLAS and NCCL, none of which is required. Sets TGPIPE_CUDA_FOUND and
+# TGPIPE_NCCL_FOUND.
 
 set(TGPIPE_CUDA_FOUND OFF)
 if(NOT TGPIPE_CUDA)
   return()
 endif()
 
-find_package(CUDAToolkit 11.4 QUIET)
+find_package(CUDAToolkit 11.8 QUIET) # the first with cudaLaunchKernelEx
 if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cublas)
-  message(STATUS "No CUDA toolkit with cuBLAS was found: building for the CPU alone")
+  message(STATUS "No CUDA toolkit of 11.8 or later, with cuBLAS, was found: building for the CPU alone")
   return()
 endif()
 
@@ -35,8 +36,19 @@ if(NOT CMAKE_CUDA_COMPILER)
   return()
 endif()
 enable_language(CUDA)
-string(REPLACE "-DNDEBUG" "" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+foreach(flags CMAKE_CUDA_FLAGS_RELEASE CMAKE_CUDA_FLAGS_RELWITHDEBINFO)
+  string(REPLACE "-DNDEBUG" "" ${flags} "${${flags}}")
+endforeach()
 
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS ENV NCCL_ROOT ENV NCCL_HOME ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
 find_library(NCCL_LIBRARY nccl HINTS ENV NCCL_ROOT ENV NCCL_HOME ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib)
+set(TGPIPE_NCCL_FOUND OFF)
+if(TGPIPE_NCCL AND NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+  file(STRINGS "${NCCL_INCLUDE_DIR}/nccl.h" declared REGEX "ncclGetLastError")
+  if(declared)
+    set(TGPIPE_NCCL_FOUND ON)
+  else()
+    message(STATUS "The NCCL in ${NCCL_INCLUDE_DIR} is older than 2.13; NCCL_ROOT names another")
+  endif()
+endif()
 set(TGPIPE_CUDA_FOUND ON)

@@ -21,7 +21,7 @@ target_compile_options(tgpipe_cuda PRIVATE -lineinfo -Xcompiler=-Wall,-Wextra
   -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
   "$<$<BOOL:${TGPIPE_WERROR}>:-Werror=all-warnings;-Xptxas=--warning-as-error;-Xcompiler=-Werror>")
 
-if(TGPIPE_NCCL AND NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+if(TGPIPE_NCCL_FOUND)
   target_compile_definitions(tgpipe_cuda PRIVATE TG_HAVE_NCCL)
   target_include_directories(tgpipe_cuda SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
   target_link_libraries(tgpipe_cuda PRIVATE ${NCCL_LIBRARY})
