@@ -81,6 +81,24 @@ static void capture(tg_gpu *gpu, known_list &list, const tg_op *ops)
     tg_gpu_ok(gpu, cudaGraphDestroy(graph), what);
 }
 
+static void launch(tg_gpu *gpu, const known_list &list, const tg_op *ops)
+{
+    if (list.graph && !gpu->failed)
+        tg_gpu_ok(gpu, cudaGraphLaunch(list.graph, tg_gpu_stream(gpu)), "launching a graph");
+    else
+        tg_gpu_run(&gpu->backend, ops, list.count);
+}
+
+/* CUDA loads a kernel at its first launch. That, and making a graph, may wait for all queued work, and so for
+ * an NCCL kernel whose peer is lost; no poll of ours could time that out. */
+static void launch_new(tg_gpu *gpu, known_list &list, const tg_op *ops)
+{
+    tg_watchdog_arm(gpu->comm->timeout, "the GPU to take new work");
+    if (list.used) capture(gpu, list, ops);
+    launch(gpu, list, ops);
+    tg_watchdog_disarm();
+}
+
 void tg_gpu_replay(tg_backend *backend, const tg_op *ops, int count)
 {
     tg_gpu *gpu = tg_gpu_of(backend);
@@ -88,12 +106,11 @@ void tg_gpu_replay(tg_backend *backend, const tg_op *ops, int count)
     if (gpu->failed || !gpu->graphs) return tg_gpu_run(backend, ops, count);
 
     known_list &list = place_of(gpu, hash_of(ops, count), ops, count);
-    if (list.used && !list.ops) capture(gpu, list, ops);
-    list.used = ++gpu->graphs->clock;
-    if (list.graph && !gpu->failed)
-        tg_gpu_ok(gpu, cudaGraphLaunch(list.graph, tg_gpu_stream(gpu)), "launching a graph");
+    if (list.graph)
+        launch(gpu, list, ops);
     else
-        tg_gpu_run(backend, ops, count);
+        launch_new(gpu, list, ops);
+    list.used = ++gpu->graphs->clock;
 }
 
 void tg_gpu_graphs_destroy(tg_gpu *gpu)
