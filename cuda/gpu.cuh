@@ -41,7 +41,7 @@ struct tg_gpu {
     ncclComm_t nccl;
 #endif
 
-    bool failed;
+    bool failed, reported;
     char failure[512];
 };
 

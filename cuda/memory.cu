@@ -2,11 +2,14 @@
  * here. */
 #include "cuda/gpu.cuh"
 
+/* Any other failure ends the job, or the caller would report it as a lack of memory. */
 static bool granted(tg_gpu *gpu, cudaError_t result)
 {
-    if (result != cudaErrorMemoryAllocation) return tg_gpu_ok(gpu, result, "allocating");
-    cudaGetLastError(); /* or the next call would report it again */
-    return false;
+    if (result == cudaErrorMemoryAllocation)
+        cudaGetLastError(); /* or the next call would report it again */
+    else if (!tg_gpu_ok(gpu, result, "allocating"))
+        tg_backend_check(&gpu->backend, gpu->comm);
+    return result == cudaSuccess;
 }
 
 /* Waits, since the memory's first use may be on another queue. */

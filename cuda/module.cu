@@ -56,8 +56,8 @@ static void destroy(tg_backend *backend)
         tg_gpu_ok(gpu, cudaFree(gpu->blas_workspace), "freeing memory");
         tg_gpu_ok(gpu, cudaFree(gpu->scratch), "freeing memory");
         tg_gpu_queues_destroy(gpu);
-        if (gpu->failed) tg_note("warning: %s", gpu->failure);
     }
+    if (gpu->failed && !gpu->reported) tg_note("warning: %s", gpu->failure);
     delete gpu;
 }
 

@@ -28,7 +28,8 @@ bool tg_gpu_ok(tg_gpu *gpu, cublasStatus_t result, const char *what)
 
 static tg_status status_of(tg_backend *backend)
 {
-    const tg_gpu *gpu = tg_gpu_of(backend);
+    tg_gpu *gpu = tg_gpu_of(backend);
+    gpu->reported = gpu->failed;
     return gpu->failed ? tg_fail(TG_FAILED, "%s", gpu->failure) : TG_OK;
 }
 
