@@ -1,4 +1,53 @@
 # The CUDA backend's tests: each runs through the emulator, and on a GPU where there is one.
 
-tgpipe_emulated_module(tgpipe_cuda_emulated ${TGPIPE_CUDA_SOURCES})
-target_compile_definitions(tgpipe_cuda_emulated PRIVATE TG_HAVE_NCCL)
+get_directory_property(pytest DIRECTORY system DEFINITION pytest)
+
+# A skip is known by its words, so the status 77 of a unit test whose backend didn't open is a failure.
+function(tgpipe_cuda_test name label)
+  cmake_parse_arguments(PARSE_ARGV 2 test "" "" "COMMAND;ENV")
+  add_test(NAME ${name} COMMAND ${test_COMMAND} WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  list(APPEND test_ENV ${mpi_environment} LSAN_OPTIONS=detect_leaks=0 TGPIPE=$<TARGET_FILE:tgpipe>
+    TGPIPE_DELAY_LAYER=$<TARGET_FILE:tgpipe_delay> TGPIPE_MPIEXEC=${MPIEXEC_EXECUTABLE} TGPIPE_TEST_DEVICE=cuda)
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900 ENVIRONMENT "${test_ENV}"
+    SKIP_REGULAR_EXPRESSION "^skipped: no (GPU|Python);\n[0-9]+ skipped(, [0-9]+ deselected)? in ")
+endfunction()
+
+# The unit tests that take a device, as PREFIX.NAME. LAUNCHER goes before each command.
+function(tgpipe_cuda_unit_tests prefix label)
+  cmake_parse_arguments(PARSE_ARGV 2 unit "" "" "LAUNCHER;ENV")
+  set(run ENV ${unit_ENV} COMMAND ${unit_LAUNCHER})
+  tgpipe_cuda_test(${prefix}.ops.fp32 ${label} ${run} $<TARGET_FILE:test_ops> cuda fp32)
+  tgpipe_cuda_test(${prefix}.ops.tf32 ${label} ${run} $<TARGET_FILE:test_ops> cuda tf32)
+  tgpipe_cuda_test(${prefix}.gradients ${label} ${run} $<TARGET_FILE:test_gradients> cuda)
+  tgpipe_cuda_test(${prefix}.sampler ${label} ${run} $<TARGET_FILE:test_sampler> cuda)
+  foreach(ranks 1 2 3)
+    tgpipe_cuda_test(${prefix}.shard.${ranks} ${label}
+      ${run} ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test_shard> cuda)
+  endforeach()
+endfunction()
+
+set(system "${CMAKE_CURRENT_SOURCE_DIR}/system")
+
+if(TARGET tgpipe_emulator)
+  tgpipe_emulated_module(tgpipe_cuda_emulated ${TGPIPE_CUDA_SOURCES})
+  target_compile_definitions(tgpipe_cuda_emulated PRIVATE TG_HAVE_NCCL)
+  set(emulated TGPIPE_CUDA_MODULE=$<TARGET_FILE:tgpipe_cuda_emulated> TGPIPE_EMULATOR_DEVICES=3
+    CUDA_VISIBLE_DEVICES=0,1,2 OMP_NUM_THREADS=1)
+  foreach(order forward reverse)
+    tgpipe_cuda_unit_tests(emulated.${order} cuda-emulated ENV ${emulated} TGPIPE_EMULATOR_ORDER=${order})
+  endforeach()
+  foreach(name cuda cuda_emulated)
+    tgpipe_cuda_test(emulated.system.${name} cuda-emulated ENV ${emulated}
+      COMMAND ${pytest} "${system}/test_${name}.py")
+  endforeach()
+  tgpipe_cuda_test(emulated.system.conformance long ENV ${emulated}
+    COMMAND ${pytest} "${system}/test_conformance.py" -k "not [3]")
+endif()
+
+# nvidia-smi says whether there is a GPU: the backend under test can't be the judge of that.
+if(TARGET tgpipe_cuda)
+  set(on_a_gpu sh -c [[nvidia-smi -L 2>&1 | grep -q ^GPU && exec "$@" || echo "skipped: no GPU"]] sh)
+  tgpipe_cuda_unit_tests(gpu gpu LAUNCHER ${on_a_gpu} ENV TGPIPE_CUDA_MODULE=)
+  tgpipe_cuda_test(gpu.system.cuda gpu ENV TGPIPE_CUDA_MODULE=
+    COMMAND ${on_a_gpu} ${pytest} "${system}/test_cuda.py")
+endif()

@@ -1,0 +1,169 @@
+"""What only the emulator can arrange or count: small cards, failures, hangs, and a step's calls."""
+
+import json
+import re
+
+import pytest
+
+from harness import refusal, tgpipe
+from runs import assert_same, train, train_words
+from streams import noise, write
+
+TINY = {"device": "cuda", "threads": None, "epochs": 1, "batch_size": 10, "fanout": 2}
+MIB = 1 << 20
+BLAS_WORKSPACE = 32 * MIB
+
+
+def emulator(**settings):
+    return {f"TGPIPE_EMULATOR_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def words(place, stream=None, **flags):
+    return train_words(write(place / "a.h5", stream or noise(200)), place / "run", **TINY | flags)
+
+
+def on_last_of_two(**settings):
+    """Launch options under which rank 0 is sound."""
+    exports = " ".join(f"{name}={value}" for name, value in emulator(**settings).items())
+    script = f'[ "${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}}" = 0 ] || export {exports}; exec "$@"'
+    return {"ranks": 2, "wrapper": ("sh", "-c", script, "sh")}
+
+
+# ---- A small card: 7.8 MiB of edge features, and room for about 4 ----
+
+WIDE = noise(8000, edge_dim=256)
+SMALL_CARD = emulator(memory=BLAS_WORKSPACE + 7 * MIB)
+
+
+def test_auto_spills_what_does_not_fit(tmp_path):
+    spilled = train(tmp_path, WIDE, env=SMALL_CARD, max_steps=10, **TINY)
+    assert re.search(r"graph [\d.]+ KiB on the GPU", spilled.stderr)
+    assert "edge features 7.8 MiB in pinned host memory" in spilled.stderr
+    assert_same(spilled.outcome(), train(tmp_path, WIDE, max_steps=10, **TINY).outcome())
+
+
+@pytest.mark.parametrize("placement", ["device", "managed"])
+def test_a_placement_that_cannot_fit_is_refused(tmp_path, placement):
+    message = refusal(*words(tmp_path, WIDE, placement=placement), status=1, env=SMALL_CARD)
+    assert re.search(rf"--placement {placement}: .* need 8\.\d MiB .* has [\d.]+ MiB free", message)
+    assert "use --placement auto or pinned" in message
+
+
+@pytest.mark.parametrize(
+    ("memory", "cause"),
+    [(MIB, "out of memory; free the card"), (BLAS_WORKSPACE + MIB, "not enough GPU memory for .* needed")],
+)
+def test_out_of_device_memory(tmp_path, memory, cause):
+    command = words(tmp_path, WIDE, batch_size=2000, transport="mpi")
+    assert re.search(cause, refusal(*command, status=1, env=emulator(memory=memory)))
+    assert re.search(cause, refusal(*command, status=1, **on_last_of_two(memory=memory)))
+
+
+# ---- Failures ----
+
+
+def test_no_driver(tmp_path):
+    message = refusal(*words(tmp_path), status=1, env=emulator(driver="none"))
+    assert "--device cuda: there is no NVIDIA driver" in message
+
+
+def test_one_rank_without_a_card(tmp_path):
+    launch = on_last_of_two(devices=0)
+    assert "rank 1: no GPU is visible" in refusal(*words(tmp_path), status=1, **launch)
+    assert "running on the CPU: rank 1" in tgpipe(*words(tmp_path, device="auto"), **launch).stderr
+
+
+def test_a_module_that_cannot_be_loaded(tmp_path):
+    message = refusal(*words(tmp_path), status=1, env={"TGPIPE_CUDA_MODULE": str(tmp_path / "none.so")})
+    assert "cannot load the CUDA backend" in message
+    assert "none.so" in message
+
+
+FAILURES = {
+    "cudaGetDeviceCount:1": "CUDA did not start",
+    "cudaSetDevice:1": "(opening it)",
+    "cudaGetDeviceProperties:1": "(opening it)",
+    "cudaFuncGetAttributes:1": "-DCMAKE_CUDA_ARCHITECTURES=90",
+    "cudaDeviceGetStreamPriorityRange:1": "(creating streams)",
+    "cudaStreamCreateWithPriority:2": "(creating streams)",
+    "cudaEventCreateWithFlags:300": "(creating events)",
+    "cublasCreate:1": "(starting cuBLAS)",
+    "cublasSetStream:1": "(starting cuBLAS)",
+    "cublasSetWorkspace:1": "(starting cuBLAS)",
+    "cublasSetMathMode:1": "(starting cuBLAS)",
+    "cudaMalloc:5": "not enough GPU memory",
+    "cudaHostAlloc:5": "not enough pinned host memory",
+    "cudaMemGetInfo:1": "(asking for its free memory)",
+    "cudaMemsetAsync:3": "(clearing memory)",
+    "cudaMemcpyAsync:1": "(copying)",
+    "cudaMemcpyAsync:40": "(copying)",
+    "cudaEventRecord:250": "(marking)",
+    "cudaEventQuery:500": "(running queued work)",
+    "cudaStreamWaitEvent:5": "(ordering streams)",
+    "cudaLaunchKernelEx:100": "(launching a kernel)",
+    "cublasSgemm:20": "(multiplying matrices)",
+    "cublasSgemmStridedBatched:5": "(multiplying matrices)",
+    "cudaStreamBeginCapture:1": "(capturing a graph)",
+    "cudaStreamEndCapture:1": "(capturing a graph)",
+    "cudaGraphInstantiateWithFlags:1": "(capturing a graph)",
+    "cudaGraphDestroy:1": "(capturing a graph)",
+    "cudaGraphLaunch:3": "(launching a graph)",
+}
+
+
+@pytest.mark.parametrize("call", FAILURES)
+def test_a_failed_call_ends_the_job_with_its_cause(tmp_path, call):
+    assert FAILURES[call] in refusal(*words(tmp_path), status=1, env=emulator(fail=call))
+
+
+FAILURES_OF_A_RANK = {
+    "cublasCreate:1": "(starting cuBLAS)",
+    "cudaGraphLaunch:3": "(launching a graph)",
+    "ncclCommInitRank:1": "(connecting the ranks): NCCL",
+    "ncclAllReduce:20": "(summing gradients): NCCL",
+    "ncclSend:20": "(exchanging rows): NCCL",
+    "ncclGroupEnd:20": "(exchanging rows): NCCL",
+    "ncclCommGetAsyncError:400": "(talking to its peers): NCCL",
+}
+
+
+@pytest.mark.parametrize("call", FAILURES_OF_A_RANK)
+def test_a_failure_on_one_rank_ends_them_all(tmp_path, call):
+    assert FAILURES_OF_A_RANK[call] in refusal(*words(tmp_path), status=1, **on_last_of_two(fail=call))
+
+
+@pytest.mark.parametrize("call", ["cudaFreeHost:1", "cublasDestroy:1"])
+def test_a_failure_after_the_results_is_a_warning(tmp_path, call):
+    assert tgpipe(*words(tmp_path), env=emulator(fail=call)).stderr.count("warning: the GPU failed") == 1
+
+
+def test_a_hung_device_meets_the_deadline(tmp_path):
+    message = refusal(*words(tmp_path, timeout=1), status=1, env=emulator(hang=200))
+    assert "gave up after waiting 1 s" in message
+
+
+def test_a_hung_device_ends_the_other_ranks(tmp_path):
+    stderr = tgpipe(*words(tmp_path, timeout=3), status=1, **on_last_of_two(hang=200)).stderr
+    ranks = re.findall(r"tgpipe: error: rank (\d) on .*: gave up after waiting 3 s", stderr)
+    assert 0 < len(ranks) == len(set(ranks)) == stderr.count("tgpipe: error:")
+
+
+# ---- What a step asks of CUDA ----
+
+
+def counts(place, steps, ranks, transport):
+    """Rank 0's, on a stream whose steps soon all have the same sizes."""
+    flags = TINY | {"max_steps": steps, "ranks": ranks, "transport": transport}
+    train(place, noise(1000, 10), env=emulator(stats=place / "counts"), **flags)
+    return json.loads((place / "counts.0").read_text())
+
+
+@pytest.mark.parametrize(("ranks", "transport"), [(None, "auto"), (2, "nccl"), (2, "mpi")])
+def test_steps_replay_and_neither_allocate_nor_block(tmp_path, ranks, transport):
+    few, many = (counts(tmp_path, steps, ranks, transport) for steps in (20, 60))
+    added = {name: many[name] - few[name] for name in few}
+    assert added["allocations"] == added["synchronisations"] == 0
+    segments = 40 * (3 if ranks else 2)
+    assert 0.9 * segments <= added["graph_launches"] <= segments
+    assert added["graph_instantiations"] <= 0.1 * segments
+    assert (added["nccl_calls"] > 0) == (transport == "nccl")
