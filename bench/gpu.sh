@@ -1,0 +1,153 @@
+#!/usr/bin/env bash
+# Does all that needs a real GPU, on one card, within five minutes.
+#
+#     bench/gpu.sh [DATA.h5]      times epochs on DATA.h5, or on a generated stream of Wikipedia's size
+#
+#     TGPIPE                      the program (default: beside this script, or in ../build)
+#     TGPIPE_MPIEXEC              the launcher (default: mpirun)
+#     TGPIPE_SHARED               a folder with the PyTorch reference in reference/
+#     TGPIPE_REFERENCE_PYTHON     an interpreter that has torch (default: python3)
+#
+# Each part is reported as passed, failed or skipped. The exit status is 1 if any failed.
+set -uo pipefail
+
+readonly SKIPPED=77
+
+# ---- The parts ----
+
+skip() {
+    echo "$1"
+    exit "$SKIPPED"
+}
+
+selftest() {
+    "$TGPIPE" selftest --device cuda "$@"
+}
+
+open_device() {
+    "$TGPIPE" generate -o tiny.h5 --events 100 --nodes 20 &&
+        "$TGPIPE" train tiny.h5 -o tiny --device cuda --dim 8 --max-steps 1
+}
+
+time_ops() {
+    [[ ! $emulated ]] || skip "the table's step is too large to emulate"
+    selftest --timings | grep -v '^ok '
+}
+
+time_epochs() {
+    local stream=(--events 157474 --nodes 9227) model=(--epochs 5)
+    [[ ! $emulated ]] || stream=(--events 600 --nodes 100) model=(--epochs 2 --dim 8 --fanout 3)
+    [[ $data != generated.h5 ]] || "$TGPIPE" generate -o "$data" "${stream[@]}" --edge-dim 172 || return
+    [[ ! $emulated ]] || model+=(--max-steps 2)
+    for precision in fp32 tf32; do
+        "$TGPIPE" train "$data" -o "$precision" --device cuda --precision "$precision" "${model[@]}" || return
+        printf 'seconds an epoch in %s:' "$precision${emulated:+, EMULATED}"
+        awk -F: '/"train_seconds"/ { printf " %.4f", $2 } END { print "" }' "$precision/summary.json"
+    done
+}
+
+# NCCL refuses two ranks on one card unless it takes them for two hosts, which then talk over the loopback.
+two_ranks() {
+    local transport=$1 first=() second=()
+    command -v "$mpiexec" >/dev/null || skip "there is no $mpiexec"
+    if [[ $transport == nccl ]]; then
+        export NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 NCCL_DEBUG=${NCCL_DEBUG:-WARN}
+        first=(NCCL_HOSTID=first) second=(NCCL_HOSTID=second)
+    fi
+    local command=("$TGPIPE" selftest --device cuda --transport "$transport")
+    "$mpiexec" -n 1 env "${first[@]}" "${command[@]}" : -n 1 env "${second[@]}" "${command[@]}" 2>&1 |
+        tee ranks.log && return
+    ! grep -q 'built without NCCL' ranks.log || skip "this tgpipe was built without NCCL"
+    return 1
+}
+
+need_reference() {
+    [[ $reference ]] || skip "TGPIPE_SHARED is not set"
+    "$python" -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("torch"))' ||
+        skip "$python has no torch"
+}
+
+conform() {
+    need_reference
+    "$python" -B "$reference/conform.py" --run "${TGPIPE@Q} train" --only tgn,stale,deep -- --device cuda
+}
+
+race() {
+    need_reference
+    [[ ! $emulated ]] || skip "the reference can't run on the emulator"
+    "$python" -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' || skip "torch sees no GPU"
+    "$python" -B "$reference/race.py" --run "${TGPIPE@Q} train" "$data" --model tgn --device cuda
+}
+
+# tgpipe checks the results of calls itself, and some that fail are in order.
+sanitize() {
+    [[ ! $emulated ]] || skip "compute-sanitizer can't see into the emulator"
+    PATH+=:${CUDA_HOME:-/usr/local/cuda}/bin
+    command -v compute-sanitizer >/dev/null || skip "there is no compute-sanitizer"
+    compute-sanitizer --error-exitcode 1 --report-api-errors no --print-limit 10 "$@" \
+        "$TGPIPE" selftest --device cuda 2>&1 | tee sanitizer.log && return
+    ! grep -q 'Device not supported' sanitizer.log || skip "compute-sanitizer doesn't support this device"
+    return 1
+}
+
+# ---- Running them ----
+
+# part NAME SECONDS FUNCTION [ARGUMENT...]
+# The output goes through a file: a process that outlived its limit would hold a pipe open.
+part() {
+    local name=$1 limit=$2 began=$SECONDS status verdict
+    shift 2
+    printf '\n==== %s\n' "$name"
+    timeout --kill-after 1 "$limit" bash -uo pipefail -c "$(declare -f); \"\$@\"" part "$@" \
+        </dev/null >part.log 2>&1
+    status=$?
+    cat part.log
+    case $status in
+    0) verdict=passed ;;
+    "$SKIPPED") verdict="skipped: $(tail -n 1 part.log)" ;;
+    124 | 137) verdict="failed: over its $limit s" ;;
+    *) verdict="failed: status $status" ;;
+    esac
+    summary+=$(printf '%-22s %3d s  %s' "$name" $((SECONDS - began)) "$verdict")$'\n'
+    [[ $verdict != failed* ]] || failed=1
+}
+
+if (($# > 1)) || [[ ${1:-} == -* ]]; then
+    sed -n '2,11s/^# \?//p' "$0" >&2
+    exit 2
+fi
+here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+[[ -x $here/tgpipe ]] && usual=$here/tgpipe || usual=$here/../build/tgpipe
+TGPIPE=$(realpath -e "${TGPIPE:-$usual}") || exit 2
+data=generated.h5 reference=
+[[ ! ${1:-} ]] || data=$(realpath -e "$1") || exit 2
+[[ ! ${TGPIPE_SHARED:-} ]] || reference=$(realpath -e "$TGPIPE_SHARED/reference") || exit 2
+[[ ! ${TGPIPE_CUDA_MODULE:-} ]] || TGPIPE_CUDA_MODULE=$(realpath -e "$TGPIPE_CUDA_MODULE") || exit 2
+mpiexec=${TGPIPE_MPIEXEC:-mpirun} python=${TGPIPE_REFERENCE_PYTHON:-python3} emulated='' summary='' failed=0
+CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-0}
+export SKIPPED TGPIPE data reference mpiexec python emulated CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES%%,*}
+
+work=$(mktemp -d) || exit 1
+trap 'rm -rf "$work"' EXIT
+cd "$work" || exit 1
+
+# The limits add up to 285 s.
+part "opening the GPU" 25 open_device
+hardware=$(sed -n 's/^rank 0 on .*: \(GPU .*\)/\1/p' part.log)
+if [[ $hardware == *"emulated GPU"* ]]; then
+    emulated=yes hardware="EMULATED, at small sizes: nothing here ran on a GPU, and no time is a GPU's"
+    echo "$hardware"
+fi
+part "selftest, fp32" 15 selftest
+part "selftest, tf32" 15 selftest --precision tf32
+part "epochs" 20 time_epochs
+part "table of ops" 15 time_ops
+part "conformance" 45 conform
+part "two ranks, MPI" 20 two_ranks mpi
+part "two ranks, NCCL" 25 two_ranks nccl
+part "memcheck" 40 sanitize --tool memcheck
+part "racecheck" 25 sanitize --tool racecheck --kernel-name kns=tg_ # ours, and not cuBLAS's
+part "race with PyTorch" 40 race
+
+printf '\n==== %s\n%s' "${hardware:-no GPU was opened}" "$summary"
+((!failed))
