@@ -59,7 +59,8 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
     if (flags) return refuse(cudaErrorInvalidValue, "unknown flags %#x", flags);
     if (stream->capture)
         return spoil_capture(stream, cudaErrorStreamCaptureIsolation, "waiting for work outside the graph");
-    return submit(stream, [mark = event->mark] { return advance(mark); });
+    follow(stream, event->mark);
+    return cudaSuccess;
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event)

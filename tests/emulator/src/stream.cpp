@@ -3,6 +3,7 @@
 #include "memory.h"
 #include "transfer.h"
 
+#include <algorithm>
 #include <unistd.h>
 
 namespace emulator
@@ -36,9 +37,10 @@ cudaError_t enter(const char *function, cudaStream_t &stream)
     return resolve(stream);
 }
 
-static void follow(cudaStream_t stream, Mark mark)
+void follow(cudaStream_t stream, Mark mark)
 {
-    if (!mark.reached()) stream->queue.push_back({[mark] { return advance(mark); }, false});
+    if (mark.reached()) return;
+    stream->queue.push_back({[mark] { return advance(mark); }, false, mark.stream, mark.count});
 }
 
 cudaError_t submit(cudaStream_t stream, Work work)
@@ -72,11 +74,21 @@ void serve_peers()
     close_device_memory();
 }
 
+/* Runs the other streams' work that `mark` depends on, ahead of its own stream's. True once that is done. */
+static bool advance_awaited(Mark mark)
+{
+    std::vector<Mark> awaited;
+    for (uint64_t i = 0; i < mark.count - mark.stream->finished; i++)
+        awaited.push_back({mark.stream->queue[i].awaited, mark.stream->queue[i].awaited_count});
+    return std::all_of(awaited.begin(), awaited.end(), advance);
+}
+
 cudaError_t query(Mark mark)
 {
     if (!mark.reached()) {
         CUstream_st::Entry &last = mark.stream->queue[mark.count - mark.stream->finished - 1];
-        if (std::exchange(last.queried, true)) advance(mark);
+        if (std::exchange(last.queried, true) && (!settings().reverse || advance_awaited(mark)))
+            advance(mark);
     }
     const bool reached = mark.reached();
     serve_peers();

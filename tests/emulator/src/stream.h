@@ -24,6 +24,8 @@ struct CUstream_st : emulator::Handle {
     struct Entry {
         emulator::Work work;
         bool queried;
+        cudaStream_t awaited = nullptr; /* if the work is to wait for this stream, */
+        uint64_t awaited_count = 0;     /* up to this point */
     };
     std::deque<Entry> queue;
     uint64_t finished = 0;
@@ -52,6 +54,9 @@ cudaError_t enter(const char *function, cudaStream_t &stream);
 
 /* Queues `work` on a resolved stream, or adds it to the stream's capture. */
 cudaError_t submit(cudaStream_t stream, Work work);
+
+/* Makes the later work of a resolved stream wait for `mark`. */
+void follow(cudaStream_t stream, Mark mark);
 
 /* For use within Work: runs towards `mark` as far as it can. True once there. */
 bool advance(Mark mark);
