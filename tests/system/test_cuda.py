@@ -22,14 +22,14 @@ NARROW = STREAM | {
 }
 RANDOM = {"dropout": 0.2, "negatives": "random", "sampling": "uniform"}
 COMMON = RANDOM | {"optimizer": "sgd", "lr": 0.05, "epochs": 1, "batch_size": 27, "fanout": 3}
+REVERSE = {"TGPIPE_EMULATOR_ORDER": "reverse"}
 CASES = {
     "plain": (STREAM, {}),
-    "stale": (STREAM, {"staleness": 2, "mitigate": 0.5, "cache": "lru"}),
+    "stale": (STREAM, {"staleness": 2, "mitigate": 0.5, "cache": "lru", "env": REVERSE}),
     "on disk": (NARROW, {"features_on_disk": True, "staleness": 1}),
     "deep": (NARROW, {"fanout": "2,2", "placement": "pinned", "cache": "none"}),
 }
 PATHS = {"nccl": "from GPU to GPU through NCCL", "mpi": "through the host and MPI: --transport mpi"}
-REVERSE = {"TGPIPE_EMULATOR_ORDER": "reverse"}
 
 
 def visible_gpus():
