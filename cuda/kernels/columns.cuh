@@ -18,9 +18,10 @@ inline int64_t tg_sum_scratch(tg_row rows, int columns)
     return rows > TG_SUM_CHUNK ? 2 * tg_ceil_div(rows, TG_SUM_CHUNK) * columns : 0;
 }
 
-/* Row c of each result gets chunk c's sums, in as many columns as that result has. */
+/* Row c of each result gets chunk c's sums, in as many columns as that result has. Asking for only one
+ * resident block keeps ptxas from spilling to make room for more. */
 template <class Terms>
-__global__ void __launch_bounds__(TG_SUM_COLUMNS *TG_SUM_LANES)
+__global__ void __launch_bounds__(TG_SUM_COLUMNS *TG_SUM_LANES, 1)
     tg_sum_kernel(Terms terms, tg_row rows, tg_row chunk_rows, tg_tensor first, tg_tensor second,
                   bool accumulate)
 {
