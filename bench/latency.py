@@ -11,11 +11,11 @@ from common import BUILD, Summary, last_pass, parser, print_table, step_seconds,
 
 def figures(run: Summary, undelayed: Summary) -> list[str]:
     waited = last_pass(run)["stage_seconds"]["wait_memory"] / last_pass(run)["steps"]
-    step = step_seconds(run)
+    step, ratio = step_seconds(run), step_seconds(run) / step_seconds(undelayed)
     return [
         run["staleness"],
         f"{1e3 * step:.1f}",
-        f"{step / step_seconds(undelayed):.2f}",
+        f"{ratio:.2f}",
         f"{1e3 * waited:.1f}",
     ]
 
