@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -43,6 +44,28 @@ tg_status tg_draft_finish(const tg_path *draft, const char *path, tg_status stat
     unlink(draft->text); /* also after a rename, which does nothing if both names are links to one file */
     tg_path folder = *draft;
     if (!status) sync_path(dirname(folder.text));
+    return status;
+}
+
+static tg_path doomed_draft;
+
+static void remove_draft_and_die(int number)
+{
+    unlink(doomed_draft.text);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+tg_status tg_draft_remove_on_signal(const char *path)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    const struct sigaction action = {.sa_handler = remove_draft_and_die};
+    const tg_status status = tg_draft_name(&doomed_draft, path);
+    for (int i = 0; !status && i < TG_COUNT(numbers); i++) {
+        struct sigaction before;
+        if (!sigaction(numbers[i], NULL, &before) && before.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &action, NULL);
+    }
     return status;
 }
 
@@ -92,6 +115,8 @@ tg_status tg_output_check(const char *path, bool replace)
         if (!S_ISREG(existing.st_mode)) return tg_fail(TG_BAD_INPUT, "%s exists and is not a file", path);
         if (!replace) return tg_fail(TG_BAD_INPUT, "%s exists; choose another name, or add --force", path);
     }
+    if (!*path || path[strlen(path) - 1] == '/')
+        return tg_fail(TG_BAD_INPUT, "cannot write '%s': it lacks a file's name", path);
     if (access(dirname(folder.text), W_OK | X_OK))
         return tg_fail(TG_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
     return TG_OK;

@@ -18,6 +18,10 @@ tg_status tg_draft_name(tg_path *draft, const char *path);
  * it is removed. Returns the first failure. */
 tg_status tg_draft_finish(const tg_path *draft, const char *path, tg_status status);
 
+/* From now on SIGINT, SIGTERM and SIGHUP remove the draft of `path` before they end the process. One that is
+ * being ignored stays so. For a process with one output. */
+tg_status tg_draft_remove_on_signal(const char *path);
+
 /* Replaces `path` with these bytes. */
 tg_status tg_file_write(const char *path, const void *data, size_t size);
 

@@ -40,6 +40,7 @@ static tg_status run(const void *given, tg_comm *comm)
     const settings *s = given;
     tg_dataset_shape shape;
     tg_status status = tg_output_check(s->output, s->force);
+    if (!status) status = tg_draft_remove_on_signal(s->output);
     if (!status) status = tg_import(&s->table, s->output, &shape);
     if (!status)
         printf("%s: %s events, %s nodes, %s edge features\n", s->output, tg_count_text(shape.events).text,

@@ -1,12 +1,13 @@
 """`tgpipe generate`: the stream's form, its determinism, and that there is something in it to learn."""
 
 import resource
+import signal
 
 import h5py
 import numpy as np
 import pytest
 
-from harness import refusal, tgpipe
+from harness import refusal, started, tgpipe, wait_until
 
 ARRAYS = ("events/src", "events/dst", "events/time", "events/features", "nodes/features")
 
@@ -119,3 +120,17 @@ def test_a_failed_write_leaves_nothing(tmp_path):
 
     assert "File too large" in refusal("generate", "-o", tmp_path / "a.h5", status=1, preexec_fn=limit)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_nothing(tmp_path, number):
+    words = "generate", "-o", tmp_path / "a.h5", "--events", "1e8"
+    with started(*words, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
+        wait_until(lambda: any(tmp_path.iterdir()), process)
+        process.send_signal(number)
+        assert process.wait() == -number
+    assert not any(tmp_path.iterdir())
+
+
+def test_an_output_needs_a_name(tmp_path):
+    assert "lacks a file's name" in refusal("generate", "-o", f"{tmp_path}/nodir/")

@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import resource
+import signal
 import tarfile
 import zipfile
 from datetime import datetime, timedelta, timezone
@@ -16,7 +17,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from harness import refusal, shared, tgpipe
+from harness import refusal, shared, started, tgpipe, wait_until
 
 HEADER = "src,dst,time\n"
 
@@ -380,6 +381,16 @@ def test_bad_input(imported, cause):
 )
 def test_bad_columns(imported, columns, cause):
     assert cause in imported.refusal(GOOD, "--columns", columns)
+
+
+def test_a_signal_leaves_nothing(imported):
+    text = "src,dst,time,weight\n" + "a,b,1,2\n" * 200000
+    with started(*imported.words(text, []), env={"TGPIPE_CHUNK_BYTES": "1"}) as process:
+        draft = imported.folder / f"out.h5.partial-{process.pid}"
+        wait_until(draft.exists, process)
+        process.terminate()
+        assert process.wait() == -signal.SIGTERM
+    assert [path.name for path in imported.folder.iterdir()] == ["in.csv"]
 
 
 def test_too_many_categories(imported):
