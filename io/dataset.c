@@ -260,6 +260,11 @@ static tg_status check_stamp(tg_dataset *dataset, tg_event event, tg_stamp stamp
     if (!integer && !isfinite(stamp.real))
         return refuse(dataset, tg_fail(TG_BAD_INPUT, "/events/time[%" PRId64 "] is %s", event,
                                        isnan(stamp.real) ? "NaN" : "infinite"));
+    if (integer && stamp.integer == INT64_MIN)
+        return refuse(dataset,
+                      tg_fail(TG_BAD_INPUT,
+                              "/events/time[%" PRId64 "] is missing: it is the least int64, pandas' NaT",
+                              event));
     if (integer && stamp.integer == INT64_MAX) /* where HDF5 clips larger unsigned values */
         return refuse(dataset,
                       tg_fail(TG_BAD_INPUT, "/events/time[%" PRId64 "] is too large for int64", event));

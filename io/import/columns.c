@@ -34,13 +34,20 @@ static void drop_ending(word *name, const char *ending)
     if (length > tail && !strcmp(name->text + length - tail, ending)) name->text[length - tail] = '\0';
 }
 
-/* "FromNodeId" is "from", and "Time (s)" is "time". */
+/* "Time (s)" is "time". */
 static word fold(const char *name)
 {
     word folded = {{0}};
     for (size_t length = 0; *name && *name != '(' && *name != '[' && length + 1 < sizeof folded.text; name++)
         if (isalnum((unsigned char)*name) || (*name & 0x80))
             folded.text[length++] = (char)tolower((unsigned char)*name);
+    return folded;
+}
+
+/* For the name of an event's end: "FromNodeId" is "from". Not for others, since "tid" is no time. */
+static word fold_end(const char *name)
+{
+    word folded = fold(name);
     drop_ending(&folded, "id");
     drop_ending(&folded, "node");
     return folded;
@@ -57,7 +64,7 @@ static tg_column_kind usual_kind(const char *name)
 {
     word folded = fold(name);
     for (tg_column_kind kind = TG_COLUMN_SOURCE; kind <= TG_COLUMN_FEATURE; kind++)
-        if (among(folded, usual_names[kind])) return kind;
+        if (among(kind <= TG_COLUMN_DESTINATION ? fold_end(name) : folded, usual_names[kind])) return kind;
     for (size_t end = strlen(folded.text); end && isdigit((unsigned char)folded.text[end - 1]);)
         folded.text[--end] = '\0';
     return among(folded, numbered_features) || among(folded, feature_lists) ? TG_COLUMN_FEATURE
@@ -102,7 +109,7 @@ tg_status tg_columns_from_header(const tg_text_row *header, tg_column_kind *kind
 
 bool tg_columns_name_two_sides(const char *source, const char *destination)
 {
-    return among(fold(source), " user ") && among(fold(destination), " item movie product ");
+    return among(fold_end(source), " user ") && among(fold_end(destination), " item movie product ");
 }
 
 bool tg_columns_end_in_list(const tg_text_row *header)

@@ -1,6 +1,5 @@
 #include "io/import/table.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
@@ -13,24 +12,12 @@ typedef struct {
     float *values;
 } reader;
 
-static bool is_one_of(const char *text, const char *const *words)
-{
-    while (*words && strcasecmp(text, *words) != 0) words++;
-    return *words != NULL;
-}
-
-static bool is_missing(const char *text)
-{
-    static const char *const words[] = {"", "nan", "na", "n/a", "#n/a", "null", "none", NULL};
-    return !isdigit((unsigned char)*text) && is_one_of(text, words);
-}
-
 /* Says why `text`, which was to be a number, isn't one. */
 static tg_status refuse_number(const reader *r, const char *text, const char *advice)
 {
     const bool commas = r->layout->notation.decimal_mark == ',';
     double value = 0;
-    if (is_missing(text)) return tg_fail(TG_BAD_INPUT, "the value is missing ('%s')", text);
+    if (tg_is_missing(text)) return tg_fail(TG_BAD_INPUT, "the value is missing ('%s')", text);
     if (tg_parse_real(text, commas ? '.' : ',', &value))
         return tg_fail(TG_BAD_INPUT,
                        "'%.60s' has a %s, but numbers are being read with a decimal %s (see --decimal)", text,
@@ -43,9 +30,13 @@ static tg_status read_time(reader *r, const char *text)
     const tg_notation notation = r->layout->notation;
     if (tg_parse_moment(text, notation, &r->moment)) return TG_OK;
     double value = 0;
-    if (notation.date_format && !is_missing(text))
-        return tg_fail(TG_BAD_INPUT, "'%.60s' is not a date of the form %s (see --time-format)", text,
-                       notation.date_format);
+    if (notation.date_format && !tg_is_missing(text))
+        return tg_fail(
+            TG_BAD_INPUT, "'%.60s' is not a date of the form %s (see --time-format)%s", text,
+            notation.date_format,
+            strstr(notation.date_format, "%Z")
+                ? "; %Z reads only UTC, GMT and Z, so write other zones as offsets such as -05:00, for %z"
+                : "");
     if (tg_parse_real(text, notation.decimal_mark, &value))
         return tg_fail(TG_BAD_INPUT, "'%.60s' is too large for a time, which is a 64-bit integer", text);
     return refuse_number(r, text, "if the times are dates, give their form with --time-format");
@@ -53,12 +44,13 @@ static tg_status read_time(reader *r, const char *text)
 
 static tg_status read_value(const reader *r, const char *text, float *value)
 {
-    static const char *const truths[] = {"true", "yes", NULL}, *const falsehoods[] = {"false", "no", NULL};
+    static const char *const truths[] = {"true", "yes", "t", NULL}, *const falsehoods[] = {"false", "no", "f",
+                                                                                           NULL};
     double number = 0;
     if (!tg_parse_real(text, r->layout->notation.decimal_mark, &number)) {
-        if (is_one_of(text, truths))
+        if (tg_is_one_of(text, truths))
             number = 1;
-        else if (!is_one_of(text, falsehoods))
+        else if (!tg_is_one_of(text, falsehoods))
             return refuse_number(r, text, "--columns can make a column of words a category, or skip it");
     }
     *value = (float)number;
@@ -69,7 +61,7 @@ static tg_status read_label(const reader *r, const char *text)
 {
     float *label = &r->values[r->staging->field_count];
     *label = NAN;
-    return is_missing(text) ? TG_OK : read_value(r, text, label);
+    return tg_is_missing(text) ? TG_OK : read_value(r, text, label);
 }
 
 static tg_status check_length(const char *text)
@@ -194,15 +186,45 @@ static bool has_twin(const tg_dictionary *ids, const char *id)
 
 static void note_doubtful_ids(const tg_dictionary *ids)
 {
-    const char *twin = NULL, *gap = NULL;
+    const char *twin = NULL, *gap = NULL, *rounded = NULL;
     for (int32_t code = 0; code < ids->count; code++) {
         const char *id = tg_dictionary_text(ids, code);
         if (has_twin(ids, id)) twin = id;
-        if (is_missing(id)) gap = id;
+        if (tg_is_missing(id)) gap = id;
+        if (strchr(id, '+') && strpbrk(id, "eE") && tg_is_number(id)) rounded = id;
     }
     if (twin)
         tg_note("note: ids are text, so '%.*s' and '%s' are two nodes", (int)strlen(twin) - 2, twin, twin);
     if (gap) tg_note("note: ids are text, so '%s' is a node like any other", gap);
+    if (rounded)
+        tg_note("note: ids are text, and '%s' looks like a number that was rewritten, which may have joined "
+                "or split nodes",
+                rounded);
+}
+
+static bool spells_day(int64_t number)
+{
+    const int64_t year = number / 10000, month = number / 100 % 100, day = number % 100;
+    return year >= 1900 && year < 2100 && month >= 1 && month <= 12 && day >= 1 && day <= 31;
+}
+
+/* As numbers, 20231231 and 20240101 are 8,870 apart. */
+static void note_doubtful_times(const tg_layout *layout, const tg_staging *staging)
+{
+    static const struct {
+        const char *format;
+        int64_t scale;
+    } forms[] = {{"%Y%m%d", 1}, {"%Y%m%d%H%M%S", 1000000}};
+    if (layout->notation.date_format || staging->real_times || !staging->count) return;
+    for (int i = 0; i < TG_COUNT(forms); i++) {
+        int64_t days = 0;
+        while (days < staging->count && spells_day(staging->events[days].stamp.integer / forms[i].scale))
+            days++;
+        if (days == staging->count)
+            tg_note("note: times such as %" PRId64
+                    " are read as numbers; if they are dates, add --time-format %s",
+                    staging->events[0].stamp.integer, forms[i].format);
+    }
 }
 
 tg_status tg_table_read(tg_rows *rows, const tg_layout *layout, const char *output, tg_staging *staging)
@@ -215,6 +237,7 @@ tg_status tg_table_read(tg_rows *rows, const tg_layout *layout, const char *outp
     if (!status) status = read_rows(&r, rows);
     if (!status && staging->unsorted) tg_note("  the rows are not in time order, and will be sorted");
     for (int i = 0; !status && i < TG_COUNT(staging->ids); i++) note_doubtful_ids(&staging->ids[i]);
+    if (!status) note_doubtful_times(layout, staging);
     tg_arena_release(&arena);
     return status;
 }

@@ -171,9 +171,24 @@ static bool parse_date(const char *text, const char *format, tg_moment *moment)
     return fields.tm_mday == day; /* timegm makes 2 March of 30 February */
 }
 
+/* strptime's %Z passes over any zone's name and applies none, so without an offset only UTC's names will do.
+ */
+static bool parse_zoned_date(const char *text, const char *format, tg_moment *moment)
+{
+    static const char *const zones[] = {"UTC", "GMT", "Z"};
+    const char *field = strstr(format, "%Z");
+    if (!field || strstr(format, "%z")) return parse_date(text, format, moment);
+    for (int i = 0; i < TG_COUNT(zones); i++) {
+        char spelled[LONGEST_FORMAT];
+        snprintf(spelled, sizeof spelled, "%.*s %s%s", (int)(field - format), format, zones[i], field + 2);
+        if (parse_date(text, spelled, moment)) return true;
+    }
+    return false;
+}
+
 bool tg_parse_moment(const char *text, tg_notation notation, tg_moment *moment)
 {
-    if (notation.date_format) return parse_date(text, notation.date_format, moment);
+    if (notation.date_format) return parse_zoned_date(text, notation.date_format, moment);
     return parse_number(text, notation.decimal_mark, moment);
 }
 
@@ -189,4 +204,23 @@ bool tg_is_date(const char *text)
     for (const char *const *format = tg_date_formats; *format; format++)
         if (parse_date(text, *format, &moment)) return true;
     return false;
+}
+
+bool tg_resembles_date(const char *text, const char *format)
+{
+    tg_moment moment;
+    struct tm fields = {0};
+    return parse_date(text, format, &moment) || take_fields(&text, format, &fields);
+}
+
+bool tg_is_one_of(const char *text, const char *const *words)
+{
+    while (*words && strcasecmp(text, *words) != 0) words++;
+    return *words != NULL;
+}
+
+bool tg_is_missing(const char *text)
+{
+    static const char *const words[] = {"", "nan", "na", "n/a", "#n/a", "null", "\\n", "none", NULL};
+    return !is_digit(*text) && tg_is_one_of(text, words);
 }

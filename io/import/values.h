@@ -30,3 +30,12 @@ extern const char *const tg_date_formats[];
 /* Whether `text` is a number with either decimal mark, or a date in one of the formats above. */
 bool tg_is_number(const char *text);
 bool tg_is_date(const char *text);
+
+/* Whether `text` is laid out as `format` says, though it may name no moment or an unknown zone. */
+bool tg_resembles_date(const char *text, const char *format);
+
+/* Whether `text` is empty, or a word that stands for no value. */
+bool tg_is_missing(const char *text);
+
+/* Whether `text` is among the NULL-terminated `words`, in any case. */
+bool tg_is_one_of(const char *text, const char *const *words);

@@ -393,6 +393,44 @@ def test_a_signal_leaves_nothing(imported):
     assert [path.name for path in imported.folder.iterdir()] == ["in.csv"]
 
 
+def test_only_the_ends_lose_their_endings(imported):
+    data = imported("FID,tid,uid,ItemId,time\n0,9,a,b,1\n")
+    assert data["settings"]["columns"] == b"skip:2,src,dst,time"
+
+
+def test_postgresql(imported):
+    data = imported("src\tdst\ttime\tlabel\tw\na\t\\N\t1\t\\N\tt\na\tb\t2\tt\tf\n")
+    assert_array_equal(data["label"], [np.nan, 1])
+    assert data["features"].tolist() == [[1], [0]]
+    assert "'\\N' is a node like any other" in data["notes"]
+
+
+@pytest.mark.parametrize(
+    ("row", "note"),
+    [
+        ("1e+05,b,1", "'1e+05' looks like a number"),
+        ("a,1.23457E+11,1", "'1.23457E+11' looks like a number"),
+        ("a,b,20231231", "add --time-format %Y%m%d\n"),
+        ("a,b,20231231235959", "add --time-format %Y%m%d%H%M%S\n"),
+    ],
+)
+def test_doubtful_values_are_noted(imported, row, note):
+    assert note in imported(HEADER + row)["notes"]
+
+
+def test_plain_values_are_not_noted(imported):
+    assert "note:" not in imported(HEADER + "12e45,+4912,20231231\na,b,20231232\n")["notes"]
+
+
+def test_zones_by_name(imported):
+    flags = "--time-format", "%d %H:%M %Z %Y"
+    text = HEADER + "".join(f"a,b,02 00:01 {zone} 1970\n" for zone in ("UTC", "GMT", "Z"))
+    assert imported(text, *flags)["time"].tolist() == [86460] * 3
+    message = imported.refusal(text + "a,b,02 00:01 EST 1970\n", *flags)
+    assert "line 5, column 3" in message
+    assert "%Z reads only UTC" in message
+
+
 def test_too_many_categories(imported):
     text = "".join(f"a,b,1,c{i}\n" for i in range(4097))
     assert "line 4097, column 4 (category)" in imported.refusal(text, "--columns", "src,dst,time,category")

@@ -116,6 +116,8 @@ def test_text_is_printed_once_under_mpirun(tmp_path):
         ({"num_nodes": 2}, "not a node number from 0 to 1"),
         ({"events/negative": [0, 0, 0, 3]}, "/events/negative[3] is 3"),
         ({"events/time": [5, 6, 7, 1]}, "/events/time[3] is 1, before"),
+        ({"events/time": [-(2**63), 6, 7, 9]}, "/events/time[0] is missing"),
+        ({"events/time": [5, 6, -(2**63), 9]}, "/events/time[2] is missing"),
         ({"events/time": [5, 6, np.nan, 9]}, "/events/time[2] is NaN"),
         ({"events/features": [[0, 0]] * 3 + [[0, np.nan]]}, "/events/features[3, 1] is NaN"),
         ({"nodes/features": [[0], [0], [1e300]]}, "/nodes/features[2, 0] is infinite"),
