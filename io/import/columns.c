@@ -117,6 +117,11 @@ bool tg_columns_end_in_list(const tg_text_row *header)
     return header->filled && among(fold(header->cells[header->count - 1]), feature_lists);
 }
 
+bool tg_columns_end_in_jodie_list(const tg_text_row *header)
+{
+    return tg_columns_end_in_list(header) && !among(fold(header->cells[header->count - 1]), " features ");
+}
+
 /* A piece of --columns, without the blanks around it. */
 typedef struct {
     char text[256];
@@ -196,6 +201,17 @@ tg_status tg_columns_from_picks(const char *picks, const tg_text_row *header, tg
         if (status) return status;
     } while (*picks++);
     return check_kinds(kinds, header->count, "--columns");
+}
+
+bool tg_columns_are_picks(const char *columns)
+{
+    return columns && strchr(columns, '=');
+}
+
+tg_status tg_columns_from_names(const char *columns, const tg_text_row *header, tg_column_kind *kinds)
+{
+    if (tg_columns_are_picks(columns)) return tg_columns_from_picks(columns, header, kinds);
+    return tg_columns_from_header(header, kinds);
 }
 
 void tg_columns_write_list(const tg_column_kind *kinds, int count, char *list)

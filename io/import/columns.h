@@ -28,14 +28,28 @@ tg_status tg_columns_from_picks(const char *picks, const tg_text_row *header, tg
 /* By the usual names. Columns of other names are skipped. */
 tg_status tg_columns_from_header(const tg_text_row *header, tg_column_kind *kinds);
 
-/* By the values of `count` rows, with no header. After a failure `kinds` is a guess to offer the user. */
-tg_status tg_columns_from_values(const tg_text_row *rows, int count, int width, tg_column_kind *kinds);
+/* Whether the value of --columns, which may be NULL, picks by name. */
+bool tg_columns_are_picks(const char *columns);
+
+/* By the picks in `columns` if it has any, and else by the usual names. */
+tg_status tg_columns_from_names(const char *columns, const tg_text_row *header, tg_column_kind *kinds);
+
+/* By the values of `count` rows, with no header. `time_format` may be NULL. After a failure `kinds` is a
+ * guess to offer the user. */
+tg_status tg_columns_from_values(const tg_text_row *rows, int count, int width, const char *time_format,
+                                 tg_column_kind *kinds);
+
+/* Whether the first cells of `count` rows look like row numbers. */
+bool tg_columns_begin_with_index(const tg_text_row *rows, int count);
 
 /* Whether the names of the two ends say that they are different things, as user and item do. */
 bool tg_columns_name_two_sides(const char *source, const char *destination);
 
 /* Whether the header's last name stands for all further columns, as in JODIE's files. */
 bool tg_columns_end_in_list(const tg_text_row *header);
+
+/* Whether that name is JODIE's own, which unlike `features` can't be meant for one column. */
+bool tg_columns_end_in_jodie_list(const tg_text_row *header);
 
 /* The first column of that kind, or -1. */
 int tg_columns_find(const tg_column_kind *kinds, int count, tg_column_kind kind);

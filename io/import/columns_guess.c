@@ -1,6 +1,7 @@
 /* Columns told from their values. */
 #include "io/import/columns.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "io/import/values.h"
@@ -17,7 +18,7 @@ static bool is_unix_time(double value)
 }
 
 /* A majority decides, so that one bad cell is reported at its own line later. */
-static likeness judge(const tg_text_row *rows, int count, int column)
+static likeness judge(const tg_text_row *rows, int count, int column, const char *time_format)
 {
     int cells = 0, numbers = 0, unix_times = 0, dates = 0, rises = 0, falls = 0;
     double previous = NAN;
@@ -27,7 +28,7 @@ static likeness judge(const tg_text_row *rows, int count, int column)
         double value = 0;
         cells++;
         if (!tg_parse_real(cell, '.', &value) && !tg_parse_real(cell, ',', &value)) {
-            dates += tg_is_date(cell);
+            dates += tg_is_date(cell) || (time_format && tg_resembles_date(cell, time_format));
             continue;
         }
         numbers++;
@@ -42,21 +43,48 @@ static likeness judge(const tg_text_row *rows, int count, int column)
     return rises && !falls ? RISING : NUMBERS;
 }
 
-tg_status tg_columns_from_values(const tg_text_row *rows, int count, int width, tg_column_kind *kinds)
+/* They count from 0 or 1; or, as in a filtered table, they rise for longer than sources would. */
+bool tg_columns_begin_with_index(const tg_text_row *rows, int count)
 {
-    int time = 0, rivals = 0;
+    enum { LONG_RISE = 20 };
+    int cells = 0;
+    bool counts = true;
+    double previous = -1;
+    for (int i = 0; i < count; i++) {
+        if (rows[i].comment) continue;
+        double value = 0;
+        if (!tg_parse_real(rows[i].cells[0], '.', &value) || value != floor(value)) return false;
+        if (value <= previous || is_unix_time(value)) return false;
+        counts = counts && (cells ? value == previous + 1 : value <= 1);
+        previous = value;
+        cells++;
+    }
+    return cells >= (counts ? 2 : LONG_RISE);
+}
+
+tg_status tg_columns_from_values(const tg_text_row *rows, int count, int width, const char *time_format,
+                                 tg_column_kind *kinds)
+{
+    const int first = width > 3 && tg_columns_begin_with_index(rows, count);
+    int time = first, rivals = 0;
     likeness best = WORDS;
-    for (int i = 0; i < width; i++) {
-        const likeness found = judge(rows, count, i);
+    kinds[0] = TG_COLUMN_SKIP;
+    for (int i = first; i < width; i++) {
+        const likeness found = judge(rows, count, i, time_format);
         kinds[i] = found == WORDS || found == DATES ? TG_COLUMN_SKIP : TG_COLUMN_FEATURE;
         if (found < best) continue;
         rivals = found == best ? rivals + 1 : 0;
-        if (found > best || i < 4) time = i;
+        if (found > best || i < first + 4) time = i;
         best = found;
     }
     kinds[time] = TG_COLUMN_TIME;
-    kinds[time == 0 ? 1 : 0] = TG_COLUMN_SOURCE;
-    kinds[time <= 1 ? 2 : 1] = TG_COLUMN_DESTINATION;
+    kinds[first + (time == first)] = TG_COLUMN_SOURCE;
+    kinds[first + 1 + (time <= first + 1)] = TG_COLUMN_DESTINATION;
+    if (first)
+        return tg_fail(TG_BAD_INPUT,
+                       "there is no header, and from line %" PRId64
+                       " column 1 may hold row numbers or sources",
+                       rows->line);
     if (width > 4) return tg_fail(TG_BAD_INPUT, "there is no header to say what its %d columns are", width);
     if (time != width - 1 || best < RISING || rivals)
         return tg_fail(TG_BAD_INPUT,

@@ -1,21 +1,22 @@
 /* Where a table begins, and what its columns are. */
 #include "io/import/layout.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 /* A header is looked for until this many rows have looked like events: a title may look like one too. */
 enum { HEADER_PATIENCE = 3, LONGEST_NAME = 128, LONGEST_ADVICE = 512 };
 
-static bool picks_by_name(const tg_import_settings *settings)
+static bool lists_columns(const tg_import_settings *settings)
 {
-    return settings->columns && strchr(settings->columns, '=');
+    return settings->columns && !tg_columns_are_picks(settings->columns);
 }
 
-static tg_status read_header(const tg_layout *layout, const tg_text_row *header,
-                             const tg_import_settings *settings)
+static tg_status guess_kinds(const tg_layout *layout, int width)
 {
-    if (picks_by_name(settings)) return tg_columns_from_picks(settings->columns, header, layout->kinds);
-    return tg_columns_from_header(header, layout->kinds);
+    const tg_sample *sample = &layout->sample;
+    return tg_columns_from_values(sample->rows + layout->first, sample->count - layout->first, width,
+                                  sample->settings->time_format, layout->kinds);
 }
 
 /* The first row whose names give the columns. It may be a comment, as NumPy and SNAP write theirs. */
@@ -26,7 +27,7 @@ static bool find_known_header(tg_layout *layout, const tg_import_settings *setti
         const tg_text_row *row = &sample->rows[i];
         events += tg_sample_is_event(sample, row);
         if (row->comment && row->count != sample->width) continue;
-        if (read_header(layout, row, settings)) continue;
+        if (tg_columns_from_names(settings->columns, row, layout->kinds)) continue;
         if (!layout->header || layout->header->comment) {
             layout->header = row;
             layout->first = i + 1;
@@ -40,26 +41,103 @@ static bool is_faulty_event(const tg_sample *sample, const tg_text_row *row)
 {
     if (row->filled < 2) return false;
     const char *last = row->cells[row->count - 1];
-    return tg_is_number(row->cells[0]) ||
-           (row->count == sample->width && (tg_is_number(last) || tg_is_date(last)));
+    return tg_is_number(row->cells[0]) || (row->count == sample->width && tg_sample_is_value(sample, last));
+}
+
+/* Whether one of the events has `text` in that column. */
+static bool column_holds(const tg_layout *layout, int column, const char *text)
+{
+    for (int i = layout->first; i < layout->sample.count; i++) {
+        const tg_text_row *row = &layout->sample.rows[i];
+        if (tg_sample_is_event(&layout->sample, row) && !strcmp(row->cells[column], text)) return true;
+    }
+    return false;
+}
+
+/* Whether a row above the events is one too, with a bad time: that is missing, or its ids come again. */
+static bool lacks_only_time(const tg_layout *layout, const tg_text_row *row)
+{
+    if (row->count != layout->sample.width || row->filled < 2) return false;
+    const int time = tg_columns_find(layout->kinds, row->count, TG_COLUMN_TIME),
+              source = tg_columns_find(layout->kinds, row->count, TG_COLUMN_SOURCE),
+              destination = tg_columns_find(layout->kinds, row->count, TG_COLUMN_DESTINATION);
+    if (time < 0 || source < 0 || destination < 0) return false;
+    return tg_is_missing(row->cells[time]) || (column_holds(layout, source, row->cells[source]) &&
+                                               column_holds(layout, destination, row->cells[destination]));
+}
+
+/* Which the names of rows never do. */
+static bool first_cells_repeat(const tg_layout *layout)
+{
+    const tg_text_row *rows = layout->sample.rows;
+    for (int i = layout->first; i < layout->sample.count; i++)
+        for (int j = layout->first; j < i; j++)
+            if (!rows[i].comment && !rows[j].comment && !strcmp(rows[i].cells[0], rows[j].cells[0]))
+                return true;
+    return false;
+}
+
+/* R numbers its rows, or else puts their names in quotes like those of the header. */
+static bool has_row_names(const tg_layout *layout, const tg_text_row *header)
+{
+    const tg_text_row *top = &layout->sample.rows[layout->first];
+    if (tg_columns_begin_with_index(top, layout->sample.count - layout->first)) return true;
+    return *header->raw == '"' && *top->raw == '"' && !first_cells_repeat(layout);
 }
 
 /* Events begin at the first row that looks like one. A full row before it is a header. */
-static void find_first_event(tg_layout *layout)
+static void find_first_event(tg_layout *layout, const tg_import_settings *settings)
 {
     const tg_sample *sample = &layout->sample;
     for (; layout->first < sample->count; layout->first++) {
         const tg_text_row *row = &sample->rows[layout->first];
-        if (row->comment) continue;
-        if (tg_sample_is_event(sample, row) || is_faulty_event(sample, row)) return;
-        layout->header = row->count == sample->width && row->filled >= 3 ? row : NULL;
+        if (!row->comment && (tg_sample_is_event(sample, row) || is_faulty_event(sample, row))) break;
     }
+    if (sample->width < 3) return;
+    int listed = 0;
+    const bool known =
+        !(lists_columns(settings) ? tg_columns_from_list(settings->columns, layout->kinds, &listed)
+                                  : guess_kinds(layout, sample->width));
+    int above = layout->first - 1;
+    for (; above >= 0; above--) {
+        if (sample->rows[above].comment) continue;
+        if (!known || !lacks_only_time(layout, &sample->rows[above])) break;
+        layout->first = above;
+    }
+    if (above < 0 || layout->first == sample->count) return;
+    const tg_text_row *row = &sample->rows[above];
+    if (row->filled >= 3 &&
+        (row->count == sample->width || (row->count == sample->width - 1 && has_row_names(layout, row))))
+        layout->header = row;
+}
+
+/* Whether the cells from `first` on are 0, 1, 2..., which is how pandas heads columns that have no names. */
+static bool numbers_columns(const tg_text_row *row, int first)
+{
+    for (int i = first; i < row->count; i++) {
+        char number[16];
+        snprintf(number, sizeof number, "%d", i - first);
+        if (strcmp(row->cells[i], number) != 0) return false;
+    }
+    return row->count - first >= 3;
+}
+
+/* After an empty cell, for the index, such numbers are a header. Without one they may be an event. */
+static void find_numbered_header(tg_layout *layout)
+{
+    if (layout->header || layout->first == layout->sample.count) return;
+    const tg_text_row *row = &layout->sample.rows[layout->first];
+    layout->doubtful_first = numbers_columns(row, 0);
+    if (*row->cells[0] || !numbers_columns(row, 1)) return;
+    layout->header = row;
+    layout->first++;
 }
 
 static tg_status find_start(tg_layout *layout, tg_rows *rows, const tg_import_settings *settings)
 {
     const tg_sample *sample = &layout->sample;
-    if (!find_known_header(layout, settings)) find_first_event(layout);
+    if (!find_known_header(layout, settings)) find_first_event(layout, settings);
+    find_numbered_header(layout);
     while (layout->first < sample->count && sample->rows[layout->first].comment) layout->first++;
     if (layout->first < sample->count && (layout->header || sample->width >= 3)) return TG_OK;
     tg_status status = TG_OK;
@@ -68,7 +146,8 @@ static tg_status find_start(tg_layout *layout, tg_rows *rows, const tg_import_se
     if (!sample->count) return tg_fail(TG_BAD_INPUT, "%s is empty", sample->name);
     tg_message_set("there are no events, which are rows of a source, a destination and a time");
     return tg_sample_refuse(
-        sample, "If these are events, see --delimiter and --no-comments in `tgpipe import --help`");
+        sample,
+        "If these are events, see --delimiter, --time-format and --no-comments in `tgpipe import --help`");
 }
 
 static bool column_is_empty(const tg_layout *layout, int column)
@@ -92,19 +171,12 @@ static int find_width(const tg_layout *layout)
     return width;
 }
 
-static tg_status guess_kinds(const tg_layout *layout)
-{
-    const tg_sample *sample = &layout->sample;
-    return tg_columns_from_values(sample->rows + layout->first, sample->count - layout->first, layout->width,
-                                  layout->kinds);
-}
-
 /* Fails with the message that was just set, and a guess for the user to check. */
 static tg_status ask_for_columns(const tg_layout *layout)
 {
     char cause[TG_MESSAGE_SIZE], advice[LONGEST_ADVICE];
     snprintf(cause, sizeof cause, "%s", tg_message());
-    guess_kinds(layout);
+    guess_kinds(layout, layout->width);
     tg_columns_write_list(layout->kinds, layout->width, layout->columns_text);
     snprintf(advice, sizeof advice,
              "Say what each column is (src, dst, time, label, feature, category or skip)%s, perhaps: "
@@ -112,6 +184,70 @@ static tg_status ask_for_columns(const tg_layout *layout)
              layout->header ? " or pick by name (src=NAME,dst=NAME,time=NAME)" : "", layout->columns_text);
     tg_message_set("%s", cause);
     return tg_sample_refuse(&layout->sample, advice);
+}
+
+static tg_status ask_about_numbers(const tg_layout *layout)
+{
+    char advice[LONGEST_ADVICE];
+    guess_kinds(layout, layout->width);
+    tg_columns_write_list(layout->kinds, layout->width, layout->columns_text);
+    snprintf(advice, sizeof advice,
+             "If it is a header, pick by its numbers, perhaps: --columns src=%d,dst=%d,time=%d\n"
+             "If it is an event, list the columns, perhaps: --columns %.300s",
+             tg_columns_find(layout->kinds, layout->width, TG_COLUMN_SOURCE),
+             tg_columns_find(layout->kinds, layout->width, TG_COLUMN_DESTINATION),
+             tg_columns_find(layout->kinds, layout->width, TG_COLUMN_TIME), layout->columns_text);
+    tg_message_set("line %" PRId64 " may be an event, or a header of column numbers as pandas writes it",
+                   layout->sample.rows[layout->first].line);
+    return tg_sample_refuse(&layout->sample, advice);
+}
+
+static tg_status ask_about_short_header(const tg_layout *layout, const tg_import_settings *settings)
+{
+    const tg_text_row *header = layout->header;
+    char advice[LONGEST_ADVICE];
+    if (tg_columns_from_names(settings->columns, header, layout->kinds)) guess_kinds(layout, header->count);
+    tg_columns_write_list(layout->kinds, header->count, layout->columns_text);
+    snprintf(advice, sizeof advice,
+             "If the first column holds row names, add --columns skip,%.200s\n"
+             "If it is the last that has no name, add --columns %.200s,%s",
+             layout->columns_text, layout->columns_text, tg_columns_end_in_list(header) ? "feature" : "skip");
+    tg_message_set("the header on line %" PRId64 " has %d names, but the rows have %d cells", header->line,
+                   header->count, layout->sample.width);
+    return tg_sample_refuse(&layout->sample, advice);
+}
+
+static tg_status add_row_names(tg_layout *layout)
+{
+    tg_sample *sample = &layout->sample;
+    tg_text_row *header = &sample->rows[layout->header - sample->rows];
+    const char **cells = tg_arena_take(&sample->arena, header->count + 1, sizeof *cells);
+    if (!cells) return tg_arena_status(&sample->arena, "the columns");
+    cells[0] = "";
+    for (int i = 0; i < header->count; i++) cells[i + 1] = header->cells[i];
+    header->cells = cells;
+    header->count++;
+    layout->row_names = true;
+    return TG_OK;
+}
+
+/* A header that is one name short lacks the first, as R's write.table has it, or ends in a list of two. */
+static tg_status align_header(tg_layout *layout, const tg_import_settings *settings)
+{
+    const tg_text_row *header = layout->header;
+    if (!header || header->count != layout->sample.width - 1 || column_is_empty(layout, header->count))
+        return TG_OK;
+    if (lists_columns(settings)) {
+        int count = 0;
+        const bool whole =
+            !tg_columns_from_list(settings->columns, layout->kinds, &count) && count > header->count;
+        const bool named = whole ? layout->kinds[0] == TG_COLUMN_SKIP : has_row_names(layout, header);
+        return named ? add_row_names(layout) : TG_OK;
+    }
+    if (tg_columns_end_in_jodie_list(header)) return TG_OK;
+    if (has_row_names(layout, header)) return add_row_names(layout);
+    if (tg_columns_end_in_list(header) && first_cells_repeat(layout)) return TG_OK;
+    return ask_about_short_header(layout, settings);
 }
 
 static tg_status read_list(tg_layout *layout, const char *list)
@@ -128,11 +264,11 @@ static tg_status read_list(tg_layout *layout, const char *list)
 static tg_status find_kinds(tg_layout *layout, const tg_import_settings *settings)
 {
     const tg_text_row *header = layout->header;
-    if (settings->columns && !picks_by_name(settings)) return read_list(layout, settings->columns);
+    if (lists_columns(settings)) return read_list(layout, settings->columns);
     if (!header && settings->columns)
         return tg_fail(TG_BAD_INPUT, "--columns picks by name, but there is no header with those names");
-    if (!header) return guess_kinds(layout);
-    const tg_status status = read_header(layout, header, settings);
+    if (!header) return guess_kinds(layout, layout->width);
+    const tg_status status = tg_columns_from_names(settings->columns, header, layout->kinds);
     for (int i = header->count; i < layout->width; i++) layout->kinds[i] = layout->kinds[header->count - 1];
     return status;
 }
@@ -171,15 +307,17 @@ static void find_sides(tg_layout *layout, const tg_import_settings *settings)
 tg_status tg_layout_find(tg_layout *layout, tg_rows *rows, const tg_import_settings *settings)
 {
     *layout = (tg_layout){0};
-    tg_status status = tg_sample_take(&layout->sample, rows, (tg_delimiter)settings->delimiter);
+    tg_status status = tg_sample_take(&layout->sample, rows, settings);
     if (status) return status;
     tg_arena *arena = &layout->sample.arena;
     layout->kinds = tg_arena_take(arena, TG_MAX_COLUMNS, sizeof *layout->kinds);
     layout->columns_text = tg_arena_take(arena, TG_MAX_COLUMNS, TG_COLUMN_TEXT_BYTES);
     status = tg_arena_status(arena, "the columns");
     if (!status) status = find_start(layout, rows, settings);
+    if (!status) status = align_header(layout, settings);
     if (status) return status;
     layout->width = find_width(layout);
+    if (layout->doubtful_first && !settings->columns) return ask_about_numbers(layout);
     if (find_kinds(layout, settings)) return ask_for_columns(layout);
     tg_columns_write_list(layout->kinds, layout->width, layout->columns_text);
     status = name_columns(layout);

@@ -10,6 +10,8 @@ typedef struct {
     const tg_text_row *header; /* in the sample, or NULL */
     int first;                 /* the sample's row at which events begin; earlier ones are titles */
     int width;
+    bool row_names;      /* the header had no cell for the first column, and was given an empty one */
+    bool doubtful_first; /* the first event is 0,1,2..., which may be a header */
     tg_column_kind *kinds;
     const char **names; /* each column's, from the header or else by its number */
     char *columns_text; /* `kinds` as a value of --columns */

@@ -40,7 +40,8 @@ static int commonest_width(const tg_sample *sample)
 static tg_status copy_rows(tg_sample *sample, tg_rows *rows, tg_delimiter delimiter, int wanted)
 {
     tg_arena_release(&sample->arena);
-    *sample = (tg_sample){.name = tg_input_name(rows->input), .delimiter = delimiter};
+    *sample =
+        (tg_sample){.name = tg_input_name(rows->input), .settings = sample->settings, .delimiter = delimiter};
     sample->rows = tg_arena_take(&sample->arena, SAMPLE_ROWS, sizeof *sample->rows);
     if (!sample->rows) return tg_arena_status(&sample->arena, "the first rows");
     tg_rows_restart(rows, delimiter);
@@ -57,54 +58,80 @@ static tg_status copy_rows(tg_sample *sample, tg_rows *rows, tg_delimiter delimi
     return tg_arena_status(&sample->arena, "the first rows");
 }
 
+bool tg_sample_is_value(const tg_sample *sample, const char *text)
+{
+    const char *format = sample->settings->time_format;
+    return tg_is_number(text) || tg_is_date(text) || (format && tg_resembles_date(text, format));
+}
+
 bool tg_sample_is_event(const tg_sample *sample, const tg_text_row *row)
 {
     if (row->comment || row->count != sample->width || row->filled < 3) return false;
     for (int i = 0; i < row->count; i++)
-        if (tg_is_number(row->cells[i]) || tg_is_date(row->cells[i])) return true;
+        if (tg_sample_is_value(sample, row->cells[i])) return true;
     return false;
 }
 
 static bool is_known_header(tg_sample *sample, const tg_text_row *row)
 {
     tg_column_kind *kinds = tg_arena_take(&sample->arena, row->count, sizeof *kinds);
-    return kinds && !tg_columns_from_header(row, kinds);
+    return kinds && !tg_columns_from_names(sample->settings->columns, row, kinds);
 }
 
-/* How much the rows look like a table of events. A header of the usual names counts as much as all else. */
+/* How much the rows look like a table of events. A header of the usual or the picked names counts as much as
+ * all else. */
 static int score(tg_sample *sample)
 {
     int points = 0;
     bool headed = false;
     for (int i = 0; sample->width >= 3 && i < sample->count; i++) {
         const tg_text_row *row = &sample->rows[i];
-        if (row->comment || row->count != sample->width) continue;
-        const bool event = tg_sample_is_event(sample, row);
-        headed = headed || (!event && is_known_header(sample, row));
-        points += 1 + event;
+        if (row->comment) continue;
+        const bool fits = row->count == sample->width || row->count == sample->width - 1; /* as R's header */
+        headed = headed || (fits && is_known_header(sample, row));
+        if (row->count == sample->width) points += 1 + tg_sample_is_event(sample, row);
     }
     return headed ? 2 * points : points;
 }
 
+/* Whether the first row has the table's width, or under titles the row before the first event. */
+static bool starts_in_full(const tg_sample *sample)
+{
+    const tg_text_row *previous = NULL;
+    for (const tg_text_row *row = sample->rows; row < sample->rows + sample->count; row++) {
+        if (row->comment) continue;
+        if (!previous && row->count == sample->width) return true;
+        if (previous && tg_sample_is_event(sample, row)) return previous->count == sample->width;
+        previous = row;
+    }
+    return false;
+}
+
 /* Takes the first delimiter that does nearly as well as the best: in their order, each is likelier than the
- * ones before it to occur inside cells. Where none makes a table, a comma shows best what is wrong. */
+ * ones before it to occur inside cells. One that splits the first row like the rest goes before one that
+ * doesn't. Where none makes a table, a comma shows best what is wrong. */
 static tg_status choose_delimiter(tg_sample *sample, tg_rows *rows, tg_delimiter *delimiter)
 {
     int scores[TG_BLANKS + 1] = {0}, best = 0;
+    bool full[TG_BLANKS + 1] = {0};
     for (tg_delimiter trial = TG_TAB; trial <= TG_BLANKS; trial++) {
         const tg_status status = copy_rows(sample, rows, trial, TRIAL_ROWS);
         if (status) return status;
         scores[trial] = score(sample);
+        full[trial] = starts_in_full(sample);
         best = (int)tg_max(best, scores[trial]);
     }
     *delimiter = best ? TG_TAB : TG_COMMA;
     while (4 * scores[*delimiter] < 3 * best) ++*delimiter;
+    for (tg_delimiter trial = *delimiter; best && !full[*delimiter] && trial <= TG_BLANKS; trial++)
+        if (full[trial] && 4 * scores[trial] >= 3 * best) *delimiter = trial;
     return TG_OK;
 }
 
-tg_status tg_sample_take(tg_sample *sample, tg_rows *rows, tg_delimiter delimiter)
+tg_status tg_sample_take(tg_sample *sample, tg_rows *rows, const tg_import_settings *settings)
 {
-    *sample = (tg_sample){0};
+    *sample = (tg_sample){.settings = settings};
+    tg_delimiter delimiter = (tg_delimiter)settings->delimiter;
     const tg_status status = delimiter ? TG_OK : choose_delimiter(sample, rows, &delimiter);
     return status ? status : copy_rows(sample, rows, delimiter, SAMPLE_ROWS);
 }

@@ -5,6 +5,7 @@
 
 typedef struct {
     const char *name; /* of the input */
+    const tg_import_settings *settings;
     tg_delimiter delimiter;
     tg_text_row *rows; /* none of them empty */
     int count;
@@ -14,7 +15,10 @@ typedef struct {
 } tg_sample;
 
 /* Leaves `rows` at its first row, with the sample's delimiter. Release the arena whatever the status. */
-tg_status tg_sample_take(tg_sample *sample, tg_rows *rows, tg_delimiter delimiter);
+tg_status tg_sample_take(tg_sample *sample, tg_rows *rows, const tg_import_settings *settings);
+
+/* Whether `text` is a number or a date, in a usual form or the user's. */
+bool tg_sample_is_value(const tg_sample *sample, const char *text);
 
 /* Whether a row could be an event: it has the usual width, three values, and a number or date among them. */
 bool tg_sample_is_event(const tg_sample *sample, const tg_text_row *row);

@@ -431,6 +431,77 @@ def test_zones_by_name(imported):
     assert "%Z reads only UTC" in message
 
 
+@pytest.mark.parametrize("flags", [[], ["--columns", "src,dst,time"]])
+def test_a_time_format_tells_events_from_titles(imported, flags):
+    text = "alice,bob,1/2/70\nbob,carl,1/3/70\n7,carl,1/4/70\n"
+    assert imported(text, "--time-format", "%m/%d/%y", *flags)["time"].tolist() == [86400, 172800, 259200]
+
+
+@pytest.mark.parametrize("title", ["", "Sales\n"])
+@pytest.mark.parametrize("columns", ["src=buyer,dst=seller,time=when", "src,dst,time,skip"])
+def test_a_header_decides_the_delimiter(imported, title, columns):
+    text = title + "buyer,seller,when,tags\n" + "".join(f"u{i},p{i},{i},a;b;{i + 7}\n" for i in range(30))
+    assert imported(text, "--columns", columns)["pairs"] == [(f"u{i}", f"p{i}") for i in range(30)]
+    assert "the header doesn't say which column is src" in imported.refusal(text)
+
+
+@pytest.mark.parametrize("flags", [[], ["--columns", "src,dst,time"]])
+@pytest.mark.parametrize("top", ["alice,bob,NA", "alice,bob,", "alice,bob,nan\nx,y,nan", "bob,dan,soon"])
+def test_a_bad_first_row_is_no_header(imported, top, flags):
+    text = f"{top}\nbob,carl,1700000000\ncarl,dan,1700000001\ndan,eve,1700000002\n"
+    assert "line 1, column 3 (time)" in imported.refusal(text, *flags)
+
+
+def test_a_padded_title_is_no_event(imported):
+    data = imported("Made by,Alice,\nbuyer,seller,when\na,b,1\n", "--columns", "src,dst,time")
+    assert data["pairs"] == [("a", "b")]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ('"src" "dst" "time" "w"\n"9" 10 20 100 0.5\n"4" 11 21 101 1.5\n', []),
+        ("src\tdst\ttime\tfeatures\n1\t10\t20\t100\t0.5\n2\t11\t21\t101\t1.5\n", []),
+        ('"src","dst","time","features"\n"1",10,20,100,0.5\n"2",11,21,101,1.5\n', []),
+        ("a b c d\n1 10 20 100 0.5\n2 11 21 101 1.5\n", ["--columns", "src=a,dst=b,time=c,feature=d"]),
+        ("src dst time w\nx 10 20 100 0.5\ny 11 21 101 1.5\n", ["--columns", "skip,src,dst,time,feature"]),
+    ],
+)
+def test_row_names(imported, text, flags):
+    data = imported(text, *flags)
+    assert data["pairs"] == [("10", "20"), ("11", "21")]
+    assert (data["time"].tolist(), data["features"].tolist()) == ([100, 101], [[0.5], [1.5]])
+    assert "column 1 is taken for row names" in data["notes"]
+
+
+def test_short_headers_without_row_names(imported):
+    rows = "1,20,100,5,6\n2,21,101,7,8\n"
+    assert imported("src,dst,time,comma_separated_list_of_features\n" + rows)["features"].shape == (2, 2)
+    assert imported("src,dst,time,features\n" + rows * 2)["features"].shape == (4, 2)
+    assert imported(HEADER + "1,5,3,\n2,6,4,\n")["pairs"] == [("1", "5"), ("2", "6")]
+    message = imported.refusal(HEADER + "a,b,1,5\nc,d,2,6\n")
+    assert "--columns skip,src,dst,time\n" in message
+    assert "--columns src,dst,time,skip\n" in message
+
+
+def test_columns_that_pandas_numbered(imported):
+    text = "0,1,2\n10,20,1700000000\n11,21,1700000001\n"
+    message = imported.refusal(text)
+    assert "line 1 may be an event" in message
+    assert "--columns src=0,dst=1,time=2\n" in message
+    assert imported(text, "--columns", "src=0,dst=1,time=2")["pairs"] == [("10", "20"), ("11", "21")]
+    data = imported(text, "--columns", "src,dst,time")
+    assert data["pairs"] == [("0", "1"), ("10", "20"), ("11", "21")]
+    assert "line 1 is read as an event" in data["notes"]
+
+
+@pytest.mark.parametrize(("top", "step"), [("", 1), ("", 3), (",0,1,2\n", 1)])
+def test_rows_that_pandas_numbered(imported, top, step):
+    text = top + "".join(f"{i * step},10,20,{1700000000 + i}\n" for i in range(25))
+    assert imported.refusal(text).endswith("--columns skip,src,dst,time\n")
+    assert imported(text, "--columns", "skip,src,dst,time")["pairs"] == [("10", "20")] * 25
+
+
 def test_too_many_categories(imported):
     text = "".join(f"a,b,1,c{i}\n" for i in range(4097))
     assert "line 4097, column 4 (category)" in imported.refusal(text, "--columns", "src,dst,time,category")
