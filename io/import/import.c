@@ -9,6 +9,7 @@
 
 const char *const tg_delimiter_names[] = {"auto", "tab", "semicolon", "pipe", "comma", "blanks", NULL};
 const char *const tg_decimal_names[] = {"auto", "point", "comma", NULL};
+const char *const tg_quotes_names[] = {"auto", "csv", "none", NULL};
 
 static tg_status check_request(const tg_import_settings *settings, const char *path)
 {
@@ -49,6 +50,7 @@ static tg_status record_layout(tg_dataset_writer *writer, const tg_layout *layou
         writer, "/import", "decimal",
         tg_decimal_names[notation->decimal_mark == ',' ? TG_DECIMAL_COMMA : TG_DECIMAL_POINT]);
     tg_dataset_set_text(writer, "/import", "time_format", notation->date_format ? notation->date_format : "");
+    tg_dataset_set_text(writer, "/import", "quotes", tg_quotes_names[settings->quotes]);
     tg_dataset_set_integer(writer, "/import", "bipartite", layout->bipartite);
     tg_dataset_set_integer(writer, "/import", "no_comments", settings->no_comments);
     return layout->header ? tg_dataset_put_texts(writer, "/import/header", layout->width, layout->names)
@@ -62,7 +64,7 @@ tg_status tg_import(const tg_import_settings *settings, const char *path, tg_dat
     tg_staging staging = {0};
     tg_dataset_writer *writer = NULL;
     tg_status status = check_request(settings, path);
-    if (!status) status = tg_rows_open(&rows, settings->input, !settings->no_comments);
+    if (!status) status = tg_rows_open(&rows, settings);
     if (!status) status = tg_layout_find(&layout, &rows, settings);
     if (!status) tg_layout_report(&layout);
     if (!status) status = tg_table_read(&rows, &layout, path, &staging);

@@ -10,9 +10,10 @@
 
 typedef enum { TG_DELIMITER_AUTO, TG_TAB, TG_SEMICOLON, TG_PIPE, TG_COMMA, TG_BLANKS } tg_delimiter;
 typedef enum { TG_DECIMAL_AUTO, TG_DECIMAL_POINT, TG_DECIMAL_COMMA } tg_decimal;
+typedef enum { TG_QUOTES_AUTO, TG_QUOTES_CSV, TG_QUOTES_NONE } tg_quotes;
 
 /* Their names, NULL-terminated. */
-extern const char *const tg_delimiter_names[], *const tg_decimal_names[];
+extern const char *const tg_delimiter_names[], *const tg_decimal_names[], *const tg_quotes_names[];
 
 /* Whatever is zero or NULL is worked out from the input's first rows. */
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     const char *time_format; /* of strptime */
     int delimiter;           /* a tg_delimiter */
     int decimal;             /* a tg_decimal */
+    int quotes;              /* a tg_quotes */
     bool bipartite, no_bipartite;
     bool no_comments; /* lines that begin with # or % are rows like any other */
 } tg_import_settings;

@@ -35,14 +35,15 @@ static tg_status refill(tg_rows *rows)
     return status ? refuse(rows, rows->next_line + count_lines(rows->next, rows->end), status) : TG_OK;
 }
 
-tg_status tg_rows_open(tg_rows *rows, const char *path, bool comments)
+tg_status tg_rows_open(tg_rows *rows, const tg_import_settings *settings)
 {
-    *rows = (tg_rows){.comments = comments, .next_line = 1};
+    *rows = (tg_rows){
+        .comments = !settings->no_comments, .quotes = settings->quotes != TG_QUOTES_NONE, .next_line = 1};
     rows->next = rows->end = rows->window = tg_arena_take(&rows->arena, WINDOW_BYTES + 1, 1);
     rows->cell_text = tg_arena_take(&rows->arena, WINDOW_BYTES + 1, 1);
     rows->row.cells = tg_arena_take(&rows->arena, TG_MAX_COLUMNS, sizeof *rows->row.cells);
     tg_status status = tg_arena_status(&rows->arena, "reading text");
-    if (!status) status = tg_input_open(&rows->input, path);
+    if (!status) status = tg_input_open(&rows->input, settings->input);
     return status ? status : refill(rows);
 }
 
@@ -90,7 +91,10 @@ static tg_status unquote(tg_rows *rows, const char **from, char **to)
     const int64_t lines = count_lines(*from, text);
     /* Text right after a quote that closes lines later shows that the opening one was a stray. */
     if (!*text || (lines && !rows->stops[(unsigned char)*skip_blanks(rows, text + 1)] && text[1] != ' '))
-        return tg_fail(TG_BAD_INPUT, "the quote that opens column %d is never closed", rows->row.count + 1);
+        return tg_fail(TG_BAD_INPUT,
+                       "the quote that opens column %d is never closed; if quotes are ordinary text here, "
+                       "add --quotes none",
+                       rows->row.count + 1);
     rows->next_line += lines;
     *from = text + 1;
     return TG_OK;
@@ -109,7 +113,8 @@ static tg_status split(tg_rows *rows, const char **cursor)
                            tg_count_text(TG_MAX_COLUMNS).text);
         const char *cell = to;
         text = skip_blanks(rows, text);
-        const tg_status status = *text == '"' && !row->comment ? unquote(rows, &text, &to) : TG_OK;
+        const tg_status status =
+            *text == '"' && rows->quotes && !row->comment ? unquote(rows, &text, &to) : TG_OK;
         if (status) return status;
         while (!rows->stops[(unsigned char)*text]) *to++ = *text++;
         while (to > cell && (to[-1] == ' ' || to[-1] == '\t')) to--;

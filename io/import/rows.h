@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     tg_text_row row; /* the latest, valid until the next call */
     tg_input *input;
-    bool comments;
+    bool comments, quotes;
     char delimiter;     /* a space for runs of blanks */
     bool stops[256];    /* the bytes that end a bare cell */
     char *window, *end; /* the text in hand; *end is NUL */
@@ -32,7 +32,7 @@ typedef struct {
 } tg_rows;
 
 /* Close `rows` whatever the status. Call tg_rows_restart before the first row. */
-tg_status tg_rows_open(tg_rows *rows, const char *path, bool comments);
+tg_status tg_rows_open(tg_rows *rows, const tg_import_settings *settings);
 void tg_rows_close(tg_rows *rows);
 
 /* Goes back to the first row, to split at `delimiter`. Only while tg_rows_can_look_ahead has held before each

@@ -290,7 +290,7 @@ def test_bipartite(imported, top, flags, nodes):
 
 def test_what_might_surprise_is_noted(imported):
     (imported.folder / "ml_a.npy").touch()
-    notes = imported(HEADER + "5,5.0,1\n#tag,5,2\nNaN,5,3\n", name="ml_a.csv")["notes"]
+    notes = imported(HEADER + "5,5.0,1\n# tag,5,2\nNaN,5,3\n", name="ml_a.csv")["notes"]
     assert "ml_a.npy was not read" in notes
     assert "ml_a_node.npy" not in notes
     assert "'5' and '5.0' are two nodes" in notes
@@ -500,6 +500,35 @@ def test_rows_that_pandas_numbered(imported, top, step):
     text = top + "".join(f"{i * step},10,20,{1700000000 + i}\n" for i in range(25))
     assert imported.refusal(text).endswith("--columns skip,src,dst,time\n")
     assert imported(text, "--columns", "skip,src,dst,time")["pairs"] == [("10", "20")] * 25
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_stray_quote(imported, end):
+    rows = ["src\tdst\ttime\ttitle", 'a\tb\t1\t"Hello', "b\tc\t2\tfoo", 'c\td\t3\t12"', "d\te\t4\tx"]
+    text = end.join(rows)
+    assert "line 2: a quote takes line 3" in imported.refusal(text)
+    assert imported(text, "--quotes", "none")["time"].tolist() == [1, 2, 3, 4]
+    assert imported(text, "--quotes", "csv")["time"].tolist() == [1, 4]
+    assert "add --quotes none" in imported.refusal(end.join(rows[:3]))
+
+
+def test_cells_that_span_lines(imported):
+    data = imported('x,src,dst,time,y\n"one\ntwo",a,b,1,c\nc,a,b,2,"one\ntwo, three"\n')
+    assert data["time"].tolist() == [1, 2]
+    assert "spans lines: 2, the last from line 4" in data["notes"]
+
+
+@pytest.mark.parametrize("row", ["#N/A,a,b,2", "#general,a,b,2", '%x,"a,c",b,"2"'])
+def test_rows_that_begin_like_comments(imported, row):
+    text = f"channel,src,dst,time\ndm,a,b,1\n{row}\n"
+    message = imported.refusal(text)
+    assert "line 3: it begins with" in message
+    assert "add --no-comments" in message
+    assert imported(text, "--no-comments")["time"].tolist() == [1, 2]
+
+
+def test_comments_that_are_no_rows(imported):
+    assert imported(HEADER + "a,b,1\n#todo\n## a,b,2\n#src,dst,time\n")["time"].tolist() == [1]
 
 
 def test_too_many_categories(imported):
