@@ -17,13 +17,13 @@ static bool is_unix_time(double value)
     return false;
 }
 
-/* A majority decides, so that one bad cell is reported at its own line later. */
+/* A majority of the values decides, so that one bad cell is reported at its own line later. */
 static likeness judge(const tg_text_row *rows, int count, int column, const char *time_format)
 {
     int cells = 0, numbers = 0, unix_times = 0, dates = 0, rises = 0, falls = 0;
     double previous = NAN;
     for (int i = 0; i < count; i++) {
-        if (rows[i].comment || column >= rows[i].count) continue;
+        if (rows[i].comment || column >= rows[i].count || tg_is_missing(rows[i].cells[column])) continue;
         const char *cell = rows[i].cells[column];
         double value = 0;
         cells++;

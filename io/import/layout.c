@@ -209,8 +209,8 @@ static tg_status ask_about_short_header(const tg_layout *layout, const tg_import
     if (tg_columns_from_names(settings->columns, header, layout->kinds)) guess_kinds(layout, header->count);
     tg_columns_write_list(layout->kinds, header->count, layout->columns_text);
     snprintf(advice, sizeof advice,
-             "If the first column holds row names, add --columns skip,%.200s\n"
-             "If it is the last that has no name, add --columns %.200s,%s",
+             "If the first column holds row names, add --columns skip,%.180s\n"
+             "If it is the last that has no name, add --columns %.180s,%s",
              layout->columns_text, layout->columns_text, tg_columns_end_in_list(header) ? "feature" : "skip");
     tg_message_set("the header on line %" PRId64 " has %d names, but the rows have %d cells", header->line,
                    header->count, layout->sample.width);

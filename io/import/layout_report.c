@@ -46,7 +46,7 @@ void tg_layout_report(const tg_layout *layout)
     if (layout->row_names) tg_note("  the header is one name short, so column 1 is taken for row names");
     if (layout->doubtful_first)
         tg_note("note: line %" PRId64 " is read as an event; if it is a header of column numbers, pick by "
-                                      "them instead, as in --columns src=0,dst=1,time=2",
+                "them instead, as in --columns src=0,dst=1,time=2",
                 layout->sample.rows[layout->first].line);
     for (int first = 0, end = 1; first < layout->width; first = end++) {
         while (end < layout->width && layout->kinds[end] == layout->kinds[first]) end++;

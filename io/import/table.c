@@ -168,7 +168,7 @@ static tg_status check_comment(const tg_layout *layout, const tg_rows *rows)
         return TG_OK;
     return tg_fail(TG_BAD_INPUT,
                    "%s, line %" PRId64 ": it begins with %c like a comment, but looks like a row; add "
-                                       "--no-comments to read it, or put a blank after the %c to skip it",
+                   "--no-comments to read it, or put a blank after the %c to skip it",
                    layout->sample.name, row->line, *mark, *mark);
 }
 

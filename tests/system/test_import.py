@@ -446,7 +446,7 @@ def test_a_header_decides_the_delimiter(imported, title, columns):
 
 
 @pytest.mark.parametrize("flags", [[], ["--columns", "src,dst,time"]])
-@pytest.mark.parametrize("top", ["alice,bob,NA", "alice,bob,", "alice,bob,nan\nx,y,nan", "bob,dan,soon"])
+@pytest.mark.parametrize("top", ["alice,bob,NA", "alice,bob,", "x,y,nan\n" * 4, "bob,dan,soon"])
 def test_a_bad_first_row_is_no_header(imported, top, flags):
     text = f"{top}\nbob,carl,1700000000\ncarl,dan,1700000001\ndan,eve,1700000002\n"
     assert "line 1, column 3 (time)" in imported.refusal(text, *flags)
