@@ -34,13 +34,20 @@ static void drop_ending(word *name, const char *ending)
     if (length > tail && !strcmp(name->text + length - tail, ending)) name->text[length - tail] = '\0';
 }
 
-/* "FromNodeId" is "from", and "Time (s)" is "time". */
+/* "Time (s)" is "time". */
 static word fold(const char *name)
 {
     word folded = {{0}};
     for (size_t length = 0; *name && *name != '(' && *name != '[' && length + 1 < sizeof folded.text; name++)
         if (isalnum((unsigned char)*name) || (*name & 0x80))
             folded.text[length++] = (char)tolower((unsigned char)*name);
+    return folded;
+}
+
+/* For the name of an event's end: "FromNodeId" is "from". Not for others, since "tid" is no time. */
+static word fold_end(const char *name)
+{
+    word folded = fold(name);
     drop_ending(&folded, "id");
     drop_ending(&folded, "node");
     return folded;
@@ -57,7 +64,7 @@ static tg_column_kind usual_kind(const char *name)
 {
     word folded = fold(name);
     for (tg_column_kind kind = TG_COLUMN_SOURCE; kind <= TG_COLUMN_FEATURE; kind++)
-        if (among(folded, usual_names[kind])) return kind;
+        if (among(kind <= TG_COLUMN_DESTINATION ? fold_end(name) : folded, usual_names[kind])) return kind;
     for (size_t end = strlen(folded.text); end && isdigit((unsigned char)folded.text[end - 1]);)
         folded.text[--end] = '\0';
     return among(folded, numbered_features) || among(folded, feature_lists) ? TG_COLUMN_FEATURE
@@ -102,12 +109,17 @@ tg_status tg_columns_from_header(const tg_text_row *header, tg_column_kind *kind
 
 bool tg_columns_name_two_sides(const char *source, const char *destination)
 {
-    return among(fold(source), " user ") && among(fold(destination), " item movie product ");
+    return among(fold_end(source), " user ") && among(fold_end(destination), " item movie product ");
 }
 
 bool tg_columns_end_in_list(const tg_text_row *header)
 {
     return header->filled && among(fold(header->cells[header->count - 1]), feature_lists);
+}
+
+bool tg_columns_end_in_jodie_list(const tg_text_row *header)
+{
+    return tg_columns_end_in_list(header) && !among(fold(header->cells[header->count - 1]), " features ");
 }
 
 /* A piece of --columns, without the blanks around it. */
@@ -189,6 +201,17 @@ tg_status tg_columns_from_picks(const char *picks, const tg_text_row *header, tg
         if (status) return status;
     } while (*picks++);
     return check_kinds(kinds, header->count, "--columns");
+}
+
+bool tg_columns_are_picks(const char *columns)
+{
+    return columns && strchr(columns, '=');
+}
+
+tg_status tg_columns_from_names(const char *columns, const tg_text_row *header, tg_column_kind *kinds)
+{
+    if (tg_columns_are_picks(columns)) return tg_columns_from_picks(columns, header, kinds);
+    return tg_columns_from_header(header, kinds);
 }
 
 void tg_columns_write_list(const tg_column_kind *kinds, int count, char *list)

@@ -29,6 +29,9 @@ static const tg_option options[] = {
      "what separates the columns", .choices = tg_delimiter_names},
     {"decimal", NULL, TG_OPTION_CHOICE, offsetof(settings, table.decimal), "auto", "the decimal mark",
      .choices = tg_decimal_names},
+    {"quotes", NULL, TG_OPTION_CHOICE, offsetof(settings, table.quotes), "auto",
+     "whether double quotes enclose cells; auto is csv, but refuses a cell that seems to swallow rows",
+     .choices = tg_quotes_names},
     {"no-comments", NULL, TG_OPTION_SWITCH, offsetof(settings, table.no_comments),
      .help = "read lines that begin with # or % as rows"},
     {"force", NULL, TG_OPTION_SWITCH, offsetof(settings, force), .help = "replace the output if it exists"},
@@ -40,6 +43,7 @@ static tg_status run(const void *given, tg_comm *comm)
     const settings *s = given;
     tg_dataset_shape shape;
     tg_status status = tg_output_check(s->output, s->force);
+    if (!status) status = tg_draft_remove_on_signal(s->output);
     if (!status) status = tg_import(&s->table, s->output, &shape);
     if (!status)
         printf("%s: %s events, %s nodes, %s edge features\n", s->output, tg_count_text(shape.events).text,

@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import resource
+import signal
 import tarfile
 import zipfile
 from datetime import datetime, timedelta, timezone
@@ -16,7 +17,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from harness import refusal, shared, tgpipe
+from harness import refusal, shared, started, tgpipe, wait_until
 
 HEADER = "src,dst,time\n"
 
@@ -289,7 +290,7 @@ def test_bipartite(imported, top, flags, nodes):
 
 def test_what_might_surprise_is_noted(imported):
     (imported.folder / "ml_a.npy").touch()
-    notes = imported(HEADER + "5,5.0,1\n#tag,5,2\nNaN,5,3\n", name="ml_a.csv")["notes"]
+    notes = imported(HEADER + "5,5.0,1\n# tag,5,2\nNaN,5,3\n", name="ml_a.csv")["notes"]
     assert "ml_a.npy was not read" in notes
     assert "ml_a_node.npy" not in notes
     assert "'5' and '5.0' are two nodes" in notes
@@ -380,6 +381,154 @@ def test_bad_input(imported, cause):
 )
 def test_bad_columns(imported, columns, cause):
     assert cause in imported.refusal(GOOD, "--columns", columns)
+
+
+def test_a_signal_leaves_nothing(imported):
+    text = "src,dst,time,weight\n" + "a,b,1,2\n" * 200000
+    with started(*imported.words(text, []), env={"TGPIPE_CHUNK_BYTES": "1"}) as process:
+        draft = imported.folder / f"out.h5.partial-{process.pid}"
+        wait_until(draft.exists, process)
+        process.terminate()
+        assert process.wait() == -signal.SIGTERM
+    assert [path.name for path in imported.folder.iterdir()] == ["in.csv"]
+
+
+def test_only_the_ends_lose_their_endings(imported):
+    data = imported("FID,tid,uid,ItemId,time\n0,9,a,b,1\n")
+    assert data["settings"]["columns"] == b"skip:2,src,dst,time"
+
+
+def test_postgresql(imported):
+    data = imported("src\tdst\ttime\tlabel\tw\na\t\\N\t1\t\\N\tt\na\tb\t2\tt\tf\n")
+    assert_array_equal(data["label"], [np.nan, 1])
+    assert data["features"].tolist() == [[1], [0]]
+    assert "'\\N' is a node like any other" in data["notes"]
+
+
+@pytest.mark.parametrize(
+    ("row", "note"),
+    [
+        ("1e+05,b,1", "'1e+05' looks like a number"),
+        ("a,1.23457E+11,1", "'1.23457E+11' looks like a number"),
+        ("a,b,20231231", "add --time-format %Y%m%d\n"),
+        ("a,b,20231231235959", "add --time-format %Y%m%d%H%M%S\n"),
+    ],
+)
+def test_doubtful_values_are_noted(imported, row, note):
+    assert note in imported(HEADER + row)["notes"]
+
+
+def test_plain_values_are_not_noted(imported):
+    assert "note:" not in imported(HEADER + "12e45,+4912,20231231\na,b,20231232\n")["notes"]
+
+
+def test_zones_by_name(imported):
+    flags = "--time-format", "%d %H:%M %Z %Y"
+    text = HEADER + "".join(f"a,b,02 00:01 {zone} 1970\n" for zone in ("UTC", "GMT", "Z"))
+    assert imported(text, *flags)["time"].tolist() == [86460] * 3
+    message = imported.refusal(text + "a,b,02 00:01 EST 1970\n", *flags)
+    assert "line 5, column 3" in message
+    assert "%Z reads only UTC" in message
+
+
+@pytest.mark.parametrize("flags", [[], ["--columns", "src,dst,time"]])
+def test_a_time_format_tells_events_from_titles(imported, flags):
+    text = "alice,bob,1/2/70\nbob,carl,1/3/70\n7,carl,1/4/70\n"
+    assert imported(text, "--time-format", "%m/%d/%y", *flags)["time"].tolist() == [86400, 172800, 259200]
+
+
+@pytest.mark.parametrize("title", ["", "Sales\n"])
+@pytest.mark.parametrize("columns", ["src=buyer,dst=seller,time=when", "src,dst,time,skip"])
+def test_a_header_decides_the_delimiter(imported, title, columns):
+    text = title + "buyer,seller,when,tags\n" + "".join(f"u{i},p{i},{i},a;b;{i + 7}\n" for i in range(30))
+    assert imported(text, "--columns", columns)["pairs"] == [(f"u{i}", f"p{i}") for i in range(30)]
+    assert "the header doesn't say which column is src" in imported.refusal(text)
+
+
+@pytest.mark.parametrize("flags", [[], ["--columns", "src,dst,time"]])
+@pytest.mark.parametrize("top", ["alice,bob,NA", "alice,bob,", "x,y,nan\n" * 4, "bob,dan,soon"])
+def test_a_bad_first_row_is_no_header(imported, top, flags):
+    text = f"{top}\nbob,carl,1700000000\ncarl,dan,1700000001\ndan,eve,1700000002\n"
+    assert "line 1, column 3 (time)" in imported.refusal(text, *flags)
+
+
+def test_a_padded_title_is_no_event(imported):
+    data = imported("Made by,Alice,\nbuyer,seller,when\na,b,1\n", "--columns", "src,dst,time")
+    assert data["pairs"] == [("a", "b")]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ('"src" "dst" "time" "w"\n"9" 10 20 100 0.5\n"4" 11 21 101 1.5\n', []),
+        ("src\tdst\ttime\tfeatures\n1\t10\t20\t100\t0.5\n2\t11\t21\t101\t1.5\n", []),
+        ('"src","dst","time","features"\n"1",10,20,100,0.5\n"2",11,21,101,1.5\n', []),
+        ("a b c d\n1 10 20 100 0.5\n2 11 21 101 1.5\n", ["--columns", "src=a,dst=b,time=c,feature=d"]),
+        ("src dst time w\nx 10 20 100 0.5\ny 11 21 101 1.5\n", ["--columns", "skip,src,dst,time,feature"]),
+    ],
+)
+def test_row_names(imported, text, flags):
+    data = imported(text, *flags)
+    assert data["pairs"] == [("10", "20"), ("11", "21")]
+    assert (data["time"].tolist(), data["features"].tolist()) == ([100, 101], [[0.5], [1.5]])
+    assert "column 1 is taken for row names" in data["notes"]
+
+
+def test_short_headers_without_row_names(imported):
+    rows = "1,20,100,5,6\n2,21,101,7,8\n"
+    assert imported("src,dst,time,comma_separated_list_of_features\n" + rows)["features"].shape == (2, 2)
+    assert imported("src,dst,time,features\n" + rows * 2)["features"].shape == (4, 2)
+    assert imported(HEADER + "1,5,3,\n2,6,4,\n")["pairs"] == [("1", "5"), ("2", "6")]
+    message = imported.refusal(HEADER + "a,b,1,5\nc,d,2,6\n")
+    assert "--columns skip,src,dst,time\n" in message
+    assert "--columns src,dst,time,skip\n" in message
+
+
+def test_columns_that_pandas_numbered(imported):
+    text = "0,1,2\n10,20,1700000000\n11,21,1700000001\n"
+    message = imported.refusal(text)
+    assert "line 1 may be an event" in message
+    assert "--columns src=0,dst=1,time=2\n" in message
+    assert imported(text, "--columns", "src=0,dst=1,time=2")["pairs"] == [("10", "20"), ("11", "21")]
+    data = imported(text, "--columns", "src,dst,time")
+    assert data["pairs"] == [("0", "1"), ("10", "20"), ("11", "21")]
+    assert "line 1 is read as an event" in data["notes"]
+
+
+@pytest.mark.parametrize(("top", "step"), [("", 1), ("", 3), (",0,1,2\n", 1)])
+def test_rows_that_pandas_numbered(imported, top, step):
+    text = top + "".join(f"{i * step},10,20,{1700000000 + i}\n" for i in range(25))
+    assert imported.refusal(text).endswith("--columns skip,src,dst,time\n")
+    assert imported(text, "--columns", "skip,src,dst,time")["pairs"] == [("10", "20")] * 25
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_stray_quote(imported, end):
+    rows = ["src\tdst\ttime\ttitle", 'a\tb\t1\t"Hello', "b\tc\t2\tfoo", 'c\td\t3\t12"', "d\te\t4\tx"]
+    text = end.join(rows)
+    assert "line 2: a quote takes line 3" in imported.refusal(text)
+    assert imported(text, "--quotes", "none")["time"].tolist() == [1, 2, 3, 4]
+    assert imported(text, "--quotes", "csv")["time"].tolist() == [1, 4]
+    assert "add --quotes none" in imported.refusal(end.join(rows[:3]))
+
+
+def test_cells_that_span_lines(imported):
+    data = imported('x,src,dst,time,y\n"one\ntwo",a,b,1,c\nc,a,b,2,"one\ntwo, three"\n')
+    assert data["time"].tolist() == [1, 2]
+    assert "spans lines: 2, the last from line 4" in data["notes"]
+
+
+@pytest.mark.parametrize("row", ["#N/A,a,b,2", "#general,a,b,2", '%x,"a,c",b,"2"'])
+def test_rows_that_begin_like_comments(imported, row):
+    text = f"channel,src,dst,time\ndm,a,b,1\n{row}\n"
+    message = imported.refusal(text)
+    assert "line 3: it begins with" in message
+    assert "add --no-comments" in message
+    assert imported(text, "--no-comments")["time"].tolist() == [1, 2]
+
+
+def test_comments_that_are_no_rows(imported):
+    assert imported(HEADER + "a,b,1\n#todo\n## a,b,2\n#src,dst,time\n")["time"].tolist() == [1]
 
 
 def test_too_many_categories(imported):
