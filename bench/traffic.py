@@ -63,7 +63,8 @@ def main() -> None:
     shape = json.loads(tgpipe("inspect", options.data, "--json"))
     kinds = [kind for kind in ("edge", "node") if shape[f"{kind}_dim"]]
     rows = [row for policy in POLICIES for row in cache_rows(options.data, policy, kinds, options.ranks)]
-    print_table(["Features", "Policy", *RATIOS], sorted(rows, key=lambda row: row[0]))
+    rows.sort(key=lambda row: row[0])
+    print_table(["Features", "Policy", *RATIOS], rows)
 
 
 if __name__ == "__main__":
