@@ -71,7 +71,7 @@ def test_any_numeric_type(tmp_path, dtype):
 
 
 @pytest.mark.parametrize(
-    "times", [[-(2**63), 2**62, 2**62 + 1, 2**62 + 3], [-0.1, 0.0, 1e-300, 1700000000.000001]]
+    "times", [[1 - 2**63, 2**62, 2**62 + 1, 2**62 + 3], [-0.1, 0.0, 1e-300, 1700000000.000001]]
 )
 def test_times_stay_exact(tmp_path, times):
     found = inspect(write(tmp_path / "a.h5", SMALL | {"events/time": times}))

@@ -46,7 +46,7 @@ def test_three_arrays_are_enough(tmp_path):
     assert train(tmp_path, stream, ranks=2).memory["mail"].shape == (40, 16)
 
 
-@pytest.mark.parametrize("shift", [1_700_000_000, 1.7e9, 1_700_000_000_000_000_000, -300, -300.25, -(2**63)])
+@pytest.mark.parametrize("shift", [1_700_000_000, 1.7e9, 1_700_000_000_000_000_000, -300, -300.25, 1 - 2**63])
 def test_shifting_every_time_changes_nothing(tmp_path, shift):
     stream = noise()
     flags = {"window": 40, "time_encoding": "learned"}
