@@ -1,16 +1,13 @@
 target_sources(tgpipe_core PRIVATE
-  base/arena.c base/distinct.c base/files.c base/names.c base/status.c base/system.c base/text.c
+  base/arena.c base/distinct.c base/files.c base/names.c base/option.c base/status.c base/system.c base/text.c
   base/watchdog.c
   comm/comm.c comm/cores.c comm/deal.c comm/exchange.c
   graph/graph.c graph/survey.c
   store/cache.c store/feed.c store/placement.c store/shard.c store/similar.c store/table.c store/transfer.c
   nn/backend.c nn/forward.c nn/gradient.c nn/net.c nn/op.c nn/program.c
-  models/attention.c models/memory.c models/model.c models/parts.c models/predictor.c models/tgn.c
-  train/batches.c train/device.c train/job.c train/metrics.c train/passes.c train/peers.c train/pipeline.c
-  train/plan.c train/planner.c train/pool.c train/probe.c train/progress.c train/recency.c train/report.c
-  train/run.c train/split.c train/stages.c train/state.c train/step.c train/stream.c train/supply.c
-  train/trace.c train/train.c train/tuning.c)
+  models/attention.c models/memory.c models/model.c models/parts.c models/predictor.c models/tgn.c)
 
 add_subdirectory(cpu)
+add_subdirectory(train)
 add_subdirectory(selftest)
 add_subdirectory(cli)

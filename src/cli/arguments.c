@@ -1,81 +1,37 @@
 /* Fills a command's settings from its defaults, a config file and the command line. */
 #include "cli/command.h"
 
-#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/names.h"
-#include "base/text.h"
 
-enum { MAX_OPTIONS = 128, MAX_CONFIG_BYTES = 1 << 20 };
+enum { MAX_CONFIG_BYTES = 1 << 20 };
 
 typedef struct {
     const tg_command *command;
+    tg_option_list list;
     tg_arguments *arguments;
-    const char *given[MAX_OPTIONS]; /* each option's text, or NULL */
+    const char *given[TG_MAX_OPTIONS]; /* each option's text, or NULL */
 } parser;
 
-static tg_status parse_number(const tg_option *option, const char *text, void *field)
+static tg_status find_option(const parser *p, const char *name, int *index)
 {
-    const bool integer = option->type == TG_OPTION_INTEGER;
-    char *end = NULL;
-    double value = strtod(text, &end); /* so that a count may be written 1e6 */
-    if (end == text || *end || !isfinite(value) || (integer && value != floor(value)))
-        return tg_fail(TG_BAD_INPUT, "--%s: '%s' is not a %snumber", option->name, text,
-                       integer ? "whole " : "");
-    if (value < option->least || value > option->most)
-        return tg_fail(TG_BAD_INPUT, "--%s: %s is out of range; it must be at %s %s", option->name, text,
-                       value < option->least ? "least" : "most",
-                       tg_real_text(value < option->least ? option->least : option->most).text);
-    if (!integer) {
-        *(double *)field = value;
-        return TG_OK;
-    }
-    const int64_t exact = strtoll(text, &end, 10);
-    *(int64_t *)field = *end ? (int64_t)value : exact;
-    return TG_OK;
-}
-
-static tg_status assign(const tg_option *option, const char *text, void *settings)
-{
-    static const char *const truths[] = {"false", "true", "no", "yes", NULL};
-    void *field = (char *)settings + option->offset;
-    char flag[80];
-    snprintf(flag, sizeof flag, "%s%s", option->name ? "--" : "",
-             option->name ? option->name : option->value);
-    if (!*text) return tg_fail(TG_BAD_INPUT, "%s is empty", flag);
-    switch (option->type) {
-    case TG_OPTION_INTEGER:
-    case TG_OPTION_REAL: return parse_number(option, text, field);
-    case TG_OPTION_CHOICE: return tg_names_find(option->choices, text, flag, field);
-    case TG_OPTION_SWITCH: {
-        int index = 0;
-        const tg_status status = tg_names_find(truths, text, flag, &index);
-        *(bool *)field = index % 2;
-        return status;
-    }
-    default: *(const char **)field = text; return TG_OK;
-    }
-}
-
-static tg_status find_option(const tg_command *command, const char *name, int *index)
-{
-    const char *names[MAX_OPTIONS + 1] = {0};
-    for (int i = 0, named = 0; i < command->option_count; i++) {
-        const tg_option *option = &command->options[i];
+    const char *names[TG_MAX_OPTIONS + 1] = {0};
+    for (int i = 0, named = 0; i < p->list.count; i++) {
+        const tg_option *option = &p->list.options[i];
         if (!option->name) continue;
         names[named++] = option->name;
         *index = i;
-        if (tg_names_equal(option->name, name) || (option->letter && name[0] == option->letter && !name[1]))
+        if (tg_names_equal(option->name, name) || (option->alias && tg_names_equal(option->alias, name)) ||
+            (option->letter && name[0] == option->letter && !name[1]))
             return TG_OK;
     }
     const char *nearest = tg_names_nearest(names, name), *dashes = strlen(name) == 1 ? "-" : "--";
     if (nearest) return tg_fail(TG_BAD_INPUT, "unknown flag %s%s; did you mean --%s?", dashes, name, nearest);
-    return tg_fail(TG_BAD_INPUT, "unknown flag %s%s; see `tgpipe %s --help`", dashes, name, command->name);
+    return tg_fail(TG_BAD_INPUT, "unknown flag %s%s; see `tgpipe %s --help`", dashes, name, p->command->name);
 }
 
 /* Takes the flag at words[*at], and its value. */
@@ -85,9 +41,9 @@ static tg_status take_flag(parser *p, int count, char *const *words, int *at)
     char name[80];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
     int index = 0;
-    const tg_status status = find_option(p->command, name, &index);
+    const tg_status status = find_option(p, name, &index);
     if (status) return status;
-    const tg_option *option = &p->command->options[index];
+    const tg_option *option = &p->list.options[index];
     if (equals)
         p->given[index] = equals + 1;
     else if (option->type == TG_OPTION_SWITCH)
@@ -101,8 +57,8 @@ static tg_status take_flag(parser *p, int count, char *const *words, int *at)
 
 static tg_status take_operand(parser *p, const char *word)
 {
-    for (int i = 0; i < p->command->option_count; i++) {
-        if (p->command->options[i].name || p->given[i]) continue;
+    for (int i = 0; i < p->list.count; i++) {
+        if (p->list.options[i].name || p->given[i]) continue;
         p->given[i] = word;
         return TG_OK;
     }
@@ -154,14 +110,14 @@ static tg_status take_config_line(const parser *p, char *line, const char **from
     char *equals = strchr(line, '=');
     if (equals) *equals = '\0';
     int index = 0;
-    const tg_status status = find_option(p->command, config_value(line + strspn(line, "-")), &index);
+    const tg_status status = find_option(p, config_value(line + strspn(line, "-")), &index);
     if (status) return status;
-    const tg_option *option = &p->command->options[index];
+    const tg_option *option = &p->list.options[index];
     if (option->type == TG_OPTION_CONFIG) return tg_fail(TG_BAD_INPUT, "a config file can't name another");
     if (!equals && option->type != TG_OPTION_SWITCH)
         return tg_fail(TG_BAD_INPUT, "write %s = VALUE", option->name);
     from_file[index] = equals ? config_value(trim(equals + 1)) : "true";
-    return assign(option, from_file[index], p->arguments->settings);
+    return tg_option_assign(option, from_file[index], p->arguments->settings);
 }
 
 static tg_status read_config(const char *path, char **text)
@@ -186,43 +142,39 @@ static tg_status take_config(parser *p, const char *path)
     if (status) return status;
     char *rest = p->arguments->config_text;
     if (!strncmp(rest, byte_order_mark, strlen(byte_order_mark))) rest += strlen(byte_order_mark);
-    const char *from_file[MAX_OPTIONS] = {0}, *line_end = strchr(rest, '\n') ? "\n" : "\r";
+    const char *from_file[TG_MAX_OPTIONS] = {0}, *line_end = strchr(rest, '\n') ? "\n" : "\r";
     for (int line = 1; rest; line++) {
         status = take_config_line(p, trim(strsep(&rest, line_end)), from_file);
         if (status) return tg_fail(status, "%s, line %d: %s", path, line, tg_message());
     }
-    for (int i = 0; i < p->command->option_count; i++)
+    for (int i = 0; i < p->list.count; i++)
         if (!p->given[i]) p->given[i] = from_file[i];
     return TG_OK;
 }
 
 static tg_status settle(const parser *p, int index)
 {
-    const tg_option *option = &p->command->options[index];
-    const char *text = p->given[index] ? p->given[index] : option->fallback;
-    if (text) return assign(option, text, p->arguments->settings);
-    void *field = (char *)p->arguments->settings + option->offset;
-    if (option->negative_if_absent && option->type == TG_OPTION_REAL) *(double *)field = -1;
-    if (option->negative_if_absent && option->type == TG_OPTION_INTEGER) *(int64_t *)field = -1;
+    const tg_option *option = &p->list.options[index];
+    if (p->given[index] || (option->name && !option->required))
+        return tg_option_assign(option, p->given[index], p->arguments->settings);
     if (!option->name)
         return tg_fail(TG_BAD_INPUT, "%s is missing; see `tgpipe %s --help`", option->value,
                        p->command->name);
-    if (option->required) return tg_fail(TG_BAD_INPUT, "--%s %s is missing", option->name, option->value);
-    return TG_OK;
+    return tg_fail(TG_BAD_INPUT, "--%s %s is missing", option->name, option->value);
 }
 
 tg_status tg_arguments_parse(tg_arguments *arguments, const tg_command *command, int count,
                              char *const *words)
 {
-    assert(command->option_count <= MAX_OPTIONS);
     *arguments = (tg_arguments){.settings = calloc(1, command->settings_size)};
     if (!arguments->settings) return tg_fail(TG_FAILED, "out of memory");
     parser p = {.command = command, .arguments = arguments};
+    tg_options_flatten(&p.list, command->options, command->option_count);
     tg_status status = take_words(&p, count, words);
     if (arguments->wants_help) return TG_OK;
-    for (int i = 0; !status && i < command->option_count; i++)
-        if (command->options[i].type == TG_OPTION_CONFIG && p.given[i]) status = take_config(&p, p.given[i]);
-    for (int i = 0; !status && i < command->option_count; i++) status = settle(&p, i);
+    for (int i = 0; !status && i < p.list.count; i++)
+        if (p.list.options[i].type == TG_OPTION_CONFIG && p.given[i]) status = take_config(&p, p.given[i]);
+    for (int i = 0; !status && i < p.list.count; i++) status = settle(&p, i);
     return status;
 }
 

@@ -3,30 +3,8 @@
 
 #include <stdio.h>
 
+#include "base/option.h"
 #include "comm/comm.h"
-
-typedef enum {
-    TG_OPTION_SWITCH,  /* bool */
-    TG_OPTION_INTEGER, /* int64_t, from `least` to `most` */
-    TG_OPTION_REAL,    /* double, from `least` to `most` */
-    TG_OPTION_TEXT,    /* const char * */
-    TG_OPTION_CHOICE,  /* int: an index into `choices` */
-    TG_OPTION_CONFIG   /* const char *: a file of more options, which the command line overrides */
-} tg_option_type;
-
-typedef struct {
-    const char *name;  /* "epochs" for --epochs; NULL for an operand, which is required text */
-    const char *value; /* what help calls the value, "N"; choices list themselves */
-    tg_option_type type;
-    size_t offset;        /* of its field in the command's settings, which start zeroed */
-    const char *fallback; /* the default as a user would type it, or NULL */
-    const char *help;
-    double least, most;
-    const char *const *choices; /* NULL-terminated */
-    char letter;                /* 'o' for -o */
-    bool required;
-    bool negative_if_absent; /* a number for which 0 has a meaning is -1 when it isn't given */
-} tg_option;
 
 typedef struct tg_command {
     const char *name, *summary;

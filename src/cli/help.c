@@ -47,9 +47,11 @@ static void print_option(FILE *out, const tg_option *option)
 
 void tg_command_print_help(const tg_command *command, FILE *out)
 {
+    tg_option_list list;
+    tg_options_flatten(&list, command->options, command->option_count);
     fprintf(out, "usage: tgpipe %s", command->name);
-    for (int i = 0; i < command->option_count; i++) {
-        const tg_option *option = &command->options[i];
+    for (int i = 0; i < list.count; i++) {
+        const tg_option *option = &list.options[i];
         if (!option->name)
             fprintf(out, " %s", option->value);
         else if (option->required && option->letter)
@@ -58,5 +60,9 @@ void tg_command_print_help(const tg_command *command, FILE *out)
             fprintf(out, " --%s %s", option->name, option->value);
     }
     fprintf(out, " [flags]\n\n%s.\n\n", command->summary);
-    for (int i = 0; i < command->option_count; i++) print_option(out, &command->options[i]);
+    for (int i = 0; i < list.count; i++) {
+        const char *heading = list.options[i].heading;
+        if (i && heading != list.options[i - 1].heading) fprintf(out, "\n%s:\n", heading ? heading : "Other");
+        print_option(out, &list.options[i]);
+    }
 }

@@ -27,27 +27,22 @@ typedef struct {
 
 static tg_train_settings settings_for(const char *data, tg_device_settings hardware)
 {
-    return (tg_train_settings){.data = data,
-                               .dim = 20,
-                               .fanout = "5",
-                               .sampling = TG_UNIFORM,
-                               .dropout = 0.2,
-                               .optimizer = TG_SGD,
-                               .rate = 0.002,
-                               .negatives = TG_NEGATIVES_RANDOM,
-                               .batch_size = 100,
-                               .chunks = 1,
-                               .seed = 1,
-                               .staleness = "1",
-                               .max_staleness = -1,
-                               .mitigate = 0.5,
-                               .partition = "hash",
-                               .cache = TG_CACHE_LOOKAHEAD,
-                               .cache_ratio = {-1, -1},
-                               .hardware = hardware,
-                               .placement = TG_PLACE_AUTO,
-                               .progress = TG_PROGRESS_NONE,
-                               .quiet = true};
+    tg_train_settings s = {.quiet = true};
+    tg_options_default(&tg_train_options, &s);
+    s.data = data;
+    s.dim = 20;
+    s.fanout = "5";
+    s.sampling = TG_UNIFORM;
+    s.dropout = 0.2;
+    s.optimizing.optimizer = TG_SGD;
+    s.optimizing.rate = 0.002;
+    s.batch_size = 100;
+    s.seed = 1;
+    s.staleness = "1";
+    s.mitigate = 0.5;
+    s.hardware = hardware;
+    s.progress = TG_PROGRESS_NONE;
+    return s;
 }
 
 static tg_status run_epochs(tg_job *job, history *h, tg_arena *arena)

@@ -80,3 +80,20 @@ tg_status tg_device_open(tg_backend **backend, const tg_device_settings *setting
     if (!status) list_ranks(*backend, &cores, comm);
     return status;
 }
+
+#define FIELD(name) .offset = offsetof(tg_device_settings, name)
+
+// clang-format off
+static const tg_option options[] = {
+    {"device", NULL, TG_OPTION_CHOICE, FIELD(device), .fallback = "auto", .choices = tg_device_names,
+     .help = "auto takes a GPU where every rank has one"},
+    {"precision", NULL, TG_OPTION_CHOICE, FIELD(precision), .role = TG_ADJUSTABLE, .fallback = "fp32",
+     .choices = tg_precision_names, .help = "of matrix products on a GPU"},
+    {"transport", NULL, TG_OPTION_CHOICE, FIELD(transport), .fallback = "auto", .choices = tg_transport_names,
+     .help = "between GPUs; auto is NCCL where it can be"},
+    {"threads", "N", TG_OPTION_INTEGER, FIELD(threads), .least = 1, .most = 1024,
+     .help = "CPU threads per rank (default: OMP_NUM_THREADS, or the rank's share of its cores)"},
+};
+// clang-format on
+
+const tg_option_group tg_device_options = {"The device", options, TG_COUNT(options)};

@@ -130,8 +130,8 @@ static tg_status build(tg_job *job, tg_model_settings *model)
     status = tg_comm_agree(comm, tg_workspace_status(&job->workspace, "the model"));
     if (status) return status;
     tg_model_build(job->model, tg_model_kinds[s->model], model);
-    status =
-        tg_program_create(&job->program, &job->model->net, s->optimizer, job->capacity.rows, &job->workspace);
+    status = tg_program_create(&job->program, &job->model->net, s->optimizing.optimizer, job->capacity.rows,
+                               &job->workspace);
     if (status) return status;
 
     const tg_pipeline_settings pipeline = {

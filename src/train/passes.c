@@ -27,7 +27,7 @@ tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch)
     tg_pass pass = pass_over(job, &job->training[chunk], key);
     if (s->max_steps) pass.max_steps = s->max_steps - job->steps;
     pass.numbers.training = true;
-    pass.numbers.rate = (float)s->rate;
+    pass.numbers.rate = (float)s->optimizing.rate;
     pass.staleness = job->staleness;
     pass.steps_before = job->steps;
     return pass;

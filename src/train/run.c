@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "io/record.h"
 
 static tg_status check_unused(const char *folder)
 {
@@ -61,40 +62,11 @@ tg_status tg_run_check(const tg_train_settings *settings, const tg_comm *comm)
     return tg_comm_agree(comm, status);
 }
 
-static json_t *absolute_path(const char *path)
-{
-    tg_path absolute;
-    return path ? tg_json_text(realpath(path, absolute.text) ? absolute.text : path) : json_null();
-}
-
-/* What decides the result, under the names of the flags. Nothing here depends on the ranks. */
+/* What decides the result. Nothing here depends on the ranks. */
 static json_t *settings_of(const tg_job *job)
 {
-    const tg_train_settings *s = &job->settings;
-    json_t *all = json_object();
-    json_object_set_new(all, "data", absolute_path(s->data));
-    json_object_set_new(all, "model", json_string(tg_model_names[s->model]));
-    json_object_set_new(all, "dim", json_integer(s->dim));
-    json_object_set_new(all, "fanout", tg_json_text(s->fanout));
-    json_object_set_new(all, "sampling", json_string(tg_sampling_names[s->sampling]));
-    json_object_set_new(all, "window", s->window > 0 ? json_real(s->window) : json_null());
-    json_object_set_new(all, "time_encoding", json_string(tg_time_encoding_names[s->time_encoding]));
-    json_object_set_new(all, "dropout", json_real(s->dropout));
-    json_object_set_new(all, "optimizer", json_string(tg_optimizer_names[s->optimizer]));
-    json_object_set_new(all, "lr", json_real(s->rate));
-    json_object_set_new(all, "epochs", json_integer(s->epochs));
-    json_object_set_new(all, "patience", json_integer(s->patience));
-    json_object_set_new(all, "max_steps", s->max_steps ? json_integer(s->max_steps) : json_null());
-    json_object_set_new(all, "batch_size", json_integer(s->batch_size));
+    json_t *all = tg_record_settings(&tg_train_options, &job->settings);
     json_object_set_new(all, "staleness", json_integer(job->asked_staleness));
-    json_object_set_new(all, "mitigate", s->mitigate >= 0 ? json_real(s->mitigate) : json_null());
-    json_object_set_new(all, "chunks", json_integer(s->chunks));
-    json_object_set_new(all, "keep_ties", json_boolean(s->keep_ties));
-    json_object_set_new(all, "negatives", json_string(tg_negatives_names[s->negatives]));
-    json_object_set_new(all, "split", s->split ? tg_json_text(s->split) : json_null());
-    json_object_set_new(all, "init", absolute_path(s->init));
-    json_object_set_new(all, "seed", json_integer(s->seed));
-    json_object_set_new(all, "precision", json_string(tg_precision_names[s->hardware.precision]));
     return all;
 }
 

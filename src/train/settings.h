@@ -1,8 +1,8 @@
-/* What `tgpipe train` was told. src/cli/train.c says what each means; 0 or NULL is "not given" where it has
+/* What `tgpipe train` was told. settings.c says what each means; 0 or NULL is "not given" where it has
  * no default there. */
 #pragma once
 
-#include "base/types.h"
+#include "train/optimizing.h"
 
 typedef enum { TG_DEVICE_AUTO, TG_DEVICE_CPU, TG_DEVICE_CUDA } tg_device_wish;
 typedef enum { TG_FP32, TG_TF32 } tg_precision;
@@ -16,6 +16,8 @@ typedef struct {
     bool baseline; /* no flag: the CPU code that `selftest` compares with */
 } tg_device_settings;
 
+extern const tg_option_group tg_device_options;
+
 typedef struct {
     const char *data, *output, *config;
 
@@ -24,10 +26,10 @@ typedef struct {
     const char *fanout;
     double window, dropout;
 
-    int optimizer, negatives;
+    int negatives;
     int64_t epochs, patience, max_steps, batch_size, batch_per_rank, chunks, seed;
     bool keep_ties;
-    double rate;
+    tg_optimizing_settings optimizing;
     const char *split, *init;
 
     const char *staleness;
@@ -45,3 +47,6 @@ typedef struct {
     bool save_scores;
     bool quiet; /* no flag: `selftest` wants no account of its data, and no advice */
 } tg_train_settings;
+
+/* All of its options; those that shape the model; and those that only say how and where a job runs. */
+extern const tg_option_group tg_train_options, tg_model_options, tg_running_options;

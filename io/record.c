@@ -1,0 +1,69 @@
+#include "io/record.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "io/provenance.h"
+
+static tg_short_text key_of(const tg_option *option)
+{
+    tg_short_text key;
+    snprintf(key.text, sizeof key.text, "%s", option->name ? option->name : option->alias);
+    for (char *dash = key.text; (dash = strchr(dash, '-'));) *dash = '_';
+    return key;
+}
+
+static json_t *value_of(const tg_option *option, const void *settings)
+{
+    const void *field = (const char *)settings + option->offset;
+    if (tg_option_is_absent(option, settings)) return json_null();
+    switch (option->type) {
+    case TG_OPTION_SWITCH: return json_boolean(*(const bool *)field);
+    case TG_OPTION_INTEGER: return json_integer(*(const int64_t *)field);
+    case TG_OPTION_REAL: return json_real(*(const double *)field);
+    case TG_OPTION_CHOICE: return json_string(option->choices[*(const int *)field]);
+    default: break;
+    }
+    const char *text = *(const char *const *)field;
+    tg_path absolute;
+    return tg_json_text(option->type == TG_OPTION_PATH && realpath(text, absolute.text) ? absolute.text
+                                                                                        : text);
+}
+
+json_t *tg_record_settings(const tg_option_group *group, const void *settings)
+{
+    tg_option_list list;
+    tg_options_flatten(&list, group->options, group->count);
+    json_t *record = json_object();
+    for (const tg_option *option = list.options; option < list.options + list.count; option++)
+        if (option->role) json_object_set_new(record, key_of(option).text, value_of(option, settings));
+    return record;
+}
+
+static tg_status apply(json_t *record, const tg_option *option, void *settings)
+{
+    const tg_short_text key = key_of(option);
+    const json_t *value = json_object_get(record, key.text);
+    if (!value || json_is_null(value) || json_is_string(value))
+        return tg_option_assign(option, json_string_value(value), settings);
+    tg_short_text typed = tg_real_text(json_number_value(value));
+    if (json_is_integer(value)) snprintf(typed.text, sizeof typed.text, "%lld", json_integer_value(value));
+    if (json_is_boolean(value)) snprintf(typed.text, sizeof typed.text, json_is_true(value) ? "yes" : "no");
+    if (option->type != TG_OPTION_TEXT && option->type != TG_OPTION_PATH)
+        return tg_option_assign(option, typed.text, settings);
+    json_object_set_new(record, key.text, json_string(typed.text));
+    return tg_option_assign(option, json_string_value(json_object_get(record, key.text)), settings);
+}
+
+tg_status tg_record_apply(json_t *record, const tg_option_group *group, void *settings)
+{
+    tg_option_list list;
+    tg_options_flatten(&list, group->options, group->count);
+    tg_status status = TG_OK;
+    for (const tg_option *option = list.options; !status && option < list.options + list.count; option++)
+        if (option->role) status = apply(record, option, settings);
+    return status;
+}

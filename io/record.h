@@ -1,0 +1,13 @@
+/* Settings as a run records them: a JSON object under the names of the flags, with '_' for '-'. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/option.h"
+
+/* The options of `group` that have a role. One that is absent is null. */
+json_t *tg_record_settings(const tg_option_group *group, const void *settings);
+
+/* The reverse: sets every option that has a role, to its default where `record` is from a release that lacked
+ * it. Text fields borrow from `record`, whose numbers for them become text. */
+tg_status tg_record_apply(json_t *record, const tg_option_group *group, void *settings);

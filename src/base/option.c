@@ -1,0 +1,117 @@
+#include "base/option.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/names.h"
+#include "base/text.h"
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tables nest
+static void append(tg_option_list *list, const tg_option_group *group, size_t base, const char *heading)
+{
+    if (group->title) heading = group->title;
+    for (const tg_option *option = group->options; option < group->options + group->count; option++) {
+        if (option->type == TG_OPTION_GROUP) {
+            append(list, option->group, base + option->offset, heading);
+            continue;
+        }
+        assert(list->count < TG_MAX_OPTIONS);
+        tg_option *copy = &list->options[list->count++];
+        *copy = *option;
+        copy->offset += base;
+        copy->heading = heading;
+    }
+}
+
+void tg_options_flatten(tg_option_list *list, const tg_option *options, int count)
+{
+    list->count = 0;
+    append(list, &(tg_option_group){NULL, options, count}, 0, NULL);
+}
+
+static tg_status parse_number(const tg_option *option, const char *text, void *field)
+{
+    const bool integer = option->type == TG_OPTION_INTEGER;
+    char *end = NULL;
+    double value = strtod(text, &end); /* so that a count may be written 1e6 */
+    if (end == text || *end || !isfinite(value) || (integer && value != floor(value)))
+        return tg_fail(TG_BAD_INPUT, "--%s: '%s' is not a %snumber", option->name, text,
+                       integer ? "whole " : "");
+    if (value < option->least || value > option->most)
+        return tg_fail(TG_BAD_INPUT, "--%s: %s is out of range; it must be at %s %s", option->name, text,
+                       value < option->least ? "least" : "most",
+                       tg_real_text(value < option->least ? option->least : option->most).text);
+    if (!integer) {
+        *(double *)field = value;
+        return TG_OK;
+    }
+    const int64_t exact = strtoll(text, &end, 10);
+    *(int64_t *)field = *end ? (int64_t)value : exact;
+    return TG_OK;
+}
+
+static void mark_absent(const tg_option *option, void *field)
+{
+    const int absent = option->negative_if_absent ? -1 : 0;
+    switch (option->type) {
+    case TG_OPTION_SWITCH: *(bool *)field = false; break;
+    case TG_OPTION_INTEGER: *(int64_t *)field = absent; break;
+    case TG_OPTION_REAL: *(double *)field = absent; break;
+    case TG_OPTION_CHOICE: *(int *)field = absent; break;
+    default: *(const char **)field = NULL;
+    }
+}
+
+bool tg_option_is_absent(const tg_option *option, const void *settings)
+{
+    const void *field = (const char *)settings + option->offset;
+    const int absent = option->negative_if_absent ? -1 : 0;
+    if (option->fallback) return false;
+    switch (option->type) {
+    case TG_OPTION_SWITCH: return false;
+    case TG_OPTION_INTEGER: return *(const int64_t *)field == absent;
+    case TG_OPTION_REAL: return *(const double *)field == absent;
+    case TG_OPTION_CHOICE: return *(const int *)field < 0;
+    default: return !*(const char *const *)field;
+    }
+}
+
+tg_status tg_option_assign(const tg_option *option, const char *text, void *settings)
+{
+    static const char *const truths[] = {"false", "true", "no", "yes", NULL};
+    void *field = (char *)settings + option->offset;
+    if (!text) text = option->fallback;
+    if (!text) {
+        mark_absent(option, field);
+        return TG_OK;
+    }
+    char flag[80];
+    snprintf(flag, sizeof flag, "%s%s", option->name ? "--" : "",
+             option->name ? option->name : option->value);
+    if (!*text) return tg_fail(TG_BAD_INPUT, "%s is empty", flag);
+    switch (option->type) {
+    case TG_OPTION_INTEGER:
+    case TG_OPTION_REAL: return parse_number(option, text, field);
+    case TG_OPTION_CHOICE: return tg_names_find(option->choices, text, flag, field);
+    case TG_OPTION_SWITCH: {
+        int index = 0;
+        const tg_status status = tg_names_find(truths, text, flag, &index);
+        *(bool *)field = index % 2;
+        return status;
+    }
+    default: *(const char **)field = text; return TG_OK;
+    }
+}
+
+void tg_options_default(const tg_option_group *group, void *settings)
+{
+    tg_option_list list;
+    tg_options_flatten(&list, group->options, group->count);
+    for (int i = 0; i < list.count; i++) {
+        const tg_status status = tg_option_assign(&list.options[i], NULL, settings);
+        assert(!status);
+        (void)status;
+    }
+}
