@@ -30,6 +30,7 @@ typedef struct {
     int staleness_limit;     /* k_max, if it chooses */
     tg_stage_times measured; /* zero unless they were */
     int64_t steps;           /* that the optimizer has taken */
+    tg_schedule_state schedule;
 } tg_job;
 
 tg_data_identity tg_job_data_identity(const tg_job *job);
