@@ -154,6 +154,7 @@ static tg_status read_arrays(const char *path, json_t **summary)
     json_object_del(*summary, "tgpipe_version"); /* `versions` has it */
     if (!json_object_get(*summary, "best_epoch")) json_object_set_new(*summary, "best_epoch", json_null());
     json_object_set_new(*summary, "epochs", read_epochs(&file));
+    if (tg_h5_has(&file, "/val")) json_object_set_new(*summary, "val", tg_h5_get_all(&file, "/val"));
     if (tg_h5_has(&file, "/unfinished_epoch"))
         json_object_set_new(*summary, "unfinished_epoch", read_unfinished_epoch(&file));
     const tg_h5_array peaks = tg_h5_array_open(&file, "/peak_rss_bytes");

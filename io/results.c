@@ -10,12 +10,6 @@
 const char *const tg_stage_names[] = {"sample",       "fetch_features", "fetch_memory", "train",
                                       "write_memory", "wait_memory",    "wait",         NULL};
 
-static json_t *metrics_json(const tg_metrics *m)
-{
-    if (!m->events) return json_null();
-    return json_pack("{sf sf sf}", "ap", m->ap, "auc", m->auc, "ap_per_200", m->ap_per_200);
-}
-
 /* What any pass of training has. */
 static json_t *pass_json(const tg_epoch_result *e)
 {
@@ -38,7 +32,7 @@ static json_t *pass_json(const tg_epoch_result *e)
 static json_t *epoch_json(const tg_epoch_result *e)
 {
     json_t *epoch = pass_json(e);
-    json_object_set_new(epoch, "val", metrics_json(&e->val));
+    json_object_set_new(epoch, "val", tg_metrics_json(&e->val));
     return epoch;
 }
 
@@ -78,7 +72,8 @@ static json_t *summary_json(const tg_results *r)
         json_array_append_new(peaks, json_integer(r->peak_rss_bytes[rank]));
     if (r->error) json_object_set_new(all, "error", tg_json_text(r->error));
     json_object_set_new(all, "best_epoch", r->best_epoch ? json_integer(r->best_epoch) : json_null());
-    json_object_set_new(all, "test", metrics_json(&r->test));
+    if (r->val.events) json_object_set_new(all, "val", tg_metrics_json(&r->val));
+    json_object_set_new(all, "test", tg_metrics_json(&r->test));
     json_object_set_new(all, "epochs", epochs);
     if (r->latest.epoch > r->epoch_count) json_object_set_new(all, "unfinished_epoch", pass_json(&r->latest));
     json_object_set_new(all, "steps", json_integer(r->steps));

@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 #include "io/dataset.h"
+#include "io/figures.h"
 #include "io/provenance.h"
 
 #define TG_RESULTS_FORMAT "tgpipe results"
@@ -21,11 +22,6 @@ typedef enum {
     TG_STAGES
 } tg_stage;
 extern const char *const tg_stage_names[];
-
-typedef struct {
-    int64_t events; /* none: there are no figures */
-    double ap, auc, ap_per_200;
-} tg_metrics;
 
 typedef struct {
     int64_t epoch, steps;
@@ -57,6 +53,7 @@ typedef struct {
     tg_epoch_result latest; /* pass of training, finished or not */
     tg_epoch_result *epochs;
     int64_t epoch_count, best_epoch; /* 0 while there is none */
+    tg_metrics val;                  /* of a model that has no epochs */
     tg_metrics test;
 } tg_results;
 

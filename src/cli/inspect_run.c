@@ -61,27 +61,41 @@ static void print_origin(const json_t *file)
     print_settings(settings);
 }
 
-static void print_test(const json_t *test)
+static void print_metrics(const char *title, const json_t *figures)
 {
-    if (json_is_object(test))
-        printf("test           AP %.4f  AUC %.4f  AP per 200 %.4f\n", number(test, "ap"), number(test, "auc"),
-               number(test, "ap_per_200"));
-    else
-        puts("test           none");
+    const tg_metrics metrics = tg_metrics_from_json(figures, 1);
+    printf("%-*s%s\n", TITLE_WIDTH, title,
+           metrics.events ? tg_metrics_text(&metrics, TG_FIGURES).text : "none");
+}
+
+/* A cell for each figure of `columns`: its heading, or its value in `val`. */
+static void print_validation(const tg_metrics *columns, const tg_metrics *val)
+{
+    for (tg_figure f = 0; f < TG_FIGURES; f++) {
+        if (!tg_metrics_have(columns, f) || f == TG_AP_PER_200) continue;
+        const int width = (int)(strlen("  val ") + strlen(tg_figures[f].label));
+        if (!val)
+            printf("  val %s", tg_figures[f].label);
+        else if (tg_metrics_have(val, f))
+            printf("%*.4f", width, val->of[f]);
+        else
+            printf("%*s", width, "-");
+    }
 }
 
 static void print_epochs(const json_t *summary)
 {
     const json_t *epochs = json_object_get(summary, "epochs"), *epoch = NULL;
+    if (!json_array_size(epochs)) return;
+    const tg_metrics columns = tg_metrics_from_json(json_object_get(json_array_get(epochs, 0), "val"), 1);
+    printf("\nepoch    loss");
+    print_validation(&columns, NULL);
+    puts("   seconds");
     size_t i = 0;
-    if (json_array_size(epochs)) puts("\nepoch    loss  val AP  val AUC   seconds");
     json_array_foreach (epochs, i, epoch) {
-        const json_t *val = json_object_get(epoch, "val");
+        const tg_metrics val = tg_metrics_from_json(json_object_get(epoch, "val"), 1);
         printf("%5.0f %7.4f", number(epoch, "epoch"), number(epoch, "loss"));
-        if (json_is_object(val))
-            printf(" %7.4f %8.4f", number(val, "ap"), number(val, "auc"));
-        else
-            printf(" %7s %8s", "-", "-");
+        print_validation(&columns, &val);
         printf(" %9.2f%s\n", number(epoch, "train_seconds"),
                number(epoch, "epoch") == number(summary, "best_epoch") ? "  best" : "");
     }
@@ -147,7 +161,8 @@ static void print_results(const json_t *summary)
     printf("trained        %zu whole epoch%s, %s step%s in all, at staleness %s\n", epochs,
            epochs == 1 ? "" : "s", count(summary, "steps").text, number(summary, "steps") == 1 ? "" : "s",
            count(summary, "staleness").text);
-    print_test(json_object_get(summary, "test"));
+    if (json_object_get(summary, "val")) print_metrics("validation", json_object_get(summary, "val"));
+    print_metrics("test", json_object_get(summary, "test"));
     print_origin(summary);
     print_machine(summary);
     print_pipeline(summary);
@@ -191,7 +206,7 @@ static void print_scores(const json_t *scores)
 {
     printf("scores         %s test events from event %s on, each with one negative\n",
            count(scores, "events").text, count(scores, "first_event").text);
-    print_test(json_object_get(scores, "test"));
+    print_metrics("test", json_object_get(scores, "test"));
 }
 
 static tg_status summarize_scores(const char *path, json_t **summary)
@@ -201,9 +216,8 @@ static tg_status summarize_scores(const char *path, json_t **summary)
     tg_metrics m = {0};
     tg_status status = tg_scores_read(path, &scores, &arena);
     if (!status) status = tg_metrics_compute(&m, scores.logits, scores.events);
-    *summary =
-        json_pack("{sI sI s{sf sf sf}}", "events", (json_int_t)scores.events, "first_event",
-                  (json_int_t)scores.first, "test", "ap", m.ap, "auc", m.auc, "ap_per_200", m.ap_per_200);
+    *summary = json_pack("{sI sI so}", "events", (json_int_t)scores.events, "first_event",
+                         (json_int_t)scores.first, "test", tg_metrics_json(&m));
     tg_arena_release(&arena);
     return status;
 }

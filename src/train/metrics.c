@@ -31,12 +31,15 @@ static tg_metrics measure(scored *items, int64_t count)
         negatives += misses;
         ap += hits * positives / (positives + negatives);
     }
-    return (tg_metrics){.ap = ap / positives, .auc = area / (positives * negatives)};
+    tg_metrics metrics = tg_metrics_blank(count / 2);
+    metrics.of[TG_AP] = ap / positives;
+    metrics.of[TG_AUC] = area / (positives * negatives);
+    return metrics;
 }
 
 tg_status tg_metrics_compute(tg_metrics *metrics, const float *logits, int64_t events)
 {
-    *metrics = (tg_metrics){0};
+    *metrics = tg_metrics_blank(0);
     if (events <= 0) return TG_OK;
     tg_arena arena = {0};
     scored *items = tg_arena_take(&arena, 2 * events, sizeof *items);
@@ -45,10 +48,9 @@ tg_status tg_metrics_compute(tg_metrics *metrics, const float *logits, int64_t e
 
     double sum = 0;
     for (int64_t first = 0; first < events; first += GROUP_EVENTS)
-        sum += measure(items + 2 * first, 2 * tg_min(GROUP_EVENTS, events - first)).ap;
+        sum += measure(items + 2 * first, 2 * tg_min(GROUP_EVENTS, events - first)).of[TG_AP];
     *metrics = measure(items, 2 * events);
-    metrics->ap_per_200 = sum / (double)tg_ceil_div(events, GROUP_EVENTS);
-    metrics->events = events;
+    metrics->of[TG_AP_PER_200] = sum / (double)tg_ceil_div(events, GROUP_EVENTS);
     tg_arena_release(&arena);
     return TG_OK;
 }

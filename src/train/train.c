@@ -24,7 +24,7 @@ static void print_epoch(const tg_epoch_result *e, const tg_comm *comm)
 {
     if (comm->rank) return;
     printf("epoch %3lld  loss %.4f", (long long)e->epoch, e->loss);
-    if (e->val.events) printf("  val AP %.4f  AUC %.4f", e->val.ap, e->val.auc);
+    if (e->val.events) printf("  val %s", tg_metrics_text(&e->val, 2).text);
     printf("  %.2f s\n", e->train_seconds);
     fflush(stdout);
 }
@@ -50,8 +50,8 @@ static tg_status run_epoch(training *t, int64_t epoch)
     status = validate(t, &result.val);
     if (status) return status;
     t->validated = epoch;
-    const bool best = !result.val.events || result.val.ap > t->best_ap;
-    if (best) t->best_ap = result.val.ap;
+    const bool best = !result.val.events || result.val.of[TG_AP] > t->best_ap;
+    if (best) t->best_ap = result.val.of[TG_AP];
     print_epoch(&result, comm);
     return tg_run_add_epoch(&t->run, &result, best);
 }
@@ -94,8 +94,8 @@ static tg_status test(training *t)
     const char *scores = job->settings.save_scores ? t->run.scores.text : NULL;
     if (!status) status = tg_job_evaluate(job, "test", job->test, scores, &results->test);
     if (!status && !job->comm->rank)
-        printf("best epoch %lld  test AP %.4f  AUC %.4f  AP per 200 %.4f\n", (long long)results->best_epoch,
-               results->test.ap, results->test.auc, results->test.ap_per_200);
+        printf("best epoch %lld  test %s\n", (long long)results->best_epoch,
+               tg_metrics_text(&results->test, TG_FIGURES).text);
     return status;
 }
 

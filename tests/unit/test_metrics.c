@@ -37,9 +37,9 @@ static void check_metrics(int64_t events, int64_t levels)
     tg_metrics metrics;
     assert_ok(tg_metrics_compute(&metrics, logits, events));
     assert_int_equal(metrics.events, events);
-    assert_near(metrics.ap, average_precision(logits, events), 1e-12, "AP");
-    assert_near(metrics.auc, area_under_curve(logits, events), 1e-12, "AUC");
-    assert_near(metrics.ap_per_200, sum / groups, 1e-12, "AP per 200");
+    assert_near(metrics.of[TG_AP], average_precision(logits, events), 1e-12, "AP");
+    assert_near(metrics.of[TG_AUC], area_under_curve(logits, events), 1e-12, "AUC");
+    assert_near(metrics.of[TG_AP_PER_200], sum / groups, 1e-12, "AP per 200");
 }
 
 static void metrics_equal_their_definitions_with_ties(void **state)
@@ -54,8 +54,8 @@ static void assert_pair(float positive, float negative, double ap, double auc)
 {
     tg_metrics metrics;
     assert_ok(tg_metrics_compute(&metrics, (const float[]){positive, negative}, 1));
-    assert_near(metrics.ap, ap, 0, "AP");
-    assert_near(metrics.auc, auc, 0, "AUC");
+    assert_near(metrics.of[TG_AP], ap, 0, "AP");
+    assert_near(metrics.of[TG_AUC], auc, 0, "AUC");
 }
 
 static void logits_whose_sigmoids_are_equal_are_no_tie(void **state)
