@@ -19,6 +19,7 @@ function(tgpipe_cuda_unit_tests prefix label)
   tgpipe_cuda_test(${prefix}.ops.fp32 ${label} ${run} $<TARGET_FILE:test_ops> cuda fp32)
   tgpipe_cuda_test(${prefix}.ops.tf32 ${label} ${run} $<TARGET_FILE:test_ops> cuda tf32)
   tgpipe_cuda_test(${prefix}.gradients ${label} ${run} $<TARGET_FILE:test_gradients> cuda)
+  tgpipe_cuda_test(${prefix}.optimizers ${label} ${run} $<TARGET_FILE:test_optimizers> cuda)
   tgpipe_cuda_test(${prefix}.sampler ${label} ${run} $<TARGET_FILE:test_sampler> cuda)
   foreach(ranks 1 2 3)
     tgpipe_cuda_test(${prefix}.shard.${ranks} ${label}

@@ -27,8 +27,11 @@ static tg_launcher *launcher_of(tg_op_kind kind)
     case TG_OP_SCORE: return tg_gpu_score;
     case TG_OP_SCORE_GRAD: return tg_gpu_score_grad;
     case TG_OP_LOSS: return tg_gpu_loss;
-    case TG_OP_SGD: return tg_gpu_sgd;
-    case TG_OP_ADAM: return tg_gpu_adam;
+    case TG_OP_LENGTH: return tg_gpu_length;
+    case TG_OP_SGD:
+    case TG_OP_ADAM:
+    case TG_OP_RMSPROP:
+    case TG_OP_ADAGRAD: return tg_gpu_optimize;
     case TG_OP_FROM_FLOAT16:
     case TG_OP_FROM_UINT8: return tg_gpu_unpack;
     case TG_OP_MITIGATE: return tg_gpu_mitigate;
@@ -46,6 +49,7 @@ int64_t tg_gpu_scratch_floats(const tg_op *op)
     case TG_OP_SCORE_GRAD: return tg_sum_scratch(op->score_grad.candidate.rows, columns);
     case TG_OP_NORM_GRAD:
         return tg_sum_scratch(op->norm_grad.dx.rows, columns) + 2 * int64_t{op->norm_grad.dx.rows};
+    case TG_OP_LENGTH: return TG_LENGTH_PARTS;
     default: return 0;
     }
 }

@@ -4,6 +4,7 @@
 #include "cuda/gpu.cuh"
 
 extern "C" {
+#include "nn/optimizer.h"
 #include "nn/scalar.h"
 }
 
@@ -17,7 +18,7 @@ tg_launcher tg_gpu_gru, tg_gpu_gru_grad;
 tg_launcher tg_gpu_attend, tg_gpu_attend_grad, tg_gpu_spread;
 tg_launcher tg_gpu_norm, tg_gpu_norm_grad;
 tg_launcher tg_gpu_score, tg_gpu_score_grad, tg_gpu_loss;
-tg_launcher tg_gpu_sgd, tg_gpu_adam;
+tg_launcher tg_gpu_length, tg_gpu_optimize;
 
 enum { TG_WARP = 32, TG_WARPS = 4, TG_BLOCK = TG_WARP * TG_WARPS };
 static const unsigned tg_all_lanes = 0xffffffffU;

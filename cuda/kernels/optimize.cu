@@ -1,26 +1,44 @@
-/* The optimizers. */
+/* The optimizers, and the length by which they clip. */
 #include "cuda/kernels/kernels.cuh"
 
-static __global__ void __launch_bounds__(TG_BLOCK) sgd_kernel(tg_optimize_args a)
+enum { LENGTH_THREADS = 256 };
+
+/* Block b gives lengths[b], that of its part of x. */
+static __global__ void __launch_bounds__(LENGTH_THREADS)
+    length_kernel(float *lengths, const float *x, int count)
+{
+    __shared__ double partial[LENGTH_THREADS];
+    const int parts = static_cast<int>(gridDim.x), part = static_cast<int>(blockIdx.x);
+    const int64_t end = tg_length_part_start(count, parts, part + 1);
+    double sum = 0;
+    for (int64_t i = tg_length_part_start(count, parts, part) + threadIdx.x; i < end; i += LENGTH_THREADS)
+        sum += static_cast<double>(x[i]) * x[i];
+    partial[threadIdx.x] = sum;
+    for (unsigned half = LENGTH_THREADS / 2; half; half /= 2) {
+        __syncthreads();
+        if (threadIdx.x < half) partial[threadIdx.x] += partial[threadIdx.x + half];
+    }
+    if (!threadIdx.x) lengths[part] = static_cast<float>(sqrt(partial[0]));
+}
+
+void tg_gpu_length(tg_gpu *gpu, const tg_op &op)
+{
+    const tg_rows_args &a = op.rows;
+    const int parts = static_cast<int>(tg_min(TG_LENGTH_PARTS, 1 + a.x.columns / (4 * LENGTH_THREADS)));
+    tg_launch(gpu, TG_QUEUE_STEP, length_kernel, dim3(parts), dim3(LENGTH_THREADS), gpu->scratch,
+              tg_at(a.x, 0), a.x.columns);
+    tg_launch(gpu, TG_QUEUE_STEP, length_kernel, dim3(1), dim3(LENGTH_THREADS), tg_at(a.y, 0), gpu->scratch,
+              parts);
+}
+
+static __global__ void __launch_bounds__(TG_BLOCK) optimize_kernel(tg_optimize_args a, tg_op_kind kind)
 {
     const int64_t i = tg_item();
-    if (i < a.weights.columns) tg_at(a.weights, 0)[i] -= tg_step_in(a.step)->rate * tg_at(a.gradients, 0)[i];
+    if (i < a.weights.columns)
+        tg_optimize_at(kind, a.first.data != nullptr, &a, tg_step_in(a.step), tg_clip_factor(&a), i);
 }
 
-void tg_gpu_sgd(tg_gpu *gpu, const tg_op &op)
+void tg_gpu_optimize(tg_gpu *gpu, const tg_op &op)
 {
-    tg_launch_items(gpu, sgd_kernel, op.optimize.weights.columns, op.optimize);
-}
-
-static __global__ void __launch_bounds__(TG_BLOCK) adam_kernel(tg_optimize_args a)
-{
-    const int64_t i = tg_item();
-    if (i >= a.weights.columns) return;
-    tg_at(a.weights, 0)[i] += tg_adam_change(tg_at(a.gradients, 0)[i], tg_at(a.first, 0) + i,
-                                             tg_at(a.second, 0) + i, tg_step_in(a.step));
-}
-
-void tg_gpu_adam(tg_gpu *gpu, const tg_op &op)
-{
-    tg_launch_items(gpu, adam_kernel, op.optimize.weights.columns, op.optimize);
+    tg_launch_items(gpu, optimize_kernel, op.optimize.weights.columns, op.optimize, op.kind);
 }

@@ -9,6 +9,7 @@
 #include "base/names.h"
 #include "cpu/kernel.h"
 #include "graph/sampler.h"
+#include "nn/optimizer.h"
 #include "nn/scalar.h"
 
 #ifdef __x86_64__
@@ -38,6 +39,7 @@ int64_t tg_kernel_scratch(const tg_op *op)
     case TG_OP_NORM_GRAD:
     case TG_OP_SCORE_GRAD:
     case TG_OP_LOSS: return 2 * (int64_t)first.columns + TG_UNITS_PER_DRAW;
+    case TG_OP_LENGTH: return TG_LENGTH_PARTS;
     default: return 0;
     }
 }

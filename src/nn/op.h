@@ -18,6 +18,15 @@ typedef struct {
     int64_t offset;
 } tg_tensor;
 
+/* An optimizer's settings, each of which does nothing at 0. */
+typedef struct {
+    float momentum;
+    float penalty;   /* this much of a weight is added to its gradient */
+    float shrinkage; /* this much of a weight, times the rate, is taken off it */
+    float clip_norm;
+    bool nesterov;
+} tg_descent;
+
 /* The numbers that change with every step. They live on the device, since a captured graph freezes arguments.
  */
 typedef struct {
@@ -28,6 +37,7 @@ typedef struct {
     float event_weight;                        /* 1 / the step's events on all ranks */
     float rate;                                /* the learning rate */
     float first_correction, second_correction; /* Adam's 1 - beta^t */
+    tg_descent descent;
     /* For MITIGATE. */
     tg_time first_time; /* of the step's events on all ranks */
     double idle_limit;
@@ -61,8 +71,11 @@ typedef enum {
     TG_OP_SCORE,
     TG_OP_SCORE_GRAD,
     TG_OP_LOSS,
+    TG_OP_LENGTH,
     TG_OP_SGD,
     TG_OP_ADAM,
+    TG_OP_RMSPROP,
+    TG_OP_ADAGRAD,
     TG_OP_FROM_FLOAT16,
     TG_OP_FROM_UINT8,
     TG_OP_MITIGATE,
@@ -73,6 +86,7 @@ typedef enum {
  * GATHER: y[i] = x[index[i]], or += with `accumulate`. A plain copy keeps every bit, so rows may hold times.
  * SCATTER: y[index[i]] = x[i], likewise, for distinct indices; TG_NO_ROW is skipped.
  * COLUMN_SUM: the one row y = the sum of x's rows, or += with `accumulate`.
+ * LENGTH: the one item y = the Euclidean length of the one row x.
  * FROM_FLOAT16, FROM_UINT8: y[i] = the packed row x[i], as floats. */
 typedef struct {
     tg_tensor y, x, index;
@@ -184,9 +198,11 @@ typedef struct {
     tg_tensor loss, d_logit, logit, step;
 } tg_loss_args;
 
-/* One step of SGD, or of Adam with its two moments, on one long row. */
+/* SGD, ADAM, RMSPROP, ADAGRAD: one step on one long row, as nn/optimizer.h has it. `first` is ADAM's mean of
+ * the gradients, or the momentum that SGD and RMSPROP may have; all but SGD keep squares in `second`. With
+ * their `length`, the gradients are clipped. */
 typedef struct {
-    tg_tensor weights, first, second, gradients, step;
+    tg_tensor weights, first, second, gradients, length, step;
 } tg_optimize_args;
 
 enum { TG_OPERANDS = sizeof(tg_attend_args) / sizeof(tg_tensor) };
@@ -233,6 +249,9 @@ TG_SCALAR tg_op tg_op_of(tg_op_kind kind)
 }
 
 const char *tg_op_name(tg_op_kind kind);
+
+/* How many of its first operands an op writes. */
+int tg_op_results(tg_op_kind kind);
 
 TG_SCALAR tg_tensor tg_tensor_of(const void *data, tg_row rows, int32_t columns)
 {

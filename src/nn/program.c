@@ -7,7 +7,13 @@
 
 enum { ALIGNMENT = 16 }; /* floats */
 
-const char *const tg_optimizer_names[] = {[TG_ADAM] = "adam", [TG_SGD] = "sgd", NULL};
+const char *const tg_optimizer_names[] = {"adam", "sgd", "adamw", "rmsprop", "adagrad", NULL};
+
+static const tg_op_kind optimizer_ops[] = {[TG_ADAM] = TG_OP_ADAM,
+                                           [TG_SGD] = TG_OP_SGD,
+                                           [TG_ADAMW] = TG_OP_ADAM,
+                                           [TG_RMSPROP] = TG_OP_RMSPROP,
+                                           [TG_ADAGRAD] = TG_OP_ADAGRAD};
 
 static int64_t floats_in(const tg_array *array, const tg_row *capacity)
 {
@@ -90,9 +96,18 @@ static void append_training(tg_program *program)
     tg_net_differentiate(net, flat(gradients ? gradients + count : NULL, 1));
 
     program->phase_start[TG_PHASE_OPTIMIZE] = net->op_count;
-    tg_net_add_op(net, program->optimizer == TG_ADAM ? TG_OP_ADAM : TG_OP_SGD)->optimize =
-        (tg_optimize_args){flat(program->weights, count), flat(program->moments[0], count),
-                           flat(program->moments[1], count), flat(gradients, count), net->step};
+    tg_tensor length = {0};
+    if (program->optimizer.descent.clip_norm > 0) {
+        length = tg_net_scratch(net, "gradient length", flat(NULL, 1), 1);
+        tg_net_add_op(net, TG_OP_LENGTH)->rows = (tg_rows_args){.y = length, .x = flat(gradients, count)};
+    }
+    tg_net_add_op(net, optimizer_ops[program->optimizer.kind])->optimize =
+        (tg_optimize_args){flat(program->weights, count),
+                           flat(program->moments[0], count),
+                           flat(program->moments[1], count),
+                           flat(gradients, count),
+                           length,
+                           net->step};
     program->phase_start[TG_PHASES] = net->op_count;
 }
 
@@ -108,8 +123,11 @@ tg_status tg_program_create(tg_program *program, tg_net *net, tg_optimizer optim
 
     program->weights = tg_arena_take(&workspace->device, program->weight_count, sizeof(float));
     program->gradients = tg_workspace_mirror(workspace, program->trained_count + 1, sizeof(float));
-    for (int i = 0; optimizer == TG_ADAM && i < 2; i++)
-        program->moments[i] = tg_arena_take(&workspace->device, program->trained_count, sizeof(float));
+    const bool keeps[] = {optimizer_ops[optimizer.kind] == TG_OP_ADAM || optimizer.descent.momentum > 0,
+                          optimizer.kind != TG_SGD};
+    for (int i = 0; i < TG_COUNT(keeps); i++)
+        if (keeps[i])
+            program->moments[i] = tg_arena_take(&workspace->device, program->trained_count, sizeof(float));
     append_training(program);
     program->scratch_count = place_scratch(net, capacity);
     program->scratch = tg_arena_take(&workspace->device, program->scratch_count, sizeof(float));

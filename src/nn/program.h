@@ -4,8 +4,13 @@
 #include "nn/backend.h"
 #include "nn/net.h"
 
-typedef enum { TG_ADAM, TG_SGD } tg_optimizer;
+typedef enum { TG_ADAM, TG_SGD, TG_ADAMW, TG_RMSPROP, TG_ADAGRAD } tg_optimizer_kind;
 extern const char *const tg_optimizer_names[];
+
+typedef struct {
+    tg_optimizer_kind kind;
+    tg_descent descent; /* decides the ops and the moments; the ops read each step's copy */
+} tg_optimizer;
 
 /* A step is cut where data leaves the rank. */
 typedef enum {
@@ -24,7 +29,8 @@ typedef struct {
     /* Rows on the device. The trained weights come first, and each has a gradient and perhaps moments at the
      * same place. The loss follows the gradients, so that one reduction sums both. */
     int64_t weight_count, trained_count;
-    float *weights, *moments[2], *scratch;
+    float *weights, *scratch;
+    float *moments[2]; /* the optimizer's whole state; either may be NULL, with the other there */
     tg_mirror gradients;
     int64_t scratch_count;
 } tg_program;

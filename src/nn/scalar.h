@@ -9,9 +9,6 @@
 
 #define TG_LEAKY_SLOPE 0.2F
 #define TG_NORM_EPSILON 1e-5F
-#define TG_ADAM_FIRST_DECAY 0.9
-#define TG_ADAM_SECOND_DECAY 0.999
-#define TG_ADAM_EPSILON 1e-8F
 #define TG_TURNS_PER_RADIAN 0.15915494309189535
 
 /* Unlike fmaxf, this lets a NaN through to the loss, where it is noticed. */
@@ -141,16 +138,6 @@ TG_SCALAR tg_loss_term tg_loss_term_of(float logit, tg_row row, int candidates, 
     term.loss = weight * tg_softplus(sign * logit);
     term.gradient = weight * sign * tg_sigmoid(sign * logit);
     return term;
-}
-
-/* Moves the moments, and returns what to add to the weight (Kingma and Ba, ICLR 2015, as PyTorch rounds it).
- */
-TG_SCALAR float tg_adam_change(float gradient, float *first, float *second, const tg_step *step)
-{
-    *first += (float)(1 - TG_ADAM_FIRST_DECAY) * (gradient - *first);
-    *second = (float)TG_ADAM_SECOND_DECAY * *second + (float)(1 - TG_ADAM_SECOND_DECAY) * gradient * gradient;
-    const float spread = sqrtf(*second) / sqrtf(step->second_correction) + TG_ADAM_EPSILON;
-    return -step->rate / step->first_correction * (*first / spread);
 }
 
 TG_SCALAR tg_time tg_time_at(tg_tensor since, tg_row row)

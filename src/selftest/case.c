@@ -61,6 +61,11 @@ tg_step tg_case_step(const tg_case *c, int round)
                      .rate = 0.3F / (float)(turn + 1),
                      .first_correction = 0.3F * (float)(turn + 1),
                      .second_correction = 0.2F * (float)(turn + 1),
+                     .descent = {.momentum = 0.9F / (float)(turn + 1),
+                                 .penalty = turn == 1 ? 0.2F : 0,
+                                 .shrinkage = turn == 2 ? 0.5F : 0,
+                                 .clip_norm = turn ? 0.05F * (float)turn : 2,
+                                 .nesterov = turn == 1},
                      .first_time = tg_clock_time(tg_seeded_clock(), later),
                      .idle_limit = TG_CASE_SPAN / (2.0 + turn),
                      .own_share = 0.9F / (float)(turn + 1)};

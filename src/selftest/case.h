@@ -16,7 +16,7 @@ typedef enum {
     TG_CASE_HUB = 1 << 6,
     TG_CASE_DROPOUT = 1 << 7,
     TG_CASE_EXTREME = 1 << 8, /* gaps, scores or gate inputs */
-    TG_CASE_DIRECT = 1 << 9,  /* without the gap, or the index, that is optional */
+    TG_CASE_DIRECT = 1 << 9,  /* without what is optional: a gap, an index, momentum and clipping */
     TG_CASE_BITS = 1 << 10    /* rows that aren't numbers */
 } tg_case_flag;
 

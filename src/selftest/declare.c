@@ -385,6 +385,13 @@ static void loss(tg_case *c)
                        filled(c, TG_FILL_NUMBERS, count, 1, has(c, TG_CASE_EXTREME) ? 200 : 4), step(c)};
 }
 
+static void length(tg_case *c)
+{
+    const int count = c->shape.width[0];
+    const double scale = has(c, TG_CASE_EXTREME) ? 1e30 : 1;
+    c->op.rows = (tg_rows_args){.y = output(c, 1, 1, 1), .x = filled(c, TG_FILL_NUMBERS, 1, count, scale)};
+}
+
 static void optimize(tg_case *c)
 {
     const int count = c->shape.width[0];
@@ -392,8 +399,10 @@ static void optimize(tg_case *c)
     a->weights = result(c, TG_UPDATED, 1, count, 1);
     a->gradients = input(c, 1, count);
     a->step = step(c);
+    if (!has(c, TG_CASE_DIRECT)) a->length = filled(c, TG_FILL_POSITIVE, 1, 1, 1);
+    if (c->op.kind == TG_OP_ADAM || (c->op.kind != TG_OP_ADAGRAD && !has(c, TG_CASE_DIRECT)))
+        a->first = result(c, TG_UPDATED, 1, count, 1);
     if (c->op.kind == TG_OP_SGD) return;
-    a->first = result(c, TG_UPDATED, 1, count, 1);
     a->second = declare(c, (tg_operand){TG_FILL_POSITIVE, TG_UPDATED, 1, count, .scale = 1, .terms = 1});
 }
 
@@ -419,8 +428,11 @@ void tg_case_declare(tg_case *c)
                                                           [TG_OP_SCORE] = score,
                                                           [TG_OP_SCORE_GRAD] = score,
                                                           [TG_OP_LOSS] = loss,
+                                                          [TG_OP_LENGTH] = length,
                                                           [TG_OP_SGD] = optimize,
                                                           [TG_OP_ADAM] = optimize,
+                                                          [TG_OP_RMSPROP] = optimize,
+                                                          [TG_OP_ADAGRAD] = optimize,
                                                           [TG_OP_FROM_FLOAT16] = unpack,
                                                           [TG_OP_FROM_UINT8] = unpack,
                                                           [TG_OP_MITIGATE] = mitigate};

@@ -90,7 +90,8 @@ tg_status tg_mock_step_create(tg_mock_step *step, const tg_model_kind *kind,
     tg_status status = tg_workspace_status(&step->workspace, "a model");
     if (status) return status;
     tg_model_build(step->model, kind, settings);
-    status = tg_program_create(&step->program, &step->model->net, TG_ADAM, rows, &step->workspace);
+    status = tg_program_create(&step->program, &step->model->net, (tg_optimizer){.kind = TG_ADAM}, rows,
+                               &step->workspace);
     if (status) return status;
 
     take_ports(step, padding);

@@ -185,15 +185,30 @@ const tg_case_shape tg_case_shapes[] = {
     {TG_OP_LOSS,   33, {1},   2, EXTREME},
     {TG_OP_LOSS, 2050, {1},   2, PADDED},
 
-    {TG_OP_SGD,    1, {1},   1, 0},
-    {TG_OP_SGD,    1, {31},  1, 0},
-    {TG_OP_SGD,    1, {33},  1, 0},
-    {TG_OP_SGD,    1, {20500}, 1, 0},
+    {TG_OP_LENGTH, 1, {1},      1, 0},
+    {TG_OP_LENGTH, 1, {31},     1, EXTREME},
+    {TG_OP_LENGTH, 1, {20500},  1, 0},
+    {TG_OP_LENGTH, 1, {140001}, 1, 0},
 
-    {TG_OP_ADAM,    1, {1},   1, 0},
-    {TG_OP_ADAM,    1, {31},  1, 0},
-    {TG_OP_ADAM,    1, {33},  1, 0},
-    {TG_OP_ADAM,    1, {20500}, 1, 0},
+    {TG_OP_SGD, 1, {1},     1, 0},
+    {TG_OP_SGD, 1, {31},    1, DIRECT},
+    {TG_OP_SGD, 1, {33},    1, 0},
+    {TG_OP_SGD, 1, {20500}, 1, 0},
+
+    {TG_OP_ADAM, 1, {1},     1, 0},
+    {TG_OP_ADAM, 1, {31},    1, DIRECT},
+    {TG_OP_ADAM, 1, {33},    1, 0},
+    {TG_OP_ADAM, 1, {20500}, 1, 0},
+
+    {TG_OP_RMSPROP, 1, {1},     1, 0},
+    {TG_OP_RMSPROP, 1, {31},    1, DIRECT},
+    {TG_OP_RMSPROP, 1, {33},    1, 0},
+    {TG_OP_RMSPROP, 1, {2050},  1, 0},
+
+    {TG_OP_ADAGRAD, 1, {1},     1, 0},
+    {TG_OP_ADAGRAD, 1, {31},    1, DIRECT},
+    {TG_OP_ADAGRAD, 1, {33},    1, 0},
+    {TG_OP_ADAGRAD, 1, {2050},  1, 0},
 
     {TG_OP_FROM_FLOAT16,    0, {20},  1, 0},
     {TG_OP_FROM_FLOAT16,    1, {1},   1, 0},

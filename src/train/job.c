@@ -130,8 +130,8 @@ static tg_status build(tg_job *job, tg_model_settings *model)
     status = tg_comm_agree(comm, tg_workspace_status(&job->workspace, "the model"));
     if (status) return status;
     tg_model_build(job->model, tg_model_kinds[s->model], model);
-    status = tg_program_create(&job->program, &job->model->net, s->optimizing.optimizer, job->capacity.rows,
-                               &job->workspace);
+    status = tg_program_create(&job->program, &job->model->net, tg_optimizer_of(&s->optimizing),
+                               job->capacity.rows, &job->workspace);
     if (status) return status;
 
     const tg_pipeline_settings pipeline = {
@@ -207,6 +207,7 @@ tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg
     tg_dataset *dataset = NULL;
     tg_status status = settle(&job->settings, &model, comm->size);
     if (!status) status = parse_staleness(job);
+    if (!status) status = tg_optimizing_check(&settings->optimizing);
     if (!status) status = tg_dataset_open(&dataset, settings->data, comm);
     if (status) return status;
     job->data = *tg_dataset_shape_of(dataset);

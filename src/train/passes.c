@@ -19,6 +19,31 @@ static tg_pass pass_over(const tg_job *job, const tg_batches *batches, uint64_t 
                                  .own_share = (float)job->settings.mitigate}};
 }
 
+tg_schedule tg_job_schedule(const tg_job *job)
+{
+    const tg_train_settings *s = &job->settings;
+    int64_t longest = 0;
+    for (int64_t chunk = 0; chunk < s->chunks; chunk++) longest = tg_max(longest, job->training[chunk].steps);
+    const double steps =
+        fmin((double)s->epochs * (double)longest, s->max_steps ? (double)s->max_steps : 1e18);
+    return (tg_schedule){&s->optimizing, (int64_t)steps, longest, job->schedule};
+}
+
+tg_status tg_job_check_schedule(const tg_job *job)
+{
+    if (job->settings.optimizing.schedule == TG_SCHEDULE_PLATEAU && !job->validation->steps)
+        return tg_fail(TG_BAD_INPUT, "--schedule plateau needs validation events, and the split has none");
+    const tg_schedule schedule = tg_job_schedule(job);
+    tg_schedule_advise(&schedule, job->settings.patience, job->comm);
+    return TG_OK;
+}
+
+double tg_job_rate(const tg_job *job, int64_t taken)
+{
+    const tg_schedule schedule = tg_job_schedule(job);
+    return tg_schedule_rate(&schedule, taken);
+}
+
 tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch)
 {
     const tg_train_settings *s = &job->settings;
@@ -27,7 +52,7 @@ tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch)
     tg_pass pass = pass_over(job, &job->training[chunk], key);
     if (s->max_steps) pass.max_steps = s->max_steps - job->steps;
     pass.numbers.training = true;
-    pass.numbers.rate = (float)s->optimizing.rate;
+    pass.schedule = tg_job_schedule(job);
     pass.staleness = job->staleness;
     pass.steps_before = job->steps;
     return pass;

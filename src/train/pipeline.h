@@ -8,6 +8,7 @@
 #pragma once
 
 #include "train/batches.h"
+#include "train/optimizing.h"
 #include "train/planner.h"
 #include "train/progress.h"
 #include "train/trace.h"
@@ -18,6 +19,7 @@ typedef struct {
     tg_step numbers;               /* those that are the same in every step */
     int staleness;
     int64_t steps_before; /* that the optimizer has taken */
+    tg_schedule schedule; /* when training */
     float *logits;        /* when scoring: receives those of this rank's events */
     tg_progress *progress;
 } tg_pass;

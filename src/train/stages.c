@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "base/system.h"
-#include "nn/scalar.h"
 
 tg_stage tg_stages_enter(tg_pipeline *p, tg_stage stage)
 {
@@ -25,12 +24,10 @@ void tg_stage_draft(tg_pipeline *p, int64_t step, int64_t batch)
     const tg_batches *batches = pass->batches;
     const int64_t number = pass->first_step + batch;
     const tg_event first = tg_batches_start(batches, number), end = tg_batches_start(batches, number + 1);
-    const double taken = (double)(pass->steps_before + batch + 1);
     tg_plan *plan = &tg_slot_of(p, step)->plan;
     *plan->step = pass->numbers;
     plan->step->event_weight = 1 / (float)(end - first);
-    plan->step->first_correction = (float)(1 - pow(TG_ADAM_FIRST_DECAY, taken));
-    plan->step->second_correction = (float)(1 - pow(TG_ADAM_SECOND_DECAY, taken));
+    if (pass->numbers.training) tg_schedule_fill(&pass->schedule, pass->steps_before + batch, plan->step);
     plan->step->first_time = batches->times ? batches->times[number] : 0;
     if (step > pass->staleness)
         tg_peers_see(&p->planner.peers, &tg_slot_of(p, step - 1 - pass->staleness)->plan);

@@ -67,7 +67,8 @@ static tg_status set_weights(tg_job *job, const char *path)
 
 tg_status tg_state_start(tg_job *job)
 {
-    for (int i = 0; i < TG_COUNT(job->program.moments) && job->program.moments[i]; i++) {
+    for (int i = 0; i < TG_COUNT(job->program.moments); i++) {
+        if (!job->program.moments[i]) continue;
         tg_op zero = tg_op_of(TG_OP_ZERO);
         zero.rows.y = tg_tensor_of(job->program.moments[i], 1, (int32_t)job->program.trained_count);
         job->backend->run(job->backend, &zero, 1);
@@ -104,8 +105,9 @@ static tg_status write_weights(const tg_job *job, tg_checkpoint *file)
     staging s;
     tg_status status = stage(&s, job);
     if (!status) status = write_row(job, file, "/model", program->weights, program->weight_count, &s);
-    for (int i = 0; !status && i < TG_COUNT(moments) && program->moments[i]; i++)
-        status = write_row(job, file, moments[i], program->moments[i], program->trained_count, &s);
+    for (int i = 0; !status && i < TG_COUNT(moments); i++)
+        if (program->moments[i])
+            status = write_row(job, file, moments[i], program->moments[i], program->trained_count, &s);
     tg_arena_release(&s.arena);
     return status;
 }

@@ -50,6 +50,8 @@ static tg_status run_epoch(training *t, int64_t epoch)
     status = validate(t, &result.val);
     if (status) return status;
     t->validated = epoch;
+    if (result.val.events)
+        tg_schedule_update(&job->schedule, &job->settings.optimizing, result.val.of[TG_AP]);
     const bool best = !result.val.events || result.val.of[TG_AP] > t->best_ap;
     if (best) t->best_ap = result.val.of[TG_AP];
     print_epoch(&result, comm);
@@ -118,6 +120,7 @@ tg_status tg_train(const tg_train_settings *settings, const tg_comm *comm)
     tg_status status = tg_run_check(settings, comm);
     if (status) return status;
     status = tg_job_create(&t.job, settings, comm);
+    if (!status) status = tg_job_check_schedule(&t.job);
     if (!status) status = tg_run_begin(&t.run, &t.job, tg_comm_max(comm, tg_seconds() - began));
     if (!status) status = tg_run_end(&t.run, train_and_test(&t));
     tg_run_destroy(&t.run);

@@ -26,7 +26,7 @@ endfunction()
 
 foreach(name generate import inspect inspect_run partition selftest
     train_cluster train_data train_faults train_features train_learning train_memory
-    train_options train_pipeline train_progress train_ranks train_results)
+    train_optimizers train_options train_pipeline train_progress train_ranks train_results)
   tgpipe_system_test(${name} system)
 endforeach()
 tgpipe_system_test(conformance long)

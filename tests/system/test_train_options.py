@@ -32,6 +32,8 @@ CHANGE_THE_WEIGHTS = [
 ]
 NOT_FOR_THE_CPU = [("precision", "tf32"), ("placement", "pinned"), ("transport", "mpi")]
 TESTED_BY_NAME = (
+    "momentum nesterov weight_decay clip_norm schedule warmup schedule_steps min_lr cycles power "
+    "decay_factor decay_every plateau_patience "
     "output config model patience batch_per_rank init save_scores device threads timeout progress "
     "max_staleness partition cache edge_cache_ratio node_cache_ratio features_on_disk trace"
 )

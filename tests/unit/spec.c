@@ -433,19 +433,35 @@ static void loss(const tg_op *op)
     }
 }
 
+static void length(const tg_op *op)
+{
+    clear(op->rows.y);
+    double *y = spec_at(op->rows.y, 0);
+    for (int i = 0; i < op->rows.x.columns; i++) *y = hypot(*y, item(op->rows.x, 0, i));
+}
+
 static void optimize(const tg_op *op)
 {
     const tg_optimize_args a = op->optimize;
     const tg_step *step = a.step.data;
+    const tg_descent d = step->descent;
+    const double clip = a.length.data ? fmin(1, d.clip_norm / (item(a.length, 0, 0) + 1e-6)) : 1;
     for (int i = 0; i < a.weights.columns; i++) {
-        double direction = item(a.gradients, 0, i);
+        const double w = item(a.weights, 0, i), g = clip * item(a.gradients, 0, i) + d.penalty * w;
+        double m = item(a.first, 0, i), v = item(a.second, 0, i), direction = g;
+        if (op->kind == TG_OP_RMSPROP) direction = g / (sqrt(v = 0.99 * v + 0.01 * g * g) + 1e-8);
+        if (op->kind == TG_OP_ADAGRAD) direction = g / (sqrt(v += g * g) + 1e-10);
         if (op->kind == TG_OP_ADAM) {
-            const double m = spec_at(a.first, 0)[i] = 0.9 * item(a.first, 0, i) + 0.1 * direction;
-            const double v = spec_at(a.second, 0)[i] =
-                0.999 * item(a.second, 0, i) + 0.001 * direction * direction;
+            m = 0.9 * m + 0.1 * g;
+            v = 0.999 * v + 0.001 * g * g;
             direction = m / step->first_correction / (sqrt(v / step->second_correction) + 1e-8);
+        } else if (a.first.data) {
+            m = d.momentum * m + direction;
+            direction = d.nesterov ? direction + d.momentum * m : m;
         }
-        spec_at(a.weights, 0)[i] -= step->rate * direction;
+        if (a.first.data) spec_at(a.first, 0)[i] = m;
+        if (a.second.data) spec_at(a.second, 0)[i] = v;
+        spec_at(a.weights, 0)[i] -= step->rate * (direction + d.shrinkage * w);
     }
 }
 
@@ -471,8 +487,11 @@ void spec_run(const tg_op *op)
                                                               [TG_OP_SCORE] = score,
                                                               [TG_OP_SCORE_GRAD] = score_grad,
                                                               [TG_OP_LOSS] = loss,
+                                                              [TG_OP_LENGTH] = length,
                                                               [TG_OP_SGD] = optimize,
                                                               [TG_OP_ADAM] = optimize,
+                                                              [TG_OP_RMSPROP] = optimize,
+                                                              [TG_OP_ADAGRAD] = optimize,
                                                               [TG_OP_FROM_FLOAT16] = unpack,
                                                               [TG_OP_FROM_UINT8] = unpack,
                                                               [TG_OP_MITIGATE] = mitigate};

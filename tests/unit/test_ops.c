@@ -95,6 +95,20 @@ static void every_kind_has_a_case(void **state)
         if (!cases[kind]) fail_msg("%s has no case", tg_op_name(kind));
 }
 
+static void results_come_first(void **state)
+{
+    (void)state;
+    for (int number = 0; number < tg_case_count; number++) {
+        tg_case c = {.shape = tg_case_shapes[number]};
+        tg_case_declare(&c);
+        for (int k = 0; k < TG_OPERANDS; k++) {
+            const int array = c.op.operand[k].array;
+            if (array && (c.operands[array - 1].access != TG_READ) != (k < tg_op_results(c.op.kind)))
+                fail_msg("tg_op_results is wrong about operand %d of %s", k, tg_op_name(c.op.kind));
+        }
+    }
+}
+
 static void assert_noticed(const tg_case *c, const tg_outcome *found, const tg_outcome *expected, float *item,
                            float wrong)
 {
@@ -138,6 +152,7 @@ int main(int argc, char **argv)
     unit_begin(&job, argc, argv);
     const struct CMUnitTest on_cpu[] = {
         cmocka_unit_test_prestate(every_kind_has_a_case, &job),
+        cmocka_unit_test(results_come_first),
         cmocka_unit_test_prestate(a_comparison_notices_each_kind_of_fault, &job),
         cmocka_unit_test_prestate(baseline_meets_the_specification, &job),
         cmocka_unit_test_prestate(avx2_meets_the_specification, &job),

@@ -24,7 +24,7 @@ tg_kernel TG_KERNEL(gru), TG_KERNEL(gru_grad);
 tg_kernel TG_KERNEL(attend), TG_KERNEL(attend_grad), TG_KERNEL(spread);
 tg_kernel TG_KERNEL(norm), TG_KERNEL(norm_grad);
 tg_kernel TG_KERNEL(score), TG_KERNEL(score_grad), TG_KERNEL(loss);
-tg_kernel TG_KERNEL(sgd), TG_KERNEL(adam);
+tg_kernel TG_KERNEL(length), TG_KERNEL(optimize);
 
 /* Rows per turn in a loop whose rows cost unequally. */
 enum { TG_DYNAMIC_ROWS = 32 };

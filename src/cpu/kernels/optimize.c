@@ -1,24 +1,48 @@
-/* The optimizers. */
+/* The optimizers, and the length by which they clip. */
 #include "cpu/kernels/kernels.h"
+#include "nn/optimizer.h"
 
-void TG_KERNEL(sgd)(const tg_op *op, const tg_team *team)
+static float length_of(const float *x, int64_t count)
 {
-    (void)team;
-    const tg_optimize_args a = op->optimize;
-    const float *gradients = a.gradients.data, rate = tg_step_in(a.step)->rate;
-    float *weights = a.weights.data;
-#pragma omp for simd schedule(static) nowait
-    for (int i = 0; i < a.weights.columns; i++) weights[i] -= rate * gradients[i];
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t i = 0; i < count; i++) sum += (double)x[i] * x[i];
+    return (float)sqrt(sum);
 }
 
-void TG_KERNEL(adam)(const tg_op *op, const tg_team *team)
+void TG_KERNEL(length)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
+    const tg_tensor x = op->rows.x;
+    float *parts = team->scratch - team->thread * team->scratch_floats; /* the first thread's */
+#pragma omp for schedule(static)
+    for (int part = 0; part < TG_LENGTH_PARTS; part++) {
+        const int64_t begin = tg_length_part_start(x.columns, TG_LENGTH_PARTS, part);
+        parts[part] = length_of(tg_at(x, 0) + begin,
+                                tg_length_part_start(x.columns, TG_LENGTH_PARTS, part + 1) - begin);
+    }
+    if (!team->thread) *tg_at(op->rows.y, 0) = length_of(parts, TG_LENGTH_PARTS);
+}
+
+static inline __attribute__((always_inline)) void optimize(tg_op_kind kind, bool momentum, const tg_op *op)
+{
     const tg_optimize_args a = op->optimize;
     const tg_step step = *tg_step_in(a.step);
-    const float *gradients = a.gradients.data;
-    float *weights = a.weights.data, *first = a.first.data, *second = a.second.data;
+    const float clip_factor = tg_clip_factor(&a);
 #pragma omp for simd schedule(static) nowait
-    for (int i = 0; i < a.weights.columns; i++)
-        weights[i] += tg_adam_change(gradients[i], &first[i], &second[i], &step);
+    for (int i = 0; i < a.weights.columns; i++) tg_optimize_at(kind, momentum, &a, &step, clip_factor, i);
+}
+
+/* A loop for each case, so that none has a branch. */
+void TG_KERNEL(optimize)(const tg_op *op, const tg_team *team)
+{
+    (void)team;
+    const bool momentum = op->optimize.first.data;
+    switch (op->kind) {
+    case TG_OP_ADAM: optimize(TG_OP_ADAM, true, op); break;
+    case TG_OP_ADAGRAD: optimize(TG_OP_ADAGRAD, false, op); break;
+    case TG_OP_RMSPROP:
+        momentum ? optimize(TG_OP_RMSPROP, true, op) : optimize(TG_OP_RMSPROP, false, op);
+        break;
+    default: momentum ? optimize(TG_OP_SGD, true, op) : optimize(TG_OP_SGD, false, op);
+    }
 }
