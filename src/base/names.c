@@ -6,51 +6,107 @@
 
 enum { LONGEST = 64 };
 
-/* Writes the letters that count, and returns how many there are. */
-static int fold(const char *name, char folded[LONGEST + 1])
+/* What libraries add to a name. One may follow another, as in CosineWithWarmupLR. */
+static const char *const suffixes[] = {
+    "lr",         "schedule", "scheduler",     "withwarmup",    "annealing",   "decay",      "optimizer",
+    "activation", "norm",     "normalization", "normalisation", "aggregation", "aggregator", "cache",
+    "policy",     "sampler",  "sampling",      "partitioner",   "model",       "conv"};
+
+static const struct {
+    const char *other, *name;
+} synonyms[] = {{"swish", "silu"},
+                {"add", "sum"},
+                {"avg", "mean"},
+                {"maxpool", "pool"},
+                {"identity", "none"},
+                {"sage", "graphsage"},
+                {"reduce-lr-on-plateau", "plateau"},
+                {"cosine-with-restarts", "cosine-restarts"},
+                {"cosine-with-warmup-restarts", "cosine-restarts"},
+                {"cosine-annealing-warm-restarts", "cosine-restarts"}};
+
+/* The letters that count. */
+typedef struct {
+    char letters[LONGEST + 1];
+    int length;
+} folded;
+
+static folded fold(const char *name)
 {
-    int length = 0;
-    for (; *name && length < LONGEST; name++)
-        if (*name != '-' && *name != '_') folded[length++] = (char)tolower((unsigned char)*name);
-    folded[length] = '\0';
-    return length;
+    folded f = {0};
+    for (; *name && f.length < LONGEST; name++)
+        if (*name != '-' && *name != '_') f.letters[f.length++] = (char)tolower((unsigned char)*name);
+    return f;
 }
 
-/* Levenshtein's distance between the folded names. */
-static int distance(const char *first, const char *second)
+/* Whether there was a suffix, with something before it. */
+static bool drop_suffix(folded *f)
 {
-    char a[LONGEST + 1], b[LONGEST + 1];
-    const int rows = fold(first, a), columns = fold(second, b);
-    int cost[LONGEST + 1] = {0};
-    for (int j = 0; j <= columns; j++) cost[j] = j;
-    for (int i = 1; i <= rows; i++) {
-        int diagonal = cost[0];
-        cost[0] = i;
-        for (int j = 1; j <= columns; j++) {
-            const int replace = diagonal + (a[i - 1] != b[j - 1]);
-            diagonal = cost[j];
-            cost[j] = (int)tg_min(replace, 1 + tg_min(cost[j], cost[j - 1]));
-        }
+    for (int i = 0; i < TG_COUNT(suffixes); i++) {
+        const int stem = f->length - (int)strlen(suffixes[i]);
+        if (stem <= 0 || strcmp(f->letters + stem, suffixes[i]) != 0) continue;
+        f->letters[f->length = stem] = '\0';
+        return true;
     }
-    return cost[columns];
+    return false;
+}
+
+/* How many letters must be added, dropped, replaced, or swapped with the next (optimal string alignment). */
+static int distance(const folded *first, const char *second)
+{
+    const folded other = fold(second);
+    const char *a = first->letters, *b = other.letters;
+    unsigned char cost[LONGEST + 1][LONGEST + 1] = {{0}};
+    for (int i = 0; i <= first->length; i++)
+        for (int j = 0; j <= other.length; j++) {
+            int64_t least = i + j;
+            if (i && j)
+                least = tg_min(cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]),
+                               1 + tg_min(cost[i - 1][j], cost[i][j - 1]));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                least = tg_min(least, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (unsigned char)least;
+        }
+    return cost[first->length][other.length];
 }
 
 bool tg_names_equal(const char *a, const char *b)
 {
-    return distance(a, b) == 0;
+    return !strcmp(fold(a).letters, fold(b).letters);
+}
+
+typedef struct {
+    int index; /* -1 if no name has anything in common with what was typed */
+    int edits;
+    bool likely; /* to be what was meant */
+} match;
+
+static void consider(match *best, int index, const folded *typed, const char *spelling)
+{
+    const int edits = distance(typed, spelling);
+    if (edits >= tg_max(typed->length, fold(spelling).length) || (best->index >= 0 && edits >= best->edits))
+        return;
+    *best = (match){index, edits, edits < 2 + typed->length / 4};
+}
+
+/* Of equally near names the first wins, and so does the reading of `name` that drops the least. */
+static match nearest_match(const char *const *names, const char *name, bool as_choice)
+{
+    match best = {.index = -1};
+    folded typed = fold(name);
+    do {
+        for (int i = 0; names[i]; i++) consider(&best, i, &typed, names[i]);
+        for (int i = 0; as_choice && names[i]; i++)
+            for (int k = 0; k < TG_COUNT(synonyms); k++)
+                if (!strcmp(synonyms[k].name, names[i])) consider(&best, i, &typed, synonyms[k].other);
+    } while (as_choice && drop_suffix(&typed));
+    return best;
 }
 
 const char *tg_names_nearest(const char *const *names, const char *name)
 {
-    const char *nearest = NULL;
-    int least = 2 + (int)tg_min((int64_t)strlen(name), LONGEST) / 4;
-    for (; *names; names++) {
-        const int edits = distance(*names, name);
-        if (edits >= least) continue;
-        least = edits;
-        nearest = *names;
-    }
-    return nearest;
+    const match best = nearest_match(names, name, false);
+    return best.likely ? names[best.index] : NULL;
 }
 
 void tg_names_join(const char *const *names, const char *separator, char *text, size_t size)
@@ -63,14 +119,15 @@ void tg_names_join(const char *const *names, const char *separator, char *text, 
 
 tg_status tg_names_find(const char *const *names, const char *name, const char *what, int *index)
 {
-    for (int i = 0; names[i]; i++) {
-        if (!tg_names_equal(names[i], name)) continue;
-        *index = i;
+    const match best = nearest_match(names, name, true);
+    if (best.index >= 0 && !best.edits) {
+        *index = best.index;
         return TG_OK;
     }
     char choices[TG_MESSAGE_SIZE / 2];
     tg_names_join(names, ", ", choices, sizeof choices);
-    const char *nearest = tg_names_nearest(names, name);
-    if (!nearest) return tg_fail(TG_BAD_INPUT, "%s: '%s' is not one of %s", what, name, choices);
-    return tg_fail(TG_BAD_INPUT, "%s: '%s' is not one of %s; did you mean %s?", what, name, choices, nearest);
+    if (best.index < 0) return tg_fail(TG_BAD_INPUT, "%s: '%s' is not one of %s", what, name, choices);
+    return tg_fail(TG_BAD_INPUT, "%s: '%s' is not one of %s; %s %s%s", what, name, choices,
+                   best.likely ? "did you mean" : "the nearest is", names[best.index],
+                   best.likely ? "?" : "");
 }

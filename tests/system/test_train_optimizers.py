@@ -99,6 +99,11 @@ def test_a_checkpoint_has_the_moments(tmp_path, data, flags, moments):
         assert arrays(checkpoint, f"optimizer/{moment}")["predictor.out.weight"].any()
 
 
+def test_libraries_names_are_recorded_as_ours(tmp_path, data):
+    run = train(tmp_path, data, optimizer="AdamW", schedule="CosineWithWarmupLR", cache="LRUCache")
+    assert {"optimizer": "adamw", "schedule": "cosine"}.items() <= run.summary["settings"].items()
+
+
 def test_flags_that_do_not_apply_draw_a_note(tmp_path, data):
     flags = {"momentum": 0.9, "nesterov": True, "schedule_steps": 9, "min_lr": 1, "cycles": 2, "power": 2}
     flags |= {"decay_factor": 0.5, "decay_every": 1, "plateau_patience": 0}

@@ -78,6 +78,52 @@ static void an_unknown_name_gets_the_choices_and_the_nearest(void **state)
     assert_int_equal(index, -1);
 }
 
+/* Each list of choices, with names that must resolve to its first, second, ... one. */
+static void libraries_names_resolve(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *choices[9], *typed[8];
+    } lists[] = {{{"relu", "leaky-relu", "elu", "gelu", "silu"},
+                  {"ReLU", "LeakyReLU", "ELU", "GELUActivation", "Swish"}},
+                 {{"lru", "lfu", "none"}, {"LRUCache", "lfu_policy", "None"}},
+                 {{"adam", "adamw", "rmsprop"}, {"AdamOptimizer", "AdamW", "RMSProp"}},
+                 {{"layer", "rms", "none"}, {"LayerNorm", "RMSNorm", "Identity"}},
+                 {{"mean", "lstm", "sum", "max", "pool"},
+                  {"MeanAggregation", "LSTMAggregator", "add", "MaxAggregation", "MaxPoolAggregator"}},
+                 {{"graphsage", "gat", "tgat"}, {"SAGE", "GATConv", "TGAT"}},
+                 {{"graphsage"}, {"GraphSAGE"}},
+                 {{"cosine", "cosine-restarts", "step", "plateau", "linear"},
+                  {"CosineWithWarmupLR", "CosineWithWarmupRestartsLR", "StepLR", "ReduceLROnPlateau",
+                   "linear_schedule_with_warmup"}},
+                 {{"cosine", "cosine-restarts", "polynomial"},
+                  {"CosineAnnealingLR", "CosineAnnealingWarmRestarts", "PolynomialLR"}},
+                 {{"layer", "layer-norm", "add", "sum"}, {"layer", "LayerNorm", "add", "sum"}}};
+    for (int list = 0; list < TG_COUNT(lists); list++)
+        for (int i = 0, index = -1; lists[list].typed[i]; i++) {
+            assert_ok(tg_names_find(lists[list].choices, lists[list].typed[i], "choice", &index));
+            assert_int_equal(index, i);
+        }
+}
+
+static void a_wrong_name_is_only_near(void **state)
+{
+    (void)state;
+    static const char *const choices[] = {"layer", "rms", "elu", "relu", "silu", "cosine", NULL};
+    static const char *const cases[][2] = {{"CosinLR", "; did you mean cosine?"},
+                                           {"swsh", "; did you mean silu?"},
+                                           {"rleu", "; did you mean relu?"},
+                                           {"coswave", "; the nearest is cosine"},
+                                           {"BatchNorm", "; the nearest is"},
+                                           {"Norm", "is not one of"},
+                                           {"-", "is not one of"},
+                                           {"add", "is not one of"}};
+    for (int i = 0, index = -1; i < TG_COUNT(cases); i++) {
+        assert_int_equal(tg_names_find(choices, cases[i][0], "choice", &index), TG_BAD_INPUT);
+        if (!strstr(tg_message(), cases[i][1])) fail_msg("%s", tg_message());
+    }
+}
+
 static void long_names_and_lists_stay_in_bounds(void **state)
 {
     (void)state;
@@ -117,6 +163,8 @@ int main(void)
                                        cmocka_unit_test(both_zeros_are_one_time),
                                        cmocka_unit_test(case_and_separators_do_not_count),
                                        cmocka_unit_test(an_unknown_name_gets_the_choices_and_the_nearest),
+                                       cmocka_unit_test(libraries_names_resolve),
+                                       cmocka_unit_test(a_wrong_name_is_only_near),
                                        cmocka_unit_test(long_names_and_lists_stay_in_bounds),
                                        cmocka_unit_test(a_step_gives_each_rank_one_run_wherever_it_begins)};
     return cmocka_run_group_tests(tests, NULL, NULL);
