@@ -97,7 +97,8 @@ static json_t *values_of(const tg_h5_array *array)
     for (int64_t i = 0; array->rank == 1 && i < array->rows; i++) {
         tg_stamp value = {0};
         if (tg_h5_read(array, i, 1, integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE, &value)) break;
-        json_array_append_new(values, integer ? json_integer(value.integer) : json_real(value.real));
+        json_t *number = integer ? json_integer(value.integer) : json_real(value.real);
+        json_array_append_new(values, number ? number : json_null());
     }
     return values;
 }
@@ -118,20 +119,21 @@ static void set_at(json_t *item, const char *path, json_t *value)
         json_object_set(item, outer, value);
 }
 
-static json_t *read_epochs(tg_h5_file *file)
+/* A group of arrays as a list of objects, each of which begins as a copy of `blank`. NaN is left out. */
+static json_t *read_table(tg_h5_file *file, const char *group, json_t *blank)
 {
-    json_t *columns = list_arrays(file, "/epochs", values_of), *epochs = json_array(), *column = NULL;
+    json_t *columns = list_arrays(file, group, values_of), *items = json_array(), *column = NULL;
     const char *path = NULL;
     json_object_foreach (columns, path, column) {
         for (size_t i = 0; i < json_array_size(column); i++) {
-            if (i == json_array_size(epochs))
-                json_array_append_new(epochs,
-                                      json_pack("{sn sn sn}", "val", "edge_hit_rate", "node_hit_rate"));
-            set_at(json_array_get(epochs, i), path, json_array_get(column, i));
+            json_t *value = json_array_get(column, i);
+            if (i == json_array_size(items)) json_array_append_new(items, json_copy(blank));
+            if (!json_is_null(value)) set_at(json_array_get(items, i), path, value);
         }
     }
     json_decref(columns);
-    return epochs;
+    json_decref(blank);
+    return items;
 }
 
 static json_t *read_unfinished_epoch(tg_h5_file *file)
@@ -153,7 +155,11 @@ static tg_status read_arrays(const char *path, json_t **summary)
     *summary = attributes_of(&file, groups);
     json_object_del(*summary, "tgpipe_version"); /* `versions` has it */
     if (!json_object_get(*summary, "best_epoch")) json_object_set_new(*summary, "best_epoch", json_null());
-    json_object_set_new(*summary, "epochs", read_epochs(&file));
+    json_object_set_new(
+        *summary, "epochs",
+        read_table(&file, "/epochs", json_pack("{sn sn sn}", "val", "edge_hit_rate", "node_hit_rate")));
+    if (tg_h5_has(&file, "/balance"))
+        json_object_set_new(*summary, "balance", read_table(&file, "/balance", json_object()));
     if (tg_h5_has(&file, "/val")) json_object_set_new(*summary, "val", tg_h5_get_all(&file, "/val"));
     if (tg_h5_has(&file, "/unfinished_epoch"))
         json_object_set_new(*summary, "unfinished_epoch", read_unfinished_epoch(&file));

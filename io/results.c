@@ -1,22 +1,45 @@
-/* The results are put together once, as JSON, and results.h5 is made of that. */
+/* The results are put together once, as JSON, and the other files are made of that. */
 #include "io/results.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "io/h5.h"
+#include "io/page.h"
+#include "io/results_h5.h"
 
 const char *const tg_stage_names[] = {"sample",       "fetch_features", "fetch_memory", "train",
                                       "write_memory", "wait_memory",    "wait",         NULL};
 
+static json_t *seconds_json(const double seconds[TG_STAGES])
+{
+    json_t *all = json_object();
+    for (int stage = 0; stage < TG_STAGES; stage++)
+        json_object_set_new(all, tg_stage_names[stage], json_real(seconds[stage]));
+    return all;
+}
+
+static json_t *balance_json(const tg_results *r)
+{
+    json_t *all = json_array();
+    for (int rank = 0; rank < r->ranks; rank++) {
+        const tg_rank_load *load = &r->loads[rank];
+        json_array_append_new(
+            all, json_pack("{si sI sI sI so}", "rank", rank, "nodes", (json_int_t)load->nodes, "held_bytes",
+                           (json_int_t)load->held_bytes, "bytes_sent", (json_int_t)load->bytes_sent,
+                           "stage_seconds", seconds_json(load->stage_seconds)));
+    }
+    return all;
+}
+
 /* What any pass of training has. */
 static json_t *pass_json(const tg_epoch_result *e)
 {
-    json_t *seconds = json_object(), *bytes = json_object();
+    json_t *seconds = seconds_json(e->stage_seconds), *bytes = json_object();
     int64_t total = 0;
     for (int stage = 0; stage < TG_STAGES; stage++) {
-        json_object_set_new(seconds, tg_stage_names[stage], json_real(e->stage_seconds[stage]));
         if (stage < TG_STAGE_WAIT_MEMORY)
             json_object_set_new(bytes, tg_stage_names[stage], json_integer(e->stage_bytes[stage]));
         total += e->stage_bytes[stage];
@@ -84,80 +107,52 @@ static json_t *summary_json(const tg_results *r)
     json_object_set_new(all, "hardware", tg_json_text(r->hardware));
     json_object_set_new(all, "setup_seconds", json_real(r->setup_seconds));
     json_object_set_new(all, "peak_rss_bytes", peaks);
+    if (r->loads && r->loads->steps) json_object_set_new(all, "balance", balance_json(r));
     json_object_set(all, "settings", r->settings);
     json_object_set_new(all, "data", tg_data_identity_json(&r->data));
     json_object_set_new(all, "versions", versions_json());
     return all;
 }
 
-/* Writes one number of each item of `list`, which is item[outer][inner] as far as those are given. */
-static void put_column(tg_h5_file *file, const char *name, const json_t *list, const char *outer,
-                       const char *inner)
+/* Each number of `object` becomes a point of GROUP/KEY. */
+static void log_numbers(tg_board *board, const char *group, json_t *object, int64_t epoch)
 {
-    tg_arena arena = {0};
-    const int64_t count = (int64_t)json_array_size(list);
-    tg_stamp *values = tg_arena_take(&arena, count, sizeof *values);
-    bool integer = false;
-    for (int64_t i = 0; values && i < count; i++) {
-        const json_t *value = json_array_get(list, (size_t)i);
-        if (outer) value = json_object_get(value, outer);
-        if (inner) value = json_object_get(value, inner);
-        integer = json_is_integer(value);
-        values[i] = integer ? (tg_stamp){.integer = json_integer_value(value)}
-                            : (tg_stamp){.real = json_real_value(value)};
-    }
-    if (!file->status) file->status = tg_arena_status(&arena, "the results");
-    if (!file->status)
-        tg_h5_put(file, name, integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE, count, 0, values);
-    if (strstr(name, "seconds")) tg_h5_set_text(file, name, "units", "s");
-    if (strstr(name, "bytes")) tg_h5_set_text(file, name, "units", "bytes");
-    tg_arena_release(&arena);
-}
-
-/* A list of like objects becomes a group with one array for each of their numbers. */
-static void put_table(tg_h5_file *file, const char *group, const json_t *list)
-{
-    char name[128];
-    const char *outer = NULL, *inner = NULL;
-    json_t *field = NULL, *part = NULL;
-    json_object_foreach (json_array_get(list, 0), outer, field) {
-        snprintf(name, sizeof name, "%s/%s", group, outer);
-        if (json_is_number(field)) put_column(file, name, list, outer, NULL);
-        json_object_foreach (field, inner, part) {
-            snprintf(name, sizeof name, "%s/%s/%s", group, outer, inner);
-            put_column(file, name, list, outer, inner);
-        }
-    }
-}
-
-/* An object becomes a group with attributes, and so does each object in it. */
-static void put_object(tg_h5_file *file, const char *group, json_t *object)
-{
-    char name[128];
     const char *key = NULL;
     json_t *value = NULL;
-    tg_h5_set_all(file, group, object);
     json_object_foreach (object, key, value) {
-        snprintf(name, sizeof name, "%s/%s", group, key);
-        if (json_is_object(value)) tg_h5_set_all(file, name, value);
+        char tag[TG_TAG_SIZE];
+        snprintf(tag, sizeof tag, "%s/%s", group, key);
+        if (json_is_number(value) && strcmp(key, "epoch") != 0)
+            tg_board_add(board, tag, epoch, json_number_value(value));
     }
 }
 
-static tg_status write_arrays(json_t *summary, const char *path)
+/* The board ignores what it already has. */
+static tg_status log_epochs(tg_board *board, const tg_results *results, const json_t *summary)
 {
-    tg_h5_file file;
-    if (tg_h5_create(&file, path, TG_RESULTS_FORMAT, NULL)) return tg_h5_close(&file, TG_OK);
-    json_object_del(summary, "format");
-    json_object_del(summary, "format_version");
-    tg_h5_set_all(&file, "/", summary);
+    json_t *epoch = NULL, *value = NULL;
     const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (summary, key, value) {
-        if (json_is_object(value)) put_object(&file, key, value);
-        if (json_is_object(json_array_get(value, 0))) put_table(&file, key, value);
-        if (json_is_number(json_array_get(value, 0))) put_column(&file, key, value, NULL, NULL);
+    size_t i = 0;
+    json_array_foreach (json_object_get(summary, "epochs"), i, epoch) {
+        const int64_t number = results->epochs[i].epoch;
+        log_numbers(board, "epoch", epoch, number);
+        tg_board_add(board, "epoch/staleness", number, (double)results->staleness);
+        json_object_foreach (epoch, key, value) log_numbers(board, key, value, number);
     }
-    return tg_h5_close(&file, TG_OK);
+    log_numbers(board, "val", json_object_get(summary, "val"), 0);
+    log_numbers(board, "test", json_object_get(summary, "test"), results->best_epoch);
+    return tg_board_flush(board);
+}
+
+static tg_status write_text(const char *path, const json_t *summary)
+{
+    char *text = json_dumps(summary, JSON_INDENT(1) | JSON_REAL_PRECISION(17));
+    if (!text) return tg_fail(TG_FAILED, "out of memory");
+    const size_t length = strlen(text);
+    text[length] = '\n';
+    const tg_status status = tg_file_write(path, text, length + 1);
+    free(text);
+    return status;
 }
 
 tg_status tg_results_write(const tg_results *results, const char *folder)
@@ -167,17 +162,14 @@ tg_status tg_results_write(const tg_results *results, const char *folder)
     if (!status) status = tg_path_format(&arrays_path, "%s/results.h5", folder);
     if (status) return status;
 
+    tg_board own = {0}, *board = results->board ? results->board : &own;
     json_t *summary = summary_json(results);
-    char *text = json_dumps(summary, JSON_INDENT(1) | JSON_REAL_PRECISION(17));
-    if (text) {
-        const size_t length = strlen(text);
-        text[length] = '\n';
-        status = write_arrays(summary, arrays_path.text);
-        if (!status) status = tg_file_write(text_path.text, text, length + 1);
-    } else {
-        status = tg_fail(TG_FAILED, "out of memory");
-    }
-    free(text);
+    if (!board->file) status = tg_board_open(board, folder, results->steps, results->epoch_count);
+    if (!status) status = tg_results_h5_write(arrays_path.text, summary, board);
+    if (!status) status = write_text(text_path.text, summary);
+    if (!status) status = log_epochs(board, results, summary);
+    if (!status) status = tg_page_write(folder, summary, board);
+    tg_board_close(&own);
     json_decref(summary);
     return status;
 }

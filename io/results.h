@@ -1,11 +1,11 @@
-/* A run's results: summary.json, results.h5 and scores.h5, as docs/runs.md lays them out. None is collective.
- */
+/* A run's results: the files that docs/runs.md lays out, but for checkpoints. None is collective. */
 #pragma once
 
 #include "base/status.h"
 #include "io/dataset.h"
 #include "io/figures.h"
 #include "io/provenance.h"
+#include "io/tensorboard.h"
 
 #define TG_RESULTS_FORMAT "tgpipe results"
 #define TG_SCORES_FORMAT "tgpipe scores"
@@ -33,6 +33,13 @@ typedef struct {
     double hit_rate[TG_FEATURE_KINDS]; /* negative without a cache */
 } tg_epoch_result;
 
+/* One rank's share of the data, and of a pass of training. */
+typedef struct {
+    int64_t steps; /* none: there has been no pass */
+    int64_t nodes, held_bytes, bytes_sent;
+    double stage_seconds[TG_STAGES];
+} tg_rank_load;
+
 typedef struct {
     bool automatic;
     int limit;                                     /* k_max */
@@ -55,9 +62,11 @@ typedef struct {
     int64_t epoch_count, best_epoch; /* 0 while there is none */
     tg_metrics val;                  /* of a model that has no epochs */
     tg_metrics test;
+    const tg_rank_load *loads; /* per rank, or NULL */
+    tg_board *board;           /* which the first writing opens, or NULL without steps to log */
 } tg_results;
 
-/* Replaces summary.json and results.h5 in `folder`. */
+/* Replaces summary.json, results.h5 and report.html in `folder`, and brings its event file up to date. */
 tg_status tg_results_write(const tg_results *results, const char *folder);
 
 /* From each event's positive and negative logit, the events being those from `first` on. */

@@ -101,6 +101,7 @@ tg_status tg_option_assign(const tg_option *option, const char *text, void *sett
         *(bool *)field = index % 2;
         return status;
     }
+    case TG_OPTION_LIST: return TG_OK; /* whoever collects the texts sets it */
     default: *(const char **)field = text; return TG_OK;
     }
 }

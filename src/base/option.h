@@ -10,9 +10,10 @@ typedef enum {
     TG_OPTION_REAL,    /* double, from `least` to `most` */
     TG_OPTION_TEXT,    /* const char * */
     TG_OPTION_PATH,    /* const char *: a file or folder, which is recorded as an absolute path */
-    TG_OPTION_CHOICE,  /* int: an index into `choices` */
-    TG_OPTION_CONFIG,  /* const char *: a file of more options, which the command line overrides */
-    TG_OPTION_GROUP    /* a struct, whose options are those of `group` */
+    TG_OPTION_LIST,   /* const char *const *: NULL-terminated, a text for each time it is given; unrecorded */
+    TG_OPTION_CHOICE, /* int: an index into `choices` */
+    TG_OPTION_CONFIG, /* const char *: a file of more options, which the command line overrides */
+    TG_OPTION_GROUP   /* a struct, whose options are those of `group` */
 } tg_option_type;
 
 /* What an option has to do with a run's result. */

@@ -34,6 +34,22 @@ static tg_status find_option(const parser *p, const char *name, int *index)
     return tg_fail(TG_BAD_INPUT, "unknown flag %s%s; see `tgpipe %s --help`", dashes, name, p->command->name);
 }
 
+/* Adds to an option that is a list, and does nothing for any other. */
+static tg_status collect(const parser *p, int index, const char *text)
+{
+    const tg_option *option = &p->list.options[index];
+    if (option->type != TG_OPTION_LIST) return TG_OK;
+    const char **list = p->arguments->lists[index];
+    size_t count = 0;
+    while (list && list[count]) count++;
+    list = reallocarray(list, count + 2, sizeof *list);
+    if (!list) return tg_fail(TG_FAILED, "out of memory");
+    list[count] = text;
+    list[count + 1] = NULL;
+    *(const char ***)((char *)p->arguments->settings + option->offset) = p->arguments->lists[index] = list;
+    return tg_option_assign(option, text, p->arguments->settings);
+}
+
 /* Takes the flag at words[*at], and its value. */
 static tg_status take_flag(parser *p, int count, char *const *words, int *at)
 {
@@ -52,15 +68,16 @@ static tg_status take_flag(parser *p, int count, char *const *words, int *at)
         p->given[index] = words[++*at];
     else
         return tg_fail(TG_BAD_INPUT, "--%s needs a value", option->name);
-    return TG_OK;
+    return collect(p, index, p->given[index]);
 }
 
 static tg_status take_operand(parser *p, const char *word)
 {
     for (int i = 0; i < p->list.count; i++) {
-        if (p->list.options[i].name || p->given[i]) continue;
+        const tg_option *option = &p->list.options[i];
+        if (option->name || (p->given[i] && option->type != TG_OPTION_LIST)) continue;
         p->given[i] = word;
-        return TG_OK;
+        return collect(p, i, word);
     }
     return tg_fail(TG_BAD_INPUT, "unexpected argument '%s'; see `tgpipe %s --help`", word, p->command->name);
 }
@@ -117,6 +134,7 @@ static tg_status take_config_line(const parser *p, char *line, const char **from
     if (!equals && option->type != TG_OPTION_SWITCH)
         return tg_fail(TG_BAD_INPUT, "write %s = VALUE", option->name);
     from_file[index] = equals ? config_value(trim(equals + 1)) : "true";
+    if (option->type == TG_OPTION_LIST && !p->given[index]) return collect(p, index, from_file[index]);
     return tg_option_assign(option, from_file[index], p->arguments->settings);
 }
 
@@ -182,4 +200,5 @@ void tg_arguments_destroy(tg_arguments *arguments)
 {
     free(arguments->settings);
     free(arguments->config_text);
+    for (int i = 0; i < TG_MAX_OPTIONS; i++) free(arguments->lists[i]);
 }

@@ -22,6 +22,7 @@ extern const tg_command tg_import_command, tg_generate_command, tg_inspect_comma
 typedef struct {
     void *settings;
     char *config_text;
+    const char **lists[TG_MAX_OPTIONS];
     bool wants_help;
 } tg_arguments;
 

@@ -5,13 +5,13 @@
 #include "io/outputs.h"
 
 typedef struct {
-    const char *path;
+    const char *const *paths;
     bool json;
 } settings;
 
 static const tg_option options[] = {
-    {NULL, "FILE|RUN", TG_OPTION_TEXT, offsetof(settings, path),
-     .help = "a data set, a run folder, or a file in one"},
+    {NULL, "FILE|RUN...", TG_OPTION_LIST, offsetof(settings, paths),
+     .help = "a data set, a run folder, or a file in one; several runs give a table of means over seeds"},
     {"json", NULL, TG_OPTION_SWITCH, offsetof(settings, json), .help = "print one JSON object"},
 };
 
@@ -19,16 +19,19 @@ static tg_status run(const void *given, tg_comm *comm)
 {
     (void)comm;
     const settings *s = given;
-    switch (tg_file_kind_of(s->path)) {
-    case TG_RUN_RESULTS: return tg_inspect_results(s->path, s->json);
-    case TG_RUN_CHECKPOINT: return tg_inspect_checkpoint(s->path, s->json);
-    case TG_RUN_SCORES: return tg_inspect_scores(s->path, s->json);
-    default: return tg_inspect_dataset(s->path, s->json);
+    const char *path = s->paths[0];
+    if (s->paths[1]) return tg_inspect_runs(s->paths, s->json);
+    switch (tg_file_kind_of(path)) {
+    case TG_RUN_RESULTS: return tg_inspect_results(path, s->json);
+    case TG_RUN_CHECKPOINT: return tg_inspect_checkpoint(path, s->json);
+    case TG_RUN_SCORES: return tg_inspect_scores(path, s->json);
+    default: return tg_inspect_dataset(path, s->json);
     }
 }
 
 const tg_command tg_inspect_command = {.name = "inspect",
-                                       .summary = "Describe a data set, a run or a checkpoint",
+                                       .summary =
+                                           "Describe a data set, a run or a checkpoint, or compare runs",
                                        .options = options,
                                        .option_count = TG_COUNT(options),
                                        .settings_size = sizeof(settings),

@@ -4,6 +4,7 @@
 #include "base/status.h"
 
 tg_status tg_inspect_dataset(const char *path, bool json);
-tg_status tg_inspect_results(const char *path, bool json); /* a run folder, summary.json or results.h5 */
+tg_status tg_inspect_results(const char *path, bool json);      /* a run folder, summary.json or results.h5 */
+tg_status tg_inspect_runs(const char *const *paths, bool json); /* NULL-terminated */
 tg_status tg_inspect_checkpoint(const char *path, bool json);
 tg_status tg_inspect_scores(const char *path, bool json);

@@ -4,28 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "io/json.h"
 #include "io/outputs.h"
 #include "train/metrics.h"
 
 enum { TITLE_WIDTH = 15, LINE_WIDTH = 100 };
 static const double milliseconds = 1e3, percent = 100;
-
-static double number(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
-static tg_short_text count(const json_t *object, const char *key)
-{
-    return tg_count_text(json_integer_value(json_object_get(object, key)));
-}
-
-static const char *text(const json_t *object, const char *key)
-{
-    const char *value = json_string_value(json_object_get(object, key));
-    return value ? value : "";
-}
 
 /* As flags that repeat the run, but for the data set. */
 static void print_settings(json_t *settings)
@@ -35,10 +19,7 @@ static void print_settings(json_t *settings)
     int column = printf("%-*s", TITLE_WIDTH - 1, "settings");
     json_object_foreach (settings, key, value) {
         if (json_is_null(value) || json_is_false(value) || !strcmp(key, "data")) continue;
-        tg_short_text digits = tg_real_text(json_number_value(value));
-        if (json_is_integer(value))
-            snprintf(digits.text, sizeof digits.text, "%lld", (long long)json_integer_value(value));
-        const char *shown = json_is_string(value) ? json_string_value(value) : digits.text;
+        const char *shown = tg_json_typed(value, &(tg_short_text){0});
         if (column + strlen(" -- ") + strlen(key) + strlen(shown) > LINE_WIDTH)
             column = printf("\n%*s", TITLE_WIDTH - 1, "") - 1;
         char flag[64];
@@ -53,11 +34,13 @@ static void print_origin(const json_t *file)
 {
     json_t *settings = json_object_get(file, "settings");
     const json_t *data = json_object_get(file, "data");
-    const double train_end = number(data, "train_end"), val_end = number(data, "val_end");
-    printf("data           %s (fingerprint %s)\n", text(settings, "data"), text(data, "fingerprint"));
+    const double train_end = tg_number_at(data, "train_end"), val_end = tg_number_at(data, "val_end");
+    printf("data           %s (fingerprint %s)\n", tg_text_at(settings, "data"),
+           tg_text_at(data, "fingerprint"));
     printf("events         %s training, %s validation, %s test, among %s nodes\n",
-           count(data, "train_end").text, tg_count_text((int64_t)(val_end - train_end)).text,
-           tg_count_text((int64_t)(number(data, "events") - val_end)).text, count(data, "nodes").text);
+           tg_count_at(data, "train_end").text, tg_count_text((int64_t)(val_end - train_end)).text,
+           tg_count_text((int64_t)(tg_number_at(data, "events") - val_end)).text,
+           tg_count_at(data, "nodes").text);
     print_settings(settings);
 }
 
@@ -94,10 +77,10 @@ static void print_epochs(const json_t *summary)
     size_t i = 0;
     json_array_foreach (epochs, i, epoch) {
         const tg_metrics val = tg_metrics_from_json(json_object_get(epoch, "val"), 1);
-        printf("%5.0f %7.4f", number(epoch, "epoch"), number(epoch, "loss"));
+        printf("%5.0f %7.4f", tg_number_at(epoch, "epoch"), tg_number_at(epoch, "loss"));
         print_validation(&columns, &val);
-        printf(" %9.2f%s\n", number(epoch, "train_seconds"),
-               number(epoch, "epoch") == number(summary, "best_epoch") ? "  best" : "");
+        printf(" %9.2f%s\n", tg_number_at(epoch, "train_seconds"),
+               tg_number_at(epoch, "epoch") == tg_number_at(summary, "best_epoch") ? "  best" : "");
     }
 }
 
@@ -108,7 +91,8 @@ static void print_machine(const json_t *summary)
     int64_t most = 0;
     json_array_foreach (json_object_get(summary, "peak_rss_bytes"), rank, peak)
         most = tg_max(most, json_integer_value(peak));
-    printf("ranks          %s, the first with %s\n", count(summary, "ranks").text, text(summary, "hardware"));
+    printf("ranks          %s, the first with %s\n", tg_count_at(summary, "ranks").text,
+           tg_text_at(summary, "hardware"));
     printf("host memory    at most %s on a rank\n", tg_bytes_text((double)most).text);
 }
 
@@ -117,7 +101,7 @@ static void print_cache(const json_t *pipeline, const json_t *pass)
     const json_t *edge = json_object_get(pass, "edge_hit_rate"),
                  *node = json_object_get(pass, "node_hit_rate");
     if (!json_is_number(edge) && !json_is_number(node)) return;
-    printf("cache          %s", text(pipeline, "cache"));
+    printf("cache          %s", tg_text_at(pipeline, "cache"));
     if (json_is_number(edge)) printf(", hit %.1f%% of edge features", percent * json_number_value(edge));
     if (json_is_number(node)) printf(", hit %.1f%% of node features", percent * json_number_value(node));
     putchar('\n');
@@ -127,11 +111,12 @@ static void print_stages(const json_t *pass)
 {
     const json_t *seconds = json_object_get(pass, "stage_seconds"),
                  *bytes = json_object_get(pass, "stage_bytes");
-    const double steps = number(pass, "steps");
+    const double steps = tg_number_at(pass, "steps");
     puts("\nstage           ms a step  sent a step");
     for (const char *const *stage = tg_stage_names; *stage; stage++) {
-        printf("%-*s %9.2f", TITLE_WIDTH, *stage, milliseconds * number(seconds, *stage) / steps);
-        if (number(bytes, *stage) > 0) printf(" %12s", tg_bytes_text(number(bytes, *stage) / steps).text);
+        printf("%-*s %9.2f", TITLE_WIDTH, *stage, milliseconds * tg_number_at(seconds, *stage) / steps);
+        if (tg_number_at(bytes, *stage) > 0)
+            printf(" %12s", tg_bytes_text(tg_number_at(bytes, *stage) / steps).text);
         putchar('\n');
     }
 }
@@ -139,28 +124,25 @@ static void print_stages(const json_t *pass)
 /* Of the latest pass of training, if there has been one. */
 static void print_pipeline(const json_t *summary)
 {
-    const json_t *pipeline = json_object_get(summary, "pipeline"),
-                 *epochs = json_object_get(summary, "epochs");
-    const json_t *pass = json_object_get(summary, "unfinished_epoch");
-    if (!pass) pass = json_array_get(epochs, json_array_size(epochs) - 1);
-    if (!pipeline || number(pass, "steps") <= 0) return;
-    printf("staleness      %s (k_max %s, %.1f%% of reads stale)\n", count(summary, "staleness").text,
-           count(pipeline, "k_max").text, percent * number(pass, "stale_share"));
-    printf("%*s%s\n", TITLE_WIDTH, "", text(pipeline, "reason"));
-    if (number(summary, "ranks") > 1) printf("partition      %s\n", text(pipeline, "partition"));
+    const json_t *pipeline = json_object_get(summary, "pipeline"), *pass = tg_latest_pass(summary);
+    if (!pipeline || tg_number_at(pass, "steps") <= 0) return;
+    printf("staleness      %s (k_max %s, %.1f%% of reads stale)\n", tg_count_at(summary, "staleness").text,
+           tg_count_at(pipeline, "k_max").text, percent * tg_number_at(pass, "stale_share"));
+    printf("%*s%s\n", TITLE_WIDTH, "", tg_text_at(pipeline, "reason"));
+    if (tg_number_at(summary, "ranks") > 1) printf("partition      %s\n", tg_text_at(pipeline, "partition"));
     print_cache(pipeline, pass);
     print_stages(pass);
 }
 
 static void print_results(const json_t *summary)
 {
-    const char *state = text(summary, "state");
+    const char *state = tg_text_at(summary, "state");
     const size_t epochs = json_array_size(json_object_get(summary, "epochs"));
     printf("state          %s%s\n", state, strcmp(state, "running") ? "" : ", unless it was killed");
-    if (*text(summary, "error")) printf("error          %s\n", text(summary, "error"));
+    if (*tg_text_at(summary, "error")) printf("error          %s\n", tg_text_at(summary, "error"));
     printf("trained        %zu whole epoch%s, %s step%s in all, at staleness %s\n", epochs,
-           epochs == 1 ? "" : "s", count(summary, "steps").text, number(summary, "steps") == 1 ? "" : "s",
-           count(summary, "staleness").text);
+           epochs == 1 ? "" : "s", tg_count_at(summary, "steps").text,
+           tg_number_at(summary, "steps") == 1 ? "" : "s", tg_count_at(summary, "staleness").text);
     if (json_object_get(summary, "val")) print_metrics("validation", json_object_get(summary, "val"));
     print_metrics("test", json_object_get(summary, "test"));
     print_origin(summary);
@@ -191,12 +173,12 @@ static void print_weights(json_t *weights)
 static void print_checkpoint(const json_t *outline)
 {
     const json_t *state = json_object_get(json_object_get(outline, "memory"), "state");
-    printf("checkpoint     in epoch %s, after step %s\n", count(outline, "epoch").text,
-           count(outline, "steps").text);
+    printf("checkpoint     in epoch %s, after step %s\n", tg_count_at(outline, "epoch").text,
+           tg_count_at(outline, "steps").text);
     print_origin(outline);
     if (state)
         printf("memory         %s nodes of width %s, after %s events\n", tg_count_text(extent(state, 0)).text,
-               tg_count_text(extent(state, 1)).text, count(outline, "position").text);
+               tg_count_text(extent(state, 1)).text, tg_count_at(outline, "position").text);
     printf("optimizer      %s\n",
            json_object_size(json_object_get(outline, "optimizer")) ? "moments" : "no state");
     print_weights(json_object_get(outline, "model"));
@@ -205,7 +187,7 @@ static void print_checkpoint(const json_t *outline)
 static void print_scores(const json_t *scores)
 {
     printf("scores         %s test events from event %s on, each with one negative\n",
-           count(scores, "events").text, count(scores, "first_event").text);
+           tg_count_at(scores, "events").text, tg_count_at(scores, "first_event").text);
     print_metrics("test", json_object_get(scores, "test"));
 }
 

@@ -98,7 +98,7 @@ static void append_training(tg_program *program)
     program->phase_start[TG_PHASE_OPTIMIZE] = net->op_count;
     tg_tensor length = {0};
     if (program->optimizer.descent.clip_norm > 0) {
-        length = tg_net_scratch(net, "gradient length", flat(NULL, 1), 1);
+        length = tg_net_scratch(net, "gradient_length", flat(NULL, 1), 1);
         tg_net_add_op(net, TG_OP_LENGTH)->rows = (tg_rows_args){.y = length, .x = flat(gradients, count)};
     }
     tg_net_add_op(net, optimizer_ops[program->optimizer.kind])->optimize =

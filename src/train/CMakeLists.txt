@@ -3,6 +3,7 @@ target_sources(tgpipe_core PRIVATE
   device.c
   job.c
   metrics.c
+  monitor.c
   optimizing.c
   passes.c
   peers.c
@@ -21,6 +22,7 @@ target_sources(tgpipe_core PRIVATE
   state.c
   step.c
   stream.c
+  summaries.c
   supply.c
   trace.c
   train.c

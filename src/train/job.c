@@ -132,6 +132,10 @@ static tg_status build(tg_job *job, tg_model_settings *model)
     tg_model_build(job->model, tg_model_kinds[s->model], model);
     status = tg_program_create(&job->program, &job->model->net, tg_optimizer_of(&s->optimizing),
                                job->capacity.rows, &job->workspace);
+    if (!status)
+        status = tg_monitor_create(&job->monitor, &s->logging, s->max_steps, &job->program,
+                                   job->capacity.rows, &job->workspace, comm);
+    status = tg_comm_agree(comm, status);
     if (status) return status;
 
     const tg_pipeline_settings pipeline = {
@@ -226,6 +230,7 @@ tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg
 void tg_job_destroy(tg_job *job)
 {
     tg_pipeline_destroy(job->pipeline);
+    tg_monitor_destroy(job->monitor);
     tg_trace_destroy(&job->trace);
     tg_stream_destroy(&job->stream);
     tg_shard_destroy(&job->shard);

@@ -23,6 +23,7 @@ typedef struct {
     tg_pipeline *pipeline;
     tg_progress progress;
     tg_trace trace;
+    tg_monitor *monitor;
 
     int64_t asked_staleness; /* or chosen */
     int staleness;           /* as it takes effect: no more than an epoch has steps */

@@ -62,6 +62,7 @@ static tg_status run(tg_job *job, const char *label, tg_pass *pass, tg_pass_resu
 {
     const tg_batches *batches = pass->batches;
     pass->progress = &job->progress;
+    if (pass->numbers.training) pass->monitor = job->monitor;
     tg_progress_begin(&job->progress, label, tg_batches_start(batches, pass->max_steps) - batches->begin);
     const tg_status status = tg_pipeline_run(job->pipeline, pass, result);
     tg_progress_end(&job->progress);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "train/batches.h"
+#include "train/monitor.h"
 #include "train/optimizing.h"
 #include "train/planner.h"
 #include "train/progress.h"
@@ -22,6 +23,7 @@ typedef struct {
     tg_schedule schedule; /* when training */
     float *logits;        /* when scoring: receives those of this rank's events */
     tg_progress *progress;
+    tg_monitor *monitor; /* when training, or NULL */
 } tg_pass;
 
 /* Of this rank. */

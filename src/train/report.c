@@ -6,9 +6,29 @@
 
 static const double milliseconds = 1e3, percent = 100;
 
+/* The hash partition's last row may belong to no node. */
+static int64_t owned_nodes(const tg_partition *partition, int rank)
+{
+    if (partition->homes) return partition->sizes[rank];
+    int64_t count = partition->nodes / partition->parts;
+    for (tg_node node = count * partition->parts; node < partition->nodes; node++)
+        count += tg_partition_owner(partition, node) == rank;
+    return count;
+}
+
+static void gather_loads(const tg_job *job, const tg_pass_result *pass)
+{
+    tg_rank_load load = {.steps = pass->steps, .nodes = owned_nodes(&job->partition, job->comm->rank)};
+    memcpy(load.stage_seconds, pass->stage_seconds, sizeof load.stage_seconds);
+    for (int stage = 0; stage < TG_STAGES; stage++) load.bytes_sent += pass->stage_bytes[stage];
+    for (int i = 0; i < TG_HOLDINGS; i++) load.held_bytes += (int64_t)job->shard.placement.bytes[i];
+    tg_comm_gather_all(job->comm, &load, sizeof load, job->monitor->loads);
+}
+
 void tg_report_pass(tg_epoch_result *epoch, const tg_job *job, const tg_pass_result *pass)
 {
     const tg_comm *comm = job->comm;
+    gather_loads(job, pass);
     epoch->loss = pass->loss;
     epoch->steps = pass->steps;
     epoch->stale_share = tg_recency_stale_share(tg_pipeline_recency(job->pipeline), job->staleness);

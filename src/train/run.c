@@ -49,7 +49,8 @@ static tg_status check_trace(const char *path, const char *run_folder)
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
     if (!*name || same_place(path, run_folder))
         return tg_fail(TG_BAD_INPUT, "--trace: %s is a folder; name a file, such as trace.json in it", path);
-    if (!strcmp(name, "summary.json") || (dot && !strcmp(dot, ".h5")))
+    if (!strcmp(name, "summary.json") || !strcmp(name, "report.html") || !strcmp(name, "tensorboard") ||
+        (dot && !strcmp(dot, ".h5")))
         return tg_fail(TG_BAD_INPUT, "--trace: %s could be one of the run's own files; call it trace.json",
                        path);
     return same_place(dirname(parent.text), run_folder) ? TG_OK : tg_output_check(path, false);
@@ -77,6 +78,8 @@ static tg_status publish(tg_run *run, tg_status status)
     const int64_t peak = tg_peak_rss_bytes();
     tg_comm_gather_all(comm, &peak, sizeof peak, run->results.peak_rss_bytes);
     run->results.steps = run->job->steps;
+    run->results.loads = run->job->monitor->loads;
+    run->results.board = &run->job->monitor->board;
     if (!status && !comm->rank) status = tg_results_write(&run->results, run->job->settings.output);
     return tg_comm_agree(comm, status);
 }

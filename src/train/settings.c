@@ -111,6 +111,7 @@ static const tg_option all[] = {
     {.type = TG_OPTION_GROUP, FIELD(optimizing), .group = &tg_optimizing_options},
     {.type = TG_OPTION_GROUP, .group = &staleness_group},
     {.type = TG_OPTION_GROUP, .group = &tg_running_options},
+    {.type = TG_OPTION_GROUP, FIELD(logging), .group = &tg_logging_options},
 };
 const tg_option_group tg_train_options = {NULL, all, TG_COUNT(all)};
 // clang-format on

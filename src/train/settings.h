@@ -2,6 +2,7 @@
  * no default there. */
 #pragma once
 
+#include "train/monitor.h"
 #include "train/optimizing.h"
 
 typedef enum { TG_DEVICE_AUTO, TG_DEVICE_CPU, TG_DEVICE_CUDA } tg_device_wish;
@@ -41,6 +42,7 @@ typedef struct {
     double cache_ratio[2]; /* by tg_feature_kind; likewise */
     bool features_on_disk;
 
+    tg_logging_settings logging;
     tg_device_settings hardware;
     int placement, progress;
     double timeout;

@@ -168,6 +168,8 @@ static void take_loss(tg_pipeline *p, int64_t step, const tg_plan *plan)
 {
     const float loss = *tg_berth_of(p, step)->loss;
     p->result->loss += loss * (double)(plan->end - plan->first);
+    if (tg_is_logged(p, step))
+        tg_monitor_note(p->pass->monitor, p->pass->steps_before + step + 1, loss, plan->step->rate);
     if (isfinite(loss) || p->bad_step >= 0) return;
     p->bad_step = step;
     p->steps = tg_min(p->steps, step + p->slot_count);

@@ -66,6 +66,7 @@ struct tg_pipeline {
     tg_event memory_end; /* of the events that the latest pass got through */
     tg_stage stage;      /* what the thread is busy with */
     double stage_began;
+    tg_summaries *summaries; /* while a step that they are taken of is being queued */
 };
 
 static inline tg_slot *tg_slot_of(const tg_pipeline *pipeline, int64_t step)
@@ -81,6 +82,14 @@ static inline tg_berth *tg_berth_of(const tg_pipeline *pipeline, int64_t step)
 static inline tg_inputs *tg_inputs_of(tg_pipeline *pipeline, int64_t step)
 {
     return &pipeline->inputs[step % TG_COUNT(pipeline->inputs)];
+}
+
+/* Whether the pass's monitor wants to know of that step. */
+static inline bool tg_is_logged(const tg_pipeline *pipeline, int64_t step)
+{
+    const tg_pass *pass = pipeline->pass;
+    return pass->monitor && tg_monitor_logs(pass->monitor, pass->steps_before + step + 1,
+                                            pass->first_step + step + 1 == pass->batches->steps);
 }
 
 /* ---- pipeline.c ---- */

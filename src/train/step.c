@@ -63,6 +63,10 @@ static void compute(tg_pipeline *p, tg_phase first, tg_phase last)
 {
     int count = 0;
     const tg_op *ops = tg_program_ops(p->program, first, last, &count);
+    if (p->summaries) {
+        tg_summaries_run(p->summaries, ops, count);
+        return;
+    }
     const int stride = p->backend->separate || p->comm->size == 1 ? count : 1;
     for (int i = 0; i < count; i += stride) {
         if (i) tg_stages_poll(p);
@@ -138,6 +142,21 @@ static void score(tg_pipeline *p, int64_t step)
     tg_mirror_download(p->backend, TG_QUEUE_STEP, tg_berth_of(p, step)->logits, 0, bytes);
 }
 
+static void begin_summaries(tg_pipeline *p, int64_t step)
+{
+    if (!tg_is_logged(p, step) || !p->pass->monitor->summaries.count) return;
+    p->summaries = &p->pass->monitor->summaries;
+    p->summaries->rows = tg_slot_of(p, step)->plan.rows;
+}
+
+/* A rank that has the summed gradients needs nothing more from the others to get here, so this may block. */
+static void end_summaries(tg_pipeline *p, int64_t step)
+{
+    tg_await(p, fence_is_reached, &tg_slot_of(p, step)->computed, TG_STAGE_TRAIN, "the GPU");
+    tg_summaries_reduce(p->summaries, &p->pass->monitor->board, p->pass->steps_before + step + 1);
+    p->summaries = NULL;
+}
+
 /* Transfers begin at fixed points of the loop, so that every rank makes its NCCL calls in one order. */
 static void admit_next(tg_pipeline *p)
 {
@@ -151,6 +170,7 @@ static void run_step(tg_pipeline *p, int64_t step)
     tg_await(p, tg_features_are_here, tg_inputs_of(p, step), TG_STAGE_WAIT, "a step's features");
     tg_await(p, own_memory_is_here, tg_inputs_of(p, step), TG_STAGE_WAIT_MEMORY, "a step's memory");
 
+    begin_summaries(p, step);
     tg_step_update(p, step);
     tg_stages_send_write(p);
     if (p->pass->numbers.training)
@@ -159,6 +179,7 @@ static void run_step(tg_pipeline *p, int64_t step)
         score(p, step);
 
     tg_slot_of(p, step)->computed = p->backend->mark(p->backend, TG_QUEUE_STEP);
+    if (p->summaries) end_summaries(p, step);
     tg_stages_enter(p, TG_STAGE_TRAIN);
     p->done.queued++;
     tg_stages_poll(p);

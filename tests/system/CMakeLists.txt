@@ -29,5 +29,8 @@ foreach(name generate import inspect inspect_run partition selftest
     train_optimizers train_options train_pipeline train_progress train_ranks train_results)
   tgpipe_system_test(${name} system)
 endforeach()
+tgpipe_system_test(inspect_runs system)
+tgpipe_system_test(train_summaries system)
+tgpipe_system_test(train_views system)
 tgpipe_system_test(conformance long)
 tgpipe_system_test(train_many_ranks long)

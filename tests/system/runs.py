@@ -76,7 +76,8 @@ def summary_of(folder):
 
 
 def files_in(folder):
-    return sorted(path.name for path in folder.iterdir())
+    """But for the two that every run has for people to look at."""
+    return sorted({path.name for path in folder.iterdir()} - {"report.html", "tensorboard"})
 
 
 class Run:

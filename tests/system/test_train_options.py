@@ -35,7 +35,7 @@ TESTED_BY_NAME = (
     "momentum nesterov weight_decay clip_norm schedule warmup schedule_steps min_lr cycles power "
     "decay_factor decay_every plateau_patience "
     "output config model patience batch_per_rank init save_scores device threads timeout progress "
-    "max_staleness partition cache edge_cache_ratio node_cache_ratio features_on_disk trace"
+    "max_staleness partition cache edge_cache_ratio node_cache_ratio features_on_disk trace log_steps summary"
 )
 
 STREAM = noise() | {"events/dst": noise()["events/dst"] // 2}  # so that not every node is a destination

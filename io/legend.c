@@ -1,0 +1,77 @@
+#include "io/legend.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "io/figures.h"
+
+/* The first pattern that matches counts. */
+static const struct {
+    const char *pattern;
+    tg_meaning meaning;
+} legend[] = {
+    {"settings/*", {NULL, NULL}},
+    {"settings", {NULL, "the flags that decide the result, as `tgpipe train --help` describes them"}},
+    {"versions", {NULL, "of the program and of what it was built with"}},
+    {"state", {NULL, "running, stopped, finished or failed; a job that was killed stays running"}},
+    {"error", {NULL, "why the run failed"}},
+    {"best_epoch", {NULL, "the epoch with the best validation figure, counted from 1"}},
+    {"steps", {NULL, "optimizer steps in all"}},
+    {"staleness", {"steps", "how many of the latest steps' writes a step's memory lacked"}},
+    {"ranks", {NULL, "the job's size"}},
+    {"device", {NULL, "the backend"}},
+    {"hardware", {NULL, "what rank 0 computed with"}},
+    {"setup_seconds", {"s", "loading, allocation and measurements before the first epoch"}},
+    {"peak_rss_bytes", {"bytes", "each rank's peak host memory"}},
+    {"test", {NULL, "the best epoch's figures on the test split"}},
+    {"val", {NULL, "the figures on the validation split"}},
+    {"epochs", {NULL, "arrays with an item for each finished epoch"}},
+    {"unfinished_epoch", {NULL, "the figures of a pass that ended early"}},
+    {"balance", {NULL, "arrays with an item for each rank, from the latest pass of training"}},
+    {"curves", {NULL, "what was logged within the epochs, under its TensorBoard tag"}},
+
+    {"data/events", {NULL, "in the data set"}},
+    {"data/nodes", {NULL, "in the data set"}},
+    {"data/train_end", {"events", "where the training split ends"}},
+    {"data/val_end", {"events", "where the validation split ends"}},
+    {"data/time_origin", {NULL, "the first event's time, in the data's unit"}},
+    {"data/fingerprint", {NULL, "a hash of all sources, destinations and times"}},
+
+    {"pipeline/partition", {NULL, "how nodes were given to ranks"}},
+    {"pipeline/cache", {NULL, "the policy of the caches of features"}},
+    {"pipeline/auto", {NULL, "whether the staleness was chosen by measurement"}},
+    {"pipeline/k_max", {"steps", "the largest staleness at which at most half of the reads would be stale"}},
+    {"pipeline/reason", {NULL, "why the staleness is what it is"}},
+    {"pipeline/measured_*", {"s", "one step's time in this stage, with the stages run one at a time"}},
+
+    {"balance/rank", {NULL, "counted from 0"}},
+    {"balance/nodes", {NULL, "that the rank owns"}},
+    {"balance/held_bytes", {"bytes", "its part of the graph, the features and the memory"}},
+    {"balance/bytes_sent", {"bytes", "to other ranks"}},
+    {"balance/stage_seconds/*", {"s", "the rank's main thread's time in this stage"}},
+
+    {"curves/*/step", {NULL, "the optimizer step, counted from 1"}},
+    {"curves/step/loss/value", {NULL, "that step's training loss"}},
+    {"curves/step/learning_rate/value", {NULL, "that step's learning rate"}},
+    {"curves/summary/*", {NULL, "the array, reduced over its elements and the ranks in that step"}},
+
+    {"*/epoch", {NULL, "counted from 1"}},
+    {"*/loss", {NULL, "the training loss, as the mean over the pass's events"}},
+    {"*/steps", {NULL, "optimizer steps in the pass"}},
+    {"*/train_seconds", {"s", "the wall time of the pass over the training split, on the slowest rank"}},
+    {"*/stage_seconds/*", {"s", "the main thread's time in this stage, on the rank where it was longest"}},
+    {"*/stage_bytes/*", {"bytes", "what this stage sent to other ranks, summed over the ranks"}},
+    {"*/bytes_exchanged", {"bytes", "the sum of stage_bytes"}},
+    {"*/stale_share", {NULL, "the share of the reads of memory that lacked a write"}},
+    {"*_hit_rate", {NULL, "of the feature rows that were not at hand, the share that the caches held"}},
+};
+
+tg_meaning tg_meaning_of(const char *path)
+{
+    for (int i = 0; i < TG_COUNT(legend); i++)
+        if (!fnmatch(legend[i].pattern, path, 0)) return legend[i].meaning;
+    const char *slash = strrchr(path, '/');
+    for (int f = 0; slash && f < TG_FIGURES; f++)
+        if (!strcmp(slash + 1, tg_figures[f].name)) return (tg_meaning){NULL, tg_figures[f].description};
+    return (tg_meaning){NULL, NULL};
+}
