@@ -4,7 +4,7 @@ target_sources(tgpipe_core PRIVATE
   comm/comm.c comm/cores.c comm/deal.c comm/exchange.c
   graph/graph.c graph/survey.c
   store/cache.c store/feed.c store/placement.c store/shard.c store/similar.c store/table.c store/transfer.c
-  nn/backend.c nn/catalogue.c nn/forward.c nn/gradient.c nn/net.c nn/op.c nn/program.c
+  nn/backend.c nn/catalogue.c nn/forward.c nn/gradient.c nn/layout.c nn/net.c nn/op.c nn/program.c
   models/attention.c models/memory.c models/model.c models/parts.c models/predictor.c models/tgn.c)
 
 add_subdirectory(cpu)

@@ -32,7 +32,8 @@ tg_tensor tg_net_add_array(tg_net *net, const char *name, tg_array array)
     scoped_name(net, name, array.name);
     array.whole.array = (int16_t)net->array_count;
     array.whole.stride = array.whole.columns;
-    array.layout = array.whole.dim == TG_DIM_FIXED ? TG_REPLICATED : TG_SPLIT_BY_EVENT;
+    if (array.storage != TG_STORED_SCRATCH)
+        array.layout = array.whole.dim == TG_DIM_FIXED ? TG_REPLICATED : TG_SPLIT_BY_EVENT;
     if (!array.item_size) array.item_size = sizeof(float);
     net->arrays[net->array_count++] = array;
     return array.whole;

@@ -17,10 +17,12 @@ typedef enum {
     TG_STORED_PORT,     /* wherever its port says */
     TG_STORED_SCRATCH,  /* in space that is shared with arrays whose lives don't overlap */
     TG_STORED_WEIGHTS,  /* in the one row of all weights */
+    TG_STORED_PROGRAM,  /* as the whole row of a program's that `port` names */
     TG_STORED_GRADIENTS /* at its weight's place in the one row of all gradients */
 } tg_storage;
 
-typedef enum { TG_REPLICATED, TG_SPLIT_BY_EVENT } tg_layout;
+/* How an array lies on the ranks; nn/layout.h has the rule. */
+typedef enum { TG_NO_LAYOUT, TG_REPLICATED, TG_SPLIT_BY_OWNER, TG_SPLIT_BY_EVENT, TG_PARTIAL_SUM } tg_layout;
 
 typedef struct {
     char name[TG_NAME_SIZE];

@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "nn/layout.h"
 
 enum { ALIGNMENT = 16 }; /* floats */
 
@@ -15,7 +16,7 @@ static const tg_op_kind optimizer_ops[] = {[TG_ADAM] = TG_OP_ADAM,
                                            [TG_RMSPROP] = TG_OP_RMSPROP,
                                            [TG_ADAGRAD] = TG_OP_ADAGRAD};
 
-static int64_t floats_in(const tg_array *array, const tg_row *capacity)
+int64_t tg_program_floats(const tg_array *array, const tg_row *capacity)
 {
     const int64_t rows = array->whole.dim == TG_DIM_FIXED ? array->whole.rows : capacity[array->whole.dim];
     return tg_round_up(rows * array->whole.columns * array->item_size / (int)sizeof(float), ALIGNMENT);
@@ -27,7 +28,7 @@ static int64_t place_weights(tg_net *net, bool trained, const tg_row *capacity, 
     for (tg_array *array = net->arrays; array < net->arrays + net->array_count; array++) {
         if (array->storage != TG_STORED_WEIGHTS || array->learns != trained) continue;
         array->offset = end;
-        end += floats_in(array, capacity);
+        end += tg_program_floats(array, capacity);
     }
     return end;
 }
@@ -61,7 +62,7 @@ static int64_t place_scratch(tg_net *net, const tg_row *capacity)
     const int count = list_tenancies(net, tenancies);
     int64_t total = 0;
     for (tenancy *next = tenancies; next < tenancies + count; next++) {
-        const int64_t size = floats_in(&net->arrays[next->array], capacity);
+        const int64_t size = tg_program_floats(&net->arrays[next->array], capacity);
         for (bool moved = true; moved;) {
             moved = false;
             for (const tenancy *old = tenancies; old < next; old++) {
@@ -79,40 +80,56 @@ static int64_t place_scratch(tg_net *net, const tg_row *capacity)
     return total;
 }
 
-static tg_tensor flat(float *row, int64_t count)
+static tg_tensor add_row(tg_program *program, tg_program_row row)
 {
-    return tg_tensor_of(row, 1, (int32_t)count);
+    static const char *const names[] = {"first moment", "second moment", "weights", "gradients", "loss"};
+    const tg_tensor shape = {.rows = 1, .columns = row == TG_ROW_LOSS ? 1 : (int32_t)program->trained_count};
+    return tg_net_add_array(program->net, names[row],
+                            (tg_array){.whole = shape, .storage = TG_STORED_PROGRAM, .port = (int)row});
 }
 
-static void append_training(tg_program *program)
+bool tg_optimizer_keeps(tg_optimizer optimizer, int moment)
+{
+    if (moment == TG_ROW_SECOND_MOMENT) return optimizer.kind != TG_SGD;
+    return optimizer_ops[optimizer.kind] == TG_OP_ADAM || optimizer.descent.momentum > 0;
+}
+
+static void append_optimizer(tg_program *program, tg_tensor gradients)
 {
     tg_net *net = program->net;
-    const int64_t count = program->trained_count;
-    float *gradients = program->gradients.device;
+    const tg_optimizer optimizer = program->optimizer;
+    tg_optimize_args args = {
+        .weights = add_row(program, TG_ROW_WEIGHTS), .gradients = gradients, .step = net->step};
+    if (tg_optimizer_keeps(optimizer, TG_ROW_FIRST_MOMENT))
+        args.first = add_row(program, TG_ROW_FIRST_MOMENT);
+    if (tg_optimizer_keeps(optimizer, TG_ROW_SECOND_MOMENT))
+        args.second = add_row(program, TG_ROW_SECOND_MOMENT);
+    if (optimizer.descent.clip_norm > 0) {
+        args.length = tg_net_scratch(net, "gradient_length", gradients, 1);
+        tg_net_add_op(net, TG_OP_LENGTH)->rows = (tg_rows_args){.y = args.length, .x = gradients};
+    }
+    tg_net_add_op(net, optimizer_ops[optimizer.kind])->optimize = args;
+}
+
+static tg_status append_training(tg_program *program)
+{
+    tg_net *net = program->net;
+    tg_net_scope(net, "%s", "");
+    const tg_tensor gradients = add_row(program, TG_ROW_GRADIENTS);
 
     program->phase_start[TG_PHASE_SCORE] = net->write_end;
     program->phase_start[TG_PHASE_BACKWARD] = net->op_count;
-    tg_net_add_op(net, TG_OP_ZERO)->rows.y = flat(gradients, count);
-    tg_net_differentiate(net, flat(gradients ? gradients + count : NULL, 1));
+    tg_net_add_op(net, TG_OP_ZERO)->rows.y = gradients;
+    tg_net_differentiate(net, add_row(program, TG_ROW_LOSS));
+    const tg_status status = tg_layouts_settle(net, program->phase_start[TG_PHASE_BACKWARD], true);
 
     program->phase_start[TG_PHASE_OPTIMIZE] = net->op_count;
-    tg_tensor length = {0};
-    if (program->optimizer.descent.clip_norm > 0) {
-        length = tg_net_scratch(net, "gradient_length", flat(NULL, 1), 1);
-        tg_net_add_op(net, TG_OP_LENGTH)->rows = (tg_rows_args){.y = length, .x = flat(gradients, count)};
-    }
-    tg_net_add_op(net, optimizer_ops[program->optimizer.kind])->optimize =
-        (tg_optimize_args){flat(program->weights, count),
-                           flat(program->moments[0], count),
-                           flat(program->moments[1], count),
-                           flat(gradients, count),
-                           length,
-                           net->step};
+    append_optimizer(program, gradients);
     program->phase_start[TG_PHASES] = net->op_count;
+    return status ? status : tg_layouts_settle(net, program->phase_start[TG_PHASE_OPTIMIZE], false);
 }
 
-tg_status tg_program_create(tg_program *program, tg_net *net, tg_optimizer optimizer, const tg_row *capacity,
-                            tg_workspace *workspace)
+tg_status tg_program_plan(tg_program *program, tg_net *net, tg_optimizer optimizer, const tg_row *capacity)
 {
     *program = (tg_program){.net = net, .optimizer = optimizer};
     program->trained_count = place_weights(net, true, capacity, 0);
@@ -121,17 +138,35 @@ tg_status tg_program_create(tg_program *program, tg_net *net, tg_optimizer optim
         return tg_fail(TG_BAD_INPUT, "the model would have %s weights, and may have 2 billion; lower --dim",
                        tg_count_text(program->weight_count).text);
 
-    program->weights = tg_arena_take(&workspace->device, program->weight_count, sizeof(float));
+    tg_status status = tg_layouts_settle(net, 0, false);
+    if (!status) status = append_training(program);
+    if (!status) program->scratch_count = place_scratch(net, capacity);
+    return status;
+}
+
+tg_status tg_program_create(tg_program *program, tg_net *net, tg_optimizer optimizer, const tg_row *capacity,
+                            tg_workspace *workspace)
+{
+    const tg_status status = tg_program_plan(program, net, optimizer, capacity);
+    if (status) return status;
+    tg_arena *device = &workspace->device;
+    program->weights = tg_arena_take(device, program->weight_count, sizeof(float));
     program->gradients = tg_workspace_mirror(workspace, program->trained_count + 1, sizeof(float));
-    const bool keeps[] = {optimizer_ops[optimizer.kind] == TG_OP_ADAM || optimizer.descent.momentum > 0,
-                          optimizer.kind != TG_SGD};
-    for (int i = 0; i < TG_COUNT(keeps); i++)
-        if (keeps[i])
-            program->moments[i] = tg_arena_take(&workspace->device, program->trained_count, sizeof(float));
-    append_training(program);
-    program->scratch_count = place_scratch(net, capacity);
-    program->scratch = tg_arena_take(&workspace->device, program->scratch_count, sizeof(float));
+    for (int i = 0; i < TG_COUNT(program->moments); i++)
+        if (tg_optimizer_keeps(optimizer, i))
+            program->moments[i] = tg_arena_take(device, program->trained_count, sizeof(float));
+    program->scratch = tg_arena_take(device, program->scratch_count, sizeof(float));
     return TG_OK;
+}
+
+static float *row_of(const tg_program *program, tg_program_row row)
+{
+    switch (row) {
+    case TG_ROW_WEIGHTS: return program->weights;
+    case TG_ROW_GRADIENTS: return program->gradients.device;
+    case TG_ROW_LOSS: return (float *)program->gradients.device + program->trained_count;
+    default: return program->moments[row];
+    }
 }
 
 static char *start_of(const tg_program *program, const tg_array *array, void *const *ports)
@@ -140,6 +175,7 @@ static char *start_of(const tg_program *program, const tg_array *array, void *co
     case TG_STORED_PORT: return ports[array->port];
     case TG_STORED_SCRATCH: return (char *)(program->scratch + array->offset);
     case TG_STORED_WEIGHTS: return (char *)(program->weights + array->offset);
+    case TG_STORED_PROGRAM: return (char *)row_of(program, array->port);
     default: return (char *)((float *)program->gradients.device + array->offset);
     }
 }

@@ -35,8 +35,25 @@ typedef struct {
     int64_t scratch_count;
 } tg_program;
 
-/* Completes `net`, which it borrows, and takes memory for steps of up to capacity[dim] rows. The caller
- * checks the workspace's status. Fails if there are too many weights to index. */
+/* The arrays of TG_STORED_PROGRAM. The row of gradients is read only after the ranks have summed it. */
+typedef enum {
+    TG_ROW_FIRST_MOMENT,
+    TG_ROW_SECOND_MOMENT,
+    TG_ROW_WEIGHTS,
+    TG_ROW_GRADIENTS,
+    TG_ROW_LOSS
+} tg_program_row;
+
+bool tg_optimizer_keeps(tg_optimizer optimizer, int moment);
+
+/* Completes `net`, which it borrows, and places its arrays for steps of up to capacity[dim] rows. Fails if
+ * there are too many weights to index, or the graph breaks the rule of nn/layout.h. */
+tg_status tg_program_plan(tg_program *program, tg_net *net, tg_optimizer optimizer, const tg_row *capacity);
+
+/* The room that this gives an array. */
+int64_t tg_program_floats(const tg_array *array, const tg_row *capacity);
+
+/* Plans, and takes the memory. The caller checks the workspace's status. */
 tg_status tg_program_create(tg_program *program, tg_net *net, tg_optimizer optimizer, const tg_row *capacity,
                             tg_workspace *workspace);
 

@@ -109,11 +109,10 @@ static int64_t most_events(const tg_job *job)
     int64_t largest = 0;
     for (const tg_batches *batches = job->training; batches <= job->test; batches++)
         largest = tg_max(largest, batches->largest);
-    return tg_dealt_before((tg_dealing){job->stream.dealing.run, 0, job->comm->size}, largest);
+    return tg_dealt_before((tg_dealing){job->stream.dealing.run, 0, job->stream.dealing.ranks}, largest);
 }
 
-/* Takes the memory of the model and of its steps, so that the data is placed in what is left. */
-static tg_status build(tg_job *job, tg_model_settings *model)
+static tg_status build_graph(tg_job *job, tg_model_settings *model)
 {
     const tg_comm *comm = job->comm;
     const tg_train_settings *s = &job->settings;
@@ -122,16 +121,27 @@ static tg_status build(tg_job *job, tg_model_settings *model)
     model->edge_element = job->data.edge_element;
     model->node_element = job->data.node_element;
     job->staleness = (int)tg_min(job->asked_staleness, tg_min(job->training->steps + 1, INT32_MAX / 2));
-    tg_status status = tg_capacity_find(&job->capacity, model, &job->data, most_events(job), comm->size);
+    tg_status status =
+        tg_capacity_find(&job->capacity, model, &job->data, most_events(job), job->stream.dealing.ranks);
     if (status) return status;
 
-    job->workspace = tg_workspace_for(job->backend);
-    job->model = tg_arena_take(&job->workspace.host, 1, sizeof *job->model);
-    status = tg_comm_agree(comm, tg_workspace_status(&job->workspace, "the model"));
+    job->model = tg_arena_take(&job->arena, 1, sizeof *job->model);
+    status = tg_comm_agree(comm, tg_arena_status(&job->arena, "the model"));
     if (status) return status;
     tg_model_build(job->model, tg_model_kinds[s->model], model);
-    status = tg_program_create(&job->program, &job->model->net, tg_optimizer_of(&s->optimizing),
-                               job->capacity.rows, &job->workspace);
+    return TG_OK;
+}
+
+/* Takes the memory of the model and of its steps, so that the data is placed in what is left. */
+static tg_status build(tg_job *job, tg_model_settings *model)
+{
+    const tg_comm *comm = job->comm;
+    const tg_train_settings *s = &job->settings;
+    job->workspace = tg_workspace_for(job->backend);
+    tg_status status = build_graph(job, model);
+    if (!status)
+        status = tg_program_create(&job->program, &job->model->net, tg_optimizer_of(&s->optimizing),
+                                   job->capacity.rows, &job->workspace);
     if (!status)
         status = tg_monitor_create(&job->monitor, &s->logging, s->max_steps, &job->program,
                                    job->capacity.rows, &job->workspace, comm);
@@ -225,6 +235,26 @@ tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg
     if (status) return status;
     if (!settings->quiet) introduce(job);
     return tune(job);
+}
+
+tg_status tg_job_outline(tg_job *job, const tg_train_settings *settings, int ranks, const tg_comm *comm)
+{
+    *job = (tg_job){.comm = comm, .settings = *settings};
+    const tg_train_settings *s = &job->settings;
+    tg_model_settings model;
+    tg_dataset *dataset = NULL;
+    tg_status status = settle(&job->settings, &model, ranks);
+    if (!status) status = tg_dataset_open(&dataset, s->data, comm);
+    if (status) return status;
+    job->data = *tg_dataset_shape_of(dataset);
+    job->stream.dealing = (tg_dealing){tg_ceil_div(tg_min(s->batch_size, job->data.events), ranks), 0, ranks};
+    status = find_split(job, dataset);
+    if (!status) status = find_batches(job, dataset);
+    tg_dataset_close(dataset);
+    if (!status) status = build_graph(job, &model);
+    if (status) return status;
+    return tg_program_plan(&job->program, &job->model->net, tg_optimizer_of(&s->optimizing),
+                           job->capacity.rows);
 }
 
 void tg_job_destroy(tg_job *job)

@@ -12,11 +12,9 @@ static const char *const schedule_names[] = {
     "constant", "linear", "cosine", "cosine-restarts", "polynomial", "step", "exponential", "plateau", NULL};
 
 // clang-format off
-static const tg_option options[] = {
+static const tg_option optimizer[] = {
     {"optimizer", NULL, TG_OPTION_CHOICE, FIELD(optimizer), .fallback = "adam", .choices = tg_optimizer_names,
      .help = "the optimizer"},
-    {"lr", "RATE", TG_OPTION_REAL, FIELD(rate), .fallback = "0.0001", .most = 1e38,
-     .help = "the learning rate, at the schedule's peak"},
     {"momentum", "M", TG_OPTION_REAL, FIELD(momentum), .fallback = "0", .most = 0.9999,
      .help = "of sgd and rmsprop"},
     {"nesterov", NULL, TG_OPTION_SWITCH, FIELD(nesterov), .help = "give sgd Nesterov's momentum"},
@@ -24,6 +22,11 @@ static const tg_option options[] = {
      .help = "an L2 penalty, or adamw's decoupled decay (default: 0, and 0.01 for adamw)"},
     {"clip-norm", "C", TG_OPTION_REAL, FIELD(clip_norm), .most = 1e38,
      .help = "scale the gradient of all weights down to at most this length (default: no limit)"},
+};
+
+static const tg_option rate[] = {
+    {"lr", "RATE", TG_OPTION_REAL, FIELD(rate), .fallback = "0.0001", .most = 1e38,
+     .help = "the learning rate, at the schedule's peak"},
     {"schedule", NULL, TG_OPTION_CHOICE, FIELD(schedule), .fallback = "constant", .choices = schedule_names,
      .help = "how the rate falls after the warm-up"},
     {"warmup", "SHARE|STEPS", TG_OPTION_REAL, FIELD(warmup), .fallback = "0", .most = 1e15,
@@ -45,7 +48,11 @@ static const tg_option options[] = {
 };
 // clang-format on
 
-const tg_option_group tg_optimizing_options = {"The optimizer", options, TG_COUNT(options)};
+const tg_option_group tg_optimizer_options = {"The optimizer", optimizer, TG_COUNT(optimizer)};
+static const tg_option_group rate_group = {"The learning rate", rate, TG_COUNT(rate)};
+static const tg_option both[] = {{.type = TG_OPTION_GROUP, .group = &tg_optimizer_options},
+                                 {.type = TG_OPTION_GROUP, .group = &rate_group}};
+const tg_option_group tg_optimizing_options = {NULL, both, TG_COUNT(both)};
 
 tg_status tg_optimizing_check(const tg_optimizing_settings *s)
 {

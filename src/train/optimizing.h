@@ -29,7 +29,8 @@ typedef struct {
     int64_t plateau_patience; /* negative: not given */
 } tg_optimizing_settings;
 
-extern const tg_option_group tg_optimizing_options;
+/* All of its options, and those that leave out the rate. */
+extern const tg_option_group tg_optimizing_options, tg_optimizer_options;
 
 /* Refuses what the option table can't. */
 tg_status tg_optimizing_check(const tg_optimizing_settings *settings);

@@ -297,7 +297,8 @@ static void create_shadow(shadow *s, const tg_mock_step *step)
     for (int i = 1; i < net->array_count; i++) arrays[i] = shadow_array(s, step, &net->arrays[i]);
 
     for (const tg_op *from = net->ops; !s->count || s->ops[s->count - 1].kind != TG_OP_LOSS; from++) {
-        if (from->kind == TG_OP_ZERO && !from->rows.y.array) continue; /* of the gradients */
+        if (from->kind == TG_OP_ZERO && net->arrays[from->rows.y.array].storage == TG_STORED_PROGRAM)
+            continue;
         tg_op *op = &s->ops[s->count++];
         *op = *from;
         for (tg_tensor *tensor = op->operand; tensor < op->operand + TG_OPERANDS; tensor++)

@@ -15,9 +15,11 @@ static tg_optimizing_settings settings_of(const char *flags)
     tg_optimizing_settings settings = {0};
     tg_options_default(&tg_optimizing_options, &settings);
     settings.rate = peak_rate;
+    tg_option_list list;
+    tg_options_flatten(&list, tg_optimizing_options.options, tg_optimizing_options.count);
     char name[32], value[32];
     for (int used = 0; sscanf(flags, " %31[^=]=%31s%n", name, value, &used) == 2; flags += used) {
-        const tg_option *option = tg_optimizing_options.options;
+        const tg_option *option = list.options;
         while (!tg_names_equal(option->name, name)) option++;
         assert_ok(tg_option_assign(option, value, &settings));
     }
