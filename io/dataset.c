@@ -223,6 +223,15 @@ const char *tg_dataset_path(const tg_dataset *dataset)
     return dataset->file.path.text;
 }
 
+void tg_dataset_narrow(tg_dataset *dataset, tg_event events, tg_node nodes, tg_event train_end,
+                       tg_event val_end)
+{
+    dataset->shape.events = events;
+    dataset->shape.nodes = nodes;
+    dataset->shape.train_end = train_end;
+    dataset->shape.val_end = val_end;
+}
+
 tg_status tg_dataset_read_nodes(tg_dataset *dataset, tg_node_column column, tg_event first, int64_t count,
                                 tg_node *nodes)
 {

@@ -34,6 +34,10 @@ void tg_dataset_close(tg_dataset *dataset);
 const tg_dataset_shape *tg_dataset_shape_of(const tg_dataset *dataset);
 const char *tg_dataset_path(const tg_dataset *dataset);
 
+/* From now on the data set is only its first events and nodes, with this stored split. */
+void tg_dataset_narrow(tg_dataset *dataset, tg_event events, tg_node nodes, tg_event train_end,
+                       tg_event val_end);
+
 /* Readers of rows [first, first + count), none of them collective. Each refuses the first bad value by its
  * place: a node out of range, a time that isn't finite or is before the previous event's, a feature that
  * isn't finite as a float32, an infinite label. A label of NaN is a missing one. */

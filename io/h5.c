@@ -83,6 +83,7 @@ static void attach(tg_h5_file *file, bool parallel)
         H5Pset_fapl_mpio(access, file->comm->mpi->world, MPI_INFO_NULL);
     else
         H5Pset_fclose_degree(access, H5F_CLOSE_SEMI);
+    if (file->guarded) H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     if (!file->writing) H5Pset_cache(access, 0, CACHED_CHUNKS, CHUNK_CACHE_BYTES, 0);
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
     H5Pset_file_locking(access, false, true);
@@ -131,9 +132,11 @@ tg_status tg_h5_open(tg_h5_file *file, const char *path, const tg_comm *comm)
     return attach_all(file);
 }
 
-tg_status tg_h5_create(tg_h5_file *file, const char *path, const char *format, const tg_comm *comm)
+static tg_status create(tg_h5_file *file, const char *path, const char *format, const tg_comm *comm,
+                        bool guarded)
 {
     begin(file, path, comm, true);
+    file->guarded = guarded;
     if (!file->status) file->status = tg_draft_name(&file->draft, path);
     if (shared(file)) tg_comm_broadcast(comm, &file->draft, sizeof file->draft, 0);
     if (attach_all(file)) return file->status;
@@ -141,6 +144,16 @@ tg_status tg_h5_create(tg_h5_file *file, const char *path, const char *format, c
     tg_h5_set_integer(file, "/", "format_version", TG_FORMAT_VERSION);
     tg_h5_set_text(file, "/", "tgpipe_version", TG_VERSION);
     return agree(file);
+}
+
+tg_status tg_h5_create(tg_h5_file *file, const char *path, const char *format, const tg_comm *comm)
+{
+    return create(file, path, format, comm, false);
+}
+
+tg_status tg_h5_create_guarded(tg_h5_file *file, const char *path, const char *format, const tg_comm *comm)
+{
+    return create(file, path, format, comm, true);
 }
 
 tg_status tg_h5_reserve(const tg_h5_array *array)

@@ -19,7 +19,7 @@ typedef struct {
     hid_t id;
     tg_status status;
     const tg_comm *comm; /* NULL for a file of this rank alone */
-    bool writing;
+    bool writing, guarded;
     tg_path path, draft;
 } tg_h5_file;
 
@@ -38,6 +38,9 @@ tg_status tg_h5_open(tg_h5_file *file, const char *path, const tg_comm *comm);
 
 /* Starts a draft of `path`, with the attributes `format` and `format_version`. `comm` as for tg_h5_open. */
 tg_status tg_h5_create(tg_h5_file *file, const char *path, const char *format, const tg_comm *comm);
+
+/* The same in the layout of HDF5 1.8, whose own structures, attributes among them, have checksums. */
+tg_status tg_h5_create_guarded(tg_h5_file *file, const char *path, const char *format, const tg_comm *comm);
 
 /* Closes the file and its open arrays. A draft replaces `path` if neither `status` nor the file has failed,
  * and is removed otherwise. Returns the first failure. Safe after a failed open or create. */

@@ -6,12 +6,26 @@
 #include "base/random.h"
 #include "base/time.h"
 
+/* Fingerprints of what a data set holds besides endpoints and times. 0 is one that isn't known. */
+typedef enum {
+    TG_CONTENT_EDGE_FEATURES,
+    TG_CONTENT_NODE_FEATURES,
+    TG_CONTENT_LABELS,
+    TG_CONTENT_NEGATIVES,
+    TG_CONTENTS
+} tg_content;
+enum { TG_NO_CONTENT = 1 };
+typedef struct {
+    uint64_t of[TG_CONTENTS];
+} tg_contents;
+
 /* The data set that a run used, and how it was split. */
 typedef struct {
     tg_event events, train_end, val_end;
     tg_node nodes;
     tg_clock clock;
     uint64_t fingerprint; /* of those events, so a longer file with the same start is recognised */
+    tg_contents contents;
 } tg_data_identity;
 
 /* A fingerprint is the sum of this over the events, so the ranks can each add theirs. `ordinal` is the
@@ -27,3 +41,6 @@ static inline uint64_t tg_event_fingerprint(tg_event event, tg_node source, tg_n
 json_t *tg_json_text(const char *text);
 
 json_t *tg_data_identity_json(const tg_data_identity *data);
+
+/* The reverse. Returns whether `object` is one. */
+bool tg_data_identity_from_json(tg_data_identity *data, const json_t *object);

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "io/provenance.h"
 
-static tg_short_text key_of(const tg_option *option)
+tg_short_text tg_record_key(const tg_option *option)
 {
     tg_short_text key;
     snprintf(key.text, sizeof key.text, "%s", option->name ? option->name : option->alias);
@@ -39,13 +39,13 @@ json_t *tg_record_settings(const tg_option_group *group, const void *settings)
     tg_options_flatten(&list, group->options, group->count);
     json_t *record = json_object();
     for (const tg_option *option = list.options; option < list.options + list.count; option++)
-        if (option->role) json_object_set_new(record, key_of(option).text, value_of(option, settings));
+        if (option->role) json_object_set_new(record, tg_record_key(option).text, value_of(option, settings));
     return record;
 }
 
 static tg_status apply(json_t *record, const tg_option *option, void *settings)
 {
-    const tg_short_text key = key_of(option);
+    const tg_short_text key = tg_record_key(option);
     const json_t *value = json_object_get(record, key.text);
     if (!value || json_is_null(value) || json_is_string(value))
         return tg_option_assign(option, json_string_value(value), settings);

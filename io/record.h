@@ -4,6 +4,9 @@
 #include <jansson.h>
 
 #include "base/option.h"
+#include "base/text.h"
+
+tg_short_text tg_record_key(const tg_option *option);
 
 /* The options of `group` that have a role. One that is absent is null. */
 json_t *tg_record_settings(const tg_option_group *group, const void *settings);

@@ -5,6 +5,17 @@
 #include <errno.h>
 
 static const double microseconds = 1e6;
+static const char opening[] = "{\"otherData\":{\"format\":\"tgpipe trace\"";
+
+bool tg_is_timeline(const char *path)
+{
+    char start[sizeof opening] = "";
+    FILE *file = fopen(path, "re");
+    if (!file) return false;
+    const bool same = fgets(start, sizeof start, file) && !strcmp(start, opening);
+    fclose(file);
+    return same;
+}
 
 tg_status tg_timeline_create(tg_timeline *timeline, const char *path)
 {
@@ -13,8 +24,7 @@ tg_status tg_timeline_create(tg_timeline *timeline, const char *path)
     if (status) return status;
     timeline->file = fopen(timeline->draft.text, "we");
     if (!timeline->file) return tg_fail(TG_FAILED, "cannot write %s: %s", path, strerror(errno));
-    fprintf(timeline->file,
-            "{\"otherData\":{\"format\":\"tgpipe trace\",\"format_version\":1},\"traceEvents\":[");
+    fprintf(timeline->file, "%s,\"format_version\":1},\"traceEvents\":[", opening);
     return TG_OK;
 }
 

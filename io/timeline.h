@@ -26,3 +26,6 @@ tg_status tg_timeline_create(tg_timeline *timeline, const char *path);
 /* Ranks come in order, from 0. */
 void tg_timeline_add(tg_timeline *timeline, int rank, const tg_timed_span *spans, int64_t count);
 tg_status tg_timeline_close(tg_timeline *timeline);
+
+/* Whether a file is one of these. */
+bool tg_is_timeline(const char *path);

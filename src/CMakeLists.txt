@@ -1,6 +1,6 @@
 target_sources(tgpipe_core PRIVATE
   base/arena.c base/distinct.c base/files.c base/names.c base/option.c base/status.c base/system.c base/text.c
-  base/watchdog.c
+  base/lock.c base/signals.c base/watchdog.c
   comm/comm.c comm/cores.c comm/deal.c comm/exchange.c
   graph/graph.c graph/survey.c
   store/cache.c store/feed.c store/placement.c store/shard.c store/similar.c store/table.c store/transfer.c

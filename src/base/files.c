@@ -30,6 +30,15 @@ tg_status tg_draft_name(tg_path *draft, const char *path)
     return tg_path_format(draft, "%s.partial-%ld", path, (long)getpid());
 }
 
+bool tg_is_draft(const char *name)
+{
+    static const char mark[] = ".partial-";
+    const char *suffix = strrchr(name, '.');
+    if (!suffix || strncmp(suffix, mark, strlen(mark)) != 0) return false;
+    suffix += strlen(mark);
+    return *suffix && !suffix[strspn(suffix, "0123456789")];
+}
+
 static bool sync_path(const char *path)
 {
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);

@@ -22,6 +22,9 @@ tg_status tg_draft_finish(const tg_path *draft, const char *path, tg_status stat
  * being ignored stays so. For a process with one output. */
 tg_status tg_draft_remove_on_signal(const char *path);
 
+/* Whether a file's name is that of a draft. */
+bool tg_is_draft(const char *name);
+
 /* Replaces `path` with these bytes. */
 tg_status tg_file_write(const char *path, const void *data, size_t size);
 

@@ -3,8 +3,8 @@
 
 #include "base/types.h"
 
-/* The values are the program's exit statuses. */
-typedef enum { TG_OK = 0, TG_FAILED = 1, TG_BAD_INPUT = 2 } tg_status;
+/* The values are the program's exit statuses. TG_STOPPED is a run that ended early, and can be resumed. */
+typedef enum { TG_OK = 0, TG_FAILED = 1, TG_BAD_INPUT = 2, TG_STOPPED = 75 } tg_status;
 
 enum { TG_MESSAGE_SIZE = 2048 };
 

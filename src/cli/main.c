@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/names.h"
+#include "base/signals.h"
 #include "io/library.h"
 
 static const tg_command *const commands[] = {&tg_import_command,  &tg_generate_command,
@@ -60,6 +61,7 @@ static tg_status dispatch(int count, char *const *words, tg_comm *comm)
 int main(int argc, char **argv)
 {
     signal(SIGXFSZ, SIG_IGN); /* a file size limit then fails the write, which is reported */
+    tg_signal_catch(SIGUSR1); /* a warning that comes while MPI starts must not kill */
     tg_io_start();
     tg_comm comm;
     tg_status status = tg_comm_create(&comm);
@@ -67,7 +69,7 @@ int main(int argc, char **argv)
     if ((fflush(stdout) || ferror(stdout)) && !status)
         status = tg_fail(TG_FAILED, "cannot write to standard output: %s", strerror(errno));
     status = tg_comm_agree(&comm, status);
-    if (status) tg_comm_note(&comm, "tgpipe: error: %s", tg_message());
+    if (status) tg_comm_note(&comm, "tgpipe: %s%s", status == TG_STOPPED ? "" : "error: ", tg_message());
     tg_comm_destroy(&comm);
     return (int)status;
 }

@@ -2,11 +2,14 @@ target_sources(tgpipe_core PRIVATE
   batches.c
   device.c
   job.c
+  memory_file.c
   metrics.c
   monitor.c
   optimizing.c
   passes.c
+  pause.c
   peers.c
+  pending.c
   pipeline.c
   plan.c
   planner.c
@@ -14,8 +17,12 @@ target_sources(tgpipe_core PRIVATE
   probe.c
   progress.c
   recency.c
+  recovery.c
   report.c
+  restart.c
+  resume.c
   run.c
+  run_folder.c
   settings.c
   split.c
   stages.c

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/names.h"
+#include "io/identity.h"
 #include "partition/choose.h"
 #include "train/device.h"
 #include "train/state.h"
@@ -171,6 +172,15 @@ static tg_status load_shard(tg_job *job, tg_dataset *dataset)
     return tg_shard_load(&job->shard, dataset, &shard, job->backend, job->comm);
 }
 
+/* Those of a run that goes on have just been checked. */
+static tg_status find_contents(tg_job *job, tg_dataset *dataset)
+{
+    const tg_train_settings *s = &job->settings;
+    if (s->restart.data) job->contents = s->restart.data->contents;
+    if (job->contents.of[TG_CONTENT_EDGE_FEATURES]) return TG_OK;
+    return tg_contents_find(&job->contents, dataset, s->negatives == TG_NEGATIVES_STORED, job->comm);
+}
+
 /* Where a GPU waits for memory, the host doesn't see it; so only a measurement can say what auto would gain.
  */
 static tg_status tune(tg_job *job)
@@ -224,13 +234,15 @@ tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg
     if (!status) status = tg_optimizing_check(&settings->optimizing);
     if (!status) status = tg_dataset_open(&dataset, settings->data, comm);
     if (status) return status;
+    if (settings->restart.data) status = tg_identity_adopt(settings->restart.data, dataset, comm);
     job->data = *tg_dataset_shape_of(dataset);
 
-    status = tg_device_open(&job->backend, &job->settings.hardware, comm);
+    if (!status) status = tg_device_open(&job->backend, &job->settings.hardware, comm);
     if (!status) status = divide(job, dataset);
     if (!status) status = build(job, &model);
     if (!status) status = tg_state_start(job);
     if (!status) status = load_shard(job, dataset);
+    if (!status) status = find_contents(job, dataset);
     tg_dataset_close(dataset);
     if (status) return status;
     if (!settings->quiet) introduce(job);
@@ -276,5 +288,6 @@ tg_data_identity tg_job_data_identity(const tg_job *job)
                               .val_end = job->split.val_end,
                               .nodes = job->data.nodes,
                               .clock = job->data.clock,
-                              .fingerprint = job->stream.fingerprint};
+                              .fingerprint = job->stream.fingerprint,
+                              .contents = job->contents};
 }

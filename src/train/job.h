@@ -8,6 +8,7 @@ typedef struct {
     const tg_comm *comm;
     tg_train_settings settings; /* with the model's defaults filled in */
     tg_dataset_shape data;
+    tg_contents contents;
     tg_split split;
     tg_batches *training, *validation, *test; /* in one array, with training once for each of --chunks */
     tg_arena arena;
@@ -21,6 +22,7 @@ typedef struct {
     tg_shard shard;
     tg_stream stream;
     tg_pipeline *pipeline;
+    struct tg_pauses *pauses; /* of its passes, or NULL */
     tg_progress progress;
     tg_trace trace;
     tg_monitor *monitor;
@@ -57,6 +59,8 @@ void tg_job_destroy(tg_job *job);
 tg_status tg_job_outline(tg_job *job, const tg_train_settings *settings, int ranks, const tg_comm *comm);
 
 /* One pass over the training split from an empty memory, or as much as --max-steps leaves. */
+/* One pass over the training split from an empty memory, or from where its pauses say; or as much of that as
+ * --max-steps leaves. */
 tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result);
 
 /* Scores the events of `batches`, which follow those that the memory has seen. All ranks get the metrics, and

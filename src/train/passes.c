@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "train/metrics.h"
+#include "train/pause.h"
 
 /* Evaluation draws the same negatives and neighbours in every epoch and under every --seed. */
 enum { EVALUATION_SEED = 0, EVALUATION_EPOCH = 0 };
@@ -63,7 +64,11 @@ static tg_status run(tg_job *job, const char *label, tg_pass *pass, tg_pass_resu
     const tg_batches *batches = pass->batches;
     pass->progress = &job->progress;
     if (pass->numbers.training) pass->monitor = job->monitor;
-    tg_progress_begin(&job->progress, label, tg_batches_start(batches, pass->max_steps) - batches->begin);
+    pass->pauses = job->pauses;
+    const tg_event end =
+        tg_batches_start(batches, pass->first_step + tg_min(pass->max_steps, batches->steps));
+    tg_progress_begin(&job->progress, label, end - batches->begin);
+    job->progress.earlier = tg_batches_start(batches, pass->first_step) - batches->begin;
     const tg_status status = tg_pipeline_run(job->pipeline, pass, result);
     tg_progress_end(&job->progress);
     return status ? tg_fail(status, "%s: %s", label, tg_message()) : TG_OK;
@@ -74,7 +79,8 @@ tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result)
     tg_pass pass = tg_job_training_pass(job, epoch);
     char label[32];
     snprintf(label, sizeof label, "epoch %lld", (long long)epoch);
-    tg_shard_clear_memory(&job->shard, job->backend);
+    pass.first_step = job->pauses ? job->pauses->first_step : 0;
+    if (!pass.first_step) tg_shard_clear_memory(&job->shard, job->backend);
     const tg_status status = run(job, label, &pass, result);
     job->steps += result->steps;
     return status;

@@ -135,6 +135,7 @@ void tg_pass_begin(tg_pipeline *p, const tg_pass *pass, tg_pass_result *result)
     assert(p->berth_count <= p->most_berths && p->slot_count <= p->most_slots);
     p->steps = tg_min(pass->max_steps, pass->batches->steps - pass->first_step);
     p->done = (tg_counts){0};
+    p->flushing = false;
     p->bad_step = -1;
     p->stage = TG_STAGE_TRAIN;
     p->stage_began = tg_seconds();

@@ -23,7 +23,8 @@ typedef struct {
     tg_schedule schedule; /* when training */
     float *logits;        /* when scoring: receives those of this rank's events */
     tg_progress *progress;
-    tg_monitor *monitor; /* when training, or NULL */
+    tg_monitor *monitor;      /* when training, or NULL */
+    struct tg_pauses *pauses; /* or NULL */
 } tg_pass;
 
 /* Of this rank. */

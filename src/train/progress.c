@@ -53,6 +53,7 @@ void tg_progress_begin(tg_progress *progress, const char *label, int64_t events)
 {
     snprintf(progress->label, sizeof progress->label, "%s", label);
     progress->total = events;
+    progress->earlier = 0;
     progress->began = progress->shown = tg_seconds();
 }
 
@@ -64,7 +65,7 @@ void tg_progress_show(tg_progress *progress, int64_t events_done)
     if (progress->style == TG_PROGRESS_NONE || !due || !events_done) return;
     progress->shown = now;
 
-    const double rate = (double)events_done / (now - progress->began);
+    const double rate = (double)(events_done - progress->earlier) / (now - progress->began);
     char gauge[BAR_WIDTH + 4] = "", line[192];
     if (bar) {
         snprintf(gauge, sizeof gauge, " [%*s]", BAR_WIDTH, "");

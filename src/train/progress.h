@@ -11,7 +11,7 @@ typedef struct {
     tg_progress_style style;
     int columns;
     char label[48];
-    int64_t total;
+    int64_t total, earlier; /* events; the latter were done before a resumed pass began */
     double began, shown;
     bool drawn;
 } tg_progress;

@@ -1,22 +1,27 @@
-/* The run folder. Its results are rewritten after every epoch, so they can be read while the job runs.
- * All collective, with an agreed status; rank 0 does the writing. */
+/* A run's results and checkpoints. The results are rewritten after every epoch, so they can be read while the
+ * job runs. All collective, with an agreed status; rank 0 does the writing. */
 #pragma once
 
-#include "base/files.h"
 #include "train/job.h"
+#include "train/pause.h"
+#include "train/run_folder.h"
 
 typedef struct {
-    const tg_job *job;
-    tg_path last, best, scores;
+    tg_job *job;
+    tg_run_folder folder;
     tg_results results;
+    int64_t kept_epoch; /* that of best.h5, or 0 */
 } tg_run;
 
-/* Refuses a run folder that is anything but missing or empty, and a trace that exists or couldn't be written.
- */
-tg_status tg_run_check(const tg_train_settings *settings, const tg_comm *comm);
+/* Fills in the results of a job that has done nothing yet, and writes nothing. The folder has been claimed.
+ * Destroy the zeroed `run` whatever the status. */
+tg_status tg_run_create(tg_run *run, tg_job *job);
 
-/* Creates the folder. Destroy the zeroed `run` whatever the status. */
-tg_status tg_run_begin(tg_run *run, const tg_job *job, double setup_seconds);
+/* Creates the folder, and writes the first results. */
+tg_status tg_run_begin(tg_run *run, double setup_seconds);
+
+/* Writes last.h5, and keeps the one before: after the results' latest pass, or at a `pause` in it. */
+tg_status tg_run_save(tg_run *run, const tg_pause *pause);
 
 /* If it is the `best` so far, the last checkpoint becomes the best one too. */
 tg_status tg_run_add_epoch(tg_run *run, const tg_epoch_result *epoch, bool best);

@@ -103,13 +103,14 @@ const tg_option_group tg_running_options = {NULL, running, TG_COUNT(running)};
 static const tg_option all[] = {
     {NULL, "DATA", TG_OPTION_PATH, FIELD(data), .alias = "data", .role = TG_ADJUSTABLE, .help = "the data set"},
     {"output", "RUN", TG_OPTION_PATH, FIELD(output), .letter = 'o', .required = true,
-     .help = "the run folder: a new one, or an empty one"},
+     .help = "the run folder: a new or empty one, unless with --resume"},
     {"config", "FILE", TG_OPTION_CONFIG, FIELD(config),
      .help = "more flags, one `name = value` a line; the command line overrides them"},
     {.type = TG_OPTION_GROUP, .group = &tg_model_options},
     {.type = TG_OPTION_GROUP, .group = &training_group},
     {.type = TG_OPTION_GROUP, FIELD(optimizing), .group = &tg_optimizing_options},
     {.type = TG_OPTION_GROUP, .group = &staleness_group},
+    {.type = TG_OPTION_GROUP, FIELD(restart), .group = &tg_restart_options},
     {.type = TG_OPTION_GROUP, .group = &tg_running_options},
     {.type = TG_OPTION_GROUP, FIELD(logging), .group = &tg_logging_options},
 };

@@ -4,6 +4,7 @@
 
 #include "train/monitor.h"
 #include "train/optimizing.h"
+#include "train/restart.h"
 
 typedef enum { TG_DEVICE_AUTO, TG_DEVICE_CPU, TG_DEVICE_CUDA } tg_device_wish;
 typedef enum { TG_FP32, TG_TF32 } tg_precision;
@@ -43,6 +44,7 @@ typedef struct {
     bool features_on_disk;
 
     tg_logging_settings logging;
+    tg_restart_settings restart;
     tg_device_settings hardware;
     int placement, progress;
     double timeout;

@@ -109,8 +109,7 @@ static bool may_fetch(const tg_pipeline *p)
 static bool may_store(const tg_pipeline *p)
 {
     const tg_counts *done = &p->done;
-    const bool due =
-        done->memory_asked == p->steps || done->write_stored < done->memory_asked - p->pass->staleness;
+    const bool due = p->flushing || done->write_stored < done->memory_asked - p->pass->staleness;
     return done->write_stored < done->write_sent && due &&
            tg_transfer_poll(&tg_berth_of(p, done->write_stored)->write);
 }

@@ -62,6 +62,7 @@ struct tg_pipeline {
     int slot_count, berth_count;
     int64_t steps;
     tg_counts done;
+    bool flushing;       /* every step is queued, so the last writes may land */
     int64_t bad_step;    /* the first whose loss wasn't finite, or -1 */
     tg_event memory_end; /* of the events that the latest pass got through */
     tg_stage stage;      /* what the thread is busy with */

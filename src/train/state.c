@@ -1,12 +1,18 @@
 #include "train/state.h"
 
 #include <math.h>
+#include <stdio.h>
 
-#include "io/checkpoint.h"
+#include "io/history.h"
+#include "train/memory_file.h"
+
+static const char model_group[] = "/model";
+static const char *const moment_groups[] = {"/optimizer/first_moment", "/optimizer/second_moment"};
 
 /* The host's copy of a row of the program, and room for one weight of it as a checkpoint has that. */
 typedef struct {
     float *row, *values;
+    char name[128]; /* that weight's path */
     tg_arena arena;
 } staging;
 
@@ -23,15 +29,23 @@ static int64_t size_of(const tg_weight *weight)
     return (int64_t)weight->view.rows * weight->view.columns;
 }
 
-static tg_saved_shape shape_of(const tg_weight *weight)
+static tg_saved_array array_of(staging *s, const char *group, const tg_weight *weight)
 {
-    return weight->vector ? (tg_saved_shape){size_of(weight), 0}
-                          : (tg_saved_shape){weight->view.rows, weight->view.columns};
+    snprintf(s->name, sizeof s->name, "%s/%s", group, weight->name);
+    if (weight->vector) return (tg_saved_array){s->name, "output", TG_SAVED_FLOAT, size_of(weight), 0};
+    return (tg_saved_array){s->name, "output, input", TG_SAVED_FLOAT, weight->view.rows,
+                            weight->view.columns};
 }
 
-/* ---- Weights ---- */
+/* How much of a row of the program a group has: the optimizer has the trained weights, which come first. */
+static int64_t places_in(const tg_job *job, const char *group)
+{
+    return group == model_group ? job->program.weight_count : job->program.trained_count;
+}
 
-static tg_status read_weights(const tg_job *job, const char *path, const staging *s)
+/* ---- Reading ---- */
+
+static tg_status read_group(const tg_job *job, const char *path, const char *group, staging *s)
 {
     const tg_net *net = job->program.net;
     const char *names[TG_MAX_WEIGHTS + 1] = {0};
@@ -39,27 +53,32 @@ static tg_status read_weights(const tg_job *job, const char *path, const staging
     tg_status status = tg_checkpoint_open(&file, path, NULL);
     for (int w = 0; !status && w < net->weight_count; w++) {
         const tg_weight *weight = &net->weights[w];
+        const tg_saved_array array = array_of(s, group, weight);
         names[w] = weight->name;
-        status = tg_checkpoint_read_weight(file, weight->name, shape_of(weight), s->values);
-        for (int64_t i = 0; i < size_of(weight); i++)
+        if (tg_program_place_of(&job->program, weight, 0) >= places_in(job, group)) continue;
+        status = tg_checkpoint_get(file, &array, s->values);
+        for (int64_t i = 0; !status && i < size_of(weight); i++) {
             s->row[tg_program_place_of(&job->program, weight, i)] = s->values[i];
+            if (!isfinite(s->values[i]))
+                status = tg_fail(TG_BAD_INPUT, "%s: %s holds a NaN or an infinity", path, array.name);
+        }
     }
     if (!status) status = tg_checkpoint_has_only(file, names);
     return tg_checkpoint_close(file, status);
 }
 
 /* From a file, which rank 0 reads, or from the seed. */
-static tg_status set_weights(tg_job *job, const char *path)
+static tg_status set_row(tg_job *job, const char *path, const char *group, float *row)
 {
     const tg_comm *comm = job->comm;
-    const size_t bytes = (size_t)job->program.weight_count * sizeof(float);
+    const size_t bytes = (size_t)places_in(job, group) * sizeof(float);
     staging s;
     tg_status status = stage(&s, job);
-    if (!status && path) status = tg_comm_agree(comm, comm->rank ? TG_OK : read_weights(job, path, &s));
+    if (!status && path) status = tg_comm_agree(comm, comm->rank ? TG_OK : read_group(job, path, group, &s));
     if (!status) {
         if (!path) tg_program_initial_weights(&job->program, (uint64_t)job->settings.seed, s.row);
         tg_comm_broadcast(comm, s.row, bytes, 0);
-        tg_backend_copy_now(job->backend, comm, job->program.weights, s.row, bytes);
+        tg_backend_copy_now(job->backend, comm, row, s.row, bytes);
     }
     tg_arena_release(&s.arena);
     return status;
@@ -67,135 +86,96 @@ static tg_status set_weights(tg_job *job, const char *path)
 
 tg_status tg_state_start(tg_job *job)
 {
+    const char *init = job->settings.init;
     for (int i = 0; i < TG_COUNT(job->program.moments); i++) {
         if (!job->program.moments[i]) continue;
         tg_op zero = tg_op_of(TG_OP_ZERO);
         zero.rows.y = tg_tensor_of(job->program.moments[i], 1, (int32_t)job->program.trained_count);
         job->backend->run(job->backend, &zero, 1);
     }
-    return set_weights(job, job->settings.init);
-}
-
-/* Writes a row of the program, whose first `count` places are in use, as one array for each weight there. */
-static tg_status write_row(const tg_job *job, tg_checkpoint *file, const char *group, const float *row,
-                           int64_t count, const staging *s)
-{
-    const tg_net *net = job->program.net;
-    tg_status status = TG_OK;
-    tg_backend_copy_now(job->backend, job->comm, s->row, row, (size_t)count * sizeof(float));
-    for (const tg_weight *weight = net->weights; weight < net->weights + net->weight_count; weight++) {
-        if (tg_program_place_of(&job->program, weight, 0) >= count) continue;
-        for (int64_t i = 0; i < size_of(weight); i++) {
-            s->values[i] = s->row[tg_program_place_of(&job->program, weight, i)];
-            if (!status && !isfinite(s->values[i]))
-                status = tg_fail(TG_FAILED,
-                                 "after step %lld, %s/%s is NaN or infinite; lower --lr, or scale the "
-                                 "features down",
-                                 (long long)job->steps, group, weight->name);
-        }
-        tg_checkpoint_write_weight(file, group, weight->name, shape_of(weight), s->values);
-    }
-    return tg_comm_agree(job->comm, status);
-}
-
-static tg_status write_weights(const tg_job *job, tg_checkpoint *file)
-{
-    static const char *const moments[] = {"/optimizer/first_moment", "/optimizer/second_moment"};
-    const tg_program *program = &job->program;
-    staging s;
-    tg_status status = stage(&s, job);
-    if (!status) status = write_row(job, file, "/model", program->weights, program->weight_count, &s);
-    for (int i = 0; !status && i < TG_COUNT(moments); i++)
-        if (program->moments[i])
-            status = write_row(job, file, moments[i], program->moments[i], program->trained_count, &s);
-    tg_arena_release(&s.arena);
+    const tg_status status = set_row(job, init, model_group, job->program.weights);
+    if (!status && init && tg_checkpoint_verify(init, job->comm, NULL))
+        tg_comm_note(job->comm, "warning: --init: unless it was edited on purpose, %s", tg_message());
     return status;
 }
 
-/* ---- Memory ---- */
-
-/* A slice of the memory, as the separate arrays of a checkpoint. */
-typedef struct {
-    const tg_job *job;
-    tg_checkpoint *file;
-    tg_saved_memory saved;
-    tg_arena arena;
-} memory_file;
-
-static tg_status open_memory(memory_file *m, const tg_job *job, tg_checkpoint *file)
+static tg_status load(tg_job *job, const char *path, tg_node nodes, tg_pending *pending)
 {
-    const tg_memory_shape *shape = &job->model->memory;
-    const tg_row rows = tg_slice_rows(job->comm, job->data.nodes, (size_t)shape->width * sizeof(float));
-    *m = (memory_file){.job = job, .file = file};
-    m->saved.state = tg_arena_take(&m->arena, rows, (size_t)shape->state_width * sizeof(float));
-    m->saved.mail = tg_arena_take(&m->arena, rows, (size_t)shape->mail_width * sizeof(float));
-    m->saved.time = tg_arena_take(&m->arena, rows, sizeof(tg_stamp));
-    tg_status status = tg_checkpoint_open_memory(file, job->data.nodes, shape->state_width, shape->mail_width,
-                                                 job->data.clock.integer);
-    if (!status) status = tg_arena_status(&m->arena, "a checkpoint");
-    return tg_comm_agree(job->comm, status);
-}
-
-static tg_status write_memory(void *context, const tg_slice *slice)
-{
-    const memory_file *m = context;
-    const tg_memory_shape *shape = &m->job->model->memory;
-    for (int64_t i = 0; i < slice->rows; i++) {
-        const float *row = (const float *)slice->records + i * shape->width;
-        tg_time time;
-        memcpy(m->saved.state + i * shape->state_width, row, (size_t)shape->state_width * sizeof *row);
-        memcpy(m->saved.mail + i * shape->mail_width, row, (size_t)shape->mail_width * sizeof *row);
-        memcpy(&time, row + shape->time_column, sizeof time);
-        m->saved.time[i] = tg_clock_stamp(m->job->data.clock, time);
-    }
-    return tg_checkpoint_write_memory(m->file, slice->first, slice->rows, &m->saved);
-}
-
-static tg_status read_memory(void *context, tg_slice *slice)
-{
-    const memory_file *m = context;
-    const tg_memory_shape *shape = &m->job->model->memory;
-    const tg_status status = tg_checkpoint_read_memory(m->file, slice->first, slice->rows, &m->saved);
-    for (int64_t i = 0; !status && i < slice->rows; i++) {
-        float *row = (float *)slice->records + i * shape->width;
-        const tg_time time = tg_clock_time(m->job->data.clock, m->saved.time[i]);
-        memcpy(row, m->saved.mail + i * shape->mail_width, (size_t)shape->mail_width * sizeof *row);
-        memcpy(row + shape->time_column, &time, sizeof time);
-    }
-    tg_slice_to_owners(slice, &m->job->shard.partition);
-    return status;
-}
-
-tg_status tg_state_save(tg_job *job, const char *path, int64_t epoch, tg_event position,
-                        const json_t *settings)
-{
-    const tg_checkpoint_header header = {.epoch = epoch,
-                                         .steps = job->steps,
-                                         .position = position,
-                                         .data = tg_job_data_identity(job),
-                                         .settings = settings};
     tg_checkpoint *file = NULL;
-    memory_file memory = {0};
-    tg_status status = tg_checkpoint_create(&file, path, &header, job->comm);
-    if (!status) status = write_weights(job, file);
-    if (!status) status = open_memory(&memory, job, file);
-    if (!status)
-        status = tg_table_collect(&job->shard.memory, job->backend, job->comm, &job->shard.partition,
-                                  write_memory, &memory);
-    tg_arena_release(&memory.arena);
+    tg_status status = set_row(job, path, model_group, job->program.weights);
+    if (!status) status = tg_checkpoint_open(&file, path, job->comm);
+    if (!status) status = tg_memory_load(job, file, nodes);
+    if (!status && pending)
+        status = tg_pending_load(pending, file, &job->shard.memory, &job->shard.partition, job->backend,
+                                 job->comm);
     return tg_checkpoint_close(file, status);
 }
 
 tg_status tg_state_restore(tg_job *job, const char *path)
 {
+    tg_checkpoint_header header = {0};
+    tg_status status = tg_checkpoint_verify(path, job->comm, NULL);
+    if (!status) status = tg_checkpoint_read_header(&header, path, job->comm);
+    if (!status) status = load(job, path, tg_min(header.data.nodes, job->data.nodes), NULL);
+    tg_checkpoint_header_release(&header);
+    return status;
+}
+
+tg_status tg_state_resume(tg_job *job, const char *path, tg_pending *pending)
+{
+    tg_status status = load(job, path, job->data.nodes, pending);
+    for (int i = 0; !status && i < TG_COUNT(moment_groups); i++)
+        if (job->program.moments[i]) status = set_row(job, path, moment_groups[i], job->program.moments[i]);
+    return status;
+}
+
+/* ---- Writing ---- */
+
+/* Writes a row of the program as one array for each weight there. */
+static tg_status write_row(const tg_job *job, tg_checkpoint *file, const char *group, const float *row,
+                           int64_t steps, staging *s)
+{
+    const tg_net *net = job->program.net;
+    const int64_t count = places_in(job, group);
+    tg_status status = TG_OK;
+    tg_backend_copy_now(job->backend, job->comm, s->row, row, (size_t)count * sizeof(float));
+    for (const tg_weight *weight = net->weights; weight < net->weights + net->weight_count; weight++) {
+        const tg_saved_array array = array_of(s, group, weight);
+        if (tg_program_place_of(&job->program, weight, 0) >= count) continue;
+        for (int64_t i = 0; i < size_of(weight); i++) {
+            s->values[i] = s->row[tg_program_place_of(&job->program, weight, i)];
+            if (!status && !isfinite(s->values[i]))
+                status =
+                    tg_fail(TG_FAILED,
+                            "after step %lld, %s is NaN or infinite; lower --lr, or scale the features down",
+                            (long long)steps, array.name);
+        }
+        tg_checkpoint_put(file, &array, s->values);
+    }
+    return tg_comm_agree(job->comm, status);
+}
+
+static tg_status write_weights(const tg_job *job, tg_checkpoint *file, int64_t steps)
+{
+    const tg_program *program = &job->program;
+    staging s;
+    tg_status status = stage(&s, job);
+    if (!status) status = write_row(job, file, model_group, program->weights, steps, &s);
+    for (int i = 0; !status && i < TG_COUNT(moment_groups); i++)
+        if (program->moments[i])
+            status = write_row(job, file, moment_groups[i], program->moments[i], steps, &s);
+    tg_arena_release(&s.arena);
+    return status;
+}
+
+tg_status tg_state_save(tg_job *job, const char *path, const tg_checkpoint_header *header,
+                        const tg_results *history, const tg_pending *pending)
+{
     tg_checkpoint *file = NULL;
-    memory_file memory = {0};
-    tg_status status = set_weights(job, path);
-    if (!status) status = tg_checkpoint_open(&file, path, job->comm);
-    if (!status) status = open_memory(&memory, job, file);
-    if (!status)
-        status =
-            tg_table_fill(&job->shard.memory, job->backend, job->comm, job->data.nodes, read_memory, &memory);
-    tg_arena_release(&memory.arena);
+    tg_status status = tg_checkpoint_create(&file, path, header, job->comm);
+    if (!status) status = write_weights(job, file, header->steps);
+    if (!status) status = tg_memory_save(job, file);
+    if (!status && pending) status = tg_pending_save(pending, job->shard.memory.width, file, job->comm);
+    if (!status && history) status = tg_history_write(file, history, job->comm);
     return tg_checkpoint_close(file, status);
 }

@@ -1,16 +1,21 @@
 /* A job's weights, optimizer and memory, to and from checkpoints. All collective, with an agreed status. */
 #pragma once
 
-#include <jansson.h>
-
+#include "io/checkpoint.h"
 #include "train/job.h"
+#include "train/pending.h"
 
 /* Gives the job a fresh optimizer and its starting weights: those of --init, or drawn from --seed. */
 tg_status tg_state_start(tg_job *job);
 
-/* Writes a checkpoint of a job that is `position` events into `epoch`. Refuses weights that aren't finite. */
-tg_status tg_state_save(tg_job *job, const char *path, int64_t epoch, tg_event position,
-                        const json_t *settings);
+/* Writes a checkpoint. A run that is to go on from it also gives its `history` and, in the middle of a pass,
+ * its `pending` writes; either may be NULL. Refuses weights that aren't finite. */
+tg_status tg_state_save(tg_job *job, const char *path, const tg_checkpoint_header *header,
+                        const tg_results *history, const tg_pending *pending);
 
-/* Takes weights and memory from a checkpoint of the same model and data. */
+/* Takes weights and memory from a checkpoint of the same model and data, and refuses a damaged one. Nodes
+ * that the data set has gained since start at zero. */
 tg_status tg_state_restore(tg_job *job, const char *path);
+
+/* Takes the optimizer and the pending writes as well, from a checkpoint that has been verified. */
+tg_status tg_state_resume(tg_job *job, const char *path, tg_pending *pending);

@@ -2,6 +2,7 @@
 #include "train/stages.h"
 
 #include "base/system.h"
+#include "train/pause.h"
 
 /* ---- Waiting ---- */
 
@@ -161,12 +162,12 @@ static void end_summaries(tg_pipeline *p, int64_t step)
 static void admit_next(tg_pipeline *p)
 {
     tg_await(p, next_is_planned, NULL, TG_STAGE_WAIT, "the next step's plan");
+    tg_pause_inherit(p, p->done.admitted);
     if (p->done.admitted < p->steps) tg_stages_admit(p);
 }
 
 static void run_step(tg_pipeline *p, int64_t step)
 {
-    admit_next(p);
     tg_await(p, tg_features_are_here, tg_inputs_of(p, step), TG_STAGE_WAIT, "a step's features");
     tg_await(p, own_memory_is_here, tg_inputs_of(p, step), TG_STAGE_WAIT_MEMORY, "a step's memory");
 
@@ -200,30 +201,67 @@ static void take_counts(tg_pipeline *p, tg_pass_result *result)
     }
     for (int kind = 0; kind < TG_FEATURE_KINDS; kind++) {
         tg_feed *feed = &p->supply.feeds[kind];
-        result->cacheable[kind] = feed->asked;
-        result->cached[kind] = feed->found;
+        result->cacheable[kind] += feed->asked;
+        result->cached[kind] += feed->found;
         feed->asked = feed->found = 0;
     }
+}
+
+/* The result of the steps that have retired, in which the loss is no longer a sum. */
+static tg_pass_result result_so_far(tg_pipeline *p)
+{
+    take_counts(p, p->result);
+    tg_pass_result result = *p->result;
+    result.steps = p->done.retired;
+    result.loss /= (double)tg_max(1, result.end - p->pass->batches->begin);
+    return result;
+}
+
+/* A pass whose loss isn't finite is about to fail, and has nothing to keep. */
+static tg_status pause_for(tg_pipeline *p, unsigned reasons)
+{
+    tg_pause_settle(p);
+    tg_pause pause = {.reasons = reasons, .so_far = result_so_far(p), .loss_sum = p->result->loss};
+    return p->bad_step < 0 ? tg_pause_take(p, &pause) : TG_OK;
+}
+
+static tg_status run_steps(tg_pipeline *p)
+{
+    const tg_pass *pass = p->pass;
+    admit_next(p);
+    for (int64_t step = 0; step < p->steps; step++) {
+        const unsigned reasons = tg_pause_vote(p, step);
+        if (!reasons) admit_next(p);
+        run_step(p, step);
+        const tg_status status = reasons ? pause_for(p, reasons) : TG_OK;
+        if (status) return status;
+        if (reasons) admit_next(p);
+    }
+    const bool cut_short = pass->first_step + p->steps < pass->batches->steps;
+    const tg_status status = cut_short && pass->pauses && pass->numbers.training ? pause_for(p, 0) : TG_OK;
+    tg_pause_inherit(p, p->steps + pass->staleness);
+    p->flushing = true;
+    tg_await(p, pass_has_ended, NULL, TG_STAGE_WAIT, "the last steps");
+    return status;
 }
 
 tg_status tg_pipeline_run(tg_pipeline *p, const tg_pass *pass, tg_pass_result *result)
 {
     take_counts(p, &(tg_pass_result){0}); /* those of measuring and rehearsing */
     tg_pass_begin(p, pass, result);
-    admit_next(p);
-    for (int64_t step = 0; step < p->steps; step++) run_step(p, step);
-    tg_await(p, pass_has_ended, NULL, TG_STAGE_WAIT, "the last steps");
+    if (pass->pauses && pass->numbers.training) result->loss = pass->pauses->loss_sum;
+    const tg_status status = run_steps(p);
     tg_backend_drain(p->backend, p->comm);
+    tg_pause_end(p);
     tg_stages_enter(p, TG_STAGE_WAIT);
 
     if (pass->numbers.training) tg_recency_end(&p->planner.recency, p->comm);
-    take_counts(p, result);
+    *result = result_so_far(p);
     p->memory_end = result->end;
-    result->steps = p->steps;
-    result->loss /= (double)tg_max(1, result->end - pass->batches->begin);
-    if (p->bad_step < 0) return TG_OK;
+    if (p->bad_step < 0) return status;
+    const int64_t bad_step = pass->first_step + p->bad_step;
     return tg_fail(TG_FAILED,
                    "the loss became NaN or infinite at step %lld, which begins with event %lld; lower "
                    "--lr, or scale the features down",
-                   (long long)p->bad_step + 1, (long long)tg_batches_start(pass->batches, p->bad_step));
+                   (long long)bad_step + 1, (long long)tg_batches_start(pass->batches, bad_step));
 }

@@ -116,7 +116,7 @@ def test_a_stopped_rank_ends_the_job(tmp_path):
             os.close(rank)
     assert job.returncode == 1
     assert re.search(r"error: rank 0 on .*: gave up after waiting 3 s for .*--timeout", stderr), stderr
-    assert files_in(folder) == ["results.h5", "summary.json"]
+    assert files_in(folder) == [".lock", "results.h5", "summary.json"]
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,7 @@ def test_a_score_that_turns_nan_spares_the_checkpoint(tmp_path, ranks):
     message = refusal(*train_words(data, folder, save_scores=True), ranks=ranks, status=1)
     assert "test: the " in message
     assert "event 5" in message
-    assert files_in(folder) == ["best.h5", "last.h5", "results.h5", "summary.json"]
+    assert files_in(folder) == ["best.h5", "last.h5", "previous.h5", "results.h5", "summary.json"]
     assert all(np.isfinite(values).all() for values in arrays(folder / "best.h5", "model").values())
 
 

@@ -32,6 +32,7 @@ CHANGE_THE_WEIGHTS = [
 ]
 NOT_FOR_THE_CPU = [("precision", "tf32"), ("placement", "pinned"), ("transport", "mpi")]
 TESTED_BY_NAME = (
+    "resume checkpoint_steps checkpoint_minutes time_limit "
     "momentum nesterov weight_decay clip_norm schedule warmup schedule_steps min_lr cycles power "
     "decay_factor decay_every plateau_patience "
     "output config model patience batch_per_rank init save_scores device threads timeout progress "
@@ -77,7 +78,8 @@ def test_max_steps_evaluates_no_unfinished_epoch(tmp_path, steps, epochs):
     run = train(tmp_path, STREAM | {"train_end": 400}, max_steps=steps, save_scores=None, ranks=2)
     assert (run.summary["steps"], len(run.summary["epochs"])) == (steps, epochs)
     assert (run.summary["test"] is not None) == bool(epochs)
-    assert files_in(run.folder) == ["best.h5"] * epochs + ["last.h5", "results.h5", "summary.json"]
+    earlier = ["previous.h5"] * (steps > 8)
+    assert files_in(run.folder) == ["best.h5"] * epochs + ["last.h5", *earlier, "results.h5", "summary.json"]
 
 
 @pytest.mark.parametrize(("patience", "epochs"), [(None, 6), (1, 2), (0, 8)])

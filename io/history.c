@@ -1,0 +1,162 @@
+/* An epoch is a row of numbers, and the array's layout names them, so that releases can add columns. */
+#include "io/history.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/arena.h"
+
+enum { MOST_COLUMNS = 96, NAME_SIZE = 48 };
+static const char path[] = "/progress/epochs", axes[] = "epoch, figure:";
+
+typedef struct {
+    char name[NAME_SIZE]; /* the key in an epoch of summary.json, or "outer/inner" */
+    size_t offset;
+    bool integer;
+    double absent;
+} column;
+
+typedef struct {
+    column at[MOST_COLUMNS];
+    int count;
+} column_list;
+
+static void add(column_list *list, const char *outer, const char *inner, column details)
+{
+    snprintf(details.name, sizeof details.name, "%s%s%s", outer, inner ? "/" : "", inner ? inner : "");
+    list->at[list->count++] = details;
+}
+
+#define AT(field, i) .offset = offsetof(tg_epoch_result, field) + (size_t)(i) * sizeof(int64_t)
+
+static void list_columns(column_list *list)
+{
+    list->count = 0;
+    add(list, "epoch", NULL, (column){AT(epoch, 0), .integer = true});
+    add(list, "steps", NULL, (column){AT(steps, 0), .integer = true});
+    add(list, "loss", NULL, (column){AT(loss, 0)});
+    add(list, "train_seconds", NULL, (column){AT(train_seconds, 0)});
+    add(list, "stale_share", NULL, (column){AT(stale_share, 0)});
+    add(list, "edge_hit_rate", NULL, (column){AT(hit_rate, TG_EDGE_FEATURES), .absent = -1});
+    add(list, "node_hit_rate", NULL, (column){AT(hit_rate, TG_NODE_FEATURES), .absent = -1});
+    add(list, "val", "events", (column){AT(val.events, 0), .integer = true});
+    for (int f = 0; f < TG_FIGURES; f++)
+        add(list, "val", tg_figures[f].name, (column){AT(val.of, f), .absent = NAN});
+    for (int s = 0; s < TG_STAGES; s++) {
+        add(list, "stage_seconds", tg_stage_names[s], (column){AT(stage_seconds, s)});
+        add(list, "stage_bytes", tg_stage_names[s], (column){AT(stage_bytes, s), .integer = true});
+    }
+}
+
+static double get(const tg_epoch_result *epoch, const column *c)
+{
+    const void *field = (const char *)epoch + c->offset;
+    return c->integer ? (double)*(const int64_t *)field : *(const double *)field;
+}
+
+static void set(tg_epoch_result *epoch, const column *c, double value)
+{
+    void *field = (char *)epoch + c->offset;
+    if (c->integer)
+        *(int64_t *)field = (int64_t)value;
+    else
+        *(double *)field = value;
+}
+
+tg_status tg_history_write(tg_checkpoint *checkpoint, const tg_results *results, const tg_comm *comm)
+{
+    column_list list;
+    list_columns(&list);
+    char layout[MOST_COLUMNS * NAME_SIZE + sizeof axes];
+    char *end = stpcpy(layout, axes);
+    for (int j = 0; j < list.count; j++) end = stpcpy(stpcpy(end, " "), list.at[j].name);
+
+    const tg_saved_array array = {path, layout, TG_SAVED_DOUBLE, results->epoch_count + 1, list.count};
+    tg_arena arena = {0};
+    double *values = tg_arena_take(&arena, array.rows * array.columns, sizeof *values);
+    const tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "a checkpoint"));
+    for (int64_t i = 0; !status && i < array.rows; i++)
+        for (int j = 0; j < list.count; j++)
+            values[i * list.count + j] =
+                get(i < results->epoch_count ? &results->epochs[i] : &results->latest, &list.at[j]);
+    if (!status) tg_checkpoint_put(checkpoint, &array, values);
+    tg_arena_release(&arena);
+    return status;
+}
+
+/* Room for the finished epochs, and the latest pass after them. */
+static tg_status make_room(tg_results *results, int64_t finished)
+{
+    free(results->epochs);
+    results->epochs = calloc((size_t)finished + 1, sizeof *results->epochs);
+    results->epoch_count = results->epochs ? finished : 0;
+    return results->epochs ? TG_OK : tg_fail(TG_FAILED, "out of memory");
+}
+
+/* Where a layout has the column `name`, or -1. */
+static int place_in(const char *layout, const char *name)
+{
+    const char *word = strchr(layout, ':');
+    for (int place = 0; word && (word = strchr(word, ' ')); place++) {
+        const size_t length = strcspn(++word, " ");
+        if (length == strlen(name) && !strncmp(word, name, length)) return place;
+    }
+    return -1;
+}
+
+tg_status tg_history_read(tg_checkpoint *checkpoint, tg_results *results)
+{
+    char layout[2 * MOST_COLUMNS * NAME_SIZE];
+    tg_saved_array array = {.name = path, .type = TG_SAVED_DOUBLE};
+    tg_checkpoint_measure(checkpoint, &array);
+    tg_arena arena = {0};
+    double *values = tg_arena_take(&arena, array.rows * tg_max(1, array.columns), sizeof *values);
+    tg_status status = tg_arena_status(&arena, "a checkpoint");
+    if (!status) status = tg_checkpoint_layout(checkpoint, path, layout, sizeof layout);
+    if (!status) status = tg_checkpoint_get(checkpoint, &array, values);
+    if (!status) status = make_room(results, tg_max(0, array.rows - 1));
+
+    column_list list;
+    list_columns(&list);
+    for (const column *c = list.at; !status && c < list.at + list.count; c++) {
+        const int place = place_in(layout, c->name);
+        const bool stored = place >= 0 && place < array.columns;
+        for (int64_t i = 0; i < array.rows; i++)
+            set(&results->epochs[i], c, stored ? values[i * array.columns + place] : c->absent);
+    }
+    if (!status) results->latest = results->epochs[results->epoch_count];
+    tg_arena_release(&arena);
+    return status;
+}
+
+static void epoch_from_json(tg_epoch_result *epoch, const json_t *object, const tg_data_identity *data)
+{
+    column_list list;
+    list_columns(&list);
+    for (column *c = list.at; c < list.at + list.count; c++) {
+        char *inner = c->name;
+        const json_t *value = json_object_get(object, strsep(&inner, "/"));
+        if (inner) value = json_object_get(value, inner);
+        set(epoch, c, json_is_number(value) ? json_number_value(value) : c->absent);
+    }
+    epoch->val.events = json_is_object(json_object_get(object, "val")) ? data->val_end - data->train_end : 0;
+}
+
+tg_status tg_history_from_summary(const json_t *summary, const tg_checkpoint_header *header,
+                                  tg_results *results)
+{
+    const json_t *epochs = json_object_get(summary, "epochs");
+    const int64_t finished = header->epoch - 1;
+    const json_t *latest = (int64_t)json_array_size(epochs) == finished
+                               ? json_object_get(summary, "unfinished_epoch")
+                               : json_array_get(epochs, (size_t)finished);
+    if (!latest) return tg_fail(TG_BAD_INPUT, "summary.json lacks its epoch");
+    const tg_status status = make_room(results, finished);
+    if (status) return status;
+    for (int64_t i = 0; i < finished; i++)
+        epoch_from_json(&results->epochs[i], json_array_get(epochs, (size_t)i), &header->data);
+    epoch_from_json(&results->latest, latest, &header->data);
+    results->latest.val.events = 0;
+    return TG_OK;
+}

@@ -1,0 +1,108 @@
+#include "base/lock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/system.h"
+
+enum { PULSE_SECONDS = 1, SILENCE_SECONDS = 10, RETRY_MICROSECONDS = 50000, HOST_SIZE = 128 };
+
+/* What one look at the file shows. */
+typedef struct {
+    enum { FREE, TAKEN, UNKNOWN /* the file system has no locks */ } state;
+    bool replaced;               /* a holder removed the file under us */
+    char holder[HOST_SIZE + 64]; /* "process N on HOST", or empty */
+    struct timespec touched;
+} sighting;
+
+/* Opens the file anew each time, which is what makes NFS fetch its time. */
+static tg_status look(tg_lock *lock, sighting *seen)
+{
+    struct stat opened, named;
+    lock->descriptor = open(lock->path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (lock->descriptor < 0)
+        return tg_fail(TG_BAD_INPUT, "cannot write %s: %s", lock->path.text, strerror(errno));
+    *seen = (sighting){.state = FREE};
+    if (flock(lock->descriptor, LOCK_EX | LOCK_NB)) seen->state = errno == EWOULDBLOCK ? TAKEN : UNKNOWN;
+    seen->replaced =
+        fstat(lock->descriptor, &opened) || stat(lock->path.text, &named) || opened.st_ino != named.st_ino;
+    if (!seen->replaced && pread(lock->descriptor, seen->holder, sizeof seen->holder - 1, 0) > 0)
+        seen->touched = opened.st_mtim;
+    seen->holder[strcspn(seen->holder, "\n")] = '\0';
+    return TG_OK;
+}
+
+static bool is_abandoned(const sighting *seen, const char *host, bool silent)
+{
+    const char *theirs = strrchr(seen->holder, ' ');
+    if (seen->replaced || seen->state == TAKEN) return false;
+    return !theirs || silent || (seen->state == FREE && !strcmp(theirs + 1, host));
+}
+
+/* Leaves the file open and locked. A holder that is being killed gets the time to die. */
+static tg_status wait_for_turn(tg_lock *lock, const char *folder, const char *host)
+{
+    const double began = tg_seconds();
+    sighting seen, before = {0};
+    for (;; before = seen) {
+        const tg_status status = look(lock, &seen);
+        const bool silent = tg_seconds() - began > SILENCE_SECONDS;
+        if (status || is_abandoned(&seen, host, silent)) return status;
+        close(lock->descriptor);
+        const bool pulsed = *before.holder && *seen.holder &&
+                            memcmp(&seen.touched, &before.touched, sizeof seen.touched) != 0;
+        if (pulsed || silent)
+            return tg_fail(TG_BAD_INPUT, "the run folder %s is in use by %s; two jobs can't share one",
+                           folder, *seen.holder ? seen.holder : "another job");
+        usleep(RETRY_MICROSECONDS);
+    }
+}
+
+static void *pulse(void *context)
+{
+    tg_lock *lock = context;
+    for (;;) {
+        struct timespec next;
+        clock_gettime(CLOCK_REALTIME, &next);
+        next.tv_sec += PULSE_SECONDS;
+        if (!sem_timedwait(&lock->released, &next)) return NULL;
+        futimens(lock->descriptor, NULL);
+    }
+}
+
+tg_status tg_lock_take(tg_lock *lock, const char *folder)
+{
+    char host[HOST_SIZE] = "";
+    gethostname(host, sizeof host - 1);
+    tg_status status = tg_path_format(&lock->path, "%s/" TG_LOCK_NAME, folder);
+    if (!status) status = wait_for_turn(lock, folder, host);
+    if (status) return status;
+
+    sem_init(&lock->released, 0, 0);
+    const bool claimed = !ftruncate(lock->descriptor, 0) &&
+                         dprintf(lock->descriptor, "process %ld on %s\n", (long)getpid(), host) > 0 &&
+                         !fsync(lock->descriptor);
+    const int error = claimed ? pthread_create(&lock->pulse, NULL, pulse, lock) : errno;
+    lock->held = !error;
+    if (lock->held) return TG_OK;
+    unlink(lock->path.text);
+    close(lock->descriptor);
+    return tg_fail(TG_FAILED, "cannot write %s: %s", lock->path.text, strerror(error));
+}
+
+void tg_lock_release(tg_lock *lock)
+{
+    if (!lock->held) return;
+    sem_post(&lock->released);
+    pthread_join(lock->pulse, NULL);
+    sem_destroy(&lock->released);
+    unlink(lock->path.text);
+    close(lock->descriptor);
+    lock->held = false;
+}

@@ -1,0 +1,52 @@
+"""Runs that are broken off and resumed, and what it means for one to equal an unbroken run."""
+
+import h5py
+
+from harness import tgpipe
+from runs import Run, arrays, assert_same, train_words
+
+STOPPED = 75
+AT_ONCE = "1e-9"  # a --time-limit that lets each job take two steps
+
+
+def words(data, folder, **flags):
+    return train_words(data, folder, **{"resume": True, "save_scores": True} | flags)
+
+
+def resume(data, folder, ranks=None, env=None, **flags):
+    """Takes the run to its end."""
+    return Run(folder, tgpipe(*words(data, folder, **flags), ranks=ranks, env=env))
+
+
+def stop(data, folder, ranks=None, env=None, **flags):
+    """Takes the run two steps further, or to the end of the training split."""
+    return tgpipe(*words(data, folder, time_limit=AT_ONCE, **flags), ranks=ranks, env=env, status=STOPPED)
+
+
+def standing(path):
+    with h5py.File(path) as file:
+        return tuple(int(file.attrs[name]) for name in ("epoch", "steps", "position"))
+
+
+def everything(run):
+    """The arrays of the last and the best checkpoint, and the scores."""
+    found = dict(run.scores)
+    for name in ("last.h5", "best.h5"):
+        with h5py.File(run.folder / name) as file:
+            moments = [f"optimizer/{moment}" for moment in file.get("optimizer", [])]
+            groups = [group for group in ("model", "memory", *moments) if group in file]
+        for group in groups:
+            found |= {f"{name}/{group}/{key}": value for key, value in arrays(run.folder / name, group).items()}
+    return found
+
+
+def figures(run):
+    """All of the summary that doesn't depend on timing."""
+    epochs = [{key: epoch[key] for key in ("epoch", "steps", "loss", "val")} for epoch in run.summary["epochs"]]
+    keys = ("state", "best_epoch", "test", "steps", "staleness", "data")
+    return {key: run.summary[key] for key in keys} | {"epochs": epochs}
+
+
+def assert_unbroken(run, unbroken):
+    assert_same(everything(run), everything(unbroken))
+    assert figures(run) == figures(unbroken)

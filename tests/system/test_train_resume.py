@@ -1,0 +1,157 @@
+"""A run that stops and is resumed ends bit for bit like an unbroken one."""
+
+import os
+import signal
+
+import h5py
+import numpy as np
+import pytest
+
+from harness import TIMEOUT, refusal, started, tgpipe, wait_until
+from resuming import AT_ONCE, STOPPED, assert_unbroken, everything, resume, standing, stop, words
+from runs import ROUNDING, SGD, arrays, assert_same, files_in, summary_of, train, train_words
+from streams import noise, write
+
+STREAM = noise()
+STEPS = 9  # in an epoch
+ENDLESS = {"epochs": 10**9, "patience": 0}
+
+
+@pytest.fixture
+def data(tmp_path):
+    return write(tmp_path / "a.h5", STREAM)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "run"
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {},
+        {"staleness": 1, "chunks": 5, "keep_ties": True, "sampling": "uniform"},
+        {"staleness": 3, "mitigate": 0.5, "features_on_disk": True},
+        {"staleness": 100, "optimizer": "rmsprop", "schedule": "cosine"},
+    ],
+    ids=str,
+)
+def test_a_run_in_jobs_of_two_steps(tmp_path, data, folder, flags):
+    """With more staleness than that, a job hands on writes that it has only inherited."""
+    unbroken = train(tmp_path, data, **flags)
+    steps = [0]
+    while steps[-1] < unbroken.summary["steps"]:
+        message = stop(data, folder, **flags).stderr
+        steps.append(standing(folder / "last.h5")[1])
+        assert 0 < steps[-1] - steps[-2] <= 2
+        assert f"stopped ahead of the time limit, with a checkpoint after step {steps[-1]};" in message
+        assert "error" not in message
+        assert (summary_of(folder)["state"], summary_of(folder)["steps"]) == ("stopped", steps[-1])
+    assert_unbroken(resume(data, folder, time_limit=AT_ONCE, **flags), unbroken)
+    assert files_in(folder) == files_in(unbroken.folder)
+
+
+def test_periodic_checkpoints_and_a_stop_on_ranks(tmp_path, data, folder):
+    flags = {"staleness": 2, "ranks": 2}
+    unbroken = train(tmp_path, data, **flags)
+    stop(data, folder, **flags)
+    assert_unbroken(resume(data, folder, checkpoint_steps=3, **flags), unbroken)
+
+
+@pytest.mark.parametrize(
+    ("flags", "before"),
+    [({}, (1, STEPS)), ({"checkpoint_steps": 4}, (2, 12)), ({"checkpoint_minutes": 1e-9}, (2, 13))],
+    ids=str,
+)
+def test_when_checkpoints_are_written(tmp_path, data, flags, before):
+    run = train(tmp_path, data, max_steps=14, staleness=2, **flags)
+    assert standing(run.folder / "previous.h5")[:2] == before
+    assert standing(run.folder / "last.h5") == (2, 14, 250)
+    assert_same(run.outcome(), train(tmp_path, data, max_steps=14, staleness=2).outcome())
+
+
+@pytest.mark.parametrize("steps", [1, 5, STEPS, STEPS + 2])
+def test_going_on_after_max_steps(tmp_path, data, folder, steps):
+    resume(data, folder, staleness=2, max_steps=steps)
+    assert_unbroken(resume(data, folder, staleness=2), train(tmp_path, data, staleness=2))
+
+
+def test_three_ranks_then_two(tmp_path, data, folder):
+    flags = SGD | {"staleness": 2, "batch_size": None}
+    resume(data, folder, ranks=3, max_steps=4, batch_per_rank=20, partition="fennel", **flags)
+    with h5py.File(folder / "last.h5") as file:
+        keys = [tuple(key) for key in file["pending/key"]]
+    assert keys == sorted(set(keys))
+    assert {step for step, _ in keys} == {-1, 2, 3}
+    run = resume(data, folder, ranks=2, batch_per_rank=20, **flags)
+    assert "the run keeps its steps of 60 events" in run.stderr
+    assert_same(everything(run), everything(train(tmp_path, data, **flags | {"batch_size": 60})), ROUNDING)
+
+
+def test_auto_keeps_its_staleness(tmp_path, data, folder):
+    resume(data, folder, staleness=2, max_steps=4)
+    assert_unbroken(resume(data, folder, staleness="auto"), train(tmp_path, data, staleness=2))
+
+
+def test_auto_keeps_its_account(data, folder):
+    chosen = resume(data, folder, staleness="auto", max_steps=4).summary["pipeline"]
+    assert chosen["auto"]
+    assert resume(data, folder, staleness="auto").summary["pipeline"] == chosen
+
+
+def test_a_finished_run(tmp_path, data, folder):
+    flags = {"schedule": "plateau", "lr": 0.3, "trace": tmp_path / "trace.json", "patience": 0}
+    resume(data, folder, epochs=4, **flags)
+    before = {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in folder.glob("*.*")}
+    assert "has finished: nothing to do" in resume(data, folder, epochs=4, **flags).stderr
+    assert {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in folder.glob("*.*")} == before
+    unbroken = train(tmp_path, data, epochs=9, **flags | {"trace": None})
+    assert_unbroken(resume(data, folder, epochs=9, **flags), unbroken)
+    assert_unbroken(resume(data, folder, epochs=1, **flags), unbroken)
+
+
+def test_patience_is_counted_across_jobs(tmp_path, data, folder):
+    unbroken = train(tmp_path, data, epochs=50, patience=2)
+    epochs = len(unbroken.summary["epochs"])
+    assert epochs == unbroken.summary["best_epoch"] + 2
+    resume(data, folder, epochs=50, patience=2, max_steps=STEPS * (epochs - 1) + 1)
+    assert_unbroken(resume(data, folder, epochs=50, patience=2), unbroken)
+    assert_unbroken(resume(data, folder, epochs=60, patience=2), unbroken)
+
+
+def test_starting_weights_are_not_needed_again(tmp_path, data, folder):
+    init = train(tmp_path, data, seed=3).folder / "last.h5"
+    unbroken = train(tmp_path, data, init=init)
+    stop(data, folder, init=init)
+    init.unlink()
+    run = resume(data, folder, init=init)
+    assert_unbroken(run, unbroken)
+    assert run.summary["settings"] == unbroken.summary["settings"]
+
+
+def test_an_appended_data_set(tmp_path, data, folder):
+    unbroken = train(tmp_path, data, staleness=1)
+    stop(data, folder, staleness=1)
+    more = noise(300, 50, seed=1)
+    more["events/time"] += 600
+    more["nodes/features"] = more["nodes/features"][:10]
+    longer = {name: np.concatenate([STREAM[name], more[name]]) for name in STREAM if "/" in name}
+    run = resume(write(tmp_path / "b.h5", longer | {"train_end": 800}), folder, staleness=1)
+    assert "leaves out the 300 events that were added" in run.stderr
+    assert_unbroken(run, unbroken)
+
+
+@pytest.mark.parametrize(("number", "ranks"), [(signal.SIGTERM, None), (signal.SIGUSR1, 2)])
+def test_a_signal_to_one_rank_stops_all(tmp_path, data, folder, number, ranks):
+    note_id = ["sh", "-c", 'echo $$ >"$0/rank${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-1}}"; exec "$@"', tmp_path]
+    flags = {"staleness": 2, "patience": 0}
+    with started(*words(data, folder, **flags | ENDLESS), ranks=ranks, wrapper=note_id) as job:
+        wait_until((folder / "best.h5").exists, job)
+        os.kill(int((tmp_path / "rank1").read_text()), number)
+        stderr = job.communicate(timeout=TIMEOUT)[1]
+    epoch, steps, _ = standing(folder / "last.h5")
+    assert job.returncode == STOPPED
+    assert stderr.count(f"stopped on {number.name}, with a checkpoint after step {steps};") == 1
+    flags |= {"epochs": epoch + 1, "ranks": ranks}
+    assert_unbroken(resume(data, folder, **flags), train(tmp_path, data, **flags))
