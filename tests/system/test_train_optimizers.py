@@ -99,6 +99,20 @@ def test_a_checkpoint_has_the_moments(tmp_path, data, flags, moments):
         assert arrays(checkpoint, f"optimizer/{moment}")["predictor.out.weight"].any()
 
 
+@pytest.mark.parametrize("optimizer", ["rmsprop", "adagrad"])
+def test_a_run_that_was_cut_short_keeps_its_schedule(tmp_path, data, optimizer):
+    flags = {
+        "optimizer": optimizer,
+        "schedule": "cosine",
+        "warmup": 0.2,
+        "schedule_steps": 16,
+        "clip_norm": 0.1,
+    }
+    folder = train(tmp_path, data, **flags, max_steps=5).folder
+    resumed = train(tmp_path, data, folder, **flags, resume=True)
+    assert_same(resumed.outcome(), train(tmp_path, data, **flags).outcome())
+
+
 def test_libraries_names_are_recorded_as_ours(tmp_path, data):
     run = train(tmp_path, data, optimizer="AdamW", schedule="CosineWithWarmupLR", cache="LRUCache")
     assert {"optimizer": "adamw", "schedule": "cosine"}.items() <= run.summary["settings"].items()
