@@ -57,7 +57,7 @@ static void add_result(tg_catalogue *c, const tg_net *net, const tg_array *array
             continue;
         tg_listing gradient = *result;
         gradient.view.array = other->whole.array;
-        gradient.partial = array->layout == TG_REPLICATED;
+        gradient.partial = other->layout == TG_PARTIAL_SUM;
         add(c, gradient, result->name, ".grad");
         return;
     }

@@ -185,7 +185,7 @@ static tally tally_all(const tg_summaries *all, const summary *s)
 {
     if (s->entry.partial) sum_over_ranks(all, s);
     tally t = tally_copy(all, s), *each = s->gathered;
-    if (array_of(all, s)->layout == TG_REPLICATED) return t;
+    if (s->entry.partial || array_of(all, s)->layout == TG_REPLICATED) return t;
     tg_comm_gather_all(all->comm, &t, sizeof t, each);
     for (int rank = 1; rank < all->comm->size; rank++) each[0] = merge(each[0], each[rank]);
     return each[0];
