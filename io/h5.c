@@ -62,6 +62,16 @@ static bool leads(const tg_h5_file *file)
     return !shared(file) || !file->comm->rank;
 }
 
+void tg_h5_watch(const tg_h5_file *file, const char *what)
+{
+    if (shared(file)) tg_watchdog_arm(file->comm->timeout, what);
+}
+
+void tg_h5_unwatch(const tg_h5_file *file)
+{
+    if (shared(file)) tg_watchdog_disarm();
+}
+
 static tg_status agree(tg_h5_file *file)
 {
     if (shared(file)) file->status = tg_comm_agree(file->comm, file->status);
@@ -116,9 +126,9 @@ static tg_status attach_all(tg_h5_file *file)
         file->status = tg_fail(TG_BAD_INPUT, "rank %d cannot see %s (%s); it must be on a shared file system",
                                file->comm->rank, file->path.text, strerror(errno));
     if (agree(file)) return file->status;
-    tg_watchdog_arm(file->comm->timeout, "all ranks to open a file");
+    tg_h5_watch(file, "all ranks to open a file");
     attach(file, true);
-    tg_watchdog_disarm();
+    tg_h5_unwatch(file);
     return agree(file);
 }
 
@@ -172,13 +182,13 @@ tg_status tg_h5_reserve(const tg_h5_array *array)
 tg_status tg_h5_close(tg_h5_file *file, tg_status status)
 {
     if (!file->status) file->status = status;
+    tg_h5_watch(file, "all ranks to sync a file");
     /* Rank 0's sync can't reach what other hosts still hold. */
     if (file->writing && shared(file) && file->id >= 0)
         tg_h5_check(file, H5Fflush(file->id, H5F_SCOPE_LOCAL), "");
-    /* Closing a written file takes as long as the disk does, so that has no deadline. */
-    if (!file->writing && shared(file)) tg_watchdog_arm(file->comm->timeout, "all ranks to close a file");
+    tg_h5_watch(file, "all ranks to close a file");
     detach(file);
-    tg_watchdog_disarm();
+    tg_h5_unwatch(file);
     agree(file);
     if (!file->writing) return file->status;
     if (leads(file) && file->draft.text[0])

@@ -52,6 +52,10 @@ tg_status tg_h5_check_format(tg_h5_file *file, const char *format);
 /* Records a failure unless `result` (of an HDF5 call about `name`) is good. Returns whether it is. */
 bool tg_h5_check(tg_h5_file *file, int64_t result, const char *name);
 
+/* Put around calls on a file that may wait for other ranks, so that they have a deadline. */
+void tg_h5_watch(const tg_h5_file *file, const char *what);
+void tg_h5_unwatch(const tg_h5_file *file);
+
 bool tg_h5_has(const tg_h5_file *file, const char *name);
 bool tg_h5_has_attribute(const tg_h5_file *file, const char *object, const char *name);
 

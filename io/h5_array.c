@@ -33,8 +33,10 @@ tg_h5_array tg_h5_array_create(tg_h5_file *file, const char *name, hid_t type, i
     const hid_t links = H5Pcreate(H5P_LINK_CREATE), creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_create_intermediate_group(links, 1);
     H5Pset_obj_track_times(creation, false); /* equal contents make equal files */
+    tg_h5_watch(file, "all ranks to create an array in a file");
     const tg_h5_array array =
         describe(file, name, H5Dcreate2(file->id, name, type, space, links, creation, H5P_DEFAULT));
+    tg_h5_unwatch(file);
     H5Pclose(creation);
     H5Pclose(links);
     H5Sclose(space);
@@ -53,9 +55,11 @@ static void move_chunk(const tg_h5_array *array, int64_t first, int64_t count, h
     const hsize_t start[] = {(hsize_t)first, 0}, extent[] = {(hsize_t)count, (hsize_t)array->columns};
     const hid_t in_memory = H5Screate_simple(array->rank, extent, NULL), in_file = H5Dget_space(array->id);
     herr_t result = H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, extent, NULL);
+    tg_h5_watch(array->file, write ? "MPI-IO to write" : "MPI-IO to read");
     if (result >= 0)
         result = write ? H5Dwrite(array->id, type, in_memory, in_file, H5P_DEFAULT, data)
                        : H5Dread(array->id, type, in_memory, in_file, H5P_DEFAULT, data);
+    tg_h5_unwatch(array->file);
     tg_h5_check(array->file, result, array->name);
     H5Sclose(in_file);
     H5Sclose(in_memory);

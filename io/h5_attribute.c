@@ -14,6 +14,7 @@ static void ensure_object(tg_h5_file *file, const char *object)
 
 void tg_h5_set(tg_h5_file *file, const char *object, const char *name, hid_t type, const void *value)
 {
+    tg_h5_watch(file, "all ranks to write an attribute");
     ensure_object(file, object);
     const hid_t space = H5Screate(H5S_SCALAR), owner = H5Oopen(file->id, object, H5P_DEFAULT);
     const hid_t attribute = H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
@@ -23,6 +24,7 @@ void tg_h5_set(tg_h5_file *file, const char *object, const char *name, hid_t typ
     }
     H5Oclose(owner);
     H5Sclose(space);
+    tg_h5_unwatch(file);
 }
 
 void tg_h5_set_integer(tg_h5_file *file, const char *object, const char *name, int64_t value)

@@ -20,3 +20,8 @@ bool tg_signal_came(int number)
 {
     return came[number];
 }
+
+bool tg_signal_take(int number)
+{
+    return atomic_exchange(&came[number], false);
+}

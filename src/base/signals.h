@@ -8,3 +8,6 @@
 void tg_signal_catch(int number);
 
 bool tg_signal_came(int number);
+
+/* The same, but it forgets the signal. */
+bool tg_signal_take(int number);

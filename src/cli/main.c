@@ -7,6 +7,7 @@
 
 #include "base/names.h"
 #include "base/signals.h"
+#include "base/watchdog.h"
 #include "io/library.h"
 
 static const tg_command *const commands[] = {
@@ -24,20 +25,60 @@ static void print_overview(FILE *out)
             "\n`tgpipe COMMAND --help` lists a command's flags, and `tgpipe --version` gives the release.\n");
 }
 
-static tg_status run_command(const tg_command *command, int count, char *const *words, tg_comm *comm)
-{
+/* The command line is read before MPI starts, since its --timeout covers that. */
+typedef struct {
+    const tg_command *command;
     tg_arguments arguments;
-    tg_status status = tg_comm_agree(comm, tg_arguments_parse(&arguments, command, count, words));
-    if (!status && arguments.wants_help) {
-        if (!comm->rank) tg_command_print_help(command, stdout);
-    } else if (!status && (command->parallel || !comm->rank)) {
-        status = command->run(arguments.settings, comm);
-    }
-    tg_arguments_destroy(&arguments);
+    tg_status status;
+} request;
+
+static tg_status parse(request *r, int count, char *const *words)
+{
+    const char *names[TG_COUNT(commands) + 1] = {0};
+    for (int i = 0; i < TG_COUNT(commands); i++) names[i] = commands[i]->name;
+    int index = 0;
+    const tg_status status = tg_names_find(names, words[0], "command", &index);
+    if (status) return status;
+    r->command = commands[index];
+    return tg_arguments_parse(&r->arguments, r->command, count - 1, words + 1);
+}
+
+static double timeout_of(const request *r, double otherwise)
+{
+    if (!r->command || r->status || r->arguments.wants_help) return otherwise;
+    tg_option_list list;
+    tg_options_flatten(&list, r->command->options, r->command->option_count);
+    for (const tg_option *option = list.options; option < list.options + list.count; option++)
+        if (option->name && !strcmp(option->name, "timeout"))
+            return *(const double *)((const char *)r->arguments.settings + option->offset);
+    return otherwise;
+}
+
+static tg_status join_ranks(const request *r, tg_comm *comm)
+{
+    enum { USUAL_TIMEOUT = 600 };
+    tg_watchdog_start(timeout_of(r, 0));
+    tg_watchdog_arm(
+        timeout_of(r, USUAL_TIMEOUT),
+        "MPI to connect the ranks; if the hosts have several networks, name the one that they share, "
+        "as in OMPI_MCA_btl_tcp_if_include=eth0 and OMPI_MCA_oob_tcp_if_include=eth0, or "
+        "UCX_NET_DEVICES");
+    const tg_status status = tg_comm_create(comm);
+    tg_watchdog_disarm();
     return status;
 }
 
-static tg_status dispatch(int count, char *const *words, tg_comm *comm)
+static tg_status run_command(const request *r, tg_comm *comm)
+{
+    const tg_status status = tg_comm_agree(comm, r->status);
+    if (status || !r->command) return status;
+    if (!r->arguments.wants_help)
+        return r->command->parallel || !comm->rank ? r->command->run(r->arguments.settings, comm) : TG_OK;
+    if (!comm->rank) tg_command_print_help(r->command, stdout);
+    return TG_OK;
+}
+
+static tg_status dispatch(const request *r, int count, char *const *words, tg_comm *comm)
 {
     if (!count) {
         if (!comm->rank) print_overview(stderr);
@@ -51,11 +92,7 @@ static tg_status dispatch(int count, char *const *words, tg_comm *comm)
         if (!comm->rank) printf("tgpipe %s\n", TG_VERSION);
         return TG_OK;
     }
-    const char *names[TG_COUNT(commands) + 1] = {0};
-    for (int i = 0; i < TG_COUNT(commands); i++) names[i] = commands[i]->name;
-    int index = 0;
-    const tg_status status = tg_names_find(names, words[0], "command", &index);
-    return status ? status : run_command(commands[index], count - 1, words + 1, comm);
+    return run_command(r, comm);
 }
 
 int main(int argc, char **argv)
@@ -64,8 +101,11 @@ int main(int argc, char **argv)
     tg_signal_catch(SIGUSR1); /* a warning that comes while MPI starts must not kill */
     tg_io_start();
     tg_comm comm;
-    tg_status status = tg_comm_create(&comm);
-    if (!status) status = dispatch(argc - 1, argv + 1, &comm);
+    request r = {0};
+    if (argc > 1) r.status = parse(&r, argc - 1, argv + 1);
+    tg_status status = join_ranks(&r, &comm);
+    if (!status) status = dispatch(&r, argc - 1, argv + 1, &comm);
+    tg_arguments_destroy(&r.arguments);
     if ((fflush(stdout) || ferror(stdout)) && !status)
         status = tg_fail(TG_FAILED, "cannot write to standard output: %s", strerror(errno));
     status = tg_comm_agree(&comm, status);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "base/watchdog.h"
 #include "comm/handle.h"
 
 static int environment_number(const char *name)
@@ -35,9 +36,20 @@ static int launched_count(void)
     return 0;
 }
 
+/* Which of them this is, before MPI can say. */
+static int launched_rank(void)
+{
+    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+    for (int i = 0; i < TG_COUNT(ranks); i++)
+        if (getenv(ranks[i])) return environment_number(ranks[i]);
+    return 0;
+}
+
+/* Other threads never call MPI, so the level that it provides makes no difference. */
 static void join_job(tg_comm *comm)
 {
     int level = 0;
+    tg_watchdog_set_rank(launched_rank(), launched_count());
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level);
     comm->mpi = malloc(sizeof *comm->mpi);
     if (!comm->mpi) tg_comm_abort(comm, tg_fail(TG_FAILED, "out of memory"));
@@ -47,6 +59,7 @@ static void join_job(tg_comm *comm)
     MPI_Comm_split_type(comm->mpi->world, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL, &comm->mpi->host);
     MPI_Comm_rank(comm->mpi->host, &comm->host_rank);
     MPI_Comm_size(comm->mpi->host, &comm->host_size);
+    tg_watchdog_set_rank(comm->rank, comm->size);
 }
 
 tg_status tg_comm_create(tg_comm *comm)
@@ -54,7 +67,7 @@ tg_status tg_comm_create(tg_comm *comm)
     *comm = (tg_comm){.size = 1, .host_size = 1};
     if (launched()) join_job(comm);
     if (comm->size > 1 || launched_count() <= 1) return TG_OK;
-    comm->rank = environment_number(getenv("PMI_RANK") ? "PMI_RANK" : "SLURM_PROCID");
+    comm->rank = launched_rank();
     return tg_fail(TG_BAD_INPUT,
                    "%d tasks were started, but each is alone in its MPI job; use `srun --mpi=pmix`, or the "
                    "mpirun of the MPI that tgpipe was built with",
@@ -64,9 +77,11 @@ tg_status tg_comm_create(tg_comm *comm)
 void tg_comm_destroy(tg_comm *comm)
 {
     if (!comm->mpi) return;
+    tg_watchdog_arm(comm->timeout, "MPI to shut down");
     MPI_Comm_free(&comm->mpi->host);
     MPI_Comm_free(&comm->mpi->world);
     MPI_Finalize();
+    tg_watchdog_disarm();
     free(comm->mpi);
     comm->mpi = NULL;
 }
@@ -86,7 +101,7 @@ void tg_comm_abort(const tg_comm *comm, tg_status status)
 
 void tg_comm_idle(const tg_comm *comm, double since, const char *what)
 {
-    if (comm->timeout > 0 && tg_seconds() - since > comm->timeout)
+    if (tg_watchdog_poll(comm->timeout, since, what))
         tg_comm_abort(comm, tg_fail(TG_FAILED, "gave up after waiting %g s for %s (see --timeout)",
                                     comm->timeout, what));
     sched_yield();
@@ -103,10 +118,10 @@ void tg_comm_note(const tg_comm *comm, const char *format, ...)
     tg_note("%s", text);
 }
 
-static void await(const tg_comm *comm, MPI_Request *request)
+static void await(const tg_comm *comm, MPI_Request *request, const char *what)
 {
     const double since = tg_seconds();
-    while (!tg_request_done(request)) tg_comm_idle(comm, since, "the other ranks");
+    while (!tg_request_done(request)) tg_comm_idle(comm, since, what);
 }
 
 static void reduce(const tg_comm *comm, void *values, int count, MPI_Datatype type, MPI_Op operation)
@@ -114,7 +129,7 @@ static void reduce(const tg_comm *comm, void *values, int count, MPI_Datatype ty
     if (comm->size == 1) return;
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, values, count, type, operation, comm->mpi->world, &request);
-    await(comm, &request);
+    await(comm, &request, "the other ranks in MPI_Iallreduce");
 }
 
 tg_status tg_comm_agree(const tg_comm *comm, tg_status status)
@@ -145,7 +160,7 @@ void tg_comm_broadcast(const tg_comm *comm, void *data, size_t bytes, int root)
         MPI_Request request;
         MPI_Ibcast((char *)data + done, (int)tg_min(chunk, (int64_t)bytes - done), MPI_BYTE, root,
                    comm->mpi->world, &request);
-        await(comm, &request);
+        await(comm, &request, "the other ranks in MPI_Ibcast");
     }
 }
 
@@ -187,7 +202,7 @@ static void gather(const tg_comm *comm, bool host_only, const void *mine, int by
     MPI_Request request;
     MPI_Iallgather(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE,
                    host_only ? comm->mpi->host : comm->mpi->world, &request);
-    await(comm, &request);
+    await(comm, &request, "the other ranks in MPI_Iallgather");
 }
 
 void tg_comm_gather_all(const tg_comm *comm, const void *mine, int bytes, void *all)
@@ -210,6 +225,6 @@ void tg_comm_hand_in(const tg_comm *comm, int from, void *data, size_t bytes)
             MPI_Isend((char *)data + done, size, MPI_BYTE, 0, 0, comm->mpi->world, &request);
         else
             MPI_Irecv((char *)data + done, size, MPI_BYTE, from, 0, comm->mpi->world, &request);
-        await(comm, &request);
+        await(comm, &request, comm->rank ? "rank 0 in MPI_Isend" : "another rank in MPI_Irecv");
     }
 }

@@ -25,7 +25,7 @@ tg_status tg_comm_agree(const tg_comm *comm, tg_status status);
 __attribute__((noreturn)) void tg_comm_abort(const tg_comm *comm, tg_status status);
 
 /* Call on each turn of a loop that has waited for `what` since the time `since`. It yields the core, and ends
- * the job at the deadline. */
+ * the job at the deadline, as base/watchdog.h describes. */
 void tg_comm_idle(const tg_comm *comm, double since, const char *what);
 
 /* tg_note from rank 0 alone. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/watchdog.h"
 #include "comm/cores.h"
 #include "cpu/cpu.h"
 #include "cuda/module.h"
@@ -77,6 +78,7 @@ tg_status tg_device_open(tg_backend **backend, const tg_device_settings *setting
     tg_status status = find_gpus(&cuda, settings->device, comm);
     if (!status)
         status = cuda ? open_gpu(backend, cuda, settings, comm) : open_cpu(backend, settings, &cores, comm);
+    if (!status) tg_watchdog_set_device((*backend)->description);
     if (!status) list_ranks(*backend, &cores, comm);
     return status;
 }

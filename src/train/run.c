@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "base/watchdog.h"
 #include "io/record.h"
 #include "train/resume.h"
 #include "train/state.h"
@@ -65,6 +66,7 @@ tg_status tg_run_save(tg_run *run, const tg_pause *pause)
                                          .data = run->results.data,
                                          .settings = run->results.settings,
                                          .progress = tg_resume_progress(run, pause ? pause->loss_sum : 0)};
+    tg_watchdog_set_place("checkpoint", header.steps);
     tg_status status = header.progress ? TG_OK : tg_fail(TG_FAILED, "out of memory");
     if (!status && !job->comm->rank && !access(folder->last.text, F_OK))
         status = tg_file_duplicate(folder->last.text, folder->previous.text);

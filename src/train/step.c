@@ -2,6 +2,7 @@
 #include "train/stages.h"
 
 #include "base/system.h"
+#include "base/watchdog.h"
 #include "train/pause.h"
 
 /* ---- Waiting ---- */
@@ -230,6 +231,7 @@ static tg_status run_steps(tg_pipeline *p)
     const tg_pass *pass = p->pass;
     admit_next(p);
     for (int64_t step = 0; step < p->steps; step++) {
+        tg_watchdog_set_place(pass->progress->label, pass->first_step + step + 1);
         const unsigned reasons = tg_pause_vote(p, step);
         if (!reasons) admit_next(p);
         run_step(p, step);

@@ -4,6 +4,7 @@
 
 #include "base/signals.h"
 #include "base/system.h"
+#include "base/watchdog.h"
 #include "train/report.h"
 #include "train/resume.h"
 #include "train/state.h"
@@ -209,6 +210,7 @@ static tg_status set_up(training *t, tg_train_settings *settings, tg_short_text 
                         const tg_comm *comm, bool *done)
 {
     tg_run *run = &t->run;
+    tg_watchdog_set_place("set-up", 0);
     tg_status status = tg_run_folder_claim(&run->folder, settings, comm);
     if (!status && settings->restart.resume) status = tg_recovery_find(&t->recovery, &run->folder, comm);
     if (!status) status = tg_resume_adapt(settings, &t->recovery, staleness, comm);

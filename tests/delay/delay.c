@@ -3,10 +3,13 @@
  *     TGPIPE_DELAY="fetch memory=0.02,write memory=0.02"   seconds, by the name of the stage's communicator
  *     TGPIPE_JITTER=0.002,7                                up to that many seconds anywhere, and a seed
  *     TGPIPE_HANG=MPI_File_open                            rank 1 never returns from this call; see the end
+ *     TGPIPE_SIGNAL=10,7                                   rank 1 gets signal 10 at its 7th vote on a pause
+ *     TGPIPE_SINGLE=1                                      MPI provides the lowest thread level
  *
  * A delayed collective completes, but MPI_Test says so only that much later. Jitter also stalls the caller
  * now and then, as a slow stage of computing would. */
 #include <mpi.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,9 +75,23 @@ int MPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdispl
                 comm, request);
 }
 
+static void signal_at_vote(MPI_Comm comm)
+{
+    static long votes;
+    char name[MPI_MAX_OBJECT_NAME] = "", *end = NULL;
+    int length = 0, rank = 0;
+    const char *setting = getenv("TGPIPE_SIGNAL");
+    if (!setting) return;
+    PMPI_Comm_get_name(comm, name, &length);
+    PMPI_Comm_rank(comm, &rank);
+    const int number = (int)strtol(setting, &end, 10);
+    if (rank == 1 && !strcmp(name, "votes") && ++votes == strtol(end + 1, NULL, 10)) raise(number);
+}
+
 int MPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                    MPI_Comm comm, MPI_Request *request)
 {
+    signal_at_vote(comm);
     return hold(PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request), comm, request);
 }
 
@@ -108,6 +125,28 @@ static void hang_in(const char *call)
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (rank != 1 || !chosen || strcmp(chosen, call) != 0) return;
     for (;;) pause();
+}
+
+int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    const int result =
+        PMPI_Init_thread(argc, argv, getenv("TGPIPE_SINGLE") ? MPI_THREAD_SINGLE : required, provided);
+    hang_in(__func__);
+    return result;
+}
+
+/* The second copy of the world is that with which the emulator's NCCL connects. */
+int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
+{
+    static int copies;
+    if (comm == MPI_COMM_WORLD && ++copies == 2) hang_in(__func__);
+    return PMPI_Comm_dup(comm, newcomm);
+}
+
+int MPI_File_sync(MPI_File fh)
+{
+    hang_in(__func__);
+    return PMPI_File_sync(fh);
 }
 
 int MPI_Comm_set_name(MPI_Comm comm, const char *comm_name)

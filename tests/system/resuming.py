@@ -1,12 +1,37 @@
 """Runs that are broken off and resumed, and what it means for one to equal an unbroken run."""
 
+import contextlib
+import os
+import signal
+
 import h5py
 
 from harness import tgpipe
 from runs import Run, arrays, assert_same, train_words
+from streams import noise
 
 STOPPED = 75
 AT_ONCE = "1e-9"  # a --time-limit that lets each job take two steps
+ENDLESS = {"epochs": 10**9, "patience": 0}
+STREAM = noise()
+STEPS = 9  # in an epoch of it
+
+
+def noting_ids(place):
+    """A wrapper with which `signal_rank` can find each rank."""
+    return ["sh", "-c", 'echo $$ >"$0/rank${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-0}}"; exec "$@"', place]
+
+
+@contextlib.contextmanager
+def signal_rank(place, rank):
+    """Gives a function that signals the rank, which is killed afterwards if it is still there."""
+    handle = os.pidfd_open(int((place / f"rank{rank}").read_text()))
+    try:
+        yield lambda number: signal.pidfd_send_signal(handle, number)
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            signal.pidfd_send_signal(handle, signal.SIGKILL)
+        os.close(handle)
 
 
 def words(data, folder, **flags):
@@ -36,13 +61,17 @@ def everything(run):
             moments = [f"optimizer/{moment}" for moment in file.get("optimizer", [])]
             groups = [group for group in ("model", "memory", *moments) if group in file]
         for group in groups:
-            found |= {f"{name}/{group}/{key}": value for key, value in arrays(run.folder / name, group).items()}
+            found |= {
+                f"{name}/{group}/{key}": value for key, value in arrays(run.folder / name, group).items()
+            }
     return found
 
 
 def figures(run):
     """All of the summary that doesn't depend on timing."""
-    epochs = [{key: epoch[key] for key in ("epoch", "steps", "loss", "val")} for epoch in run.summary["epochs"]]
+    epochs = [
+        {key: epoch[key] for key in ("epoch", "steps", "loss", "val")} for epoch in run.summary["epochs"]
+    ]
     keys = ("state", "best_epoch", "test", "steps", "staleness", "data")
     return {key: run.summary[key] for key in keys} | {"epochs": epochs}
 

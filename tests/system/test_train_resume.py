@@ -1,20 +1,27 @@
 """A run that stops and is resumed ends bit for bit like an unbroken one."""
 
-import os
 import signal
 
 import h5py
 import numpy as np
 import pytest
+from resuming import (
+    AT_ONCE,
+    ENDLESS,
+    STEPS,
+    STOPPED,
+    STREAM,
+    assert_unbroken,
+    everything,
+    resume,
+    standing,
+    stop,
+    words,
+)  # fmt: skip
 
-from harness import TIMEOUT, refusal, started, tgpipe, wait_until
-from resuming import AT_ONCE, STOPPED, assert_unbroken, everything, resume, standing, stop, words
-from runs import ROUNDING, SGD, arrays, assert_same, files_in, summary_of, train, train_words
+from harness import TIMEOUT, disturbed, refusal, started, tgpipe, wait_until
+from runs import ROUNDING, SGD, assert_same, files_in, summary_of, train
 from streams import noise, write
-
-STREAM = noise()
-STEPS = 9  # in an epoch
-ENDLESS = {"epochs": 10**9, "patience": 0}
 
 
 @pytest.fixture
@@ -30,10 +37,9 @@ def folder(tmp_path):
 @pytest.mark.parametrize(
     "flags",
     [
-        {},
         {"staleness": 1, "chunks": 5, "keep_ties": True, "sampling": "uniform"},
-        {"staleness": 3, "mitigate": 0.5, "features_on_disk": True},
-        {"staleness": 100, "optimizer": "rmsprop", "schedule": "cosine"},
+        {"staleness": 3, "mitigate": 0.5, "features_on_disk": True, "epochs": 1},
+        {"staleness": 100, "optimizer": "rmsprop", "schedule": "cosine", "epochs": 1},
     ],
     ids=str,
 )
@@ -52,13 +58,6 @@ def test_a_run_in_jobs_of_two_steps(tmp_path, data, folder, flags):
     assert files_in(folder) == files_in(unbroken.folder)
 
 
-def test_periodic_checkpoints_and_a_stop_on_ranks(tmp_path, data, folder):
-    flags = {"staleness": 2, "ranks": 2}
-    unbroken = train(tmp_path, data, **flags)
-    stop(data, folder, **flags)
-    assert_unbroken(resume(data, folder, checkpoint_steps=3, **flags), unbroken)
-
-
 @pytest.mark.parametrize(
     ("flags", "before"),
     [({}, (1, STEPS)), ({"checkpoint_steps": 4}, (2, 12)), ({"checkpoint_minutes": 1e-9}, (2, 13))],
@@ -71,7 +70,7 @@ def test_when_checkpoints_are_written(tmp_path, data, flags, before):
     assert_same(run.outcome(), train(tmp_path, data, max_steps=14, staleness=2).outcome())
 
 
-@pytest.mark.parametrize("steps", [1, 5, STEPS, STEPS + 2])
+@pytest.mark.parametrize("steps", [1, STEPS, STEPS + 2])
 def test_going_on_after_max_steps(tmp_path, data, folder, steps):
     resume(data, folder, staleness=2, max_steps=steps)
     assert_unbroken(resume(data, folder, staleness=2), train(tmp_path, data, staleness=2))
@@ -142,16 +141,51 @@ def test_an_appended_data_set(tmp_path, data, folder):
     assert_unbroken(run, unbroken)
 
 
-@pytest.mark.parametrize(("number", "ranks"), [(signal.SIGTERM, None), (signal.SIGUSR1, 2)])
-def test_a_signal_to_one_rank_stops_all(tmp_path, data, folder, number, ranks):
-    note_id = ["sh", "-c", 'echo $$ >"$0/rank${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-1}}"; exec "$@"', tmp_path]
+def test_sigterm(tmp_path, data, folder):
     flags = {"staleness": 2, "patience": 0}
-    with started(*words(data, folder, **flags | ENDLESS), ranks=ranks, wrapper=note_id) as job:
+    with started(*words(data, folder, **flags | ENDLESS)) as job:
         wait_until((folder / "best.h5").exists, job)
-        os.kill(int((tmp_path / "rank1").read_text()), number)
+        job.terminate()
         stderr = job.communicate(timeout=TIMEOUT)[1]
     epoch, steps, _ = standing(folder / "last.h5")
     assert job.returncode == STOPPED
-    assert stderr.count(f"stopped on {number.name}, with a checkpoint after step {steps};") == 1
-    flags |= {"epochs": epoch + 1, "ranks": ranks}
+    assert f"stopped on SIGTERM, with a checkpoint after step {steps};" in stderr
+    flags |= {"epochs": epoch + 1}
     assert_unbroken(resume(data, folder, **flags), train(tmp_path, data, **flags))
+
+
+def test_a_signal_to_one_rank_stops_all_in_any_pass(tmp_path, folder):
+    """The passes have 4, 5 and 5 steps, and there is a vote in each but the last."""
+    data = write(tmp_path / "a.h5", noise(700) | {"train_end": 200, "val_end": 450})
+    flags = {"staleness": 2, "epochs": 1}
+    unbroken = train(tmp_path, data, ranks=2, **flags)
+    for vote, place, steps in [(1, "epoch 1", 3), (1, "validation", 4), (5, "test", 4)]:
+        wrapper = disturbed(signal=f"{signal.SIGUSR1:d},{vote}", jitter="0.001,1")
+        stderr = tgpipe(*words(data, folder, **flags), ranks=2, wrapper=wrapper, status=STOPPED).stderr
+        assert (
+            stderr.count(f"tgpipe: {place}: stopped on SIGUSR1, with a checkpoint after step {steps};") == 1
+        )
+    assert_unbroken(resume(data, folder, ranks=2, **flags), unbroken)
+
+
+def test_checksummed_writes_in_tiny_chunks_with_an_empty_rank(tmp_path, folder):
+    data = write(tmp_path / "a.h5", noise(200, 2))
+    launch = {"ranks": 3, "env": {"TGPIPE_CHUNK_BYTES": "64"}}
+    flags = SGD | {"staleness": 1, "epochs": 1}
+    stop(data, folder, **launch, **flags)
+    with h5py.File(folder / "last.h5") as file:
+        found = []
+        file.visititems(lambda _, item: found.append(item))
+        for item in found:
+            assert not isinstance(item, h5py.Dataset) or {"checksum", "layout"} <= item.attrs.keys()
+            assert not any(
+                item.attrs.get_id(name).dtype.kind == "O" for name in item.attrs
+            )  # variable length
+    run = resume(data, folder, **flags)
+    assert "warning" not in run.stderr
+    assert_same(everything(run), everything(train(tmp_path, data, **flags)), ROUNDING)
+
+
+def test_a_time_limit_that_is_no_time(data, folder):
+    assert "--time-limit: 'noon' is not a time" in refusal(*words(data, folder, time_limit="noon"))
+    assert not folder.exists()

@@ -1,0 +1,94 @@
+"""Ranks that hang or die, what each then says of itself, and two jobs in one folder."""
+
+import os
+import re
+import signal
+import socket
+import threading
+
+import pytest
+from resuming import ENDLESS, STOPPED, STREAM, noting_ids, resume, signal_rank, stop, words
+
+from harness import TIMEOUT, disturbed, refusal, started, wait_until
+from runs import assert_same, cpu_only, files_in, train, train_words
+from streams import noise, write
+
+STATUS = re.compile(r"^status of rank (\d) on (\S+) \((.*)\): (.*): has (.*)$", re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("call", "place", "cause"),
+    [
+        ("MPI_Init_thread", "start-up", "MPI to connect the ranks; .* OMPI_MCA_btl_tcp_if_include"),
+        ("MPI_File_sync", "checkpoint, step 9", "all ranks to sync a file"),
+    ],
+)
+def test_each_rank_says_where_it_hangs(tmp_path, call, place, cause):
+    command = train_words(write(tmp_path / "a.h5", STREAM), tmp_path / "run", timeout=2)
+    with started(*command, ranks=2, wrapper=disturbed(hang=call)) as job:
+        stderr = job.communicate(timeout=TIMEOUT)[1]
+    assert job.returncode == 1
+    assert sorted((rank, at) for rank, _, _, at, _ in STATUS.findall(stderr)) == [("0", place), ("1", place)]
+    assert stderr.count("tgpipe: error:") == 1
+    assert re.search(rf"error: gave up after waiting 2 s \(--timeout\) for {cause}", stderr)
+
+
+@cpu_only
+def test_sigusr2_and_then_a_rank_dies(tmp_path):
+    """The epoch is far too long to end. The launcher passes the signal on."""
+    folder, log = tmp_path / "run", tmp_path / "log"
+    data = write(tmp_path / "a.h5", noise(100_000))
+    command = train_words(data, folder, batch_size=2, dim=100, checkpoint_steps=20)
+    with log.open("w") as sink, started(*command, ranks=2, wrapper=noting_ids(tmp_path), stderr=sink) as job:
+        wait_until((folder / "last.h5").exists, job)
+        job.send_signal(signal.SIGUSR2)
+        wait_until(lambda: len(STATUS.findall(log.read_text())) == 2, job)
+        for number, (rank, host, device, place, doing) in enumerate(sorted(STATUS.findall(log.read_text()))):
+            assert (int(rank), host) == (number, socket.gethostname())
+            assert "CPU thread" in device
+            assert re.fullmatch(r"(epoch 1|checkpoint), step \d+", place)
+            assert re.fullmatch(r"waited [\d.]+ s for .+|been busy [\d.]+ s", doing)
+        with signal_rank(tmp_path, 1) as send:
+            send(signal.SIGKILL)
+        assert job.wait(TIMEOUT) not in (0, STOPPED)  # long before --timeout
+
+
+def test_the_lowest_thread_level_with_random_delays(tmp_path):
+    flags = {"ranks": 2, "staleness": 1, "epochs": 1}
+    lowest = train(
+        tmp_path, STREAM, **flags, checkpoint_steps=4, wrapper=disturbed(single=1, jitter="0.001,3")
+    )
+    assert_same(lowest.outcome(), train(tmp_path, STREAM, **flags).outcome())
+
+
+def test_two_jobs_cannot_share_a_folder(tmp_path):
+    data, folder = write(tmp_path / "a.h5", STREAM), tmp_path / "run"
+    with started(*words(data, folder, **ENDLESS)) as job:
+        wait_until((folder / "best.h5").exists, job)
+        message = refusal(*words(data, folder, **ENDLESS))
+        assert f"{folder} is in use by process {job.pid} on {socket.gethostname()}" in message
+        assert job.poll() is None
+        job.kill()
+    assert ".lock" in files_in(folder)
+    stop(data, folder, **ENDLESS)
+    assert ".lock" not in files_in(folder)
+
+
+def test_a_claim_from_a_host_whose_locks_are_its_own(tmp_path):
+    """Such a job is known to live by its touching the file. test_train_many_kills.py has one that died."""
+    data, folder = write(tmp_path / "a.h5", STREAM), tmp_path / "run"
+    resume(data, folder, max_steps=1)
+    (folder / ".lock").write_text("process 1 on elsewhere\n")
+    ended = threading.Event()
+
+    def pulse():
+        while not ended.wait(0.05):
+            os.utime(folder / ".lock")
+
+    thread = threading.Thread(target=pulse)
+    thread.start()
+    try:
+        assert "is in use by process 1 on elsewhere" in refusal(*words(data, folder))
+    finally:
+        ended.set()
+        thread.join()
