@@ -10,6 +10,7 @@
 #include <curand_kernel.h>
 #define TG_RANDOM static inline __device__
 #else
+#define R123_USE_SSE 0 /* else every source that draws a number reads all of the x86 intrinsics */
 #include <Random123/philox.h>
 #define TG_RANDOM static inline
 #endif
