@@ -8,6 +8,9 @@ option(TGPIPE_WERROR "Treat compiler warnings as errors" OFF)
 option(TGPIPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TGPIPE_TESTS "Build the tests, where cmocka is found" ON)
 
+# An installed program keeps the libraries that it was built with, whatever modules are loaded later.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON CACHE BOOL "Record the libraries' folders in what is installed")
+
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
@@ -19,6 +22,7 @@ add_subdirectory(src)
 add_subdirectory(io)
 add_subdirectory(partition)
 add_subdirectory(cuda)
+include(cmake/Install.cmake)
 
 if(TGPIPE_TESTS)
   include(CheckLanguage)

@@ -19,17 +19,17 @@ endif()
 find_package(BLAS REQUIRED)
 find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas blis REQUIRED)
 
-find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
 find_package(LibArchive REQUIRED)
+find_package(Iconv REQUIRED) # in the C library, but conda's is on its own
 
 add_library(tgpipe_libraries INTERFACE)
 target_include_directories(tgpipe_libraries SYSTEM INTERFACE
-  ${HDF5_INCLUDE_DIRS} ${CBLAS_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR})
+  ${HDF5_INCLUDE_DIRS} ${CBLAS_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR})
 target_link_libraries(tgpipe_libraries INTERFACE
   ${HDF5_C_LIBRARIES} MPI::MPI_C OpenMP::OpenMP_C BLAS::BLAS ${JANSSON_LIBRARY} LibArchive::LibArchive
-  ${CMAKE_DL_LIBS} m)
+  Iconv::Iconv ${CMAKE_DL_LIBS} m)
 
 set(CMAKE_REQUIRED_INCLUDES ${CBLAS_INCLUDE_DIR})
 set(CMAKE_REQUIRED_LIBRARIES ${BLAS_LIBRARIES})
@@ -38,4 +38,6 @@ unset(CMAKE_REQUIRED_INCLUDES)
 unset(CMAKE_REQUIRED_LIBRARIES)
 if(TG_HAVE_OPENBLAS)
   target_compile_definitions(tgpipe_libraries INTERFACE TG_HAVE_OPENBLAS)
+else()
+  target_compile_definitions(tgpipe_libraries INTERFACE TG_BLAS_VENDOR="${BLA_VENDOR}")
 endif()

@@ -3,7 +3,7 @@ target_sources(tgpipe_core PRIVATE loader.c)
 # The module calls back into whichever program loaded it.
 target_link_options(tgpipe_core INTERFACE -rdynamic LINKER:--undefined=tg_watchdog_arm)
 
-set(host_sources memory.cu module.cu nccl.cu queue.cu replay.cu kernels/dispatch.cu)
+set(host_sources memory.cu module.cu nccl.cu queue.cu replay.cu versions.cu kernels/dispatch.cu)
 set(kernel_sources kernels/attend.cu kernels/gru.cu kernels/norm.cu kernels/optimize.cu kernels/product.cu
   kernels/rows.cu kernels/sample.cu kernels/score.cu kernels/time.cu)
 set(sources ${host_sources} ${kernel_sources})

@@ -20,24 +20,45 @@ static tg_status find_module(tg_path *path)
     return tg_fail(TG_FAILED, "this tgpipe was built without CUDA; build it again where CMake finds nvcc");
 }
 
+static const char *named_module(void)
+{
+    const char *named = getenv("TGPIPE_CUDA_MODULE");
+    return named && *named ? named : NULL;
+}
+
+static tg_status load_symbol(tg_path *path, const char *name, void **symbol)
+{
+    const char *named = named_module();
+    const tg_status status = named ? tg_path_format(path, "%s", named) : find_module(path);
+    if (status) return status;
+    void *library = dlopen(path->text, RTLD_NOW | RTLD_LOCAL);
+    *symbol = library ? dlsym(library, name) : NULL;
+    if (*symbol) return TG_OK;
+    return tg_fail(TG_FAILED,
+                   "cannot load the CUDA backend: %s; are the CUDA and NCCL libraries on LD_LIBRARY_PATH?",
+                   dlerror());
+}
+
+tg_status tg_cuda_find_versions(tg_cuda_versions *versions)
+{
+    tg_path path;
+    void (*get)(tg_cuda_versions *) = NULL;
+    const tg_status status = load_symbol(&path, "tg_cuda_get_versions", (void **)&get);
+    if (!status) get(versions);
+    return status;
+}
+
 tg_status tg_cuda_load(const tg_cuda_module **module, bool *driver)
 {
     /* The driver comes first, so that a host without one doesn't load hundreds of megabytes of cuBLAS. */
-    const char *named = getenv("TGPIPE_CUDA_MODULE");
-    if (named && !*named) named = NULL;
-    *driver = named || dlopen("libcuda.so.1", RTLD_LAZY);
+    *driver = named_module() || dlopen("libcuda.so.1", RTLD_LAZY);
     if (!*driver) return tg_fail(TG_FAILED, "there is no NVIDIA driver (no libcuda.so.1)");
 
     tg_path path;
-    const tg_status status = named ? tg_path_format(&path, "%s", named) : find_module(&path);
+    void *symbol = NULL;
+    const tg_status status = load_symbol(&path, "tg_cuda", &symbol);
     if (status) return status;
-    void *library = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
-    *module = library ? dlsym(library, "tg_cuda") : NULL;
-    if (!*module)
-        return tg_fail(
-            TG_FAILED,
-            "cannot load the CUDA backend: %s; are the CUDA and NCCL libraries on LD_LIBRARY_PATH?",
-            dlerror());
+    *module = symbol;
     if (strcmp((*module)->version, TG_VERSION) != 0 || (*module)->op_size != sizeof(tg_op) ||
         (*module)->backend_size != sizeof(tg_backend))
         return tg_fail(TG_FAILED, "%s is from another build of tgpipe", path.text);

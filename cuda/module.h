@@ -27,3 +27,11 @@ typedef struct {
 /* Loads the module, for good, and probes. It is looked for at TGPIPE_CUDA_MODULE, beside the program, and in
  * ../lib/tgpipe from there. After a failure, `*driver` tells whether this host has a driver at all. */
 tg_status tg_cuda_load(const tg_cuda_module **module, bool *driver);
+
+/* As CUDA and NCCL number them; 0 for a driver or an NCCL that isn't there. */
+typedef struct {
+    int runtime, driver, nccl;
+} tg_cuda_versions;
+
+/* Loads the module, also where there is no driver, and asks it. */
+tg_status tg_cuda_find_versions(tg_cuda_versions *versions);

@@ -23,6 +23,15 @@ void tg_io_start(void)
     H5open();
 }
 
+tg_short_text tg_io_version(void)
+{
+    unsigned major = 0, minor = 0, release = 0;
+    H5get_libversion(&major, &minor, &release);
+    tg_short_text version;
+    snprintf(version.text, sizeof version.text, "%u.%u.%u", major, minor, release);
+    return version;
+}
+
 static herr_t keep_cause(unsigned depth, const H5E_error2_t *error, void *cause)
 {
     if (!error->desc) return 0;

@@ -35,6 +35,7 @@ static const struct {
     {"data/train_end", {"events", "where the training split ends"}},
     {"data/val_end", {"events", "where the validation split ends"}},
     {"data/time_origin", {NULL, "the first event's time, in the data's unit"}},
+    {"data/*_fingerprint", {NULL, "a hash of that array of the data set"}},
     {"data/fingerprint", {NULL, "a hash of all sources, destinations and times"}},
 
     {"pipeline/partition", {NULL, "how nodes were given to ranks"}},

@@ -6,7 +6,9 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "comm/library.h"
 #include "io/h5.h"
+#include "io/library.h"
 #include "io/page.h"
 #include "io/results_h5.h"
 
@@ -79,10 +81,10 @@ static json_t *pipeline_json(const tg_results *r)
 
 static json_t *versions_json(void)
 {
-    unsigned major = 0, minor = 0, release = 0;
-    H5get_libversion(&major, &minor, &release);
-    return json_pack("{ss so ss}", "tgpipe", TG_VERSION, "hdf5",
-                     json_sprintf("%u.%u.%u", major, minor, release), "compiler", __VERSION__);
+    char mpi[128];
+    tg_comm_library(mpi, sizeof mpi);
+    return json_pack("{ss so ss ss}", "tgpipe", TG_VERSION, "mpi", tg_json_text(mpi), "hdf5",
+                     tg_io_version().text, "compiler", __VERSION__);
 }
 
 static json_t *summary_json(const tg_results *r)

@@ -71,10 +71,10 @@ static void put_table(tg_h5_file *file, const char *group, const json_t *list, j
     const char *outer = NULL, *inner = NULL;
     json_t *field = NULL, *part = NULL;
     json_object_foreach (sample, outer, field) {
-        snprintf(name, sizeof name, "%s/%s", group, outer);
+        snprintf(name, sizeof name, "%.40s/%.40s", group, outer);
         if (json_is_number(field)) put_column(file, name, list, outer, NULL);
         json_object_foreach (field, inner, part) {
-            snprintf(name, sizeof name, "%s/%s/%s", group, outer, inner);
+            snprintf(name, sizeof name, "%.40s/%.40s/%.40s", group, outer, inner);
             put_column(file, name, list, outer, inner);
         }
     }
@@ -103,7 +103,7 @@ static void put_object(tg_h5_file *file, const char *group, json_t *object)
     json_t *value = NULL;
     tg_h5_set_all(file, *group ? group : "/", object);
     json_object_foreach (object, key, value) {
-        snprintf(name, sizeof name, "%s%s%s", group, *group ? "/" : "", key);
+        snprintf(name, sizeof name, "%.80s%s%.40s", group, *group ? "/" : "", key);
         if (json_is_object(value)) put_object(file, name, value);
         if (json_is_array(value)) put_list(file, name, value);
         if (!json_is_null(value)) explain_in_legend(file, name);

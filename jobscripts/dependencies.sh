@@ -3,6 +3,7 @@
 # modules or conda, is left alone.
 #
 #     jobscripts/dependencies.sh [build|test|lint]      each includes those before it
+#     jobscripts/dependencies.sh package                what the build and the .deb need
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -51,9 +52,9 @@ require() {
 }
 
 require_build() {
-    require "a C compiler, make, CMake 3.18, MPI, parallel HDF5, OpenBLAS, Random123, Jansson and libarchive" \
+    require "a C compiler, make, CMake 3.18, MPI, parallel HDF5, OpenBLAS, Jansson and libarchive" \
         "gcc libc6-dev make cmake openmpi-bin libopenmpi-dev libhdf5-openmpi-dev libopenblas-openmp-dev
-         librandom123-dev libjansson-dev libarchive-dev libmetis-dev" can_build
+         libjansson-dev libarchive-dev libmetis-dev" can_build
 }
 
 require_test() {
@@ -72,6 +73,12 @@ require_lint() {
     done
     require "Clang's omp.h" libomp-dev clang_has_openmp
     require "Python's venv module" python3-venv python3 -c "import ensurepip"
+}
+
+require_package() {
+    require_build
+    require dpkg-shlibdeps dpkg-dev has dpkg-shlibdeps
+    require file file has file
 }
 
 clang_has_openmp() {
@@ -106,8 +113,9 @@ case ${1:-build} in
 build) require_build ;;
 test) require_test ;;
 lint) require_lint ;;
+package) require_package ;;
 *)
-    echo "usage: $0 [build|test|lint]" >&2
+    echo "usage: $0 [build|test|lint|package]" >&2
     exit 2
     ;;
 esac

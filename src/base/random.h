@@ -1,7 +1,7 @@
 /* Counter-based random numbers: a draw is a function of what it is for, never of who makes it or when.
  *
- * The bits are Philox4x32-10 (Salmon, Moraes, Dror and Shaw, SC 2011), from cuRAND in a CUDA source and from
- * Random123 elsewhere; the two can't share a translation unit. Compiled as C and as CUDA. */
+ * The bits are Philox4x32-10 (Salmon, Moraes, Dror and Shaw, SC 2011), from cuRAND in a CUDA source.
+ * Compiled as C and as CUDA. */
 #pragma once
 
 #include "base/types.h"
@@ -10,8 +10,6 @@
 #include <curand_kernel.h>
 #define TG_RANDOM static inline __device__
 #else
-#define R123_USE_SSE 0 /* else every source that draws a number reads all of the x86 intrinsics */
-#include <Random123/philox.h>
 #define TG_RANDOM static inline
 #endif
 
@@ -52,10 +50,17 @@ TG_RANDOM tg_random_block tg_random(uint64_t key, uint32_t purpose, uint64_t sub
                                             make_uint2((uint32_t)key, (uint32_t)(key >> 32)));
     const tg_random_block block = {{bits.x, bits.y, bits.z, bits.w}};
 #else
-    const philox4x32_ctr_t counter = {{low, high, index, purpose}};
-    const philox4x32_key_t halves = {{(uint32_t)key, (uint32_t)(key >> 32)}};
-    const philox4x32_ctr_t bits = philox4x32(counter, halves);
-    const tg_random_block block = {{bits.v[0], bits.v[1], bits.v[2], bits.v[3]}};
+    tg_random_block block = {{low, high, index, purpose}};
+    uint32_t first_key = (uint32_t)key, second_key = (uint32_t)(key >> 32);
+#pragma GCC unroll 10
+    for (int round = 0; round < 10; round++, first_key += 0x9e3779b9U, second_key += 0xbb67ae85U) {
+        const uint64_t first = (uint64_t)0xd2511f53U * block.word[0],
+                       second = (uint64_t)0xcd9e8d57U * block.word[2];
+        const tg_random_block next = {{(uint32_t)(second >> 32) ^ block.word[1] ^ first_key, (uint32_t)second,
+                                       (uint32_t)(first >> 32) ^ block.word[3] ^ second_key,
+                                       (uint32_t)first}};
+        block = next;
+    }
 #endif
     return block;
 }

@@ -32,3 +32,9 @@ tg_status tg_arguments_parse(tg_arguments *arguments, const tg_command *command,
 void tg_arguments_destroy(tg_arguments *arguments);
 
 void tg_command_print_help(const tg_command *command, FILE *out);
+
+/* "tgpipe NAME", its operands and required flags, and "[flags]". */
+void tg_command_usage(const tg_command *command, char *text, size_t size);
+
+/* What help shows for an option's value: its choices, its name for the value, or nothing. */
+void tg_option_value_text(const tg_option *option, char *text, size_t size);

@@ -22,14 +22,18 @@ static void print_wrapped(FILE *out, int column, const char *text)
     fputc('\n', out);
 }
 
+void tg_option_value_text(const tg_option *option, char *text, size_t size)
+{
+    if (option->choices)
+        tg_names_join(option->choices, "|", text, size);
+    else
+        snprintf(text, size, "%s", option->value ? option->value : "");
+}
+
 static void print_option(FILE *out, const tg_option *option)
 {
     char value[256], help[1024];
-    if (option->choices)
-        tg_names_join(option->choices, "|", value, sizeof value);
-    else
-        snprintf(value, sizeof value, "%s", option->value ? option->value : "");
-
+    tg_option_value_text(option, value, sizeof value);
     int column = fprintf(out, "  ");
     if (option->letter) column += fprintf(out, "-%c, ", option->letter);
     if (option->name) column += fprintf(out, "--%s%s", option->name, *value ? " " : "");
@@ -45,21 +49,30 @@ static void print_option(FILE *out, const tg_option *option)
     print_wrapped(out, column, help);
 }
 
+void tg_command_usage(const tg_command *command, char *text, size_t size)
+{
+    tg_option_list list;
+    tg_options_flatten(&list, command->options, command->option_count);
+    size_t used = (size_t)snprintf(text, size, "tgpipe %s", command->name);
+    for (int i = 0; i < list.count && used < size; i++) {
+        const tg_option *option = &list.options[i];
+        if (!option->name)
+            used += (size_t)snprintf(text + used, size - used, " %s", option->value);
+        else if (option->required && option->letter)
+            used += (size_t)snprintf(text + used, size - used, " -%c %s", option->letter, option->value);
+        else if (option->required)
+            used += (size_t)snprintf(text + used, size - used, " --%s %s", option->name, option->value);
+    }
+    if (used < size) snprintf(text + used, size - used, " [flags]");
+}
+
 void tg_command_print_help(const tg_command *command, FILE *out)
 {
     tg_option_list list;
     tg_options_flatten(&list, command->options, command->option_count);
-    fprintf(out, "usage: tgpipe %s", command->name);
-    for (int i = 0; i < list.count; i++) {
-        const tg_option *option = &list.options[i];
-        if (!option->name)
-            fprintf(out, " %s", option->value);
-        else if (option->required && option->letter)
-            fprintf(out, " -%c %s", option->letter, option->value);
-        else if (option->required)
-            fprintf(out, " --%s %s", option->name, option->value);
-    }
-    fprintf(out, " [flags]\n\n%s.\n\n", command->summary);
+    char usage[256];
+    tg_command_usage(command, usage, sizeof usage);
+    fprintf(out, "usage: %s\n\n%s.\n\n", usage, command->summary);
     for (int i = 0; i < list.count; i++) {
         const char *heading = list.options[i].heading;
         if (i && heading != list.options[i - 1].heading) fprintf(out, "\n%s:\n", heading ? heading : "Other");

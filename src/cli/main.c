@@ -8,6 +8,7 @@
 #include "base/names.h"
 #include "base/signals.h"
 #include "base/watchdog.h"
+#include "cli/about.h"
 #include "io/library.h"
 
 static const tg_command *const commands[] = {
@@ -22,7 +23,9 @@ static void print_overview(FILE *out)
     for (int i = 0; i < TG_COUNT(commands); i++)
         fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fprintf(out,
-            "\n`tgpipe COMMAND --help` lists a command's flags, and `tgpipe --version` gives the release.\n");
+            "\n`tgpipe COMMAND --help` lists a command's flags, and `tgpipe --version` gives the release.\n"
+            "`tgpipe --manual` prints the manual page, and `tgpipe --completion bash|zsh|fish` a shell's "
+            "completions.\n");
 }
 
 /* The command line is read before MPI starts, since its --timeout covers that. */
@@ -89,10 +92,34 @@ static tg_status dispatch(const request *r, int count, char *const *words, tg_co
         return TG_OK;
     }
     if (!strcmp(words[0], "--version")) {
-        if (!comm->rank) printf("tgpipe %s\n", TG_VERSION);
+        if (!comm->rank) tg_print_versions();
         return TG_OK;
     }
     return run_command(r, comm);
+}
+
+static tg_status serve(int count, char *const *words, tg_comm *comm)
+{
+    request r = {0};
+    if (count) r.status = parse(&r, count, words);
+    tg_status status = join_ranks(&r, comm);
+    if (!status) status = dispatch(&r, count, words, comm);
+    tg_arguments_destroy(&r.arguments);
+    return status;
+}
+
+/* The build runs these two, perhaps in a job's shell, so they must not look for other ranks. */
+static bool wants_reference(int count, char *const *words)
+{
+    return count && (!strcmp(words[0], "--manual") || !strcmp(words[0], "--completion"));
+}
+
+static tg_status print_reference(int count, char *const *words)
+{
+    const tg_commands all = {commands, TG_COUNT(commands)};
+    if (strcmp(words[0], "--manual") != 0) return tg_print_completion(all, count > 1 ? words[1] : "");
+    tg_print_manual(all);
+    return TG_OK;
 }
 
 int main(int argc, char **argv)
@@ -100,12 +127,9 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN); /* a file size limit then fails the write, which is reported */
     tg_signal_catch(SIGUSR1); /* a warning that comes while MPI starts must not kill */
     tg_io_start();
-    tg_comm comm;
-    request r = {0};
-    if (argc > 1) r.status = parse(&r, argc - 1, argv + 1);
-    tg_status status = join_ranks(&r, &comm);
-    if (!status) status = dispatch(&r, argc - 1, argv + 1, &comm);
-    tg_arguments_destroy(&r.arguments);
+    tg_comm comm = {.size = 1, .host_size = 1};
+    tg_status status = wants_reference(argc - 1, argv + 1) ? print_reference(argc - 1, argv + 1)
+                                                           : serve(argc - 1, argv + 1, &comm);
     if ((fflush(stdout) || ferror(stdout)) && !status)
         status = tg_fail(TG_FAILED, "cannot write to standard output: %s", strerror(errno));
     status = tg_comm_agree(&comm, status);

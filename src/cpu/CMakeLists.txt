@@ -1,4 +1,4 @@
-target_sources(tgpipe_core PRIVATE cpu.c)
+target_sources(tgpipe_core PRIVATE cpu.c library.c)
 
 # glibc's vector exp, where it has one.
 set(CMAKE_REQUIRED_LIBRARIES m)

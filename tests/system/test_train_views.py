@@ -70,6 +70,24 @@ def test_summaries_add_up_over_flags_and_lines(tmp_path):
         assert found == {f"summary/updater.{tag}": [2] for tag in tags.split()}
 
 
+@pytest.mark.parametrize("lost", [0, 7])
+def test_a_resumed_run_has_each_scalar_once(tmp_path, lost):
+    """The job got further than its checkpoint, and was killed `lost` bytes short of a record's end."""
+    data, folder = write(tmp_path / "a.h5", noise() | {"train_end": 400}), tmp_path / "run"
+    flags = {"epochs": 4, "log_steps": 1, "summary": "updater.state:max", "resume": True}
+    train(tmp_path, data, folder, **flags, max_steps=11)
+    unbroken = train(tmp_path, data, **flags).folder
+    (path,), (further,) = (folder / "tensorboard").iterdir(), (unbroken / "tensorboard").iterdir()
+    path.write_bytes(further.read_bytes()[: -lost or None])
+    train(tmp_path, data, folder, **flags)
+    found, wanted = scalars(folder), scalars(unbroken)
+    assert {tag: list(series) for tag, series in found.items()} == {t: list(s) for t, s in wanted.items()}
+    for tag in ("step/loss", "summary/updater.state/max", "epoch/loss", "val/ap", "test/ap"):
+        assert found[tag] == wanted[tag]
+    dots = [{t for t in Page(f / "report.html").texts if t.startswith("step ")} for f in (folder, unbroken)]
+    assert dots[0] == dots[1] != set()
+
+
 def test_tensorboard_reads_every_scalar(run):
     python = os.environ.get("TGPIPE_REFERENCE_PYTHON", sys.executable)
     read = subprocess.run(

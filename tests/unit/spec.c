@@ -1,8 +1,8 @@
 #include "spec.h"
 
-#include <Random123/philox.h>
 #include <math.h>
 
+#include "base/random.h"
 #include "unit.h"
 
 /* Item `i` of a row, where an operand that is left out and TG_NO_ROW give zero. */
@@ -28,9 +28,8 @@ static double dropout_factor(const tg_op *op, tg_tensor step, tg_tensor subjects
     const tg_step *s = step.data;
     if (!s->training || op->dropout == 0) return 1;
     const uint64_t subject = ((const uint64_t *)subjects.data)[row];
-    const philox4x32_ctr_t counter = {{(uint32_t)subject, (uint32_t)(subject >> 32), unit / 8, op->purpose}};
-    const philox4x32_key_t key = {{(uint32_t)s->key, (uint32_t)(s->key >> 32)}};
-    const uint32_t bits = philox4x32_R(10, counter, key).v[unit % 8 / 2] >> 16 * (unit % 2) & 0xffff;
+    const tg_random_block block = tg_random(s->key, op->purpose, subject, (uint32_t)unit / 8);
+    const uint32_t bits = block.word[unit % 8 / 2] >> 16 * (unit % 2) & 0xffff;
     return bits / 65536.0 < op->dropout ? 0 : 1 / (1 - (double)op->dropout);
 }
 

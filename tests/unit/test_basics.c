@@ -156,11 +156,24 @@ static void a_step_gives_each_rank_one_run_wherever_it_begins(void **state)
             for (int rank = 0; rank < ranks; rank++) check_dealing((tg_dealing){runs[i], rank, ranks});
 }
 
+/* The known answers that Philox's authors publish with Random123. */
+static void random_bits_are_philox(void **state)
+{
+    (void)state;
+    const tg_random_block got[] = {tg_random(0, 0, 0, 0), tg_random(UINT64_MAX, ~0U, UINT64_MAX, ~0U),
+                                   tg_random(0x299f31d0a4093822, 0x03707344, 0x85a308d3243f6a88, 0x13198a2e)};
+    static const tg_random_block known[] = {{{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}},
+                                            {{0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}},
+                                            {{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}}};
+    assert_memory_equal(got, known, sizeof known);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(integer_times_keep_every_nanosecond),
                                        cmocka_unit_test(real_times_keep_every_fraction),
                                        cmocka_unit_test(both_zeros_are_one_time),
+                                       cmocka_unit_test(random_bits_are_philox),
                                        cmocka_unit_test(case_and_separators_do_not_count),
                                        cmocka_unit_test(an_unknown_name_gets_the_choices_and_the_nearest),
                                        cmocka_unit_test(libraries_names_resolve),

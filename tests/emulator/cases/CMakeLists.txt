@@ -1,8 +1,7 @@
 # The emulator's own tests. Each case passes in both orders, and fails with each bug that can be planted in it.
 
 set(sources kernels.cu libraries.cu philox.cu runtime.cu)
-tgpipe_emulated_module(emulator_cases ${sources} philox_random123.c)
-target_include_directories(emulator_cases SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+tgpipe_emulated_module(emulator_cases ${sources} philox_host.c)
 target_link_libraries(emulator_cases PRIVATE MPI::MPI_C)
 
 add_executable(emulator_case main.c)

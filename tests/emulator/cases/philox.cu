@@ -1,4 +1,4 @@
-/* The stand-in for cuRAND's Philox, against the published answers, Random123 and the toolkit's own. */
+/* The stand-in for cuRAND's Philox, against the published answers, the host's and the toolkit's own. */
 #include "case.h"
 #include "philox.h"
 
@@ -49,7 +49,7 @@ CASE(philox)
         const Draw got = drawn({{answer.counter, answer.key, {}}})[0];
         EXPECT(memcmp(&got.bits, &answer.bits, sizeof got.bits) == 0);
     }
-    compare_with(philox_of_random123);
+    compare_with(philox_of_host);
 }
 
 #ifdef HAVE_TOOLKIT

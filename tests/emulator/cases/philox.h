@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-void philox_of_random123(uint32_t *block, const uint32_t *key);
+void philox_of_host(uint32_t *block, const uint32_t *key);
 void philox_of_toolkit(uint32_t *block, const uint32_t *key);
 
 #ifdef __cplusplus

@@ -1,0 +1,24 @@
+# All that tgpipe needs, for users without root. docs/site.md has the commands.
+name: tgpipe
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cmake >=3.18
+  - make
+  - openmpi >=5
+  - hdf5 * mpi_openmpi_*
+  - openblas
+  - libopenblas * openmp_*
+  - jansson
+  - libarchive
+  - libiconv
+  - metis
+  # For the tests.
+  - cxx-compiler
+  - cmocka
+  - python
+  - pytest
+  - h5py
+  - numpy

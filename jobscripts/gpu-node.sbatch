@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Trains on the GPUs of one node, with a rank for each.
+# Two minutes before its time is up it stops with a checkpoint; submit it again to go on.
+#
+# ---- Edit from here. Your site may also want --account and --partition.
+#SBATCH --job-name=tgpipe-gpu-node
+#SBATCH --nodes=1
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-task=4
+#SBATCH --mem=64G
+#SBATCH --time=04:00:00
+#SBATCH --signal=USR1@120
+#SBATCH --output=%x-%j.log
+
+# module load openmpi hdf5 cuda nccl
+tgpipe=tgpipe
+data=events.h5
+run=runs/$SLURM_JOB_NAME
+flags=(--model tgn --epochs 50 --batch-per-rank 600 --staleness auto)
+# ---- To here.
+
+srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" "$tgpipe" train "$data" -o "$run" \
+    --device cuda --resume "${flags[@]}"
