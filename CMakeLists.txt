@@ -6,6 +6,7 @@ option(TGPIPE_NCCL "Use NCCL between GPUs, where it is found" ON)
 option(TGPIPE_METIS "Use METIS for partitioning, where it is found" ON)
 option(TGPIPE_WERROR "Treat compiler warnings as errors" OFF)
 option(TGPIPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TGPIPE_FUZZ "Build the libFuzzer programs of tests/fuzz, with Clang" OFF)
 option(TGPIPE_TESTS "Build the tests, where cmocka is found" ON)
 
 # An installed program keeps the libraries that it was built with, whatever modules are loaded later.
@@ -23,6 +24,10 @@ add_subdirectory(io)
 add_subdirectory(partition)
 add_subdirectory(cuda)
 include(cmake/Install.cmake)
+
+if(TGPIPE_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
 
 if(TGPIPE_TESTS)
   include(CheckLanguage)

@@ -8,8 +8,8 @@
 
 #include "base/names.h"
 
-const char *const tg_column_kind_names[] = {"skip",  "src",     "dst",      "time",
-                                            "label", "feature", "category", NULL};
+const char *const tg_column_kind_names[] = {"skip",    "src",      "dst",   "time", "label",
+                                            "feature", "category", "split", "id",   NULL};
 
 /* The usual names, as `fold` leaves them, each between blanks. */
 static const char *const usual_names[] = {
@@ -60,9 +60,15 @@ static bool among(word name, const char *names)
     return strstr(names, spaced) != NULL;
 }
 
-static tg_column_kind usual_kind(const char *name)
+bool tg_columns_is_id(const char *name)
+{
+    return among(fold_end(name), " id node vertex user item movie product ");
+}
+
+tg_column_kind tg_columns_usual_kind(const char *name)
 {
     word folded = fold(name);
+    if (among(folded, " extroll ")) return TG_COLUMN_SPLIT;
     for (tg_column_kind kind = TG_COLUMN_SOURCE; kind <= TG_COLUMN_FEATURE; kind++)
         if (among(kind <= TG_COLUMN_DESTINATION ? fold_end(name) : folded, usual_names[kind])) return kind;
     for (size_t end = strlen(folded.text); end && isdigit((unsigned char)folded.text[end - 1]);)
@@ -78,16 +84,21 @@ int tg_columns_find(const tg_column_kind *kinds, int count, tg_column_kind kind)
     return -1;
 }
 
-/* There must be one source, destination and time, and at most one label. */
-static tg_status check_kinds(const tg_column_kind *kinds, int count, const char *teller)
+/* There must be one source, destination and time, or in a table about nodes one id. Only features, categories
+ * and skipped columns come more than once. */
+static tg_status check_kinds(const tg_column_kind *kinds, int count, const char *teller, bool nodes)
 {
-    for (tg_column_kind kind = TG_COLUMN_SOURCE; kind <= TG_COLUMN_LABEL; kind++) {
+    for (tg_column_kind kind = TG_COLUMN_SOURCE; kind <= TG_COLUMN_ID; kind++) {
         const int first = tg_columns_find(kinds, count, kind);
         const int gap = tg_columns_find(kinds + first + 1, count - first - 1, kind);
-        if (first < 0 && kind != TG_COLUMN_LABEL)
+        const bool end = kind <= TG_COLUMN_DESTINATION, id = kind == TG_COLUMN_ID;
+        if (first >= 0 && (nodes ? end || kind == TG_COLUMN_SPLIT : id))
+            return tg_fail(TG_BAD_INPUT, "%s: a table of %s has no column of the kind %s", teller,
+                           nodes ? "nodes" : "events", tg_column_kind_names[kind]);
+        if (first < 0 && (nodes ? id : end || kind == TG_COLUMN_TIME))
             return tg_fail(TG_BAD_INPUT, "%s doesn't say which column is %s", teller,
                            tg_column_kind_names[kind]);
-        if (gap >= 0)
+        if (gap >= 0 && !tg_columns_is_field(kind))
             return tg_fail(TG_BAD_INPUT, "%s makes both column %d and column %d %s", teller, first + 1,
                            first + gap + 2, tg_column_kind_names[kind]);
     }
@@ -99,12 +110,12 @@ tg_status tg_columns_from_header(const tg_text_row *header, tg_column_kind *kind
     int i_column = -1;
     bool has_j = false;
     for (int i = 0; i < header->count; i++) {
-        kinds[i] = usual_kind(header->cells[i]);
+        kinds[i] = tg_columns_usual_kind(header->cells[i]);
         if (!strcasecmp(header->cells[i], "i")) i_column = i;
         has_j |= !strcasecmp(header->cells[i], "j");
     }
     if (i_column >= 0 && has_j) kinds[i_column] = TG_COLUMN_SOURCE; /* `i,j`, unlike `u,i` */
-    return check_kinds(kinds, header->count, "the header");
+    return check_kinds(kinds, header->count, "the header", false);
 }
 
 bool tg_columns_name_two_sides(const char *source, const char *destination)
@@ -139,35 +150,42 @@ static piece take_piece(const char **rest, const char *separators)
     return taken;
 }
 
-static tg_status take_kind(const char **rest, const char *separators, tg_column_kind *kind)
+static tg_status take_kind(const char **rest, const char *separators, const char *flag, tg_column_kind *kind)
 {
     int index = 0;
     const tg_status status =
-        tg_names_find(tg_column_kind_names, take_piece(rest, separators).text, "--columns", &index);
+        tg_names_find(tg_column_kind_names, take_piece(rest, separators).text, flag, &index);
     *kind = (tg_column_kind)index;
     return status;
 }
 
-tg_status tg_columns_from_list(const char *list, tg_column_kind *kinds, int *count)
+static tg_status parse_list(const char *list, const char *flag, tg_column_kind *kinds, int *count)
 {
     *count = 0;
     do {
         tg_column_kind kind = TG_COLUMN_SKIP;
-        const tg_status status = take_kind(&list, ",:", &kind);
+        const tg_status status = take_kind(&list, ",:", flag, &kind);
         if (status) return status;
         const piece repeat = *list == ':' ? take_piece(&list, ",") : (piece){":1"};
         char *end = NULL;
         const long times = strtol(repeat.text + 1, &end, 10);
         if (*end || times < 1 || times > TG_MAX_COLUMNS - *count)
-            return tg_fail(TG_BAD_INPUT, "--columns: '%s' is not a count that makes 1 to %s columns",
+            return tg_fail(TG_BAD_INPUT, "%s: '%s' is not a count that makes 1 to %s columns", flag,
                            repeat.text + 1, tg_count_text(TG_MAX_COLUMNS).text);
         for (long i = 0; i < times; i++) kinds[(*count)++] = kind;
     } while (*list++);
-    return check_kinds(kinds, *count, "--columns");
+    return TG_OK;
+}
+
+tg_status tg_columns_from_list(const char *list, tg_column_kind *kinds, int *count)
+{
+    const tg_status status = parse_list(list, "--columns", kinds, count);
+    return status ? status : check_kinds(kinds, *count, "--columns", false);
 }
 
 /* The exact name wins over one that differs in case. */
-static tg_status pick(const tg_text_row *header, const char *name, tg_column_kind kind, tg_column_kind *kinds)
+static tg_status pick(const tg_text_row *header, const char *name, const char *flag, tg_column_kind kind,
+                      tg_column_kind *kinds)
 {
     int found = 0, matches = 0;
     for (int exact = 1; exact >= 0 && !matches; exact--) {
@@ -178,29 +196,46 @@ static tg_status pick(const tg_text_row *header, const char *name, tg_column_kin
         }
     }
     if (matches != 1)
-        return tg_fail(TG_BAD_INPUT, "--columns: the header has %s column named '%s'",
+        return tg_fail(TG_BAD_INPUT, "%s: the header has %s column named '%s'", flag,
                        matches ? "more than one" : "no", name);
-    if (kinds[found] != TG_COLUMN_SKIP) return tg_fail(TG_BAD_INPUT, "--columns: '%s' is picked twice", name);
+    if (kinds[found] != TG_COLUMN_SKIP) return tg_fail(TG_BAD_INPUT, "%s: '%s' is picked twice", flag, name);
     kinds[found] = kind;
+    return TG_OK;
+}
+
+static tg_status parse_picks(const char *picks, const char *flag, const tg_text_row *header,
+                             tg_column_kind *kinds)
+{
+    for (int i = 0; i < header->count; i++) kinds[i] = TG_COLUMN_SKIP;
+    do {
+        tg_column_kind kind = TG_COLUMN_SKIP;
+        tg_status status = take_kind(&picks, ",=", flag, &kind);
+        if (!status && *picks != '=')
+            status = tg_fail(TG_BAD_INPUT, "%s: write %s=NAME, as for the other columns", flag,
+                             tg_column_kind_names[kind]);
+        while (!status && (*picks == '=' || *picks == '+')) {
+            picks++;
+            status = pick(header, take_piece(&picks, ",+").text, flag, kind, kinds);
+        }
+        if (status) return status;
+    } while (*picks++);
     return TG_OK;
 }
 
 tg_status tg_columns_from_picks(const char *picks, const tg_text_row *header, tg_column_kind *kinds)
 {
-    for (int i = 0; i < header->count; i++) kinds[i] = TG_COLUMN_SKIP;
-    do {
-        tg_column_kind kind = TG_COLUMN_SKIP;
-        tg_status status = take_kind(&picks, ",=", &kind);
-        if (!status && *picks != '=')
-            status = tg_fail(TG_BAD_INPUT, "--columns: write %s=NAME, as for the other columns",
-                             tg_column_kind_names[kind]);
-        while (!status && (*picks == '=' || *picks == '+')) {
-            picks++;
-            status = pick(header, take_piece(&picks, ",+").text, kind, kinds);
-        }
-        if (status) return status;
-    } while (*picks++);
-    return check_kinds(kinds, header->count, "--columns");
+    const tg_status status = parse_picks(picks, "--columns", header, kinds);
+    return status ? status : check_kinds(kinds, header->count, "--columns", false);
+}
+
+tg_status tg_columns_of_nodes(const char *columns, const char *flag, const tg_text_row *header,
+                              tg_column_kind *kinds, int *count)
+{
+    const bool picks = tg_columns_are_picks(columns);
+    if (picks && !header) return tg_fail(TG_BAD_INPUT, "%s picks by name, but there is no header", flag);
+    const tg_status status =
+        picks ? parse_picks(columns, flag, header, kinds) : parse_list(columns, flag, kinds, count);
+    return status ? status : check_kinds(kinds, picks ? header->count : *count, flag, true);
 }
 
 bool tg_columns_are_picks(const char *columns)

@@ -13,7 +13,9 @@ typedef enum {
     TG_COLUMN_TIME,
     TG_COLUMN_LABEL,
     TG_COLUMN_FEATURE,
-    TG_COLUMN_CATEGORY
+    TG_COLUMN_CATEGORY,
+    TG_COLUMN_SPLIT,
+    TG_COLUMN_ID /* of a node, in a table about nodes */
 } tg_column_kind;
 
 /* As --columns spells them, NULL-terminated. */
@@ -24,6 +26,22 @@ tg_status tg_columns_from_list(const char *list, tg_column_kind *kinds, int *cou
 
 /* "src=buyer,dst=item,time=when,feature=price+qty". */
 tg_status tg_columns_from_picks(const char *picks, const tg_text_row *header, tg_column_kind *kinds);
+
+/* Either of the two for a table about nodes, as the value of `flag`. It must give one id. `header` may be
+ * NULL for a list, and `*count` is left alone by picks. */
+tg_status tg_columns_of_nodes(const char *columns, const char *flag, const tg_text_row *header,
+                              tg_column_kind *kinds, int *count);
+
+/* The kind that a usual name stands for in a table of events, or TG_COLUMN_SKIP. */
+tg_column_kind tg_columns_usual_kind(const char *name);
+
+/* Whether it is a usual name for the ids in a table about nodes. */
+bool tg_columns_is_id(const char *name);
+
+static inline bool tg_columns_is_field(tg_column_kind kind)
+{
+    return kind == TG_COLUMN_FEATURE || kind == TG_COLUMN_CATEGORY;
+}
 
 /* By the usual names. Columns of other names are skipped. */
 tg_status tg_columns_from_header(const tg_text_row *header, tg_column_kind *kinds);

@@ -1,81 +1,139 @@
 #include "io/import/import.h"
 
-#include <stdio.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "io/import/table.h"
+#include "io/import/intake.h"
 
 const char *const tg_delimiter_names[] = {"auto", "tab", "semicolon", "pipe", "comma", "blanks", NULL};
 const char *const tg_decimal_names[] = {"auto", "point", "comma", NULL};
 const char *const tg_quotes_names[] = {"auto", "csv", "none", NULL};
+const char *const tg_missing_names[] = {"refuse", "zero", "mean", NULL};
+const char *const tg_late_names[] = {"refuse", "drop", "clamp", NULL};
 
-static tg_status check_request(const tg_import_settings *settings, const char *path)
+static const double usual_training_share = 0.7;
+
+/* A damaged file that is named like a data set is left for its reader to explain. */
+bool tg_import_applies(const char *path)
+{
+    static const char *const endings[] = {".h5", ".hdf5", NULL};
+    struct stat facts;
+    if (!strcmp(path, "-")) return true;
+    if (stat(path, &facts)) return false;
+    if (!S_ISREG(facts.st_mode)) return true;
+    const char *ending = strrchr(path, '.');
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    return !(ending && tg_is_one_of(ending, endings)) && H5Fis_hdf5(path) == 0;
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+tg_status tg_intake_check_source(const tg_intake *intake, const char *path)
 {
     struct stat input, output;
-    const bool found =
-        !(strcmp(settings->input, "-") ? stat(settings->input, &input) : fstat(STDIN_FILENO, &input));
-    if (found && !stat(path, &output) && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-        return tg_fail(TG_BAD_INPUT, "%s is the input; choose another name for the output", path);
-    if (settings->bipartite && settings->no_bipartite)
-        return tg_fail(TG_BAD_INPUT, "--bipartite and --no-bipartite contradict each other");
-    return TG_OK;
+    const bool found = !(strcmp(path, "-") ? stat(path, &input) : fstat(STDIN_FILENO, &input));
+    if (!found || stat(intake->output, &output) || !same_file(&input, &output)) return TG_OK;
+    return tg_fail(TG_BAD_INPUT, "%s is the input; choose another name for the output", intake->output);
 }
 
-/* DyGLib keeps the features of ml_NAME.csv in two arrays beside it. */
-static void note_unread_siblings(const char *input)
+tg_import_settings tg_intake_side_settings(const tg_intake *intake, const char *path, const char *columns)
 {
-    static const char *const endings[] = {".npy", "_node.npy"};
-    const char *slash = strrchr(input, '/'), *name = slash ? slash + 1 : input,
-               *ending = strstr(name, ".csv");
-    if (!ending || strncmp(name, "ml_", strlen("ml_")) != 0) return;
-    for (int i = 0; i < TG_COUNT(endings); i++) {
-        tg_path sibling;
-        if (!tg_path_format(&sibling, "%.*s%s", (int)(ending - input), input, endings[i]) &&
-            !access(sibling.text, F_OK))
-            tg_note("note: %s was not read, so its features are not in the data set", sibling.text);
-    }
+    const tg_import_settings *all = &intake->settings;
+    return (tg_import_settings){.input = path,
+                                .columns = columns,
+                                .decimal = all->decimal,
+                                .quotes = all->quotes,
+                                .no_comments = all->no_comments,
+                                .skip_bad_rows = all->skip_bad_rows};
 }
 
-/* What it takes to read more rows of the same table in the same way. */
-static tg_status record_layout(tg_dataset_writer *writer, const tg_layout *layout,
-                               const tg_import_settings *settings)
+static void destroy(tg_intake *intake)
 {
-    const tg_notation *notation = &layout->notation;
-    tg_dataset_set_text(writer, "/import", "input", settings->input);
-    tg_dataset_set_text(writer, "/import", "columns", layout->columns_text);
-    tg_dataset_set_text(writer, "/import", "delimiter", tg_delimiter_names[layout->sample.delimiter]);
-    tg_dataset_set_text(
-        writer, "/import", "decimal",
-        tg_decimal_names[notation->decimal_mark == ',' ? TG_DECIMAL_COMMA : TG_DECIMAL_POINT]);
-    tg_dataset_set_text(writer, "/import", "time_format", notation->date_format ? notation->date_format : "");
-    tg_dataset_set_text(writer, "/import", "quotes", tg_quotes_names[settings->quotes]);
-    tg_dataset_set_integer(writer, "/import", "bipartite", layout->bipartite);
-    tg_dataset_set_integer(writer, "/import", "no_comments", settings->no_comments);
-    return layout->header ? tg_dataset_put_texts(writer, "/import/header", layout->width, layout->names)
-                          : TG_OK;
+    for (int i = 0; i < TG_NODE_FILES; i++) tg_fields_destroy(&intake->node_recipes[i].fields);
+    tg_fields_destroy(&intake->edges.fields);
+    tg_staging_destroy(&intake->staging);
+    tg_dictionary_destroy(&intake->inputs);
+    tg_dictionary_destroy(&intake->label_files);
+    tg_arena_release(&intake->arena);
+}
+
+/* Without splits, the events that `train` takes for that share: up to its quantile, with all ties. */
+static int64_t count_training(const tg_intake *intake)
+{
+    const tg_staging *staging = &intake->staging;
+    if (intake->has_splits) return staging->split[TG_TRAIN_ROWS].count;
+    const double share = intake->settings.fit_share > 0 ? intake->settings.fit_share : usual_training_share;
+    int64_t end = tg_min(staging->count, 1 + (int64_t)floor(share * (double)(staging->count - 1) + 1e-6));
+    while (end < staging->count && tg_staging_ordinal(staging, end) == tg_staging_ordinal(staging, end - 1))
+        end++;
+    return end;
+}
+
+static tg_status fit_edges(tg_intake *intake)
+{
+    const tg_import_settings *settings = &intake->settings;
+    intake->training = count_training(intake);
+    if (!intake->base.shape.events && (settings->normalize || settings->missing == TG_MISSING_MEAN))
+        tg_note("  features are fitted on the first %s events, which are for training",
+                tg_count_text(intake->training).text);
+    tg_fields_report(&intake->edges.fields, "edge");
+    return tg_fields_fit(&intake->edges.fields, intake->staging.order, intake->staging.count,
+                         intake->training, settings->normalize);
+}
+
+/* All that follows the reading of at least one event. */
+static tg_status complete(tg_intake *intake, tg_dataset_shape *shape)
+{
+    tg_status status = tg_staging_sort(&intake->staging);
+    if (!status) status = fit_edges(intake);
+    if (!status) status = tg_intake_read_labels(intake);
+    if (!status) status = tg_intake_number_nodes(intake);
+    if (!status) status = tg_intake_read_node_features(intake);
+    return status ? status : tg_intake_write(intake, shape);
 }
 
 tg_status tg_import(const tg_import_settings *settings, const char *path, tg_dataset_shape *shape)
 {
-    tg_rows rows = {0};
-    tg_layout layout = {0};
-    tg_staging staging = {0};
-    tg_dataset_writer *writer = NULL;
-    tg_status status = check_request(settings, path);
-    if (!status) status = tg_rows_open(&rows, settings);
-    if (!status) status = tg_layout_find(&layout, &rows, settings);
-    if (!status) tg_layout_report(&layout);
-    if (!status) status = tg_table_read(&rows, &layout, path, &staging);
-    if (!status) status = tg_staging_shape(&staging, shape);
-    if (!status) status = tg_dataset_create(&writer, path, shape);
-    if (!status) status = tg_staging_write(&staging, shape, writer);
-    if (!status) status = record_layout(writer, &layout, settings);
-    status = tg_dataset_finish(writer, status);
-    if (!status) note_unread_siblings(settings->input);
-    tg_staging_destroy(&staging);
-    tg_layout_destroy(&layout);
-    tg_rows_close(&rows);
+    if (settings->bipartite && settings->no_bipartite)
+        return tg_fail(TG_BAD_INPUT, "--bipartite and --no-bipartite contradict each other");
+    tg_intake intake = {.settings = *settings, .output = path, .staging.real_times = settings->real_times};
+    tg_status status = tg_intake_read_events(&intake);
+    if (!status && !intake.staging.count) status = tg_fail(TG_BAD_INPUT, "none of the inputs has any events");
+    if (!status) status = complete(&intake, shape);
+    destroy(&intake);
+    return status;
+}
+
+/* Of two appends at once, the later would undo the other. A file system without locks goes unguarded. */
+static tg_status lock(const char *path, int *descriptor)
+{
+    *descriptor = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    if (*descriptor < 0) return tg_fail(TG_BAD_INPUT, "cannot append to %s: %s", path, strerror(errno));
+    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    struct stat held, named;
+    const bool taken = fcntl(*descriptor, F_OFD_SETLK, &whole) && (errno == EAGAIN || errno == EACCES);
+    if (taken || fstat(*descriptor, &held) || stat(path, &named) || !same_file(&held, &named))
+        return tg_fail(TG_FAILED, "another process is appending to %s; try again when it is done", path);
+    return TG_OK;
+}
+
+tg_status tg_append(const tg_import_settings *settings, const char *path, tg_dataset_shape *before,
+                    tg_dataset_shape *after)
+{
+    tg_intake intake = {.settings = *settings, .output = path};
+    int descriptor = -1;
+    tg_status status = lock(path, &descriptor);
+    if (!status) status = tg_intake_load_base(&intake);
+    *before = *after = intake.base.shape;
+    if (!status) status = tg_intake_read_events(&intake);
+    if (!status && intake.staging.count) status = complete(&intake, after);
+    destroy(&intake);
+    if (descriptor >= 0) close(descriptor);
     return status;
 }

@@ -1,9 +1,10 @@
-/* Makes a data set of a user's events. See docs/data.md.
+/* Makes a data set of a user's events, or adds them to one. See docs/import.md and docs/append.md.
  *
- *     input ──► rows ──► table ──► staging ──► data set
- *                 └─► sample ──► layout ─┘
+ *     bundle ──► input ──► rows ──► table ──► staging, fields ──► data set
+ *        │                  └─► sample ──► layout ─┘     ▲
+ *        └─► array ──────────────────────────────────────┘
  *
- * Everything before `staging` is about delimited text; another kind of source fills a staging of its own. */
+ * An append is an import whose ids and recipes start as those of a `base`. */
 #pragma once
 
 #include "io/dataset.h"
@@ -11,13 +12,22 @@
 typedef enum { TG_DELIMITER_AUTO, TG_TAB, TG_SEMICOLON, TG_PIPE, TG_COMMA, TG_BLANKS } tg_delimiter;
 typedef enum { TG_DECIMAL_AUTO, TG_DECIMAL_POINT, TG_DECIMAL_COMMA } tg_decimal;
 typedef enum { TG_QUOTES_AUTO, TG_QUOTES_CSV, TG_QUOTES_NONE } tg_quotes;
+typedef enum { TG_MISSING_REFUSE, TG_MISSING_ZERO, TG_MISSING_MEAN } tg_missing;
+typedef enum { TG_LATE_REFUSE, TG_LATE_DROP, TG_LATE_CLAMP } tg_late;
 
 /* Their names, NULL-terminated. */
-extern const char *const tg_delimiter_names[], *const tg_decimal_names[], *const tg_quotes_names[];
+extern const char *const tg_delimiter_names[],
+    *const tg_decimal_names[], *const tg_quotes_names[], *const tg_missing_names[], *const tg_late_names[];
 
-/* Whatever is zero or NULL is worked out from the input's first rows. */
+/* Whom a file of node features describes. The last two are the sides of a bipartite stream. */
+typedef enum { TG_OF_NODES, TG_OF_SOURCES, TG_OF_DESTINATIONS, TG_NODE_FILES } tg_node_file;
+
+/* Only `input` is required. Whatever is zero or NULL is worked out from the input, or is left out. */
 typedef struct {
-    const char *input;       /* a path, or "-" for standard input */
+    const char *input;              /* a file, a folder, or "-" for standard input */
+    const char *const *more_inputs; /* NULL-terminated */
+    const char *val, *test;         /* inputs that are those splits, after the others */
+
     const char *columns;     /* "time,src,dst,feature:4", or "src=buyer,dst=item,time=when" */
     const char *time_format; /* of strptime */
     int delimiter;           /* a tg_delimiter */
@@ -25,8 +35,28 @@ typedef struct {
     int quotes;              /* a tg_quotes */
     bool bipartite, no_bipartite;
     bool no_comments; /* lines that begin with # or % are rows like any other */
+    bool real_times;  /* float64, even if all are whole */
+    bool skip_bad_rows;
+
+    const char *edge_features, *labels;
+    const char *node_features[TG_NODE_FILES], *node_columns[TG_NODE_FILES];
+    bool no_siblings; /* the other files of a known layout are not read */
+
+    int missing; /* a tg_missing */
+    bool normalize;
+    double fit_share; /* of the events, for means and scales where there are no splits */
+
+    int late; /* a tg_late */
 } tg_import_settings;
+
+/* Whether `path` is something to import, and not an HDF5 file. False if it doesn't exist. Takes nothing from
+ * a pipe. */
+bool tg_import_applies(const char *path);
 
 /* Replaces `path` with the data set and gives its shape. Says on standard error how it read the input. Not
  * collective. */
 tg_status tg_import(const tg_import_settings *settings, const char *path, tg_dataset_shape *shape);
+
+/* Replaces the data set `path` with a longer one, in the same way. With no new event it is left alone. */
+tg_status tg_append(const tg_import_settings *settings, const char *path, tg_dataset_shape *before,
+                    tg_dataset_shape *after);

@@ -13,10 +13,14 @@
 
 enum { BLOCK_BYTES = 1 << 16, SIGNATURE_BYTES = 32 };
 
+/* Tables of events pack 3 to 10 times, and 100 with wide constant features. */
+enum { MOST_EXPANSION = 500, UNCHECKED_BYTES = 64 << 20 };
+
 struct tg_input {
     tg_path name;
     struct archive *archive;
     bool ended;
+    int64_t unpacked;
     const char *encoding; /* NULL while all has been ASCII */
     iconv_t converter;
     char *next; /* the `left` bytes of `block` that are not yet decoded */
@@ -48,6 +52,16 @@ static tg_status next_member(const tg_input *input, const char **name)
     }
 }
 
+static tg_status check_expansion(const tg_input *input)
+{
+    if (input->unpacked <= UNCHECKED_BYTES ||
+        input->unpacked / MOST_EXPANSION <= archive_filter_bytes(input->archive, -1))
+        return TG_OK;
+    return tg_fail(TG_BAD_INPUT,
+                   "it unpacks to more than %d times its size; if that is meant, unpack it into a pipe",
+                   MOST_EXPANSION);
+}
+
 /* Reads until `wanted` bytes await decoding, or the input ends. */
 static tg_status top_up(tg_input *input, size_t wanted)
 {
@@ -57,6 +71,8 @@ static tg_status top_up(tg_input *input, size_t wanted)
             archive_read_data(input->archive, input->block + input->left, BLOCK_BYTES - input->left);
         if (count < 0) return archive_failure(input);
         input->left += (size_t)count;
+        input->unpacked += count;
+        if (check_expansion(input)) return TG_BAD_INPUT;
         if (count) continue;
         input->ended = true;
         const char *another = NULL;
@@ -82,6 +98,7 @@ static tg_status read_signature(tg_input *input)
     static const struct {
         const char *mark, *encoding;
     } marks[] = {{"\xef\xbb\xbf", "UTF-8"}, {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}};
+    static const char parquet[] = "PAR1\x15";
     const tg_status status = top_up(input, SIGNATURE_BYTES);
     if (status) return status;
     for (int i = 0; i < TG_COUNT(marks); i++) {
@@ -91,6 +108,9 @@ static tg_status read_signature(tg_input *input)
         input->left -= length;
         return set_encoding(input, marks[i].encoding);
     }
+    if (input->left >= strlen(parquet) && !memcmp(input->next, parquet, strlen(parquet)))
+        return tg_fail(TG_BAD_INPUT, "it is Parquet, which can come through a pipe: duckdb -csv -c \"FROM "
+                                     "'FILE'\" | tgpipe import - -o DATA.h5");
     if (memchr(input->next, '\0', (size_t)tg_min((int64_t)input->left, SIGNATURE_BYTES)))
         return tg_fail(TG_BAD_INPUT, "it is not delimited text, or is UTF-16 without a byte order mark");
     return TG_OK;

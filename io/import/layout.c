@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 /* A header is looked for until this many rows have looked like events: a title may look like one too. */
-enum { HEADER_PATIENCE = 3, LONGEST_NAME = 128, LONGEST_ADVICE = 512 };
+enum { HEADER_PATIENCE = 3, LONGEST_ADVICE = 512 };
 
 static bool lists_columns(const tg_import_settings *settings)
 {
@@ -128,9 +128,23 @@ static void find_numbered_header(tg_layout *layout)
     if (layout->header || layout->first == layout->sample.count) return;
     const tg_text_row *row = &layout->sample.rows[layout->first];
     layout->doubtful_first = numbers_columns(row, 0);
-    if (*row->cells[0] || !numbers_columns(row, 1)) return;
+    const char *const *before = layout->follows ? layout->like->names : NULL;
+    const bool as_before = layout->doubtful_first && before && !strcmp(before[0], "0");
+    if (!as_before && (*row->cells[0] || !numbers_columns(row, 1))) return;
+    layout->doubtful_first = false;
     layout->header = row;
     layout->first++;
+}
+
+/* Whether there is no row but perhaps one of words, as in the export of a day without events. */
+static bool is_bare(const tg_sample *sample)
+{
+    int rows = 0;
+    for (const tg_text_row *row = sample->rows; row < sample->rows + sample->count; row++) {
+        if (row->comment) continue;
+        if (rows++ || row->filled < 3 || tg_sample_is_event(sample, row)) return false;
+    }
+    return true;
 }
 
 static tg_status find_start(tg_layout *layout, tg_rows *rows, const tg_import_settings *settings)
@@ -143,32 +157,12 @@ static tg_status find_start(tg_layout *layout, tg_rows *rows, const tg_import_se
     tg_status status = TG_OK;
     while (sample->broken && !status) status = tg_rows_next(rows);
     if (status) return status;
+    layout->empty = layout->header || is_bare(sample);
     if (!sample->count) return tg_fail(TG_BAD_INPUT, "%s is empty", sample->name);
     tg_message_set("there are no events, which are rows of a source, a destination and a time");
     return tg_sample_refuse(
         sample,
         "If these are events, see --delimiter, --time-format and --no-comments in `tgpipe import --help`");
-}
-
-static bool column_is_empty(const tg_layout *layout, int column)
-{
-    const tg_text_row *header = layout->header;
-    if (header && column < header->count && *header->cells[column]) return false;
-    for (int i = layout->first; i < layout->sample.count; i++) {
-        const tg_text_row *row = &layout->sample.rows[i];
-        if (!row->comment && column < row->count && *row->cells[column]) return false;
-    }
-    return true;
-}
-
-/* A delimiter at the end of every line makes no column. */
-static int find_width(const tg_layout *layout)
-{
-    const tg_text_row *header = layout->header;
-    int width = header ? header->count : layout->sample.width;
-    if (header && tg_columns_end_in_list(header)) width = (int)tg_max(width, layout->sample.width);
-    while (width > 3 && column_is_empty(layout, width - 1)) width--;
-    return width;
 }
 
 /* Fails with the message that was just set, and a guess for the user to check. */
@@ -235,7 +229,8 @@ static tg_status add_row_names(tg_layout *layout)
 static tg_status align_header(tg_layout *layout, const tg_import_settings *settings)
 {
     const tg_text_row *header = layout->header;
-    if (!header || header->count != layout->sample.width - 1 || column_is_empty(layout, header->count))
+    if (!header || header->count != layout->sample.width - 1 ||
+        tg_layout_column_is_empty(layout, header->count))
         return TG_OK;
     if (lists_columns(settings)) {
         int count = 0;
@@ -273,22 +268,6 @@ static tg_status find_kinds(tg_layout *layout, const tg_import_settings *setting
     return status;
 }
 
-static tg_status name_columns(tg_layout *layout)
-{
-    const tg_text_row *header = layout->header;
-    const int named = !header ? 0 : layout->width > header->count ? header->count - 1 : layout->width;
-    tg_arena *arena = &layout->sample.arena;
-    char *text = tg_arena_take(arena, layout->width, LONGEST_NAME);
-    layout->names = tg_arena_take(arena, layout->width, sizeof *layout->names);
-    const tg_status status = tg_arena_status(arena, "the columns");
-    for (int i = 0; !status && i < layout->width; i++, text += LONGEST_NAME) {
-        snprintf(text, LONGEST_NAME, "column %d", i + 1);
-        const bool usable = i < named && *header->cells[i] && strlen(header->cells[i]) < LONGEST_NAME;
-        layout->names[i] = usable ? header->cells[i] : text;
-    }
-    return status;
-}
-
 static void find_sides(tg_layout *layout, const tg_import_settings *settings)
 {
     layout->bipartite = settings->bipartite;
@@ -304,28 +283,19 @@ static void find_sides(tg_layout *layout, const tg_import_settings *settings)
     layout->bipartite = layout->bipartite_reason != NULL;
 }
 
-tg_status tg_layout_find(tg_layout *layout, tg_rows *rows, const tg_import_settings *settings)
+tg_status tg_layout_find(tg_layout *layout, tg_rows *rows, const tg_import_settings *given,
+                         const tg_precedent *like)
 {
-    *layout = (tg_layout){0};
-    tg_status status = tg_sample_take(&layout->sample, rows, settings);
-    if (status) return status;
-    tg_arena *arena = &layout->sample.arena;
-    layout->kinds = tg_arena_take(arena, TG_MAX_COLUMNS, sizeof *layout->kinds);
-    layout->columns_text = tg_arena_take(arena, TG_MAX_COLUMNS, TG_COLUMN_TEXT_BYTES);
-    status = tg_arena_status(arena, "the columns");
+    const tg_import_settings *settings = &layout->settings;
+    tg_status status = tg_layout_start(layout, rows, given, like, 3);
     if (!status) status = find_start(layout, rows, settings);
     if (!status) status = align_header(layout, settings);
     if (status) return status;
-    layout->width = find_width(layout);
+    layout->width = tg_layout_find_width(layout);
     if (layout->doubtful_first && !settings->columns) return ask_about_numbers(layout);
-    if (find_kinds(layout, settings)) return ask_for_columns(layout);
-    tg_columns_write_list(layout->kinds, layout->width, layout->columns_text);
-    status = name_columns(layout);
+    if (layout->follows) status = tg_layout_follow(layout);
+    if (!layout->follows && find_kinds(layout, settings)) return ask_for_columns(layout);
+    if (!status) status = tg_layout_finish(layout);
     if (!status) find_sides(layout, settings);
-    return status ? status : tg_layout_find_notation(layout, settings);
-}
-
-void tg_layout_destroy(tg_layout *layout)
-{
-    tg_arena_release(&layout->sample.arena);
+    return status;
 }

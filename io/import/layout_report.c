@@ -36,7 +36,14 @@ static void report_columns(const tg_layout *layout, int first, int last)
         tg_note("  %s%s: %s", place, names, kind == TG_COLUMN_SKIP ? "skipped" : tg_column_kind_names[kind]);
 }
 
-void tg_layout_report(const tg_layout *layout)
+static bool is_as_before(const tg_layout *layout)
+{
+    const tg_precedent *like = layout->like;
+    return like && like->width == layout->width &&
+           !memcmp(like->kinds, layout->kinds, (size_t)like->width * sizeof *like->kinds);
+}
+
+void tg_layout_report(const tg_layout *layout, bool briefly)
 {
     char header[40] = "no header";
     if (layout->header) snprintf(header, sizeof header, "header on line %" PRId64, layout->header->line);
@@ -48,6 +55,7 @@ void tg_layout_report(const tg_layout *layout)
         tg_note("note: line %" PRId64 " is read as an event; if it is a header of column numbers, pick by "
                 "them instead, as in --columns src=0,dst=1,time=2",
                 layout->sample.rows[layout->first].line);
+    if (briefly && is_as_before(layout)) return;
     for (int first = 0, end = 1; first < layout->width; first = end++) {
         while (end < layout->width && layout->kinds[end] == layout->kinds[first]) end++;
         if (end - first > LONGEST_LISTED)
@@ -55,6 +63,7 @@ void tg_layout_report(const tg_layout *layout)
         else
             for (int i = first; i < end; i++) report_columns(layout, i, i);
     }
+    if (tg_columns_find(layout->kinds, layout->width, TG_COLUMN_ID) >= 0) return;
     if (layout->bipartite_reason)
         tg_note("  sources and destinations are different nodes, going by %s (--no-bipartite joins them)",
                 layout->bipartite_reason);

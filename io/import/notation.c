@@ -32,7 +32,7 @@ static bool holds_numbers(const tg_layout *layout, int column)
            (kind == TG_COLUMN_TIME && !layout->notation.date_format);
 }
 
-/* The first number that can be read in only one way decides. */
+/* The first number that can be read in only one way decides, or else an earlier table's comma. */
 static tg_status find_decimal_mark(tg_layout *layout)
 {
     int doubtful_row = -1, doubtful_column = -1;
@@ -50,7 +50,7 @@ static tg_status find_decimal_mark(tg_layout *layout)
             doubtful_column = column;
         }
     }
-    if (doubtful_row < 0) return TG_OK;
+    if (doubtful_row < 0 || layout->notation.decimal_mark == ',') return TG_OK;
     tg_message_set(
         "may have a decimal comma or a thousands separator; add --decimal comma, or remove the separators");
     return refuse_cell(layout, doubtful_row, doubtful_column);
@@ -92,10 +92,24 @@ static tg_status find_date_format(tg_layout *layout)
     return refuse_cell(layout, row, column);
 }
 
-tg_status tg_layout_find_notation(tg_layout *layout, const tg_import_settings *settings)
+/* An earlier table's form of dates stands unless it reads none of these. If that had numbers, so has this
+ * one: dates count seconds, and the numbers may not. */
+static bool date_format_is_open(const tg_layout *layout)
 {
-    layout->notation =
-        (tg_notation){settings->decimal == TG_DECIMAL_COMMA ? ',' : '.', settings->time_format};
-    const tg_status status = settings->time_format ? TG_OK : find_date_format(layout);
+    const int column = tg_columns_find(layout->kinds, layout->width, TG_COLUMN_TIME);
+    const char *format = layout->settings.time_format;
+    int first = 0;
+    if (column < 0 || !layout->like) return column >= 0 && !format;
+    return format && format == layout->like->notation.date_format &&
+           !count_dates(layout, column, format, &first);
+}
+
+tg_status tg_layout_find_notation(tg_layout *layout)
+{
+    const tg_import_settings *settings = &layout->settings;
+    const bool commas = settings->decimal ? settings->decimal == TG_DECIMAL_COMMA
+                                          : layout->like && layout->like->notation.decimal_mark == ',';
+    layout->notation = (tg_notation){commas ? ',' : '.', settings->time_format};
+    const tg_status status = date_format_is_open(layout) ? find_date_format(layout) : TG_OK;
     return status || settings->decimal ? status : find_decimal_mark(layout);
 }

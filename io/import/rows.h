@@ -5,7 +5,11 @@
 #include "io/import/import.h"
 #include "io/import/input.h"
 
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION /* limits that a fuzzer's inputs reach */
+enum { TG_MAX_ROW_BYTES = 1 << 11, TG_MAX_COLUMNS = 1 << 7 };
+#else
 enum { TG_MAX_ROW_BYTES = 4 << 20, TG_MAX_COLUMNS = 1 << 16 };
+#endif
 
 typedef struct {
     int64_t line;    /* where it begins, from 1 */

@@ -40,8 +40,10 @@ static int commonest_width(const tg_sample *sample)
 static tg_status copy_rows(tg_sample *sample, tg_rows *rows, tg_delimiter delimiter, int wanted)
 {
     tg_arena_release(&sample->arena);
-    *sample =
-        (tg_sample){.name = tg_input_name(rows->input), .settings = sample->settings, .delimiter = delimiter};
+    *sample = (tg_sample){.name = tg_input_name(rows->input),
+                          .settings = sample->settings,
+                          .delimiter = delimiter,
+                          .least_width = sample->least_width};
     sample->rows = tg_arena_take(&sample->arena, SAMPLE_ROWS, sizeof *sample->rows);
     if (!sample->rows) return tg_arena_status(&sample->arena, "the first rows");
     tg_rows_restart(rows, delimiter);
@@ -66,7 +68,7 @@ bool tg_sample_is_value(const tg_sample *sample, const char *text)
 
 bool tg_sample_is_event(const tg_sample *sample, const tg_text_row *row)
 {
-    if (row->comment || row->count != sample->width || row->filled < 3) return false;
+    if (row->comment || row->count != sample->width || row->filled < sample->least_width) return false;
     for (int i = 0; i < row->count; i++)
         if (tg_sample_is_value(sample, row->cells[i])) return true;
     return false;
@@ -84,7 +86,7 @@ static int score(tg_sample *sample)
 {
     int points = 0;
     bool headed = false;
-    for (int i = 0; sample->width >= 3 && i < sample->count; i++) {
+    for (int i = 0; sample->width >= sample->least_width && i < sample->count; i++) {
         const tg_text_row *row = &sample->rows[i];
         if (row->comment) continue;
         const bool fits = row->count == sample->width || row->count == sample->width - 1; /* as R's header */
@@ -128,9 +130,10 @@ static tg_status choose_delimiter(tg_sample *sample, tg_rows *rows, tg_delimiter
     return TG_OK;
 }
 
-tg_status tg_sample_take(tg_sample *sample, tg_rows *rows, const tg_import_settings *settings)
+tg_status tg_sample_take(tg_sample *sample, tg_rows *rows, const tg_import_settings *settings,
+                         int least_width)
 {
-    *sample = (tg_sample){.settings = settings};
+    *sample = (tg_sample){.settings = settings, .least_width = least_width};
     tg_delimiter delimiter = (tg_delimiter)settings->delimiter;
     const tg_status status = delimiter ? TG_OK : choose_delimiter(sample, rows, &delimiter);
     return status ? status : copy_rows(sample, rows, delimiter, SAMPLE_ROWS);

@@ -9,13 +9,16 @@ typedef struct {
     tg_delimiter delimiter;
     tg_text_row *rows; /* none of them empty */
     int count;
-    int width;   /* the commonest number of cells in a row */
-    bool broken; /* it ends at a row that can't be split */
+    int least_width; /* of a row of the table that is looked for */
+    int width;       /* the commonest number of cells in a row */
+    bool broken;     /* it ends at a row that can't be split */
     tg_arena arena;
 } tg_sample;
 
-/* Leaves `rows` at its first row, with the sample's delimiter. Release the arena whatever the status. */
-tg_status tg_sample_take(tg_sample *sample, tg_rows *rows, const tg_import_settings *settings);
+/* Leaves `rows` at its first row, with the delimiter that makes a table of at least `least_width` columns, or
+ * else a comma. Release the arena whatever the status. */
+tg_status tg_sample_take(tg_sample *sample, tg_rows *rows, const tg_import_settings *settings,
+                         int least_width);
 
 /* Whether `text` is a number or a date, in a usual form or the user's. */
 bool tg_sample_is_value(const tg_sample *sample, const char *text);

@@ -1,59 +1,54 @@
 /* Events on their way into a data set. They come in any order with ids as text, and leave sorted by time,
- * ties as they came, with nodes and categories numbered by first appearance in that order. So later events
- * never change a number.
- *
- * Memory holds 24 bytes an event (twice that while sorting), and the ids. Labels and features wait in a
- * temporary file. */
+ * ties as they came. Memory holds 25 bytes an event (twice that while sorting), any labels, and the ids. */
 #pragma once
 
-#include <stdio.h>
-
-#include "io/dataset_writer.h"
-#include "io/import/dictionary.h"
-#include "io/import/values.h"
-
-/* One value of every event: a feature, or a category that becomes a feature for each of its texts. */
-typedef struct {
-    const char *name; /* borrowed */
-    bool category;
-    tg_dictionary texts;
-} tg_staged_field;
+#include "io/import/entry.h"
 
 typedef struct {
     tg_stamp stamp;
     int64_t arrival;
-    int32_t ends[2]; /* the codes of the source's and the destination's ids */
+    uint32_t ends[2]; /* the codes of the source's and the destination's ids, and later their numbers */
 } tg_staged_event;
 
+/* `tg_staging staging = {0}` is an empty one. */
 typedef struct {
-    bool bipartite, has_labels;
-    int field_count;
-    tg_staged_field *fields;
+    bool bipartite;
+    bool real_times;  /* one time wasn't whole, so all are reals */
+    bool whole_times; /* they may not become reals */
+    bool has_labels;
 
     tg_dictionary ids[2]; /* the second holds the destinations of a bipartite stream */
     tg_staged_event *events;
+    float *labels;   /* by arrival */
+    uint8_t *splits; /* by arrival */
     int64_t count, capacity;
-    bool real_times; /* one time wasn't whole, so all are reals */
-    bool unsorted;
-    FILE *spool; /* each event's values, in order of arrival */
+    struct {
+        int64_t count, earliest, latest; /* the last two are arrivals */
+    } split[TG_SPLITS];
+    bool unsorted, splits_mixed;
+    int64_t *order; /* after sorting: the arrivals, or NULL if they were in order */
 } tg_staging;
 
-/* Starts a staging whose first three members are set, and the rest zero. The caller then describes `fields`.
- * The temporary file is beside `output`, and has no name. Destroy `staging` whatever the status. */
-tg_status tg_staging_start(tg_staging *staging, const char *output);
 void tg_staging_destroy(tg_staging *staging);
 
-/* An event's values are its fields, a category as its code in `texts`, and then its label if there are any.
- */
-static inline int tg_staging_value_count(const tg_staging *staging)
+/* Gives a time the type of all others, which it may change. Like tg_staging_add, it leaves the place of a
+ * failure to the caller. */
+tg_status tg_staging_stamp(tg_staging *staging, tg_moment moment, tg_stamp *stamp);
+
+/* Takes all of `entry` but its values. No event may be later than one of a later split. */
+tg_status tg_staging_add(tg_staging *staging, const tg_entry *entry, tg_stamp stamp);
+
+/* From now on there are labels. The events so far have none. */
+void tg_staging_expect_labels(tg_staging *staging);
+
+static inline uint64_t tg_staging_ordinal(const tg_staging *staging, int64_t index)
 {
-    return staging->field_count + staging->has_labels;
+    return tg_stamp_ordinal(staging->events[index].stamp, !staging->real_times);
 }
 
-/* The message of a failure leaves the place to the caller. */
-tg_status tg_staging_add(tg_staging *staging, const char *source, const char *destination, tg_moment moment,
-                         const float *values);
+/* Points out what may surprise, among the ids after the first `known_ids` of each side, and times that
+ * weren't read as `dates`. */
+void tg_staging_note_doubts(const tg_staging *staging, const int32_t known_ids[2], bool dates);
 
-/* After the last event, of at least one: the shape of the data set, and then its contents. */
-tg_status tg_staging_shape(const tg_staging *staging, tg_dataset_shape *shape);
-tg_status tg_staging_write(tg_staging *staging, const tg_dataset_shape *shape, tg_dataset_writer *writer);
+/* After the last event. */
+tg_status tg_staging_sort(tg_staging *staging);

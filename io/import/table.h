@@ -1,11 +1,12 @@
-/* Turns the rows of a table into staged events. */
+/* Goes through the rows of a table. */
 #pragma once
 
-#include "io/import/layout.h"
-#include "io/import/staging.h"
+#include "io/import/entry.h"
 
-enum { TG_MAX_ID_BYTES = 1024, TG_MAX_CATEGORIES = 4096 };
+/* Takes a good row. The message of a failure leaves the file and the line to the caller. */
+typedef tg_status (*tg_entry_sink)(void *context, tg_entry *entry);
 
-/* Starts `staging` for the data set `output`, and adds every row. The first bad one is refused by its line
- * and column. `staging` borrows names from `layout`; destroy it whatever the status. */
-tg_status tg_table_read(tg_rows *rows, const tg_layout *layout, const char *output, tg_staging *staging);
+/* Gives every row to `sink`. The first bad one is refused by its line and column, unless the layout's
+ * settings skip them. `*count` is the number of rows, bad ones too. */
+tg_status tg_table_read(tg_rows *rows, const tg_layout *layout, tg_fields *fields, tg_entry_sink sink,
+                        void *context, int64_t *count);

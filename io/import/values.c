@@ -192,6 +192,22 @@ bool tg_parse_moment(const char *text, tg_notation notation, tg_moment *moment)
     return parse_number(text, notation.decimal_mark, moment);
 }
 
+bool tg_parse_index(const char *text, int64_t *index)
+{
+    tg_moment moment;
+    if (!parse_number(text, '.', &moment) || !moment.integer) return false;
+    *index = moment.stamp.integer;
+    return *index >= 0;
+}
+
+bool tg_parse_truth(const char *text, double *value)
+{
+    static const char *const truths[] = {"true", "yes", "t", NULL};
+    static const char *const falsehoods[] = {"false", "no", "f", NULL};
+    *value = tg_is_one_of(text, truths);
+    return *value > 0 || tg_is_one_of(text, falsehoods);
+}
+
 bool tg_is_number(const char *text)
 {
     double value = 0;
@@ -222,5 +238,5 @@ bool tg_is_one_of(const char *text, const char *const *words)
 bool tg_is_missing(const char *text)
 {
     static const char *const words[] = {"", "nan", "na", "n/a", "#n/a", "null", "\\n", "none", NULL};
-    return !is_digit(*text) && tg_is_one_of(text, words);
+    return !is_digit(*text) && *text != '-' && tg_is_one_of(text, words);
 }

@@ -24,6 +24,12 @@ bool tg_parse_real(const char *text, char decimal_mark, double *value);
  * fraction of a second and a zone; without a zone it is UTC. */
 bool tg_parse_moment(const char *text, tg_notation notation, tg_moment *moment);
 
+/* A whole number from 0 as a row of an array or a node's number: 7, or 7.0 as pandas may write it. */
+bool tg_parse_index(const char *text, int64_t *index);
+
+/* True, yes or t as 1, and false, no or f as 0. */
+bool tg_parse_truth(const char *text, double *value);
+
 /* The date formats that are tried when none is given, NULL-terminated. */
 extern const char *const tg_date_formats[];
 

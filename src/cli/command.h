@@ -15,8 +15,8 @@ typedef struct tg_command {
     tg_status (*run)(const void *settings, tg_comm *comm);
 } tg_command;
 
-extern const tg_command tg_import_command, tg_generate_command, tg_inspect_command, tg_partition_command,
-    tg_train_command, tg_describe_command, tg_selftest_command;
+extern const tg_command tg_import_command, tg_append_command, tg_generate_command, tg_inspect_command,
+    tg_partition_command, tg_train_command, tg_describe_command, tg_selftest_command;
 
 /* A command's settings, and the storage that their text points into. */
 typedef struct {

@@ -2,57 +2,69 @@
 #include "cli/command.h"
 
 #include "base/files.h"
+#include "cli/import_options.h"
 #include "io/import/import.h"
 
 typedef struct {
+    const char *const *inputs;
     tg_import_settings table;
     const char *output;
     bool force;
 } settings;
 
 static const tg_option options[] = {
-    {NULL, "INPUT", TG_OPTION_TEXT, offsetof(settings, table.input),
-     .help = "delimited text with an event a row, compressed or not; - for standard input"},
+    {NULL, "INPUT...", TG_OPTION_LIST, offsetof(settings, inputs),
+     .help = "one or more files of delimited text with an event a row, compressed or not; a folder of TGL, "
+             "MSPipe, DyGLib or TGB; - for standard input"},
     {"output", "DATA.h5", TG_OPTION_TEXT, offsetof(settings, output), .help = "the data set to write",
      .letter = 'o', .required = true},
-    {"columns", "LIST", TG_OPTION_TEXT, offsetof(settings, table.columns),
-     .help = "what each column is, in order: src, dst, time, label, feature, category or skip, with "
-             "feature:8 for "
-             "eight in a row; or by name: src=buyer,dst=item,time=when,feature=price+qty"},
+    {"force", NULL, TG_OPTION_SWITCH, offsetof(settings, force), .help = "replace the output if it exists"},
+    {"val", "INPUT", TG_OPTION_TEXT, offsetof(settings, table.val),
+     .help = "the validation events, which makes the other inputs the training split"},
+    {"test", "INPUT", TG_OPTION_TEXT, offsetof(settings, table.test), .help = "the test events, likewise"},
     {"bipartite", NULL, TG_OPTION_SWITCH, offsetof(settings, table.bipartite),
      .help = "keep a source and a destination with the same id apart"},
     {"no-bipartite", NULL, TG_OPTION_SWITCH, offsetof(settings, table.no_bipartite),
      .help = "make them one node, even under names such as user and item"},
-    {"time-format", "FORMAT", TG_OPTION_TEXT, offsetof(settings, table.time_format),
-     .help = "the form of dates, as for strptime: %d/%m/%Y"},
-    {"delimiter", NULL, TG_OPTION_CHOICE, offsetof(settings, table.delimiter), "auto",
-     "what separates the columns", .choices = tg_delimiter_names},
-    {"decimal", NULL, TG_OPTION_CHOICE, offsetof(settings, table.decimal), "auto", "the decimal mark",
-     .choices = tg_decimal_names},
-    {"quotes", NULL, TG_OPTION_CHOICE, offsetof(settings, table.quotes), "auto",
-     "whether double quotes enclose cells; auto is csv, but refuses a cell that seems to swallow rows",
-     .choices = tg_quotes_names},
-    {"no-comments", NULL, TG_OPTION_SWITCH, offsetof(settings, table.no_comments),
-     .help = "read lines that begin with # or % as rows"},
-    {"force", NULL, TG_OPTION_SWITCH, offsetof(settings, force), .help = "replace the output if it exists"},
+    {"real-times", NULL, TG_OPTION_SWITCH, offsetof(settings, table.real_times),
+     .help = "store whole times as float64, so that ones with fractions can be appended"},
+    {"missing", NULL, TG_OPTION_CHOICE, offsetof(settings, table.missing), "refuse",
+     "what fills empty feature cells, and nodes without features; the mean is the training rows'",
+     .choices = tg_missing_names},
+    {"normalize", NULL, TG_OPTION_SWITCH, offsetof(settings, table.normalize),
+     .help = "scale each feature to mean 0 and variance 1 over the training rows"},
+    {"fit-share", "SHARE", TG_OPTION_REAL, offsetof(settings, table.fit_share), "0.7",
+     "the share of events that are training rows for those two, where the input has no splits", .least = 1e-9,
+     .most = 1},
+    {.type = TG_OPTION_GROUP, .offset = offsetof(settings, table), .group = &tg_text_options},
+    {.type = TG_OPTION_GROUP, .offset = offsetof(settings, table), .group = &tg_sibling_options},
 };
 
 static tg_status run(const void *given, tg_comm *comm)
 {
     (void)comm;
     const settings *s = given;
+    tg_import_settings table = s->table;
+    table.input = s->inputs[0];
+    table.more_inputs = s->inputs + 1;
     tg_dataset_shape shape;
     tg_status status = tg_output_check(s->output, s->force);
     if (!status) status = tg_draft_remove_on_signal(s->output);
-    if (!status) status = tg_import(&s->table, s->output, &shape);
-    if (!status)
-        printf("%s: %s events, %s nodes, %s edge features\n", s->output, tg_count_text(shape.events).text,
-               tg_count_text(shape.nodes).text, tg_count_text(shape.edge_dim).text);
-    return status;
+    if (!status) status = tg_import(&table, s->output, &shape);
+    if (status) return status;
+    printf("%s: %s events, %s nodes, %s edge features", s->output, tg_count_text(shape.events).text,
+           tg_count_text(shape.nodes).text, tg_count_text(shape.edge_dim).text);
+    if (shape.node_dim) printf(", %s node features", tg_count_text(shape.node_dim).text);
+    if (shape.train_end >= 0)
+        printf("; splits of %s, %s and %s", tg_count_text(shape.train_end).text,
+               tg_count_text(shape.val_end - shape.train_end).text,
+               tg_count_text(shape.events - shape.val_end).text);
+    putchar('\n');
+    return TG_OK;
 }
 
 const tg_command tg_import_command = {.name = "import",
-                                      .summary = "Make a data set of a text file of events",
+                                      .summary = "Make a data set of files of events",
                                       .options = options,
                                       .option_count = TG_COUNT(options),
                                       .settings_size = sizeof(settings),

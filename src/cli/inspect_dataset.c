@@ -34,6 +34,28 @@ static json_t *labels_json(const tg_dataset_summary *summary)
                      any ? json_real(labels->most) : json_null());
 }
 
+static json_t *columns_json(const tg_column_set *set)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < tg_min(set->count, TG_COLUMNS_LISTED); i++)
+        json_array_append_new(list, json_integer(set->first[i]));
+    return list;
+}
+
+static json_t *faults_json(const tg_dataset_summary *summary, tg_feature_kind kind)
+{
+    return json_pack("{so so}", "constant", columns_json(&summary->constant[kind]), "nan",
+                     columns_json(&summary->not_finite[kind]));
+}
+
+static json_t *candidates_json(const tg_dataset_summary *summary)
+{
+    const tg_candidate_summary *lists = &summary->candidates;
+    if (!summary->has_candidates) return json_null();
+    return json_pack("{sI sI sI}", "events", (json_int_t)lists->events, "min", (json_int_t)lists->least,
+                     "max", (json_int_t)lists->most);
+}
+
 static tg_status print_json(const tg_dataset_summary *summary)
 {
     const tg_dataset_shape *shape = &summary->shape;
@@ -48,15 +70,23 @@ static tg_status print_json(const tg_dataset_summary *summary)
         {"first_time", time_json(shape->clock, 0)},
         {"last_time", time_json(shape->clock, summary->last_time)},
         {"ties", json_integer(summary->ties)},
+        {"repeats", json_integer(summary->repeats)},
+        {"duplicates", json_integer(summary->duplicates)},
+        {"repeats_estimated", json_boolean(summary->estimated)},
         {"self_loops", json_integer(summary->self_loops)},
         {"isolated_nodes", json_integer(summary->degrees.isolated)},
         {"degree", degrees_json(&summary->degrees)},
-        {"constant_edge_features", json_integer(summary->constant_columns[TG_EDGE_FEATURES])},
-        {"constant_node_features", json_integer(summary->constant_columns[TG_NODE_FEATURES])},
+        {"constant_edge_features", json_integer(summary->constant[TG_EDGE_FEATURES].count)},
+        {"constant_node_features", json_integer(summary->constant[TG_NODE_FEATURES].count)},
+        {"nan_edge_features", json_integer(summary->not_finite[TG_EDGE_FEATURES].count)},
+        {"nan_node_features", json_integer(summary->not_finite[TG_NODE_FEATURES].count)},
+        {"edge_columns", faults_json(summary, TG_EDGE_FEATURES)},
+        {"node_columns", faults_json(summary, TG_NODE_FEATURES)},
         {"labels", labels_json(summary)},
         {"train_end", split_end_json(shape->train_end)},
         {"val_end", split_end_json(shape->val_end)},
         {"has_negatives", json_boolean(shape->has_negatives)},
+        {"candidates", candidates_json(summary)},
         {"has_names", json_boolean(shape->has_names)},
     };
     json_t *object = json_object();
@@ -68,10 +98,21 @@ static tg_status print_json(const tg_dataset_summary *summary)
     return failed ? tg_fail(TG_FAILED, "out of memory") : TG_OK;
 }
 
-static void print_features(const char *title, int dim, int constant)
+static void print_columns(const tg_column_set *set, const char *what)
+{
+    if (!set->count) return;
+    printf(" (%s %s:", tg_count_text(set->count).text, what);
+    for (int i = 0; i < tg_min(set->count, TG_COLUMNS_LISTED); i++)
+        printf("%s %d", i ? "," : " column", set->first[i]);
+    printf("%s)", set->count > TG_COLUMNS_LISTED ? ", ..." : "");
+}
+
+static void print_features(const char *title, int dim, const tg_dataset_summary *summary,
+                           tg_feature_kind kind)
 {
     printf("%-15s%s", title, dim ? tg_count_text(dim).text : "none");
-    if (constant) printf(" (%s constant)", tg_count_text(constant).text);
+    print_columns(&summary->constant[kind], "constant");
+    print_columns(&summary->not_finite[kind], "with NaN or infinity");
     putchar('\n');
 }
 
@@ -107,23 +148,32 @@ static void print_text(const tg_dataset_summary *summary)
     printf("\ntime           %s to %s (%s)\n", tg_stamp_text(shape->clock, 0).text,
            tg_stamp_text(shape->clock, summary->last_time).text, shape->clock.integer ? "integer" : "real");
     printf("ties           %s\n", tg_count_text(summary->ties).text);
+    printf("repeats        %s%s of an earlier pair (%.1f%%), %s of them at the same time\n",
+           summary->estimated ? "about " : "", tg_count_text(summary->repeats).text,
+           100.0 * (double)summary->repeats / (double)shape->events, tg_count_text(summary->duplicates).text);
     printf("self-loops     %s\n", tg_count_text(summary->self_loops).text);
     printf("degree         min %s, median %s, mean %.1f, 99th percentile %s, max %s\n",
            tg_count_text(degrees->least).text, tg_count_text(degrees->median).text, degrees->mean,
            tg_count_text(degrees->p99).text, tg_count_text(degrees->most).text);
-    print_features("edge features", shape->edge_dim, summary->constant_columns[TG_EDGE_FEATURES]);
-    print_features("node features", shape->node_dim, summary->constant_columns[TG_NODE_FEATURES]);
+    print_features("edge features", shape->edge_dim, summary, TG_EDGE_FEATURES);
+    print_features("node features", shape->node_dim, summary, TG_NODE_FEATURES);
     print_labels(summary);
     printf("negatives      %s\n", shape->has_negatives ? "stored" : "none");
+    if (summary->has_candidates)
+        printf("candidates     %s to %s for each of %s events\n",
+               tg_count_text(summary->candidates.least).text, tg_count_text(summary->candidates.most).text,
+               tg_count_text(summary->candidates.events).text);
     print_splits(shape);
 }
 
 tg_status tg_inspect_dataset(const char *path, bool json)
 {
     tg_dataset_summary summary;
-    const tg_status status = tg_dataset_summarize(path, &summary);
+    tg_status status = tg_dataset_summarize(path, &summary);
     if (status) return status;
-    if (json) return print_json(&summary);
-    print_text(&summary);
-    return TG_OK;
+    if (json)
+        status = print_json(&summary);
+    else
+        print_text(&summary);
+    return status || !*summary.fault ? status : tg_fail(TG_BAD_INPUT, "%s", summary.fault);
 }

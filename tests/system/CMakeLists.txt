@@ -24,7 +24,10 @@ function(tgpipe_system_test name label)
     ENVIRONMENT "TGPIPE=$<TARGET_FILE:tgpipe>;TGPIPE_DELAY_LAYER=$<TARGET_FILE:tgpipe_delay>;TGPIPE_MPIEXEC=${MPIEXEC_EXECUTABLE};${mpi_environment}")
 endfunction()
 
-foreach(name describe generate import inspect inspect_run partition selftest
+foreach(name append import_columns import_faults import_features import_files import_layouts import_text scripts)
+  tgpipe_system_test(${name} system)
+endforeach()
+foreach(name describe generate inspect inspect_run partition selftest
     train_cluster train_data train_faults train_features train_learning train_memory
     train_optimizers train_options train_pipeline train_progress train_ranks train_results)
   tgpipe_system_test(${name} system)

@@ -19,7 +19,7 @@ def inspect(path, **options):
 def test_figures_match_numpy(tmp_path, chunk_bytes):
     rng = np.random.default_rng(1)
     source, destination = (400 * rng.random((2, 3000)) ** 3).astype(int)
-    time = np.sort(rng.integers(-500, 2000, 3000))
+    time = np.sort(rng.integers(-50, 200, 3000))
     features = rng.normal(size=(3000, 5))
     features[:, 1:4] = 7
     features[-1, 3] = 8
@@ -39,6 +39,9 @@ def test_figures_match_numpy(tmp_path, chunk_bytes):
         "first_time": time[0],
         "last_time": time[-1],
         "ties": 3000 - len(np.unique(time)),
+        "repeats": 3000 - len(set(zip(source, destination, strict=True))),
+        "duplicates": 3000 - len(set(zip(source, destination, time, strict=True))),
+        "repeats_estimated": False,
         "self_loops": np.sum(source == destination),
         "isolated_nodes": 450 - len(degrees),
         "degree": {
@@ -50,6 +53,11 @@ def test_figures_match_numpy(tmp_path, chunk_bytes):
         },
         "constant_edge_features": 2,
         "constant_node_features": 0,
+        "nan_edge_features": 0,
+        "nan_node_features": 0,
+        "edge_columns": {"constant": [1, 2], "nan": []},
+        "node_columns": {"constant": [], "nan": []},
+        "candidates": None,
         "labels": {
             "missing": np.isnan(label).sum(),
             "nonzero": np.isin(label, [-2, 3]).sum(),
@@ -96,6 +104,7 @@ def test_text_is_printed_once_under_mpirun(tmp_path):
         "nodes          4, named (1 without events)",
         "time           5 to 9 (integer)",
         "ties           1",
+        "repeats        0 of an earlier pair (0.0%), 0 of them at the same time",
         "self-loops     1",
         "degree         min 2, median 2, mean 2.3, 99th percentile 3, max 3",
         "edge features  none",
@@ -124,6 +133,9 @@ def test_text_is_printed_once_under_mpirun(tmp_path):
         ({"events/label": [0, 1]}, "/events/label has 2 rows"),
         ({"events/label": [0, 1, np.inf, 0]}, "/events/label[2] is infinite"),
         ({"nodes/name": ["a", "b"]}, "/nodes/name must hold a string for each of 3 nodes"),
+        ({"events/candidates/offset": [0, 2, 1, 2, 2], "events/candidates/node": [0, 1]}, "offset[2] is 1"),
+        ({"events/candidates/offset": [0, 1, 1, 1, 1], "events/candidates/node": [0, 1]}, "offset[4] is 1"),
+        ({"events/candidates/offset": [0, 1, 1, 2, 2], "events/candidates/node": [0, 3]}, "node[1] is 3"),
         ({"train_end": 3, "val_end": 2}, "val_end (2) is before train_end (3)"),
     ],
 )
@@ -141,3 +153,22 @@ def test_files_that_are_no_data_set(tmp_path):
     assert "truncated" in refusal("inspect", path)
     path.write_text("src,dst,time\n")
     assert "tgpipe import" in refusal("inspect", path)
+
+
+def test_columns_with_nan_are_reported_before_the_refusal(tmp_path):
+    features = [[1, 0, 5, 0], [1, 1, 6, np.nan], [1, np.inf, 7, 0], [1, 0, 8, 0]]
+    path = write(tmp_path / "a.h5", SMALL | {"events/features": features})
+    found = json.loads(tgpipe("inspect", path, "--json", status=2).stdout)
+    assert (found["nan_edge_features"], found["edge_columns"]) == (2, {"constant": [0], "nan": [1, 3]})
+    assert (
+        "4 (1 constant: column 0) (2 with NaN or infinity: column 1, 3)"
+        in tgpipe("inspect", path, status=2).stdout
+    )
+
+
+def test_repeats_among_too_many_pairs_are_estimated(tmp_path):
+    pairs = np.arange(4_000_000) % 3_000_000
+    contents = {"events/src": pairs // 2000, "events/dst": pairs % 2000, "events/time": np.arange(len(pairs))}
+    found = inspect(write(tmp_path / "a.h5", contents))
+    assert found["repeats_estimated"]
+    assert found["repeats"] == pytest.approx(1_000_000, abs=7000)  # four standard deviations of a half sample

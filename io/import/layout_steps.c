@@ -1,0 +1,157 @@
+/* The steps that tables of events and of nodes have in common. */
+#include "io/import/layout.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+enum { LONGEST_NAME = 128 };
+
+/* An earlier table's delimiter stands if it gives the same width, which a few rows can't otherwise show. */
+static tg_status take_sample(tg_layout *layout, tg_rows *rows, int least_width)
+{
+    tg_import_settings *settings = &layout->settings;
+    if (layout->like && !settings->delimiter) {
+        settings->delimiter = (int)layout->like->delimiter;
+        const tg_status status = tg_sample_take(&layout->sample, rows, settings, least_width);
+        if (status || layout->sample.width == layout->like->width) return status;
+        tg_arena_release(&layout->sample.arena);
+        settings->delimiter = TG_DELIMITER_AUTO;
+    }
+    return tg_sample_take(&layout->sample, rows, settings, least_width);
+}
+
+tg_status tg_layout_start(tg_layout *layout, tg_rows *rows, const tg_import_settings *settings,
+                          const tg_precedent *like, int least_width)
+{
+    *layout = (tg_layout){.settings = *settings, .like = like, .follows = like && !settings->columns};
+    if (like && layout->follows) layout->settings.columns = like->columns;
+    if (like && !settings->time_format) layout->settings.time_format = like->notation.date_format;
+    const tg_status status = take_sample(layout, rows, least_width);
+    if (status) return status;
+    tg_arena *arena = &layout->sample.arena;
+    layout->kinds = tg_arena_take(arena, TG_MAX_COLUMNS + 1, sizeof *layout->kinds);
+    layout->fields = tg_arena_take(arena, TG_MAX_COLUMNS + 1, sizeof *layout->fields);
+    layout->columns_text = tg_arena_take(arena, TG_MAX_COLUMNS + 1, TG_COLUMN_TEXT_BYTES);
+    return tg_arena_status(arena, "the columns");
+}
+
+void tg_layout_destroy(tg_layout *layout)
+{
+    tg_arena_release(&layout->sample.arena);
+}
+
+bool tg_layout_column_is_empty(const tg_layout *layout, int column)
+{
+    const tg_text_row *header = layout->header;
+    if (header && column < header->count && *header->cells[column]) return false;
+    for (int i = layout->first; i < layout->sample.count; i++) {
+        const tg_text_row *row = &layout->sample.rows[i];
+        if (!row->comment && column < row->count && *row->cells[column]) return false;
+    }
+    return true;
+}
+
+int tg_layout_find_width(const tg_layout *layout)
+{
+    const tg_text_row *header = layout->header;
+    int width = header ? header->count : layout->sample.width;
+    if (header && tg_columns_end_in_list(header)) width = (int)tg_max(width, layout->sample.width);
+    while (width > layout->sample.least_width && tg_layout_column_is_empty(layout, width - 1)) width--;
+    return width;
+}
+
+/* The free column that is the precedent's column `wanted`, or -1: by its name, by a usual name of its kind,
+ * or by its place if it had no name. */
+static int find_again(const tg_layout *layout, int wanted)
+{
+    const tg_text_row *header = layout->header;
+    const tg_precedent *like = layout->like;
+    const int named = (int)tg_min(header->count, layout->width);
+    for (int i = 0; i < named; i++) {
+        const int column = (wanted + i) % named;
+        if (!layout->kinds[column] && !strcasecmp(header->cells[column], like->names[wanted])) return column;
+    }
+    for (int i = 0; i < named && !tg_columns_is_field(like->kinds[wanted]); i++)
+        if (!layout->kinds[i] && tg_columns_usual_kind(header->cells[i]) == like->kinds[wanted]) return i;
+    const bool nameless = !strncmp(like->names[wanted], "column ", strlen("column "));
+    return nameless && layout->width == like->width && !layout->kinds[wanted] ? wanted : -1;
+}
+
+static tg_status follow_names(tg_layout *layout)
+{
+    const tg_precedent *like = layout->like;
+    memset(layout->kinds, 0, (size_t)layout->width * sizeof *layout->kinds);
+    layout->by_name = true;
+    for (int i = 0, field = 0; i < like->width; i++) {
+        const tg_column_kind kind = like->kinds[i];
+        const int column = kind == TG_COLUMN_SKIP ? -1 : find_again(layout, i);
+        if (column >= 0) layout->kinds[column] = kind;
+        if (column >= 0 && tg_columns_is_field(kind)) layout->fields[column] = field++;
+        if (column < 0 && kind != TG_COLUMN_SKIP && kind != TG_COLUMN_LABEL && kind != TG_COLUMN_SPLIT)
+            return tg_fail(TG_BAD_INPUT, "it has %d columns, and none is '%s' (%s), as %s had", layout->width,
+                           like->names[i], tg_column_kind_names[kind], like->origin);
+    }
+    return TG_OK;
+}
+
+static tg_status follow_places(tg_layout *layout)
+{
+    const tg_precedent *like = layout->like;
+    if (like->width < layout->width || like->width > tg_max(layout->width, layout->sample.width))
+        return tg_fail(TG_BAD_INPUT, "it has %d columns, but %s had %d (%.200s)", layout->width, like->origin,
+                       like->width, like->columns);
+    layout->width = like->width;
+    memcpy(layout->kinds, like->kinds, (size_t)like->width * sizeof *like->kinds);
+    return TG_OK;
+}
+
+/* Whether a header's usual names put an event's ends or time elsewhere than a table without one had them. The
+ * names then stand. */
+static bool contradicts_places(const tg_layout *layout)
+{
+    const tg_precedent *like = layout->like;
+    if (layout->header->count < layout->width || tg_columns_from_header(layout->header, layout->kinds))
+        return false;
+    for (tg_column_kind kind = TG_COLUMN_SOURCE; kind <= TG_COLUMN_TIME; kind++) {
+        const int before = tg_columns_find(like->kinds, like->width, kind);
+        if (before >= 0 && before != tg_columns_find(layout->kinds, layout->width, kind)) return true;
+    }
+    return false;
+}
+
+tg_status tg_layout_follow(tg_layout *layout)
+{
+    const tg_text_row *header = layout->header;
+    const bool named = header && layout->like->names;
+    if (header && !named && contradicts_places(layout)) return TG_OK;
+    if (!(named ? follow_names(layout) : follow_places(layout))) return TG_OK;
+    return tg_sample_refuse(&layout->sample, "Give it the same columns, by name or in the same order");
+}
+
+static tg_status name_columns(tg_layout *layout)
+{
+    const tg_text_row *header = layout->header;
+    const int named = !header ? 0 : layout->width > header->count ? header->count - 1 : layout->width;
+    tg_arena *arena = &layout->sample.arena;
+    char *text = tg_arena_take(arena, layout->width, LONGEST_NAME);
+    layout->names = tg_arena_take(arena, layout->width, sizeof *layout->names);
+    const tg_status status = tg_arena_status(arena, "the columns");
+    for (int i = 0; !status && i < layout->width; i++, text += LONGEST_NAME) {
+        snprintf(text, LONGEST_NAME, "column %d", i + 1);
+        const bool usable = i < named && *header->cells[i] && strlen(header->cells[i]) < LONGEST_NAME;
+        layout->names[i] = usable ? header->cells[i] : text;
+    }
+    return status;
+}
+
+tg_status tg_layout_finish(tg_layout *layout)
+{
+    for (int i = 0; i < layout->width; i++) {
+        if (!tg_columns_is_field(layout->kinds[i])) continue;
+        if (!layout->by_name) layout->fields[i] = layout->field_count;
+        layout->field_count++;
+    }
+    tg_columns_write_list(layout->kinds, layout->width, layout->columns_text);
+    const tg_status status = name_columns(layout);
+    return status ? status : tg_layout_find_notation(layout);
+}

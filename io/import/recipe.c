@@ -1,0 +1,92 @@
+#include "io/import/recipe.h"
+
+static tg_status keep_table(tg_recipe *recipe, const tg_layout *layout)
+{
+    tg_fields *fields = &recipe->fields;
+    const char *format = layout->notation.date_format;
+    tg_precedent table = {
+        .origin = tg_fields_keep(fields, "%s", layout->sample.name),
+        .width = layout->width,
+        .kinds = tg_arena_take(&fields->arena, layout->width, sizeof *table.kinds),
+        .columns = tg_fields_keep(fields, "%s", layout->columns_text),
+        .names = layout->header ? tg_arena_take(&fields->arena, layout->width, sizeof *table.names) : NULL,
+        .delimiter = layout->sample.delimiter,
+        .notation = {layout->notation.decimal_mark, format ? tg_fields_keep(fields, "%s", format) : NULL}};
+    for (int i = 0; table.kinds && i < layout->width; i++) {
+        table.kinds[i] = layout->kinds[i];
+        if (table.names) table.names[i] = tg_fields_keep(fields, "%s", layout->names[i]);
+    }
+    recipe->table = table;
+    return tg_arena_status(&fields->arena, "the columns");
+}
+
+static tg_status create_fields(tg_fields *fields, const tg_layout *layout, int count)
+{
+    const tg_status status = tg_fields_create(fields, count);
+    if (status) return status;
+    const int first_of_array = layout ? layout->field_count : 0;
+    for (int i = 0; layout && i < layout->width; i++) {
+        if (!tg_columns_is_field(layout->kinds[i])) continue;
+        tg_field *field = &fields->field[layout->fields[i]];
+        field->name = tg_fields_keep(fields, "%s", layout->names[i]);
+        field->category = layout->kinds[i] == TG_COLUMN_CATEGORY;
+    }
+    for (int i = first_of_array; i < count; i++)
+        fields->field[i].name = tg_fields_keep(fields, "array column %d", i - first_of_array);
+    fields->bytes = true;
+    return tg_arena_status(&fields->arena, "the columns");
+}
+
+static tg_status check_fields(const tg_fields *fields, const tg_layout *layout, const char *name, int count)
+{
+    const char *holder = fields->fixed ? "the data set" : "the first input";
+    if (count != fields->count)
+        return tg_fail(TG_BAD_INPUT,
+                       "%s gives %d values a row, but %s has %d; see --columns and --edge-features", name,
+                       count, holder, fields->count);
+    int categories = 0;
+    for (int i = 0; i < fields->count; i++) categories += fields->field[i].category;
+    for (int i = 0; layout && i < layout->width; i++) {
+        if (!tg_columns_is_field(layout->kinds[i])) continue;
+        const bool category = fields->field[layout->fields[i]].category;
+        if (category != (layout->kinds[i] == TG_COLUMN_CATEGORY))
+            return tg_fail(TG_BAD_INPUT, "%s, column %d: in %s this value is a %s", name, i + 1, holder,
+                           category ? "category" : "feature");
+        categories -= category;
+    }
+    return categories ? tg_fail(TG_BAD_INPUT, "%s lacks the categories that %s has", name, holder) : TG_OK;
+}
+
+tg_status tg_recipe_take(tg_recipe *recipe, const tg_layout *layout, const tg_array *array,
+                         const char *output)
+{
+    tg_fields *fields = &recipe->fields;
+    const int count = (layout ? layout->field_count : 0) + (array ? array->columns : 0);
+    const char *name = layout ? layout->sample.name : array ? array->path : "";
+    tg_status status =
+        recipe->settled ? check_fields(fields, layout, name, count) : create_fields(fields, layout, count);
+    recipe->settled = true;
+    fields->bytes &=
+        array && array->columns == count && array->form.kind == TG_NUMBER_UNSIGNED && array->form.bytes == 1;
+    if (!status && layout && !recipe->table.width) status = keep_table(recipe, layout);
+    return status || fields->spool.file ? status : tg_spool_open(&fields->spool, count, output);
+}
+
+tg_status tg_recipe_vet_sibling(const tg_recipe *recipe, int others, tg_array *array)
+{
+    if (recipe->settled && recipe->fields.count > others) return TG_OK;
+    bool zero = false;
+    const tg_status status = tg_array_is_zero(array, &zero);
+    if (status || (!zero && !recipe->settled)) return status;
+    tg_note("note: %s is left out, since %s", array->path,
+            zero ? "it is all zeros" : "the earlier events had no such features");
+    tg_array_close(array);
+    return TG_OK;
+}
+
+tg_status tg_recipe_reset(tg_recipe *recipe, int count)
+{
+    tg_fields_destroy(&recipe->fields);
+    *recipe = (tg_recipe){.settled = true, .fields = {.fixed = true, .bytes = true}};
+    return tg_fields_create(&recipe->fields, count);
+}

@@ -1,0 +1,44 @@
+#include "io/tally.h"
+
+#include <stdlib.h>
+
+enum { FIRST_SLOTS = 8 };
+
+/* The high bits choose the sample, and the low ones a slot. Zero marks a free slot. */
+static void insert(tg_tally *tally, uint64_t hash)
+{
+    if (tally->level && hash >> (64 - tally->level)) return;
+    uint64_t at = hash;
+    const uint64_t mask = (uint64_t)tally->size - 1;
+    while (tally->slots[at & mask] && tally->slots[at & mask] != hash) at++;
+    tally->held += !tally->slots[at & mask];
+    tally->slots[at & mask] = hash;
+}
+
+/* Doubles the slots, or at their limit halves the sample. */
+static tg_status make_room(tg_tally *tally)
+{
+    const bool full = tally->size / 2 >= TG_EXACT_TALLY;
+    tg_tally next = {.size = full ? tally->size : tg_max(FIRST_SLOTS, 2 * tally->size),
+                     .level = tally->level + full};
+    next.slots = calloc((size_t)next.size, sizeof *next.slots);
+    if (!next.slots) return tg_fail(TG_FAILED, "not enough memory to count repeats");
+    for (int64_t i = 0; i < tally->size; i++)
+        if (tally->slots[i]) insert(&next, tally->slots[i]);
+    free(tally->slots);
+    *tally = next;
+    return TG_OK;
+}
+
+tg_status tg_tally_add(tg_tally *tally, uint64_t hash)
+{
+    const tg_status status = tally->slots && tally->held <= tally->size / 2 ? TG_OK : make_room(tally);
+    if (!status) insert(tally, hash ? hash : 1);
+    return status;
+}
+
+void tg_tally_clear(tg_tally *tally)
+{
+    free(tally->slots);
+    *tally = (tg_tally){0};
+}
