@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 
-enum { MOST_COLUMNS = 96, NAME_SIZE = 48 };
+enum { MOST_COLUMNS = 96, NAME_SIZE = 48, LAYOUT_SIZE = (MOST_COLUMNS + 1) * NAME_SIZE };
 static const char path[] = "/progress/epochs", axes[] = "epoch, figure:";
 
 typedef struct {
@@ -28,24 +28,24 @@ static void add(column_list *list, const char *outer, const char *inner, column 
     list->at[list->count++] = details;
 }
 
-#define AT(field, i) .offset = offsetof(tg_epoch_result, field) + (size_t)(i) * sizeof(int64_t)
+#define AT(field, i) (offsetof(tg_epoch_result, field) + (size_t)(i) * sizeof(int64_t))
 
 static void list_columns(column_list *list)
 {
     list->count = 0;
-    add(list, "epoch", NULL, (column){AT(epoch, 0), .integer = true});
-    add(list, "steps", NULL, (column){AT(steps, 0), .integer = true});
-    add(list, "loss", NULL, (column){AT(loss, 0)});
-    add(list, "train_seconds", NULL, (column){AT(train_seconds, 0)});
-    add(list, "stale_share", NULL, (column){AT(stale_share, 0)});
-    add(list, "edge_hit_rate", NULL, (column){AT(hit_rate, TG_EDGE_FEATURES), .absent = -1});
-    add(list, "node_hit_rate", NULL, (column){AT(hit_rate, TG_NODE_FEATURES), .absent = -1});
-    add(list, "val", "events", (column){AT(val.events, 0), .integer = true});
+    add(list, "epoch", NULL, (column){.offset = AT(epoch, 0), .integer = true});
+    add(list, "steps", NULL, (column){.offset = AT(steps, 0), .integer = true});
+    add(list, "loss", NULL, (column){.offset = AT(loss, 0)});
+    add(list, "train_seconds", NULL, (column){.offset = AT(train_seconds, 0)});
+    add(list, "stale_share", NULL, (column){.offset = AT(stale_share, 0)});
+    add(list, "edge_hit_rate", NULL, (column){.offset = AT(hit_rate, TG_EDGE_FEATURES), .absent = -1});
+    add(list, "node_hit_rate", NULL, (column){.offset = AT(hit_rate, TG_NODE_FEATURES), .absent = -1});
+    add(list, "val", "events", (column){.offset = AT(val.events, 0), .integer = true});
     for (int f = 0; f < TG_FIGURES; f++)
-        add(list, "val", tg_figures[f].name, (column){AT(val.of, f), .absent = NAN});
+        add(list, "val", tg_figures[f].name, (column){.offset = AT(val.of, f), .absent = NAN});
     for (int s = 0; s < TG_STAGES; s++) {
-        add(list, "stage_seconds", tg_stage_names[s], (column){AT(stage_seconds, s)});
-        add(list, "stage_bytes", tg_stage_names[s], (column){AT(stage_bytes, s), .integer = true});
+        add(list, "stage_seconds", tg_stage_names[s], (column){.offset = AT(stage_seconds, s)});
+        add(list, "stage_bytes", tg_stage_names[s], (column){.offset = AT(stage_bytes, s), .integer = true});
     }
 }
 
@@ -68,7 +68,7 @@ tg_status tg_history_write(tg_checkpoint *checkpoint, const tg_results *results,
 {
     column_list list;
     list_columns(&list);
-    char layout[MOST_COLUMNS * NAME_SIZE + sizeof axes];
+    char layout[LAYOUT_SIZE];
     char *end = stpcpy(layout, axes);
     for (int j = 0; j < list.count; j++) end = stpcpy(stpcpy(end, " "), list.at[j].name);
 
@@ -107,7 +107,7 @@ static int place_in(const char *layout, const char *name)
 
 tg_status tg_history_read(tg_checkpoint *checkpoint, tg_results *results)
 {
-    char layout[2 * MOST_COLUMNS * NAME_SIZE];
+    char layout[LAYOUT_SIZE];
     tg_saved_array array = {.name = path, .type = TG_SAVED_DOUBLE};
     tg_checkpoint_measure(checkpoint, &array);
     tg_arena arena = {0};

@@ -10,9 +10,9 @@
 
 static const char *path_of(const tg_run_folder *folder, int which)
 {
-    return which == TG_LAST   ? folder->last.text
-           : which == TG_BEST ? folder->best.text
-                              : folder->previous.text;
+    const tg_path *const paths[] = {
+        [TG_LAST] = &folder->last, [TG_PREVIOUS] = &folder->previous, [TG_BEST] = &folder->best};
+    return paths[which]->text;
 }
 
 /* As rank 0 sees it. */
@@ -75,6 +75,7 @@ static tg_status read_summary(tg_recovery *recovery, const tg_run_folder *folder
 
 tg_status tg_recovery_find(tg_recovery *recovery, const tg_run_folder *folder, const tg_comm *comm)
 {
+    const char *place = folder->path;
     search s = {.recovery = recovery, .comm = comm};
     tg_status status = read_summary(recovery, folder, comm);
     for (int which = 0; !status && which < TG_KEPT_CHECKPOINTS; which++)
@@ -86,7 +87,7 @@ tg_status tg_recovery_find(tg_recovery *recovery, const tg_run_folder *folder, c
         else
             status = tg_fail(TG_BAD_INPUT,
                              "%s; no other checkpoint will do, so remove the folder %s to start again",
-                             s.faults[which], folder->path);
+                             s.faults[which], place);
     }
     return status;
 }

@@ -62,7 +62,7 @@ static double unit_form(const char *text)
 
 tg_status tg_duration_parse(const char *text, double *seconds)
 {
-    *seconds = strcasecmp(text, "unlimited") && strcasecmp(text, "infinite") ? unit_form(text) : 0;
+    *seconds = !strcasecmp(text, "unlimited") || !strcasecmp(text, "infinite") ? 0 : unit_form(text);
     if (*seconds < 0) *seconds = clock_form(text);
     if (*seconds >= 0) return TG_OK;
     return tg_fail(TG_BAD_INPUT,

@@ -83,20 +83,30 @@ tg_status tg_run_folder_claim(tg_run_folder *folder, const tg_train_settings *se
     return tg_comm_agree(comm, status || comm->rank ? status : claim(folder, settings));
 }
 
+/* Whether a name begins like one of a run's own files. */
+static bool is_own(const char *name)
+{
+    static const char *const own[] = {"last.h5",      "previous.h5", "best.h5",    "scores.h5",
+                                      "summary.json", "results.h5",  "report.html"};
+    for (int i = 0; i < TG_COUNT(own); i++)
+        if (!strncmp(name, own[i], strlen(own[i]))) return true;
+    return false;
+}
+
 /* Those that a killed job left. */
 static void remove_drafts(const char *folder)
 {
     DIR *listing = opendir(folder);
     if (!listing) return;
     for (const struct dirent *entry; (entry = readdir(listing));)
-        if (tg_is_draft(entry->d_name)) unlinkat(dirfd(listing), entry->d_name, 0);
+        if (is_own(entry->d_name) && tg_is_draft(entry->d_name)) unlinkat(dirfd(listing), entry->d_name, 0);
     closedir(listing);
 }
 
 tg_status tg_run_folder_open(tg_run_folder *folder, const tg_train_settings *settings)
 {
     if (folder->lock.held) {
-        if (!access(folder->summary.text, F_OK)) remove_drafts(folder->path);
+        remove_drafts(folder->path);
         return TG_OK;
     }
     /* Set-up may have taken long enough for another job to use the folder. */

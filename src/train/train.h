@@ -5,4 +5,4 @@
 #include "train/settings.h"
 
 /* Collective, with an agreed status. */
-tg_status tg_train(const tg_train_settings *settings, const tg_comm *comm);
+tg_status tg_train(const tg_train_settings *given, const tg_comm *comm);

@@ -64,3 +64,12 @@ def survive(place, kills, seed, ranks=None):
 
 def test_three_kills(tmp_path):
     survive(tmp_path, 3, seed=0)
+
+
+def test_a_kill_before_the_first_results(tmp_path):
+    folder = tmp_path / "run"
+    folder.mkdir()
+    for name in ("results.h5.partial-7", "theirs.h5.partial-7"):
+        (folder / name).touch()
+    resume(write(tmp_path / "a.h5", STREAM), folder, max_steps=1)
+    assert files_in(folder) == ["last.h5", "results.h5", "summary.json", "theirs.h5.partial-7"]
