@@ -4,8 +4,9 @@ target_sources(tgpipe_core PRIVATE loader.c)
 target_link_options(tgpipe_core INTERFACE -rdynamic LINKER:--undefined=tg_watchdog_arm)
 
 set(host_sources memory.cu module.cu nccl.cu queue.cu replay.cu versions.cu kernels/dispatch.cu)
-set(kernel_sources kernels/attend.cu kernels/gru.cu kernels/norm.cu kernels/optimize.cu kernels/product.cu
-  kernels/rows.cu kernels/sample.cu kernels/score.cu kernels/time.cu)
+set(kernel_sources kernels/aggregate.cu kernels/attend.cu kernels/elementwise.cu kernels/gru.cu kernels/norm.cu
+  kernels/optimize.cu kernels/product.cu kernels/rows.cu kernels/sample.cu kernels/score.cu kernels/time.cu
+  kernels/weigh.cu)
 set(sources ${host_sources} ${kernel_sources})
 list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 set(TGPIPE_CUDA_SOURCES ${sources} PARENT_SCOPE) # the tests build them again, for the emulator

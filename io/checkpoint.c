@@ -199,7 +199,7 @@ tg_status tg_checkpoint_has_only(tg_checkpoint *checkpoint, const char *const *n
                                            sizeof found, H5P_DEFAULT) >= 0;
          i++) {
         const char *const *name = names;
-        while (*name && strcmp(*name, found) != 0) name++;
+        while (*name && strncmp(*name, found, strlen(*name) + (strchr(*name, 0)[-1] != '.')) != 0) name++;
         if (!*name)
             return tg_fail(TG_BAD_INPUT,
                            "%s has /model/%s, which this model lacks; is it of one with other settings?",

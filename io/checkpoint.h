@@ -52,7 +52,8 @@ void tg_checkpoint_measure(tg_checkpoint *checkpoint, tg_saved_array *array);
 /* Reads an array's layout into `text`. */
 tg_status tg_checkpoint_layout(tg_checkpoint *checkpoint, const char *name, char *text, size_t size);
 
-/* Refuses a file whose /model has a weight that isn't among `names` (NULL-terminated). */
+/* Refuses a file whose /model has a weight that isn't among `names` (NULL-terminated). One that ends in a dot
+ * stands for all that begin so. */
 tg_status tg_checkpoint_has_only(tg_checkpoint *checkpoint, const char *const *names);
 
 /* Arrays of which each rank moves some rows. The first call creates one in a new file, or checks it in an old

@@ -1,7 +1,6 @@
 #include "io/outputs.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +8,7 @@
 #include "io/checkpoint.h"
 #include "io/h5.h"
 #include "io/results.h"
+#include "io/scores.h"
 
 static bool is_folder(const char *path)
 {
@@ -213,35 +213,4 @@ tg_status tg_checkpoint_outline(const char *path, json_t **outline)
     for (int i = 0; i < TG_COUNT(holders); i++)
         json_object_set_new(*outline, holders[i], list_arrays(&file, holders[i], shape_of));
     return tg_h5_close(&file, TG_OK);
-}
-
-/* Reads one logit for each event into every other place of `logits`, by way of `column`. */
-static tg_status read_logits(tg_h5_file *file, const char *name, int64_t events, float *column, float *logits)
-{
-    const tg_h5_array array = tg_h5_array_open(file, name);
-    if (file->status) return file->status;
-    if (array.rank < 1 || array.rank > 2 || array.rows != events || array.columns != 1)
-        return tg_fail(TG_BAD_INPUT, "%s: %s must hold one logit for each event", file->path.text, name);
-    if (tg_h5_read(&array, 0, events, H5T_NATIVE_FLOAT, column)) return file->status;
-    for (int64_t i = 0; i < events; i++) {
-        if (isnan(column[i]))
-            return tg_fail(TG_BAD_INPUT, "%s: %s[%lld] is NaN", file->path.text, name, (long long)i);
-        logits[2 * i] = column[i];
-    }
-    return TG_OK;
-}
-
-tg_status tg_scores_read(const char *path, tg_scores *scores, tg_arena *arena)
-{
-    static const char *const names[] = {"/test/positive", "/test/negative"};
-    tg_h5_file file;
-    if (open_as(&file, path, TG_SCORES_FORMAT)) return tg_h5_close(&file, TG_OK);
-    *scores = (tg_scores){.events = tg_h5_array_open(&file, names[0]).rows};
-    tg_h5_get(&file, "/test", "first_event", H5T_NATIVE_INT64, &scores->first);
-    scores->logits = tg_arena_take(arena, scores->events, 2 * sizeof(float));
-    float *column = tg_arena_take(arena, scores->events, sizeof *column);
-    tg_status status = tg_arena_status(arena, "the scores");
-    for (int k = 0; !status && k < TG_COUNT(names); k++)
-        status = read_logits(&file, names[k], scores->events, column, scores->logits + k);
-    return tg_h5_close(&file, status);
 }

@@ -16,10 +16,3 @@ tg_status tg_results_read(const char *path, json_t **summary);
 
 /* A checkpoint's attributes, and the shapes of the arrays under `model`, `memory` and `optimizer`. */
 tg_status tg_checkpoint_outline(const char *path, json_t **outline);
-
-typedef struct {
-    tg_event first, events;
-    float *logits; /* each event's positive, then its negative */
-} tg_scores;
-
-tg_status tg_scores_read(const char *path, tg_scores *scores, tg_arena *arena);

@@ -175,20 +175,3 @@ tg_status tg_results_write(const tg_results *results, const char *folder)
     json_decref(summary);
     return status;
 }
-
-tg_status tg_scores_write(const char *path, const float *logits, int64_t events, tg_event first)
-{
-    static const char *const names[] = {"/test/positive", "/test/negative"};
-    tg_arena arena = {0};
-    float *column = tg_arena_take(&arena, events, sizeof *column);
-    if (!column) return tg_arena_status(&arena, "the scores");
-    tg_h5_file file;
-    tg_h5_create(&file, path, TG_SCORES_FORMAT, NULL);
-    for (int k = 0; k < TG_COUNT(names); k++) {
-        for (int64_t i = 0; i < events; i++) column[i] = logits[2 * i + k];
-        tg_h5_put(&file, names[k], H5T_NATIVE_FLOAT, events, k, column);
-    }
-    tg_h5_set_integer(&file, "/test", "first_event", first);
-    tg_arena_release(&arena);
-    return tg_h5_close(&file, TG_OK);
-}

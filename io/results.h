@@ -8,7 +8,6 @@
 #include "io/tensorboard.h"
 
 #define TG_RESULTS_FORMAT "tgpipe results"
-#define TG_SCORES_FORMAT "tgpipe scores"
 
 /* What a rank's main thread spends a pass on. Waiting is for whatever the overlap didn't hide. */
 typedef enum {
@@ -68,6 +67,3 @@ typedef struct {
 
 /* Replaces summary.json, results.h5 and report.html in `folder`, and brings its event file up to date. */
 tg_status tg_results_write(const tg_results *results, const char *folder);
-
-/* From each event's positive and negative logit, the events being those from `first` on. */
-tg_status tg_scores_write(const char *path, const float *logits, int64_t events, tg_event first);

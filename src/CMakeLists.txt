@@ -1,13 +1,13 @@
 target_sources(tgpipe_core PRIVATE
   base/arena.c base/distinct.c base/files.c base/names.c base/option.c base/status.c base/system.c base/text.c
   base/lock.c base/signals.c base/watchdog.c
-  comm/comm.c comm/cores.c comm/deal.c comm/exchange.c comm/library.c
-  graph/graph.c graph/survey.c
+  comm/comm.c comm/cores.c comm/deal.c comm/exchange.c comm/inquiry.c comm/library.c
+  graph/graph.c graph/history.c graph/pair_features.c graph/pool.c graph/survey.c
   store/cache.c store/feed.c store/placement.c store/shard.c store/similar.c store/table.c store/transfer.c
-  nn/backend.c nn/catalogue.c nn/forward.c nn/gradient.c nn/layout.c nn/net.c nn/op.c nn/program.c
-  models/attention.c models/memory.c models/model.c models/parts.c models/predictor.c models/tgn.c)
+  nn/backend.c nn/catalogue.c nn/forward.c nn/gradient.c nn/layout.c nn/net.c nn/op.c nn/program.c)
 
 add_subdirectory(cpu)
+add_subdirectory(models)
 add_subdirectory(train)
 add_subdirectory(selftest)
 add_subdirectory(cli)

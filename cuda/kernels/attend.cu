@@ -1,26 +1,9 @@
 /* Attention: a warp for each head of each target. Its lanes stride over the columns for the two passes over
- * the edges' inputs, and over the edges for the softmax between them. The scores pass from one to the other
- * through their place in global memory, so the fan-out has no limit. */
-#include "cuda/kernels/kernels.cuh"
-
-struct head_of_target {
-    tg_row target, first, end; /* its edges */
-    int head, span;
-};
-
-static __device__ bool find_head(tg_tensor vectors, tg_tensor starts, int heads, head_of_target *h)
-{
-    h->target = tg_warp_row() / heads;
-    if (h->target >= vectors.rows) return false;
-    h->first = tg_index_at(starts, h->target);
-    h->end = tg_index_at(starts, h->target + 1);
-    h->head = tg_warp_row() % heads;
-    h->span = vectors.columns / heads;
-    return true;
-}
+ * the edges' inputs, and over the edges for the softmax between them. */
+#include "cuda/kernels/heads.cuh"
 
 /* dots[j][head] = vectors[target][head] . x_j, for every lane to read. */
-static __device__ __forceinline__ void dot_edges(const head_of_target &h, const tg_part (&parts)[TG_PARTS],
+static __device__ __forceinline__ void dot_edges(const tg_head &h, const tg_part (&parts)[TG_PARTS],
                                                  tg_tensor vectors, tg_tensor dots)
 {
     for (tg_row j = h.first; j < h.end; j++) {
@@ -40,7 +23,7 @@ static __device__ __forceinline__ void dot_edges(const head_of_target &h, const 
 }
 
 /* sums[target][head] = the sum of weights[j][head] x_j, where any lane may have written the weights. */
-static __device__ __forceinline__ void sum_edges(const head_of_target &h, const tg_part (&parts)[TG_PARTS],
+static __device__ __forceinline__ void sum_edges(const tg_head &h, const tg_part (&parts)[TG_PARTS],
                                                  tg_tensor weights, tg_tensor sums)
 {
     __syncwarp();
@@ -64,33 +47,24 @@ static __device__ __forceinline__ void sum_edges(const head_of_target &h, const 
     }
 }
 
-static __device__ void softmax(const head_of_target &h, tg_tensor saved, int heads, tg_dropout dropout,
+static __device__ void softmax(const tg_head &h, tg_tensor saved, int heads, tg_dropout dropout,
                                uint64_t subject)
 {
-    const int weight = h.head, share = heads + h.head, slope = 2 * heads + h.head;
-    float peak = -INFINITY, total = 0;
-    for (tg_row j = h.first + tg_lane(); j < h.end; j += TG_WARP) {
-        float *row = tg_at(saved, j);
-        row[slope] = row[weight] > 0 ? 1 : TG_LEAKY_SLOPE;
-        peak = fmaxf(peak, row[weight] *= row[slope]);
-    }
-    peak = tg_warp_max(peak);
-    for (tg_row j = h.first + tg_lane(); j < h.end; j += TG_WARP)
-        total += tg_at(saved, j)[share] = expf(tg_at(saved, j)[weight] - peak);
-    total = tg_warp_sum(total);
+    const int weight = h.head, share = heads + h.head;
+    tg_edge_softmax(h, saved, weight, share, 2 * heads + h.head);
     for (tg_row j = h.first + tg_lane(); j < h.end; j += TG_WARP) {
         const int unit = (j - h.first) * heads + h.head;
         const float kept =
             dropout.threshold ? tg_dropout_factor(dropout, tg_dropout_draw(dropout, subject, unit), unit) : 1;
-        tg_at(saved, j)[weight] = (tg_at(saved, j)[share] /= total) * kept;
+        tg_at(saved, j)[weight] = tg_at(saved, j)[share] * kept;
     }
 }
 
 static __global__ void __launch_bounds__(TG_BLOCK)
     attend_kernel(tg_attend_args a, int heads, float share, uint32_t purpose)
 {
-    head_of_target h;
-    if (!find_head(a.mix, a.starts, heads, &h)) return;
+    tg_head h;
+    if (!tg_find_head(a.mix, a.starts, heads, &h)) return;
     dot_edges(h, a.part, a.query, a.saved);
     if (h.first < h.end)
         softmax(h, a.saved, heads, tg_dropout_of(share, purpose, tg_step_in(a.step)),
@@ -104,27 +78,13 @@ void tg_gpu_attend(tg_gpu *gpu, const tg_op &op)
                    op.dropout, uint32_t{op.purpose});
 }
 
-/* From the gradient of the weights to that of the scores, in place. */
-static __device__ void softmax_gradient(const head_of_target &h, tg_tensor saved, tg_tensor d_score,
-                                        int heads)
-{
-    float total = 0;
-    for (tg_row j = h.first + tg_lane(); j < h.end; j += TG_WARP)
-        total += tg_at(d_score, j)[h.head] *= tg_at(saved, j)[h.head];
-    total = tg_warp_sum(total);
-    for (tg_row j = h.first + tg_lane(); j < h.end; j += TG_WARP) {
-        const float *row = tg_at(saved, j);
-        float &d = tg_at(d_score, j)[h.head];
-        d = row[2 * heads + h.head] * (d - row[heads + h.head] * total);
-    }
-}
-
 static __global__ void __launch_bounds__(TG_BLOCK) attend_grad_kernel(tg_attend_grad_args a, int heads)
 {
-    head_of_target h;
-    if (!find_head(a.d_mix, a.starts, heads, &h)) return;
+    tg_head h;
+    if (!tg_find_head(a.d_mix, a.starts, heads, &h)) return;
     dot_edges(h, a.part, a.d_mix, a.d_score);
-    if (h.first < h.end) softmax_gradient(h, a.saved, a.d_score, heads);
+    if (h.first < h.end)
+        tg_edge_softmax_gradient(h, a.saved, h.head, heads + h.head, 2 * heads + h.head, a.d_score);
     sum_edges(h, a.part, a.d_score, a.d_query);
 }
 

@@ -14,7 +14,8 @@ static tg_launcher *launcher_of(tg_op_kind kind)
     case TG_OP_PRODUCT: return tg_gpu_product;
     case TG_OP_OUTER: return tg_gpu_outer;
     case TG_OP_COLUMN_SUM: return tg_gpu_column_sum;
-    case TG_OP_IDLE: return tg_gpu_idle;
+    case TG_OP_IDLE:
+    case TG_OP_IDLE_SHARE: return tg_gpu_idle;
     case TG_OP_ENCODE: return tg_gpu_encode;
     case TG_OP_ENCODE_GRAD: return tg_gpu_encode_grad;
     case TG_OP_GRU: return tg_gpu_gru;
@@ -35,6 +36,18 @@ static tg_launcher *launcher_of(tg_op_kind kind)
     case TG_OP_FROM_FLOAT16:
     case TG_OP_FROM_UINT8: return tg_gpu_unpack;
     case TG_OP_MITIGATE: return tg_gpu_mitigate;
+    case TG_OP_POST: return tg_gpu_post;
+    case TG_OP_RANDOM_ROWS: return tg_gpu_random_rows;
+    case TG_OP_ACTIVATE:
+    case TG_OP_ACTIVATE_GRAD: return tg_gpu_activate;
+    case TG_OP_MULTIPLY: return tg_gpu_multiply;
+    case TG_OP_AGGREGATE: return tg_gpu_aggregate;
+    case TG_OP_AGGREGATE_GRAD: return tg_gpu_aggregate_grad;
+    case TG_OP_LSTM: return tg_gpu_lstm;
+    case TG_OP_LSTM_GRAD: return tg_gpu_lstm_grad;
+    case TG_OP_WEIGH: return tg_gpu_weigh;
+    case TG_OP_WEIGH_GRAD: return tg_gpu_weigh_grad;
+    case TG_OP_WEIGH_SPREAD: return tg_gpu_weigh_spread;
     case TG_OP_KINDS: break;
     }
     return nullptr;
@@ -65,7 +78,7 @@ void tg_gpu_run(tg_backend *backend, const tg_op *ops, int count)
 
 void tg_gpu_move(tg_backend *backend, const tg_op *op)
 {
-    assert(op->kind == TG_OP_GATHER || op->kind == TG_OP_SCATTER);
+    assert(op->kind == TG_OP_GATHER || op->kind == TG_OP_SCATTER || op->kind == TG_OP_POST);
     tg_gpu_of(backend)->op_queue = TG_QUEUE_MOVE;
     tg_gpu_run(backend, op, 1);
     tg_gpu_of(backend)->op_queue = TG_QUEUE_STEP;

@@ -11,7 +11,10 @@ extern "C" {
 using tg_launcher = void(tg_gpu *gpu, const tg_op &op);
 
 tg_launcher tg_gpu_zero, tg_gpu_gather, tg_gpu_scatter, tg_gpu_segment_sum, tg_gpu_column_sum;
-tg_launcher tg_gpu_unpack, tg_gpu_mitigate;
+tg_launcher tg_gpu_unpack, tg_gpu_mitigate, tg_gpu_post;
+tg_launcher tg_gpu_activate, tg_gpu_multiply, tg_gpu_random_rows;
+tg_launcher tg_gpu_aggregate, tg_gpu_aggregate_grad, tg_gpu_lstm, tg_gpu_lstm_grad;
+tg_launcher tg_gpu_weigh, tg_gpu_weigh_grad, tg_gpu_weigh_spread;
 tg_launcher tg_gpu_product, tg_gpu_outer;
 tg_launcher tg_gpu_idle, tg_gpu_encode, tg_gpu_encode_grad;
 tg_launcher tg_gpu_gru, tg_gpu_gru_grad;

@@ -31,7 +31,7 @@ static __global__ void __launch_bounds__(TG_BLOCK) gather_kernel(tg_rows_args a,
 {
     const tg_row row = tg_warp_row();
     if (row >= a.y.rows) return;
-    const tg_row from = tg_index_at(a.index, row);
+    const tg_row from = a.index.data ? tg_index_at(a.index, row) : row;
     float *y = tg_at(a.y, row);
     if (from == TG_NO_ROW) {
         for (int i = tg_lane(); !accumulate && i < a.y.columns; i += TG_WARP) y[i] = 0;
@@ -58,6 +58,23 @@ static __global__ void __launch_bounds__(TG_BLOCK) scatter_kernel(tg_rows_args a
 void tg_gpu_scatter(tg_gpu *gpu, const tg_op &op)
 {
     tg_launch_rows(gpu, scatter_kernel, op.rows.x.rows, op.rows);
+}
+
+static __global__ void __launch_bounds__(TG_BLOCK) post_kernel(tg_rows_args a, int slots)
+{
+    const tg_row row = tg_warp_row(), to = row < a.x.rows ? tg_index_at(a.index, row) : tg_row{TG_NO_ROW};
+    if (to == TG_NO_ROW) return;
+    const int width = a.x.columns;
+    float *parts = tg_at(a.y, to / 2);
+    const int part = to % 2 ? 1 + static_cast<int>(parts[width - 1]) : 0;
+    copy_row(parts + int64_t{part} * width, tg_at(a.x, row), width - 1);
+    __syncwarp();
+    if (part && !tg_lane()) parts[width - 1] = static_cast<float>(part % slots);
+}
+
+void tg_gpu_post(tg_gpu *gpu, const tg_op &op)
+{
+    tg_launch_rows(gpu, post_kernel, op.rows.x.rows, op.rows, op.heads);
 }
 
 static __global__ void __launch_bounds__(TG_BLOCK) segment_sum_kernel(tg_segment_sum_args a, bool accumulate)

@@ -1,6 +1,10 @@
 /* Link scores and their loss. */
 #include "cuda/kernels/columns.cuh"
 
+extern "C" {
+#include "nn/loss.h"
+}
+
 static __global__ void __launch_bounds__(TG_BLOCK) score_kernel(tg_score_args a, int candidates)
 {
     const tg_row row = tg_warp_row();
@@ -52,16 +56,14 @@ void tg_gpu_score_grad(tg_gpu *gpu, const tg_op &op)
 enum { LOSS_WARPS = 16 };
 
 /* One block: a step has few logits. */
-static __global__ void __launch_bounds__(TG_WARP *LOSS_WARPS) loss_kernel(tg_loss_args a, int candidates)
+static __global__ void __launch_bounds__(TG_WARP *LOSS_WARPS)
+    loss_kernel(tg_loss_args a, tg_loss kind, int count)
 {
     __shared__ float partial[LOSS_WARPS];
     float sum = 0;
-    for (tg_row row = static_cast<tg_row>(threadIdx.y) * TG_WARP + tg_lane(); row < a.logit.rows;
-         row += TG_WARP * LOSS_WARPS) {
-        const tg_loss_term term = tg_loss_term_of(*tg_at(a.logit, row), row, candidates, tg_step_in(a.step));
-        sum += term.loss;
-        *tg_at(a.d_logit, row) = term.gradient;
-    }
+    for (int64_t event = threadIdx.y * TG_WARP + tg_lane(); event < tg_loss_events(&a, count);
+         event += TG_WARP * LOSS_WARPS)
+        sum += tg_event_loss(&a, kind, count, event);
     sum = tg_warp_sum(sum);
     if (!tg_lane()) partial[threadIdx.y] = sum;
     __syncthreads();
@@ -72,5 +74,6 @@ static __global__ void __launch_bounds__(TG_WARP *LOSS_WARPS) loss_kernel(tg_los
 
 void tg_gpu_loss(tg_gpu *gpu, const tg_op &op)
 {
-    tg_launch(gpu, TG_QUEUE_STEP, loss_kernel, dim3(1), dim3(TG_WARP, LOSS_WARPS), op.loss, op.heads);
+    tg_launch(gpu, TG_QUEUE_STEP, loss_kernel, dim3(1), dim3(TG_WARP, LOSS_WARPS), op.loss,
+              static_cast<tg_loss>(op.variant), op.heads);
 }

@@ -1,15 +1,15 @@
 /* The time encoding. */
 #include "cuda/kernels/columns.cuh"
 
-static __global__ void __launch_bounds__(TG_BLOCK) idle_kernel(tg_idle_args a)
+static __global__ void __launch_bounds__(TG_BLOCK) idle_kernel(tg_idle_args a, int repeats, bool share)
 {
     const int64_t row = tg_item();
-    if (row < a.gap.rows) static_cast<double *>(a.gap.data)[row] = tg_idle_gap(&a, static_cast<tg_row>(row));
+    if (row < a.gap.rows) tg_idle_row(&a, static_cast<tg_row>(row), repeats, share);
 }
 
 void tg_gpu_idle(tg_gpu *gpu, const tg_op &op)
 {
-    tg_launch_items(gpu, idle_kernel, op.idle.gap.rows, op.idle);
+    tg_launch_items(gpu, idle_kernel, op.idle.gap.rows, op.idle, op.heads, op.kind == TG_OP_IDLE_SHARE);
 }
 
 static __device__ double turns_of(tg_tensor weight, tg_tensor bias, int column, double gap)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/names.h"
 #include "base/text.h"
@@ -103,6 +104,19 @@ tg_status tg_option_assign(const tg_option *option, const char *text, void *sett
     }
     case TG_OPTION_LIST: return TG_OK; /* whoever collects the texts sets it */
     default: *(const char **)field = text; return TG_OK;
+    }
+}
+
+bool tg_option_is_default(const tg_option *option, const void *settings)
+{
+    const void *field = (const char *)settings + option->offset;
+    if (option->type == TG_OPTION_SWITCH) return !*(const bool *)field;
+    if (!option->fallback) return tg_option_is_absent(option, settings);
+    switch (option->type) {
+    case TG_OPTION_INTEGER: return *(const int64_t *)field == strtoll(option->fallback, NULL, 10);
+    case TG_OPTION_REAL: return *(const double *)field == strtod(option->fallback, NULL);
+    case TG_OPTION_CHOICE: return !strcmp(option->choices[*(const int *)field], option->fallback);
+    default: return !strcmp(*(const char *const *)field, option->fallback);
     }
 }
 

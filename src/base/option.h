@@ -64,5 +64,8 @@ tg_status tg_option_assign(const tg_option *option, const char *text, void *sett
 /* Whether the field is as it is when an option without a default isn't given. */
 bool tg_option_is_absent(const tg_option *option, const void *settings);
 
+/* Whether the field is as it is when the option isn't given. */
+bool tg_option_is_default(const tg_option *option, const void *settings);
+
 /* Gives every option of `group` its default. */
 void tg_options_default(const tg_option_group *group, void *settings);

@@ -19,7 +19,7 @@ typedef int64_t tg_node;  /* global: a node's number in the data set */
 typedef int64_t tg_event; /* global: an event's position in the stream */
 typedef int32_t tg_row;   /* local: a row of an array on one rank */
 
-enum { TG_NO_ROW = -1 };
+enum { TG_NO_ROW = -1, TG_NO_NODE = -1 };
 
 TG_SCALAR int64_t tg_min(int64_t a, int64_t b)
 {

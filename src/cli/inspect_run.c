@@ -6,6 +6,8 @@
 
 #include "io/json.h"
 #include "io/outputs.h"
+#include "io/results.h"
+#include "io/scores.h"
 #include "train/metrics.h"
 
 enum { TITLE_WIDTH = 15, LINE_WIDTH = 100 };
@@ -186,20 +188,30 @@ static void print_checkpoint(const json_t *outline)
 
 static void print_scores(const json_t *scores)
 {
-    printf("scores         %s test events from event %s on, each with one negative\n",
-           tg_count_at(scores, "events").text, tg_count_at(scores, "first_event").text);
+    const json_int_t negatives = json_integer_value(json_object_get(scores, "negatives"));
+    printf("scores         %s test events from event %s on, ", tg_count_at(scores, "events").text,
+           tg_count_at(scores, "first_event").text);
+    if (negatives == 1)
+        printf("each with one negative\n");
+    else
+        printf(negatives ? "each with up to %s negatives\n" : "of %s classes\n",
+               tg_count_at(scores, negatives ? "negatives" : "classes").text);
     print_metrics("test", json_object_get(scores, "test"));
 }
 
 static tg_status summarize_scores(const char *path, json_t **summary)
 {
     tg_arena arena = {0};
-    tg_scores scores = {0};
+    tg_saved_scores saved = {0};
     tg_metrics m = {0};
-    tg_status status = tg_scores_read(path, &scores, &arena);
-    if (!status) status = tg_metrics_compute(&m, scores.logits, scores.events);
-    *summary = json_pack("{sI sI so}", "events", (json_int_t)scores.events, "first_event",
-                         (json_int_t)scores.first, "test", tg_metrics_json(&m));
+    tg_status status = tg_scores_read(path, &saved, &arena);
+    const tg_records records = {saved.records, saved.scores.events, saved.scores.stride};
+    if (!status && saved.classes) status = tg_metrics_of_classes(&m, records, saved.classes);
+    if (!status && saved.negatives == 1) status = tg_metrics_of_links(&m, records);
+    if (!status && saved.negatives > 1) tg_metrics_of_ranks(&m, records);
+    *summary = json_pack("{sI sI sI si so}", "events", (json_int_t)records.count, "first_event",
+                         (json_int_t)saved.scores.first_event, "negatives", (json_int_t)saved.negatives,
+                         "classes", saved.classes, "test", tg_metrics_json(&m));
     tg_arena_release(&arena);
     return status;
 }

@@ -184,3 +184,11 @@ void tg_route_wait(tg_route *route)
     const double since = tg_seconds();
     while (!tg_route_poll(route)) tg_comm_idle(route->channel->comm, since, "keys from the other ranks");
 }
+
+void tg_route_reply(const tg_route *route, tg_shipment *shipment, const void *served, void *arrived,
+                    size_t size)
+{
+    const tg_cargo cargo = {&route->theirs, &route->mine,
+                            (const char *)served + (size_t)route->theirs.own * size, arrived, size};
+    tg_shipment_begin(shipment, route->channel, &cargo);
+}

@@ -9,8 +9,8 @@ check_function_exists(_ZGVbN4v_expf TG_HAVE_LIBMVEC)
 function(tgpipe_kernels isa)
   set(target tgpipe_kernels_${isa})
   add_library(${target} OBJECT
-    kernels/attend.c kernels/gru.c kernels/norm.c kernels/optimize.c kernels/product.c kernels/rows.c
-    kernels/score.c kernels/table.c kernels/time.c)
+    kernels/aggregate.c kernels/attend.c kernels/elementwise.c kernels/gru.c kernels/norm.c kernels/optimize.c
+    kernels/product.c kernels/rows.c kernels/score.c kernels/table.c kernels/time.c kernels/weigh.c)
   target_link_libraries(${target} PRIVATE tgpipe_options tgpipe_libraries)
   target_compile_definitions(${target} PRIVATE TG_ISA=${isa} $<$<BOOL:${TG_HAVE_LIBMVEC}>:TG_HAVE_LIBMVEC>)
   # None of these lets the compiler reorder a sum or assume that there is no NaN.

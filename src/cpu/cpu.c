@@ -35,6 +35,9 @@ int64_t tg_kernel_scratch(const tg_op *op)
     case TG_OP_ENCODE:
     case TG_OP_ENCODE_GRAD: return 6 * (int64_t)first.columns;
     case TG_OP_COLUMN_SUM:
+    case TG_OP_ACTIVATE:
+    case TG_OP_ACTIVATE_GRAD:
+    case TG_OP_WEIGH:
     case TG_OP_NORM:
     case TG_OP_NORM_GRAD:
     case TG_OP_SCORE_GRAD:
@@ -183,6 +186,7 @@ tg_status tg_cpu_create(tg_backend **backend, int threads, bool baseline)
     cpu_backend *cpu = malloc(sizeof *cpu);
     if (!cpu) return tg_fail(TG_FAILED, "out of memory");
     *cpu = (cpu_backend){.backend = {.name = "cpu",
+                                     .host_threads = threads,
                                      .memory = {tg_host_allocator, tg_host_allocator, tg_host_allocator},
                                      .bucket = bucket,
                                      .prepare = prepare,

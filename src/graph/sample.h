@@ -52,6 +52,7 @@ typedef struct {
     int fanout;
     tg_sampling sampling;
     double window; /* how far back to look; may be infinite */
+    double newest; /* only events that are further back than this count */
     uint64_t key;
     uint32_t purpose;
 } tg_sample_job;

@@ -18,15 +18,15 @@ TG_SCALAR int64_t tg_entries_before(const tg_entry *entries, int64_t count, tg_t
     return low;
 }
 
-/* How many of `count` entries are more than the window before `time`. */
-TG_SCALAR int64_t tg_entries_expired(const tg_sample_job *job, const tg_entry *entries, int64_t count,
-                                     tg_time time)
+/* How many of `count` entries are more than `age` before `time`. */
+TG_SCALAR int64_t tg_entries_older(tg_clock clock, const tg_entry *entries, int64_t count, tg_time time,
+                                   double age)
 {
-    if (!count || tg_clock_gap(job->clock, time, entries[0].time) <= job->window) return 0;
+    if (!count || tg_clock_gap(clock, time, entries[0].time) <= age) return 0;
     int64_t low = 1;
     while (low < count) {
         const int64_t middle = low + (count - low) / 2;
-        if (tg_clock_gap(job->clock, time, entries[middle].time) > job->window)
+        if (tg_clock_gap(clock, time, entries[middle].time) > age)
             low = middle + 1;
         else
             count = middle;
@@ -59,8 +59,9 @@ TG_RANDOM void tg_sample_root(const tg_sample_job *job, tg_row root)
     const tg_query query = job->queries[root];
     const tg_span span = job->graph.spans[query.row];
     const tg_entry *entries = job->graph.entries + span.first;
-    const int64_t end = tg_entries_before(entries, span.count, query.time);
-    const int64_t begin = tg_entries_expired(job, entries, end, query.time);
+    int64_t end = tg_entries_before(entries, span.count, query.time);
+    if (job->newest > 0) end = tg_entries_older(job->clock, entries, end, query.time, job->newest);
+    const int64_t begin = tg_entries_older(job->clock, entries, end, query.time, job->window);
     const int64_t taken = tg_min(end - begin, job->fanout);
     tg_entry *result = job->neighbours + (int64_t)root * job->fanout;
 

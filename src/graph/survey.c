@@ -42,16 +42,6 @@ static void sample(tg_survey *survey)
     survey->sampled = backend->mark(backend, TG_QUEUE_PLAN);
 }
 
-static void answer(tg_survey *survey)
-{
-    tg_route *route = &survey->route;
-    const int64_t fanout = survey->job.fanout;
-    const tg_cargo cargo = {&route->theirs, &route->mine,
-                            (tg_entry *)survey->answers.host + route->theirs.own * fanout, survey->arrived,
-                            (size_t)fanout * sizeof(tg_entry)};
-    tg_shipment_begin(&survey->shipment, route->channel, &cargo);
-}
-
 bool tg_survey_poll(tg_survey *survey)
 {
     if (survey->state == TG_SURVEY_ASKING && tg_route_poll(&survey->route)) {
@@ -59,7 +49,8 @@ bool tg_survey_poll(tg_survey *survey)
         survey->state = TG_SURVEY_SAMPLING;
     }
     if (survey->state == TG_SURVEY_SAMPLING && survey->backend->reached(survey->backend, survey->sampled)) {
-        answer(survey);
+        tg_route_reply(&survey->route, &survey->shipment, survey->answers.host, survey->arrived,
+                       (size_t)survey->job.fanout * sizeof(tg_entry));
         survey->state = TG_SURVEY_ANSWERING;
     }
     if (survey->state == TG_SURVEY_ANSWERING && tg_shipment_poll(&survey->shipment))

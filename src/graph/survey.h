@@ -35,7 +35,6 @@ bool tg_survey_poll(tg_survey *survey);
 /* After the poll returned true: a root's `fanout` places. */
 static inline const tg_entry *tg_survey_neighbours(const tg_survey *survey, tg_row root)
 {
-    const int64_t place = survey->route.position[root], own = survey->route.mine.own;
-    return place < own ? (const tg_entry *)survey->answers.host + place * survey->job.fanout
-                       : survey->arrived + (place - own) * survey->job.fanout;
+    return tg_route_answer(&survey->route, survey->route.position[root], survey->answers.host,
+                           survey->arrived, (size_t)survey->job.fanout * sizeof(tg_entry));
 }

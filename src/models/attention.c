@@ -9,11 +9,11 @@ enum { ROW_ALIGNMENT = 4 };
 /* A Linear layer as one matrix [weight, bias, zeros], for inputs that end in a 1. The key's bias then enters
  * before the LeakyReLU, and the value's is scaled by the sum of the attention weights, with no op of their
  * own. */
-static tg_tensor augmented_linear(tg_model *model, const char *name, int inputs, int outputs)
+static tg_tensor augmented_linear(tg_model *model, const char *name, int inputs)
 {
     tg_net *net = &model->net;
     const tg_tensor all =
-        tg_net_parameters(net, name, outputs, (int)tg_round_up(inputs + 1, ROW_ALIGNMENT), true);
+        tg_net_parameters(net, name, model->settings.dim, (int)tg_round_up(inputs + 1, ROW_ALIGNMENT), true);
     char part[TG_NAME_SIZE];
     snprintf(part, sizeof part, "%s.weight", name);
     tg_net_name_weight(net, part, tg_columns(all, 0, inputs), false, TG_START_UNIFORM, inputs);
@@ -22,48 +22,63 @@ static tg_tensor augmented_linear(tg_model *model, const char *name, int inputs,
     return all;
 }
 
-/* Query[h, phi(0)], whose second half is the same for every target. */
-static tg_tensor query_of(tg_model *model, tg_tensor targets, tg_affine time)
+tg_tensor tg_attention_keys(tg_model *model, tg_tensor query, int inputs)
 {
-    tg_net *net = &model->net;
-    const int dim = model->settings.dim, width = targets.columns;
-    const tg_affine query = tg_weights_linear(model, "query", width + dim, dim);
-    const tg_tensor now = tg_net_encode(net, "phi_now", (tg_tensor){0}, time.weight, time.bias);
-    const tg_tensor offset =
-        tg_net_linear(net, "query_now", now, tg_columns(query.weight, width, dim), query.bias);
-    return tg_net_linear(net, "query", targets, tg_columns(query.weight, 0, width), offset);
+    const tg_tensor key = augmented_linear(model, "key", inputs);
+    return tg_net_by_heads(&model->net, "keyed", query, key, model->settings.heads, true);
 }
 
-tg_tensor tg_layer_attention(tg_model *model, int layer, tg_tensor rows)
+tg_tensor tg_attention_values(tg_model *model, tg_tensor keyed, const tg_part parts[TG_PARTS],
+                              tg_tensor target, tg_tensor subject)
 {
     tg_net *net = &model->net;
-    const tg_model_settings *settings = &model->settings;
-    const int dim = settings->dim, hop = settings->hops - 1 - layer;
-    const int inputs = rows.columns + settings->edge_dim + dim;
+    const int heads = model->settings.heads;
+    int inputs = 0;
+    for (int p = 0; p < TG_PARTS; p++) inputs += parts[p].table.columns;
+    const tg_tensor value = augmented_linear(model, "value", inputs);
+    const tg_tensor mix =
+        tg_net_attend(net, keyed, parts, target, subject, heads, net->frozen ? 0 : model->settings.dropout);
+    return tg_net_by_heads(net, "message", mix, value, heads, false);
+}
 
-    tg_net_scope(net, "layers.%d.", layer);
-    const tg_affine time = tg_weights_time(model),
-                    out = tg_weights_linear(model, "out", dim + rows.columns, dim);
-    const tg_tensor key = augmented_linear(model, "key", inputs, dim);
-    const tg_tensor value = augmented_linear(model, "value", inputs, dim);
-    const tg_tensor gain = tg_weights_named(model, "norm.weight", 0, dim, TG_START_ONE, 0);
-    const tg_tensor bias = tg_weights_named(model, "norm.bias", 0, dim, TG_START_ZERO, 0);
+/* Query[h, phi(0)], whose second half is the same for every target. Without h, it is that one row. */
+static tg_tensor query_of(tg_model *model, tg_tensor own, tg_affine time)
+{
+    tg_net *net = &model->net;
+    const int width = own.columns, span = time.weight.columns;
+    const tg_affine query = tg_weights_linear(model, "query", width + span, model->settings.dim);
+    tg_tensor offset = query.bias;
+    if (span) {
+        const tg_tensor now = tg_net_encode(net, "phi_now", (tg_tensor){0}, time.weight, time.bias);
+        offset = tg_net_linear(net, "query_now", now, tg_columns(query.weight, width, span), query.bias);
+    }
+    return width ? tg_net_linear(net, "query", own, tg_columns(query.weight, 0, width), offset) : offset;
+}
 
-    const tg_tensor targets = tg_leading(rows, TG_DIM_PAIRS + hop);
-    const tg_tensor subject = tg_net_port(net, "subject", TG_PORT_SUBJECT, targets.dim, 1, sizeof(uint64_t));
-    const tg_tensor age = tg_net_port(net, "age", TG_PORT_AGE + hop, TG_DIM_EDGES + hop, 1, sizeof(double));
+tg_tensor tg_layer_attention(tg_model *model, const tg_block *block)
+{
+    tg_net *net = &model->net;
+    const tg_model_settings *s = &model->settings;
+    const tg_affine time = tg_has(s, TG_ENCODES_TIME) ? tg_weights_time(model) : (tg_affine){0};
+    const tg_tensor own = tg_block_own(model, block, block->rows);
 
-    const tg_tensor keyed =
-        tg_net_by_heads(net, "keyed", query_of(model, targets, time), key, TG_HEADS, true);
-    tg_part parts[TG_PARTS] = {{rows, tg_input_map(model, TG_MAP_NEIGHBOUR + hop)}};
+    tg_tensor keyed =
+        tg_attention_keys(model, query_of(model, own, time), own.columns + s->edge_dim + time.weight.columns);
+    if (!own.array) keyed = tg_net_repeat(net, "keyed_each", keyed, block->targets);
+
+    tg_part parts[TG_PARTS] = {{block->rows, block->other}};
     parts[1].table = tg_input_edge_features(model);
-    if (settings->edge_dim) parts[1].index = tg_input_map(model, TG_MAP_EDGE_EVENT + hop);
-    parts[2].table = tg_net_encode(net, "phi", age, time.weight, time.bias);
-    const tg_tensor mix = tg_net_attend(net, keyed, parts, tg_input_map(model, TG_MAP_TARGET + hop), subject,
-                                        TG_HEADS, settings->dropout);
+    parts[1].index = tg_input_map(model, TG_MAP_EDGE_EVENT + block->number);
+    if (time.weight.array) {
+        const tg_tensor age =
+            tg_net_port(net, "age", TG_PORT_AGE + block->number, block->target.dim, 1, sizeof(double));
+        parts[2].table = tg_net_encode(net, "phi", age, time.weight, time.bias);
+    }
+    const tg_tensor subject = tg_input_subjects(model, block->snapshot, block->targets);
+    const tg_tensor message = tg_attention_values(model, keyed, parts, block->target, subject);
 
-    const tg_tensor message = tg_net_by_heads(net, "message", mix, value, TG_HEADS, false);
-    const tg_tensor merged = tg_net_linear(net, "out", message, tg_columns(out.weight, 0, dim), out.bias);
-    tg_net_linear_add(net, merged, targets, tg_columns(out.weight, dim, rows.columns));
-    return tg_net_norm(net, merged, gain, bias, subject, settings->dropout);
+    const tg_affine out = tg_weights_linear(model, "out", s->dim + own.columns, s->dim);
+    const tg_tensor merged = tg_net_linear(net, "out", message, tg_columns(out.weight, 0, s->dim), out.bias);
+    if (own.array) tg_net_linear_add(net, merged, own, tg_columns(out.weight, s->dim, own.columns));
+    return tg_layer_activation_and_norm(model, merged, block->snapshot);
 }

@@ -1,57 +1,77 @@
 /* What a step offers a model: the contract between the models and the planner.
  *
- * A *pair* is a distinct (node, time). Level 0 holds the pairs of the step's roots, and level h + 1 holds
- * level h followed by the new pairs among its sampled neighbours, so each level is a prefix of the next. Hop
- * h's *edges* run from the pairs of level h, in order, to those of level h + 1.
+ * A step has *events*, each a source and a time with a fixed number of *candidates*, of which the first is
+ * the destination. A *pair* is a distinct (node, time). The *roots* are the pairs of sources and candidates.
+ *
+ * Each snapshot has its own levels of pairs. Level 0 holds the roots, and level h + 1 holds level h followed
+ * by the new pairs among its sampled neighbours, so each level is a prefix of the next. The *edges* of a
+ * block run from the pairs of level h, in order, to those of level h + 1. Without a memory, the last hop's
+ * neighbours bring only their nodes' features, so its edges run straight to the nodes and there is no last
+ * level.
  *
  * A backend may ask for padding. A padded row has finite values and no gradient. */
 #pragma once
 
+#include "graph/pair_features.h"
+#include "models/settings.h"
 #include "nn/net.h"
-
-enum { TG_MAX_HOPS = 4, TG_CANDIDATES = 2 /* per event: its destination, then its negative */ };
 
 enum {
     TG_DIM_EVENTS = TG_DIM_FIXED + 1, /* this rank's part of the step */
     TG_DIM_CANDIDATES,
-    TG_DIM_NODES,       /* distinct, among all pairs */
-    TG_DIM_FEATURED,    /* distinct events whose features are read */
-    TG_DIM_WRITES,      /* nodes whose memory this rank's events write */
-    TG_DIM_PEERS,       /* distinct nodes whose memory mitigates another's staleness */
-    TG_DIM_PEER_PLACES, /* TG_SIMILAR_NODES for each node */
-    TG_DIM_PAIRS,       /* plus the level */
-    TG_DIM_EDGES = TG_DIM_PAIRS + TG_MAX_HOPS + 1, /* plus the hop */
-    TG_DIMS = TG_DIM_EDGES + TG_MAX_HOPS
+    TG_DIM_NODES,        /* distinct, among all pairs and neighbours */
+    TG_DIM_FEATURED,     /* distinct events whose features are read */
+    TG_DIM_WRITES,       /* what this rank's events write to memory */
+    TG_DIM_PEERS,        /* distinct nodes whose memory mitigates another's staleness */
+    TG_DIM_PEER_PLACES,  /* TG_SIMILAR_NODES for each node */
+    TG_DIM_SLOTS,        /* a mailbox's worth for each root */
+    TG_DIM_MEMORY_PARTS, /* for each node: its own write, then its mailbox's slots */
+    TG_DIM_ROOTS,
+    TG_DIM_REACHED,                                /* plus the block: the level after it */
+    TG_DIM_EDGES = TG_DIM_REACHED + TG_MAX_BLOCKS, /* plus the block */
+    TG_DIMS = TG_DIM_EDGES + TG_MAX_BLOCKS
 };
 
 typedef enum {
-    TG_MAP_SOURCE,        /* events to level 0 */
-    TG_MAP_CANDIDATE,     /* candidates to level 0 */
-    TG_MAP_NODE,          /* the last level to nodes */
-    TG_MAP_WRITER,        /* writes to level 0: the node that is written, at its last event */
-    TG_MAP_PARTNER,       /* writes to level 0: that event's other end */
+    TG_MAP_SOURCE,        /* events to roots */
+    TG_MAP_CANDIDATE,     /* candidates to roots */
+    TG_MAP_ASKER,         /* candidates to roots: their event's source */
+    TG_MAP_WRITER,        /* writes to roots: whose state it is */
+    TG_MAP_PARTNER,       /* writes to roots: that event's other end */
     TG_MAP_WRITE_EVENT,   /* writes to featured events */
+    TG_MAP_OWN_EVENT,     /* events to featured events */
+    TG_MAP_PAIR_EVENT,    /* candidates to featured events: their latest with the source */
+    TG_MAP_ASKER_EVENT,   /* candidates to featured events: the source's latest */
     TG_MAP_NODE_FEATURES, /* nodes to the rows of their features, whose order is the cache's affair */
     TG_MAP_PEER,          /* peer places to peers */
-    /* Each plus the hop: edges to their level, to the next level, and to featured events. */
-    TG_MAP_TARGET,
-    TG_MAP_NEIGHBOUR = TG_MAP_TARGET + TG_MAX_HOPS,
-    TG_MAP_EDGE_EVENT = TG_MAP_NEIGHBOUR + TG_MAX_HOPS,
-    TG_MAPS = TG_MAP_EDGE_EVENT + TG_MAX_HOPS
+    TG_MAP_SLOT,          /* slots to memory parts */
+    TG_MAP_SLOT_ROOT,     /* slots to roots */
+    TG_MAP_NODE,          /* plus the snapshot: its last level to nodes */
+    /* Each plus the block: edges to their targets, to their neighbours, and to featured events. */
+    TG_MAP_TARGET = TG_MAP_NODE + TG_MAX_BLOCKS,
+    TG_MAP_NEIGHBOUR = TG_MAP_TARGET + TG_MAX_BLOCKS,
+    TG_MAP_EDGE_EVENT = TG_MAP_NEIGHBOUR + TG_MAX_BLOCKS,
+    TG_MAPS = TG_MAP_EDGE_EVENT + TG_MAX_BLOCKS
 } tg_map_name;
 
 enum {
     TG_PORT_STEP,
-    TG_PORT_TIME,          /* tg_time per pair */
-    TG_PORT_SUBJECT,       /* uint64 per pair, for random draws */
+    TG_PORT_TIME,          /* tg_time per pair, with a memory */
+    TG_PORT_NODE,          /* tg_node per node */
+    TG_PORT_EVENT,         /* tg_event per event */
+    TG_PORT_CLASS,         /* tg_row per event; TG_NO_ROW without a label */
+    TG_PORT_CLASS_WEIGHT,  /* per event */
+    TG_PORT_HISTORY,       /* per candidate: what graph/pair_features.h says of it and its source */
     TG_PORT_NODE_FEATURES, /* packed, per node */
     TG_PORT_EDGE_FEATURES, /* packed, per featured event */
     TG_PORT_MEMORY,        /* per node */
     TG_PORT_PEER_MEMORY,   /* per peer */
     TG_PORT_WRITES,        /* a result: the new memory, per write */
-    TG_PORT_LOGITS,        /* a result, per candidate */
-    TG_PORT_AGE,           /* plus the hop: double per edge, the target's time minus the event's */
-    TG_PORT_MAPS = TG_PORT_AGE + TG_MAX_HOPS,
+    TG_PORT_OUTPUTS,       /* a result: what the tg_task says */
+    TG_PORT_SUBJECT,       /* plus the snapshot: uint64 per pair, for random draws */
+    /* Plus the block: double per edge, the target's time minus the event's. */
+    TG_PORT_AGE = TG_PORT_SUBJECT + TG_MAX_BLOCKS,
+    TG_PORT_MAPS = TG_PORT_AGE + TG_MAX_BLOCKS,
     TG_PORTS = TG_PORT_MAPS + TG_MAPS * TG_MAP_PORTS
 };
 
@@ -60,9 +80,33 @@ static inline int tg_map_port(int map)
     return TG_PORT_MAPS + map * TG_MAP_PORTS;
 }
 
-/* The dims that a map runs between, with `hops` hops. */
+static inline int tg_block_of(const tg_model_settings *model, int snapshot, int hop)
+{
+    return snapshot * model->hops + hop;
+}
+
+/* The number of the last level. */
+static inline int tg_last_level(const tg_model_settings *model)
+{
+    return model->hops && !tg_has(model, TG_HAS_MEMORY) ? model->hops - 1 : model->hops;
+}
+
+/* The dim of a level's pairs, or of the nodes for the one after the last. */
+static inline int tg_level_dim(const tg_model_settings *model, int snapshot, int level)
+{
+    if (level > tg_last_level(model)) return TG_DIM_NODES;
+    return level ? TG_DIM_REACHED + tg_block_of(model, snapshot, level - 1) : TG_DIM_ROOTS;
+}
+
+/* The dims that a map runs between. Both are TG_DIM_FIXED if the model has no such map. */
 typedef struct {
     int from, to;
 } tg_map_dims;
 
-tg_map_dims tg_map_dims_of(int map, int hops);
+tg_map_dims tg_map_dims_of(int map, const tg_model_settings *model);
+
+/* How many floats TG_PORT_OUTPUTS has for an event with so many candidates. */
+int tg_outputs_per_event(const tg_model_settings *model, int candidates);
+
+/* The columns of TG_PORT_HISTORY: none if the model doesn't read it. */
+int tg_history_width(const tg_model_settings *model);

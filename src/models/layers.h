@@ -3,26 +3,68 @@
 
 #include "models/model.h"
 
-extern const tg_model_kind tg_tgn;
+extern const tg_model_kind tg_tgn, tg_jodie, tg_apan, tg_tgat, tg_dysat, tg_graphsage, tg_gat, tg_pair,
+    tg_edgebank;
 
 /* ---- The memory ---- */
 
-/* s~ for every pair: a GRU cell on [mail, time encoding] and the stored state. Gives the model a memory. */
-tg_tensor tg_layer_gru_updater(tg_model *model);
+/* Views of what a part of memory holds. */
+typedef struct {
+    tg_tensor state, mail, time;
+} tg_memory;
 
-/* Writes the memory of the step's endpoints from s~. Call it before anything that the write doesn't need. */
+tg_memory tg_memory_in(const tg_model *model, tg_tensor parts);
+
+/* Gives the model a memory, and returns each node's own part. Begins the scope "updater.". */
+tg_memory tg_layer_read_memory(tg_model *model);
+
+/* s~ for every pair: a GRU cell, or a tanh RNN cell, on [mail, time encoding] and the stored state. */
+tg_tensor tg_layer_gru_updater(tg_model *model, tg_memory memory);
+tg_tensor tg_layer_rnn_updater(tg_model *model, tg_memory memory);
+
+/* Writes the step's part of the memory from s~. Call it before anything that the write doesn't need. */
 void tg_layer_write_memory(tg_model *model, tg_tensor state);
 
 /* Adds each pair's node features to its row, projected unless they are as wide. */
 void tg_layer_add_node_features(tg_model *model, tg_tensor rows);
 
-/* ---- Embeddings and scores ---- */
+/* ---- Layers over neighbours ---- */
 
-/* Layer number `layer` of temporal attention, from the rows of one level to those of the level before. */
-tg_tensor tg_layer_attention(tg_model *model, int layer, tg_tensor rows);
+/* What layer number `layer` of a snapshot works on: the first takes the last hop. */
+typedef struct {
+    int snapshot, layer, number;
+    bool last;
+    int targets;             /* their dim */
+    tg_tensor rows;          /* of neighbours and targets; left out if there are no node features */
+    tg_tensor target, other; /* maps from the edges */
+} tg_block;
 
-/* Ends the model: Out(ReLU(Source z_u + Destination z_v)) for each event and candidate. */
-void tg_layer_link_score(tg_model *model, tg_tensor embeddings);
+/* The targets' own rows of something that has the rows of the block's. */
+tg_tensor tg_block_own(tg_model *model, const tg_block *block, tg_tensor rows);
+
+/* Runs a layer for each hop, in the scope "layers.N." or "snapshots.S.N.". The first takes `rows`, which are
+ * the last level's, or the node features if they are left out. */
+typedef tg_tensor tg_layer(tg_model *model, const tg_block *block);
+tg_tensor tg_layer_stack(tg_model *model, tg_layer *layer, int snapshot, tg_tensor rows);
+
+/* Temporal attention. */
+tg_layer tg_layer_attention;
+
+/* Multi-head attention to the edges of `parts`, by way of the weights key and value. `keyed` is the result of
+ * tg_attention_keys. */
+tg_tensor tg_attention_keys(tg_model *model, tg_tensor query, int inputs);
+tg_tensor tg_attention_values(tg_model *model, tg_tensor keyed, const tg_part parts[TG_PARTS],
+                              tg_tensor target, tg_tensor subject);
+
+/* The sum over the settings' aggregators of a Linear layer of each, added to `y`. */
+void tg_layer_add_aggregates(tg_model *model, const tg_block *block, tg_tensor y);
+
+/* ---- Heads, which end a model ---- */
+
+void tg_head_link(tg_model *model, tg_tensor embeddings);
+void tg_head_pair_history(tg_model *model, tg_tensor logits, bool added); /* the part of that */
+void tg_head_classifier(tg_model *model, tg_tensor embeddings);
+void tg_head_embedding(tg_model *model, tg_tensor embeddings);
 
 /* ---- Parts of layers ---- */
 
@@ -34,14 +76,32 @@ typedef struct {
 tg_affine tg_weights_linear(tg_model *model, const char *name, int inputs, int outputs);
 tg_affine tg_weights_time(tg_model *model);
 
+/* The weights of PyTorch's recurrent cells, with `gates` blocks of `width`. */
+typedef struct {
+    tg_affine input, state;
+} tg_cell;
+tg_cell tg_weights_cell(tg_model *model, const char *name, int inputs, int width, int gates);
+
 /* One named matrix, or a vector if it has no `rows`. */
 tg_tensor tg_weights_named(tg_model *model, const char *name, int rows, int columns, tg_start start,
                            int fan_in);
 
+tg_tensor tg_layer_linear(tg_model *model, const char *name, tg_tensor x, int outputs);
+
+/* The settings' normalisation, if any, with the weights norm.weight and norm.bias. */
+tg_tensor tg_layer_norm(tg_model *model, tg_tensor x);
+
+/* The settings' dropout and activation, for rows of a snapshot's pairs; and those with the normalisation. */
+tg_tensor tg_layer_activation(tg_model *model, tg_tensor x, int snapshot);
+tg_tensor tg_layer_activation_and_norm(tg_model *model, tg_tensor x, int snapshot);
+
+/* Left out if the model has no such map. */
 tg_tensor tg_input_map(tg_model *model, int map);
 
-/* Left out on data without them. */
-tg_tensor tg_input_edge_features(tg_model *model);
+/* Of the leading pairs of a snapshot, as many as `dim` counts. */
+tg_tensor tg_input_subjects(tg_model *model, int snapshot, int dim);
+tg_tensor tg_input_times(tg_model *model, int dim); /* with a memory */
 
-/* Per node, on data that has them. */
+/* Per featured event, and per node. Left out where there are none. */
+tg_tensor tg_input_edge_features(tg_model *model);
 tg_tensor tg_input_node_features(tg_model *model);

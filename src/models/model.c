@@ -1,28 +1,29 @@
 #include "models/layers.h"
 
-const char *const tg_model_names[] = {"tgn", NULL};
-const tg_model_kind *const tg_model_kinds[] = {&tg_tgn};
+const char *const tg_model_names[] = {"tgn",       "jodie", "apan", "tgat",     "dysat",
+                                      "graphsage", "gat",   "pair", "edgebank", NULL};
+const tg_model_kind *const tg_model_kinds[] = {&tg_tgn,       &tg_jodie, &tg_apan, &tg_tgat,    &tg_dysat,
+                                               &tg_graphsage, &tg_gat,   &tg_pair, &tg_edgebank};
+
+const char *const tg_task_names[] = {"link", "node", "event", NULL};
+const char *const tg_loss_names[] = {"bce", "softmax", "both", NULL};
+const char *const tg_norm_names[] = {"layer", "rms", "none", NULL};
+const char *const tg_aggregator_names[] = {"sum", "mean", "gcn", "max", "min", "std", "pool", "lstm", NULL};
+const char *const tg_activation_names[] = {"relu", "leaky-relu", "elu",     "gelu",
+                                           "silu", "tanh",       "sigmoid", NULL};
 
 void tg_model_build(tg_model *model, const tg_model_kind *kind, const tg_model_settings *settings)
 {
+    tg_net *net = &model->net;
     model->settings = *settings;
-    tg_net_begin(&model->net, TG_PORT_STEP);
-    kind->build(model);
-}
-
-tg_map_dims tg_map_dims_of(int map, int hops)
-{
-    const int hop = (map - TG_MAP_TARGET) % TG_MAX_HOPS;
-    if (map >= TG_MAP_EDGE_EVENT) return (tg_map_dims){TG_DIM_EDGES + hop, TG_DIM_FEATURED};
-    if (map >= TG_MAP_NEIGHBOUR) return (tg_map_dims){TG_DIM_EDGES + hop, TG_DIM_PAIRS + hop + 1};
-    if (map >= TG_MAP_TARGET) return (tg_map_dims){TG_DIM_EDGES + hop, TG_DIM_PAIRS + hop};
-    switch (map) {
-    case TG_MAP_SOURCE: return (tg_map_dims){TG_DIM_EVENTS, TG_DIM_PAIRS};
-    case TG_MAP_CANDIDATE: return (tg_map_dims){TG_DIM_CANDIDATES, TG_DIM_PAIRS};
-    case TG_MAP_NODE: return (tg_map_dims){TG_DIM_PAIRS + hops, TG_DIM_NODES};
-    case TG_MAP_WRITE_EVENT: return (tg_map_dims){TG_DIM_WRITES, TG_DIM_FEATURED};
-    case TG_MAP_NODE_FEATURES: return (tg_map_dims){TG_DIM_NODES, TG_DIM_NODES};
-    case TG_MAP_PEER: return (tg_map_dims){TG_DIM_PEER_PLACES, TG_DIM_PEERS};
-    default: return (tg_map_dims){TG_DIM_WRITES, TG_DIM_PAIRS};
-    }
+    tg_net_begin(net, TG_PORT_STEP);
+    net->frozen = settings->frozen;
+    const tg_tensor embeddings = kind->embed ? kind->embed(model) : (tg_tensor){0};
+    net->frozen = false;
+    if (settings->task == TG_TASK_LINK)
+        tg_head_link(model, embeddings);
+    else if (settings->task == TG_TASK_EMBED)
+        tg_head_embedding(model, embeddings);
+    else
+        tg_head_classifier(model, embeddings);
 }

@@ -1,42 +1,40 @@
 /* The models, by name. */
 #pragma once
 
-#include "graph/sample.h"
 #include "models/inputs.h"
 
-enum { TG_HEADS = 2 };
-
+/* What a step writes to a node is a *part*: a mail, which begins with the writer's state, and then its time.
+ * A node's memory is one row of floats: its own latest part, and after it any mailbox's slots, a part each.
+ * With a mailbox, the last column of the first part holds the slot that the next mail takes. */
 typedef struct {
-    int dim;
-    int hops, fanout[TG_MAX_HOPS];
-    float dropout;
-    bool learned_time, mitigate;
-    int edge_dim, node_dim;
-    tg_element edge_element, node_element;
-} tg_model_settings;
-
-/* A node's memory is one row of floats: its mail, which begins with its state, and then its time. */
-typedef struct {
-    int state_width, mail_width, time_column, width;
+    int state_width, mail_width, time_column, part_width;
+    int slots, width; /* the width is 0 without a memory */
 } tg_memory_shape;
 
 typedef struct {
     tg_model_settings settings;
     tg_memory_shape memory;
     tg_net net;
-    tg_tensor edge_features; /* once a layer has asked for them */
+    tg_tensor edge_features, node_features; /* once a layer has asked for them */
 } tg_model;
 
 typedef struct {
-    void (*build)(tg_model *model);
-    const char *fanout; /* the defaults */
+    tg_tensor (*embed)(tg_model *model); /* gives a row for each root; may be NULL */
+    unsigned traits;
+    /* The defaults. A dim, a rate or a count of negatives that is 0 is the usual one. */
+    const char *fanout;
     tg_sampling sampling;
-    int batch_size;
+    double window;
+    double rate;
+    int batch_size, dim, heads, negatives;
+    tg_loss loss;
+    tg_activation activation;
+    tg_norm norm;
 } tg_model_kind;
 
 /* In the same order; the names end with NULL. */
 extern const char *const tg_model_names[];
 extern const tg_model_kind *const tg_model_kinds[];
 
-/* Builds the graph in zeroed memory. */
+/* Builds the graph in zeroed memory: the kind's embeddings, and the head of the settings' task. */
 void tg_model_build(tg_model *model, const tg_model_kind *kind, const tg_model_settings *settings);

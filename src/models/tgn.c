@@ -2,13 +2,17 @@
  * train: attention over rows of updated memory plus node features. */
 #include "models/layers.h"
 
-static void build(tg_model *model)
+static tg_tensor embed(tg_model *model)
 {
-    tg_tensor rows = tg_layer_gru_updater(model);
+    const tg_tensor rows = tg_layer_gru_updater(model, tg_layer_read_memory(model));
     tg_layer_write_memory(model, rows);
     tg_layer_add_node_features(model, rows);
-    for (int layer = 0; layer < model->settings.hops; layer++) rows = tg_layer_attention(model, layer, rows);
-    tg_layer_link_score(model, rows);
+    return tg_layer_stack(model, tg_layer_attention, 0, rows);
 }
 
-const tg_model_kind tg_tgn = {.build = build, .fanout = "10", .sampling = TG_RECENT, .batch_size = 600};
+const tg_model_kind tg_tgn = {.embed = embed,
+                              .traits = TG_ATTENDS | TG_HAS_MEMORY | TG_ENCODES_TIME,
+                              .fanout = "10",
+                              .sampling = TG_RECENT,
+                              .batch_size = 600,
+                              .heads = 2};

@@ -31,6 +31,8 @@ struct tg_backend {
     const char *name;      /* "cpu" or "cuda" */
     char description[160]; /* of the hardware, for the log */
 
+    int host_threads; /* that this rank may keep busy */
+
     /* Whether work runs later, on a device whose memory the host can't touch. */
     bool separate;
 
@@ -49,7 +51,7 @@ struct tg_backend {
     void (*run)(tg_backend *backend, const tg_op *ops, int count);
     void (*replay)(tg_backend *backend, const tg_op *ops, int count);
 
-    /* Queues a GATHER or a SCATTER on TG_QUEUE_MOVE. */
+    /* Queues a GATHER, a SCATTER or a POST on TG_QUEUE_MOVE. */
     void (*move)(tg_backend *backend, const tg_op *op);
 
     /* Queues sampling on TG_QUEUE_PLAN. */

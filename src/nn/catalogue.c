@@ -73,7 +73,7 @@ void tg_catalogue_list(tg_catalogue *c, const tg_net *net)
     }
     for (int i = 1; i < net->array_count; i++) {
         const tg_array *array = &net->arrays[i];
-        if ((array->storage == TG_STORED_SCRATCH && !is_gradient(array)) || i == net->logits.array)
+        if ((array->storage == TG_STORED_SCRATCH && !is_gradient(array)) || i == net->objective.logits.array)
             add_result(c, net, array);
     }
 }

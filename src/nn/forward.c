@@ -27,7 +27,7 @@ static void set_dropout(tg_net *net, tg_op *op, float dropout)
 
 static tg_tensor gather(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor map, bool accumulate)
 {
-    assert(y.columns == x.columns && maps(net, map, y, x));
+    assert(y.columns == x.columns && (map.array ? maps(net, map, y, x) : y.dim == x.dim || !x.stride));
     tg_op *op = tg_net_add_op(net, TG_OP_GATHER);
     op->rows = (tg_rows_args){y, x, map};
     op->accumulate = accumulate;
@@ -47,6 +47,37 @@ void tg_net_gather_into(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor map)
 void tg_net_gather_add(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor map)
 {
     gather(net, y, x, map, true);
+}
+
+static tg_tensor for_rows_of(tg_tensor y, tg_tensor x)
+{
+    assert(x.dim == y.dim || x.rows == 1);
+    if (x.dim != y.dim) x.stride = 0;
+    return x;
+}
+
+void tg_net_add(tg_net *net, tg_tensor y, tg_tensor x)
+{
+    gather(net, y, for_rows_of(y, x), (tg_tensor){0}, true);
+}
+
+tg_tensor tg_net_repeat(tg_net *net, const char *name, tg_tensor x, int dim)
+{
+    const tg_tensor y = tg_net_scratch(net, name, (tg_tensor){.dim = (int16_t)dim}, x.columns);
+    return gather(net, y, for_rows_of(y, x), (tg_tensor){0}, false);
+}
+
+tg_tensor tg_net_zeros(tg_net *net, const char *name, int dim, int columns)
+{
+    const tg_tensor y = tg_net_scratch(net, name, (tg_tensor){.dim = (int16_t)dim}, columns);
+    return tg_net_add_op(net, TG_OP_ZERO)->rows.y = y;
+}
+
+tg_tensor tg_net_random_rows(tg_net *net, const char *name, tg_tensor subject, int columns)
+{
+    const tg_tensor y = tg_net_scratch(net, name, subject, columns);
+    tg_net_add_op(net, TG_OP_RANDOM_ROWS)->rows = (tg_rows_args){.y = y, .x = subject};
+    return y;
 }
 
 static tg_op *product(tg_net *net, tg_product_args args, int heads, bool transposed)
@@ -69,6 +100,11 @@ tg_tensor tg_net_linear(tg_net *net, const char *name, tg_tensor x, tg_tensor we
     const tg_tensor y = tg_net_scratch(net, name, x, weight.rows);
     product(net, (tg_product_args){y, x, weight, bias}, 1, false);
     return y;
+}
+
+void tg_net_linear_into(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor weight, tg_tensor bias)
+{
+    product(net, (tg_product_args){y, x, weight, bias}, 1, false);
 }
 
 void tg_net_linear_add(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor weight)
@@ -106,14 +142,26 @@ tg_tensor tg_net_mitigate(tg_net *net, tg_mitigate_args args, int places)
     return finish(net, op);
 }
 
-tg_tensor tg_net_idle(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map)
+static tg_op *idle(tg_net *net, tg_op_kind kind, tg_tensor time, tg_tensor since, tg_tensor map)
 {
-    assert(maps(net, map, time, since));
-    const tg_tensor gap = tg_net_scratch(net, "idle", time, 1);
-    net->arrays[gap.array].item_size = sizeof(double);
-    tg_op *op = tg_net_add_op(net, TG_OP_IDLE);
+    assert(tg_net_starts(net, map).dim == since.dim);
+    const tg_tensor gap = tg_net_scratch(net, tg_op_name(kind), map, 1);
+    tg_op *op = tg_net_add_op(net, kind);
     op->idle = (tg_idle_args){gap, time, since, map, net->step};
-    return finish(net, op);
+    return op;
+}
+
+tg_tensor tg_net_idle(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map, int repeats)
+{
+    tg_op *op = idle(net, TG_OP_IDLE, time, since, map);
+    net->arrays[op->idle.gap.array].item_size = sizeof(double);
+    op->heads = repeats;
+    return op->idle.gap;
+}
+
+tg_tensor tg_net_idle_share(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map)
+{
+    return idle(net, TG_OP_IDLE_SHARE, time, since, map)->idle.gap;
 }
 
 tg_tensor tg_net_encode(tg_net *net, const char *name, tg_tensor gap, tg_tensor weight, tg_tensor bias)
@@ -166,25 +214,109 @@ tg_tensor tg_net_attend(tg_net *net, tg_tensor query, const tg_part parts[TG_PAR
     return finish(net, op);
 }
 
-tg_tensor tg_net_norm(tg_net *net, tg_tensor x, tg_tensor gain, tg_tensor bias, tg_tensor subject,
-                      float dropout)
+tg_tensor tg_net_aggregate(tg_net *net, tg_reduction kind, tg_tensor table, tg_tensor own, tg_tensor target,
+                           tg_tensor other)
 {
-    assert(gain.columns == x.columns && bias.columns == x.columns);
+    assert(maps(net, other, target, table) && (kind == TG_REDUCE_WITH_OWN) == (own.array > 0));
+    tg_aggregate_args args = {
+        .table = table, .own = own, .starts = tg_net_starts(net, target), .index = other, .target = target};
+    args.y = tg_net_scratch(net, "aggregate", args.starts, table.columns);
+    if (kind >= TG_REDUCE_MAX) args.saved = tg_net_scratch(net, "aggregate_saved", args.y, table.columns);
+    tg_op *op = tg_net_add_op(net, TG_OP_AGGREGATE);
+    op->aggregate = args;
+    op->variant = kind;
+    return finish(net, op);
+}
+
+tg_tensor tg_net_lstm(tg_net *net, tg_tensor input, tg_tensor hidden, tg_tensor before, tg_tensor target,
+                      int place)
+{
+    assert(maps(net, target, input, before) && hidden.dim == before.dim);
+    assert(input.columns == 2 * before.columns && hidden.columns == input.columns);
+    const tg_tensor y = tg_net_scratch(net, "lstm", before, before.columns);
+    tg_op *op = tg_net_add_op(net, TG_OP_LSTM);
+    op->lstm = (tg_lstm_args){y, input, hidden, before, tg_net_starts(net, target)};
+    op->variant = place;
+    return finish(net, op);
+}
+
+tg_tensor tg_net_weigh(tg_net *net, tg_weigh_args args, tg_tensor target)
+{
+    const int heads = args.own.columns;
+    assert(maps(net, target, args.index, args.own) && maps(net, args.index, target, args.table));
+    assert(args.other.dim == args.table.dim && args.other.columns == heads &&
+           args.table.columns % heads == 0);
+    args.y = tg_net_scratch(net, "weighed", args.own, args.table.columns);
+    args.saved = tg_net_scratch(net, "attention", target, 2 * heads);
+    args.starts = tg_net_starts(net, target);
+    args.target = target;
+    tg_op *op = tg_net_add_op(net, TG_OP_WEIGH);
+    op->weigh = args;
+    op->heads = heads;
+    return finish(net, op);
+}
+
+tg_tensor tg_net_activate(tg_net *net, tg_tensor x, tg_activation kind, tg_tensor subject, float dropout)
+{
+    assert(dropout == 0 || subject.dim == x.dim);
+    const tg_tensor y = tg_net_scratch(net, "active", x, x.columns);
+    tg_op *op = tg_net_add_op(net, TG_OP_ACTIVATE);
+    op->activate = (tg_activate_args){.y = y, .x = x, .subject = subject, .step = net->step};
+    op->variant = kind;
+    set_dropout(net, op, dropout);
+    return finish(net, op);
+}
+
+tg_tensor tg_net_multiply(tg_net *net, const char *name, tg_tensor left, tg_tensor right, int added)
+{
+    assert(left.dim == right.dim && left.columns == right.columns);
+    const tg_tensor y = tg_net_scratch(net, name, left, left.columns);
+    tg_op *op = tg_net_add_op(net, TG_OP_MULTIPLY);
+    op->multiply = (tg_multiply_args){y, left, right};
+    op->variant = added;
+    return finish(net, op);
+}
+
+static tg_op *norm(tg_net *net, tg_tensor x, tg_tensor gain, tg_tensor bias)
+{
+    assert(gain.columns == x.columns && (!bias.array || bias.columns == x.columns));
     const tg_tensor y = tg_net_scratch(net, "normalised", x, x.columns);
-    const tg_tensor active = tg_net_scratch(net, "active", x, x.columns);
     tg_op *op = tg_net_add_op(net, TG_OP_NORM);
-    op->norm = (tg_norm_args){y, active, x, gain, bias, subject, net->step};
+    op->norm = (tg_norm_args){.y = y, .x = x, .gain = gain, .bias = bias, .step = net->step};
+    return op;
+}
+
+tg_tensor tg_net_norm(tg_net *net, tg_tensor x, tg_tensor gain, tg_tensor bias)
+{
+    tg_op *op = norm(net, x, gain, bias);
+    op->variant = TG_NORM_ALONE;
+    return finish(net, op);
+}
+
+tg_tensor tg_net_relu_norm(tg_net *net, tg_tensor x, tg_tensor gain, tg_tensor bias, tg_tensor subject,
+                           float dropout)
+{
+    tg_op *op = norm(net, x, gain, bias);
+    op->norm.active = tg_net_scratch(net, "active", x, x.columns);
+    op->norm.subject = subject;
     set_dropout(net, op, dropout);
     return finish(net, op);
 }
 
 void tg_net_score(tg_net *net, tg_tensor logits, tg_tensor source, tg_tensor candidate, tg_tensor weight,
-                  tg_tensor bias, int candidates)
+                  tg_tensor bias)
 {
     assert(logits.dim == candidate.dim && source.columns == weight.columns &&
            candidate.columns == weight.columns);
     tg_op *op = tg_net_add_op(net, TG_OP_SCORE);
     op->score = (tg_score_args){logits, source, candidate, weight, bias};
-    op->heads = net->candidates = candidates;
-    net->logits = finish(net, op);
+    finish(net, op);
+}
+
+void tg_net_set_candidates(tg_net *net, int candidates)
+{
+    for (tg_op *op = net->ops; op < net->ops + net->op_count; op++)
+        if (op->kind == TG_OP_SCORE || op->kind == TG_OP_SCORE_GRAD ||
+            (op->kind == TG_OP_LOSS && !op->loss.truth.array))
+            op->heads = candidates;
 }

@@ -77,7 +77,7 @@ tg_tensor tg_net_parameters(tg_net *net, const char *name, int rows, int columns
     return tg_net_add_array(net, name,
                             (tg_array){.whole = {.rows = rows, .columns = columns},
                                        .storage = TG_STORED_WEIGHTS,
-                                       .learns = trained});
+                                       .learns = trained && !net->frozen});
 }
 
 tg_tensor tg_net_name_weight(tg_net *net, const char *name, tg_tensor view, bool vector, tg_start start,
@@ -109,4 +109,12 @@ tg_tensor tg_leading(tg_tensor tensor, int dim)
     assert(tensor.dim != TG_DIM_FIXED && dim != TG_DIM_FIXED);
     tensor.dim = (int16_t)dim;
     return tensor;
+}
+
+tg_tensor tg_as_one_row(tg_tensor weight)
+{
+    assert(weight.dim == TG_DIM_FIXED && weight.stride == weight.columns);
+    weight.stride = weight.columns *= weight.rows;
+    weight.rows = 1;
+    return weight;
 }

@@ -8,7 +8,7 @@
 #include "base/element.h"
 #include "nn/op.h"
 
-enum { TG_MAX_ARRAYS = 512, TG_MAX_OPS = 384, TG_MAX_WEIGHTS = 128, TG_NAME_SIZE = 56 };
+enum { TG_MAX_ARRAYS = 2560, TG_MAX_OPS = 2048, TG_MAX_WEIGHTS = 512, TG_NAME_SIZE = 56 };
 
 /* The dim of a tensor whose `rows` never change. */
 enum { TG_DIM_FIXED = 0 };
@@ -39,6 +39,7 @@ typedef enum {
     TG_START_ZERO,
     TG_START_ONE,
     TG_START_UNIFORM,    /* within 1 / sqrt(fan_in) of zero */
+    TG_START_NORMAL,     /* with a variance of 1 / fan_in */
     TG_START_FREQUENCIES /* from 1 down to 1e-9, geometrically */
 } tg_start;
 
@@ -51,6 +52,12 @@ typedef struct {
     int fan_in;
 } tg_weight;
 
+/* What the loss is taken of: LOSS's operands. Without `logits`, the graph is only run forward. */
+typedef struct {
+    tg_tensor logits, truth, weight;
+    tg_loss loss;
+} tg_objective;
+
 typedef struct {
     tg_array arrays[TG_MAX_ARRAYS]; /* from 1: array 0 is the operand that is left out */
     tg_op ops[TG_MAX_OPS];
@@ -58,9 +65,9 @@ typedef struct {
     int array_count, op_count, weight_count, dropout_count;
     char scope[TG_NAME_SIZE]; /* the prefix of new names */
     tg_tensor step;           /* the port with the tg_step */
-    tg_tensor logits;         /* what the loss is taken of */
-    int candidates;           /* logits per event */
-    int write_end;            /* the ops before this one complete the step's memory write */
+    tg_objective objective;
+    bool frozen;   /* new weights are not trained */
+    int write_end; /* the ops before this one complete the step's memory write */
 } tg_net;
 
 /* Starts an empty graph in zeroed memory. */
@@ -87,9 +94,10 @@ tg_tensor tg_net_name_weight(tg_net *net, const char *name, tg_tensor view, bool
 /* A new array of floats with the rows of `like`. */
 tg_tensor tg_net_scratch(tg_net *net, const char *name, tg_tensor like, int columns);
 
-/* Views: some columns, and as many leading rows as `dim` counts. */
+/* Views: some columns; as many leading rows as `dim` counts; and all rows of a weight, end to end. */
 tg_tensor tg_columns(tg_tensor tensor, int first, int count);
 tg_tensor tg_leading(tg_tensor tensor, int dim);
+tg_tensor tg_as_one_row(tg_tensor weight);
 
 /* ---- Ops, as nn/op.h defines them ----
  * Those that end in _add change y in place, so no earlier op's gradient may need y's old value. */
@@ -98,7 +106,15 @@ tg_tensor tg_net_gather(tg_net *net, const char *name, tg_tensor x, tg_tensor ma
 void tg_net_gather_into(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor map);
 void tg_net_gather_add(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor map);
 
+/* y += x, which has y's rows or just one; that one row for each of `dim`; and zeros for each. */
+void tg_net_add(tg_net *net, tg_tensor y, tg_tensor x);
+tg_tensor tg_net_repeat(tg_net *net, const char *name, tg_tensor x, int dim);
+tg_tensor tg_net_zeros(tg_net *net, const char *name, int dim, int columns);
+
+tg_tensor tg_net_random_rows(tg_net *net, const char *name, tg_tensor subject, int columns);
+
 tg_tensor tg_net_linear(tg_net *net, const char *name, tg_tensor x, tg_tensor weight, tg_tensor bias);
+void tg_net_linear_into(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor weight, tg_tensor bias);
 void tg_net_linear_add(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor weight);
 tg_tensor tg_net_by_heads(tg_net *net, const char *name, tg_tensor x, tg_tensor weight, int heads,
                           bool transposed);
@@ -109,19 +125,36 @@ tg_tensor tg_net_unpack(tg_net *net, tg_tensor packed, int columns, tg_element e
 /* Takes the operands but for `y` and `step`. */
 tg_tensor tg_net_mitigate(tg_net *net, tg_mitigate_args args, int places);
 
-tg_tensor tg_net_idle(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map);
+tg_tensor tg_net_idle(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map, int repeats);
+tg_tensor tg_net_idle_share(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map);
 tg_tensor tg_net_encode(tg_net *net, const char *name, tg_tensor gap, tg_tensor weight, tg_tensor bias);
 tg_tensor tg_net_gru(tg_net *net, tg_tensor own, tg_tensor shared, tg_tensor hidden, tg_tensor state,
                      tg_tensor map);
 
 tg_tensor tg_net_attend(tg_net *net, tg_tensor query, const tg_part parts[TG_PARTS], tg_tensor target,
                         tg_tensor subject, int heads, float dropout);
-tg_tensor tg_net_norm(tg_net *net, tg_tensor x, tg_tensor gain, tg_tensor bias, tg_tensor subject,
-                      float dropout);
 
-/* Ends the graph with `logits`, a port. */
+/* `target` and `other` are maps from edges: to their targets, and to the table. */
+tg_tensor tg_net_aggregate(tg_net *net, tg_reduction kind, tg_tensor table, tg_tensor own, tg_tensor target,
+                           tg_tensor other);
+tg_tensor tg_net_lstm(tg_net *net, tg_tensor input, tg_tensor hidden, tg_tensor before, tg_tensor target,
+                      int place);
+
+/* Takes table, own, other, index and any bias. */
+tg_tensor tg_net_weigh(tg_net *net, tg_weigh_args args, tg_tensor target);
+
+/* Each must be the only reader of its inputs that has a gradient. Without dropout no `subject` is needed. */
+tg_tensor tg_net_activate(tg_net *net, tg_tensor x, tg_activation kind, tg_tensor subject, float dropout);
+tg_tensor tg_net_multiply(tg_net *net, const char *name, tg_tensor left, tg_tensor right, int added);
+tg_tensor tg_net_norm(tg_net *net, tg_tensor x, tg_tensor gain, tg_tensor bias);
+tg_tensor tg_net_relu_norm(tg_net *net, tg_tensor x, tg_tensor gain, tg_tensor bias, tg_tensor subject,
+                           float dropout);
+
 void tg_net_score(tg_net *net, tg_tensor logits, tg_tensor source, tg_tensor candidate, tg_tensor weight,
-                  tg_tensor bias, int candidates);
+                  tg_tensor bias);
+
+/* Tells the ops of a complete graph how many candidates an event has in the coming steps. */
+void tg_net_set_candidates(tg_net *net, int candidates);
 
 /* ---- For this folder ---- */
 

@@ -1,6 +1,6 @@
 #include "nn/op.h"
 
-_Static_assert(sizeof(tg_tensor) == 32 && sizeof(tg_op) == 16 + sizeof(tg_attend_args),
+_Static_assert(sizeof(tg_tensor) == 32 && sizeof(tg_op) == 24 + sizeof(tg_attend_args),
                "ops are compared as bytes, and `operand` spans the largest");
 
 static const struct {
@@ -35,6 +35,19 @@ static const struct {
     [TG_OP_FROM_FLOAT16] = {"from_float16", 1},
     [TG_OP_FROM_UINT8] = {"from_uint8", 1},
     [TG_OP_MITIGATE] = {"mitigate", 1},
+    [TG_OP_IDLE_SHARE] = {"idle_share", 1},
+    [TG_OP_POST] = {"post", 1},
+    [TG_OP_RANDOM_ROWS] = {"random_rows", 1},
+    [TG_OP_ACTIVATE] = {"activate", 1},
+    [TG_OP_ACTIVATE_GRAD] = {"activate_grad", 1},
+    [TG_OP_MULTIPLY] = {"multiply", 1},
+    [TG_OP_AGGREGATE] = {"aggregate", 2},
+    [TG_OP_AGGREGATE_GRAD] = {"aggregate_grad", 1},
+    [TG_OP_LSTM] = {"lstm", 1},
+    [TG_OP_LSTM_GRAD] = {"lstm_grad", 3},
+    [TG_OP_WEIGH] = {"weigh", 2},
+    [TG_OP_WEIGH_GRAD] = {"weigh_grad", 2},
+    [TG_OP_WEIGH_SPREAD] = {"weigh_spread", 1},
 };
 
 const char *tg_op_name(tg_op_kind kind)

@@ -79,15 +79,33 @@ typedef enum {
     TG_OP_FROM_FLOAT16,
     TG_OP_FROM_UINT8,
     TG_OP_MITIGATE,
+    TG_OP_IDLE_SHARE,
+    TG_OP_POST,
+    TG_OP_RANDOM_ROWS,
+    TG_OP_ACTIVATE,
+    TG_OP_ACTIVATE_GRAD,
+    TG_OP_MULTIPLY,
+    TG_OP_AGGREGATE,
+    TG_OP_AGGREGATE_GRAD,
+    TG_OP_LSTM,
+    TG_OP_LSTM_GRAD,
+    TG_OP_WEIGH,
+    TG_OP_WEIGH_GRAD,
+    TG_OP_WEIGH_SPREAD,
     TG_OP_KINDS
 } tg_op_kind;
 
 /* ZERO: y = 0.
  * GATHER: y[i] = x[index[i]], or += with `accumulate`. A plain copy keeps every bit, so rows may hold times.
+ *     Without an index it is x[i], where a stride of 0 repeats one row.
  * SCATTER: y[index[i]] = x[i], likewise, for distinct indices; TG_NO_ROW is skipped.
  * COLUMN_SUM: the one row y = the sum of x's rows, or += with `accumulate`.
  * LENGTH: the one item y = the Euclidean length of the one row x.
- * FROM_FLOAT16, FROM_UINT8: y[i] = the packed row x[i], as floats. */
+ * FROM_FLOAT16, FROM_UINT8: y[i] = the packed row x[i], as floats.
+ * RANDOM_ROWS: y[i] = numbers of mean 0 and variance 1 that depend on x[i] (uint64) and their column alone.
+ * POST: a SCATTER to rows of 1 + `heads` parts, each as wide as x, whose last column it leaves alone. x[i]
+ * goes to row index[i] / 2: to the first part if index[i] is even, and else to the next of the others in
+ * turn. The first part's last column holds, as a float, which of those is next. */
 typedef struct {
     tg_tensor y, x, index;
 } tg_rows_args;
@@ -108,7 +126,8 @@ typedef struct {
     tg_tensor d_weight, left, right;
 } tg_outer_args;
 
-/* gap[i] (double) = time[i] (tg_time) - the tg_time that starts at since[index[i]]. */
+/* IDLE: gap[i] (double) = time[i / heads] (tg_time) - the tg_time that starts at since[index[i]].
+ * IDLE_SHARE: gap[i] (float) = that over 1 + the time since the stream began. */
 typedef struct {
     tg_tensor gap, time, since, index, step;
 } tg_idle_args;
@@ -171,7 +190,10 @@ typedef struct {
     tg_tensor dx, d_mix, query, saved, d_score, target, starts, members;
 } tg_spread_args;
 
-/* active = ReLU(dropout(x)), drawn for subject[i]; y = LayerNorm(active). */
+/* y = LayerNorm(active), or RMSNorm without a bias, where active = ReLU(dropout(x)), drawn for subject[i].
+ * The variant TG_NORM_ALONE normalises x itself: it has no `active`, and its gradient is given x in that
+ * place. */
+enum { TG_NORM_AFTER_RELU, TG_NORM_ALONE };
 typedef struct {
     tg_tensor y, active, x, gain, bias, subject, step;
 } tg_norm_args;
@@ -180,6 +202,69 @@ typedef struct {
     tg_tensor dx, d_gain, d_bias; /* the last two += */
     tg_tensor dy, active, gain;
 } tg_norm_grad_args;
+
+/* ACTIVATE: y = f(dropout(x)), drawn for subject[i], where the variant f is a tg_activation.
+ * ACTIVATE_GRAD: y = the gradient of that x, from `dy`. */
+typedef enum { TG_RELU, TG_LEAKY_RELU, TG_ELU, TG_GELU, TG_SILU, TG_TANH, TG_SIGMOID } tg_activation;
+typedef struct {
+    tg_tensor y, x, dy, subject, step;
+} tg_activate_args;
+
+/* y = left (right + the variant), item by item. */
+typedef struct {
+    tg_tensor y, left, right;
+} tg_multiply_args;
+
+/* y[t] = the variant, a tg_reduction, of table[index[j]] over t's edges j, or 0 if there are none. WITH_OWN
+ * is the mean of those and own[t]; STD is sqrt(their variance + 1e-5). The last three keep in `saved` how
+ * many edges have the extreme, or the mean. `target` is the index from edges to targets. */
+typedef enum {
+    TG_REDUCE_SUM,
+    TG_REDUCE_MEAN,
+    TG_REDUCE_WITH_OWN,
+    TG_REDUCE_MAX,
+    TG_REDUCE_MIN,
+    TG_REDUCE_STD
+} tg_reduction;
+typedef struct {
+    tg_tensor y, saved, table, own, starts, index, target;
+} tg_aggregate_args;
+
+/* dx = (or += with `accumulate`) the gradient of the table, whose index has the inverse `starts` and
+ * `members`; without those, of `own`. `edges` is AGGREGATE's `starts`. Edges that tie share equally. The
+ * first three variants need no y, saved or table. */
+typedef struct {
+    tg_tensor dx, dy, y, saved, table, edges, target, starts, members;
+} tg_aggregate_grad_args;
+
+/* An LSTM cell whose products are done, on each target's edge j = starts[t] + the variant: input[j] +
+ * hidden[t] are the gates in PyTorch's order. `before` and y are [state, cell]; without such an edge, y =
+ * before. */
+typedef struct {
+    tg_tensor y, input, hidden, before, starts;
+} tg_lstm_args;
+
+/* Of d_input, it writes only the rows of those edges. */
+typedef struct {
+    tg_tensor d_input, d_hidden, d_before, dy, input, hidden, before, starts;
+} tg_lstm_grad_args;
+
+/* For each of the `heads`, which cut y, table and bias into blocks of columns:
+ *     y[t] = bias + the sum of a_j table[index[j]],  a = softmax(LeakyReLU(own[t] + other[index[j]])).
+ * `saved` keeps two blocks per edge, one column a head: a, and the LeakyReLU's slope. */
+typedef struct {
+    tg_tensor y, saved, table, own, other, bias, starts, index, target;
+} tg_weigh_args;
+
+/* d_score is the gradient of own[t] + other[index[j]], per edge and head. */
+typedef struct {
+    tg_tensor d_own, d_score, dy, saved, table, starts, index;
+} tg_weigh_grad_args;
+
+/* dx = (or += with `accumulate`) the gradient of WEIGH's table. `starts` and `members` invert its index. */
+typedef struct {
+    tg_tensor dx, dy, saved, target, starts, members;
+} tg_weigh_spread_args;
 
 /* logit[c] = weight . ReLU(source[c / C] + candidate[c]) + bias, where each source has C = `heads`
  * candidates. */
@@ -192,10 +277,14 @@ typedef struct {
     tg_tensor d_logit, source, candidate, weight;
 } tg_score_grad_args;
 
-/* This rank's share of the mean binary cross-entropy of the positives plus that of the negatives. An event
- * has `heads` logits, its positive first. Padding gets no gradient. */
+/* This rank's share of the mean loss of the step's events, each of which has `heads` logits in a row, with
+ * nothing between the rows. The variant is a tg_loss: the binary cross-entropy of the first logit as a
+ * positive plus the mean of the others' as negatives; the cross-entropy of their softmax; or the sum of both.
+ * The true logit is the first, or truth[e] (tg_row) with weight[e]. Padding and a truth of TG_NO_ROW count
+ * nothing. */
+typedef enum { TG_LOSS_BCE, TG_LOSS_SOFTMAX, TG_LOSS_BOTH } tg_loss;
 typedef struct {
-    tg_tensor loss, d_logit, logit, step;
+    tg_tensor loss, d_logit, logit, truth, weight, step;
 } tg_loss_args;
 
 /* SGD, ADAM, RMSPROP, ADAGRAD: one step on one long row, as nn/optimizer.h has it. `first` is ADAM's mean of
@@ -210,6 +299,7 @@ enum { TG_OPERANDS = sizeof(tg_attend_args) / sizeof(tg_tensor) };
 typedef struct {
     tg_op_kind kind;
     int32_t heads;
+    int32_t variant, spare; /* the second only fills what would be padding */
     float dropout;
     uint16_t purpose; /* of the dropout's draws */
     bool accumulate, transposed;
@@ -230,6 +320,15 @@ typedef struct {
         tg_spread_args spread;
         tg_norm_args norm;
         tg_norm_grad_args norm_grad;
+        tg_activate_args activate;
+        tg_multiply_args multiply;
+        tg_aggregate_args aggregate;
+        tg_aggregate_grad_args aggregate_grad;
+        tg_lstm_args lstm;
+        tg_lstm_grad_args lstm_grad;
+        tg_weigh_args weigh;
+        tg_weigh_grad_args weigh_grad;
+        tg_weigh_spread_args weigh_spread;
         tg_score_args score;
         tg_score_grad_args score_grad;
         tg_loss_args loss;

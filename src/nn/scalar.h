@@ -112,32 +112,30 @@ TG_RANDOM tg_random_block tg_dropout_draw(tg_dropout dropout, uint64_t subject, 
     return tg_random(dropout.key, dropout.purpose, subject, (uint32_t)unit / TG_UNITS_PER_DRAW);
 }
 
-/* What `unit` is multiplied by. The words are chosen by comparison, so that on a GPU they stay in registers.
- */
-TG_SCALAR float tg_dropout_factor(tg_dropout dropout, tg_random_block draw, int unit)
+/* The words are chosen by comparison, so that on a GPU they stay in registers. */
+TG_SCALAR uint32_t tg_unit_bits(tg_random_block draw, int unit)
 {
     const uint32_t low = unit & 2 ? draw.word[1] : draw.word[0],
                    high = unit & 2 ? draw.word[3] : draw.word[2];
-    const uint32_t word = unit & 4 ? high : low, bits = unit & 1 ? word >> 16 : word & 0xffff;
-    return bits < dropout.threshold ? 0 : dropout.scale;
+    const uint32_t word = unit & 4 ? high : low;
+    return unit & 1 ? word >> 16 : word & 0xffff;
 }
 
-/* A logit's term of the loss, and its gradient, for one of `candidates` of which the first is the positive.
- */
-typedef struct {
-    float loss, gradient;
-} tg_loss_term;
-
-TG_SCALAR tg_loss_term tg_loss_term_of(float logit, tg_row row, int candidates, const tg_step *step)
+/* What `unit` is multiplied by. */
+TG_SCALAR float tg_dropout_factor(tg_dropout dropout, tg_random_block draw, int unit)
 {
-    tg_loss_term term = {0, 0};
-    if (row / candidates >= step->events) return term;
-    const bool positive = row % candidates == 0;
-    const float sign = positive ? -1.0F : 1.0F;
-    const float weight = positive ? step->event_weight : step->event_weight / (float)(candidates - 1);
-    term.loss = weight * tg_softplus(sign * logit);
-    term.gradient = weight * sign * tg_sigmoid(sign * logit);
-    return term;
+    return tg_unit_bits(draw, unit) < dropout.threshold ? 0 : dropout.scale;
+}
+
+/* RANDOM_ROWS is uniform, in whole steps so that every backend has the same bits. */
+TG_RANDOM tg_random_block tg_feature_draw(uint64_t subject, int unit)
+{
+    return tg_random(0, TG_DRAW_FEATURES, subject, (uint32_t)unit / TG_UNITS_PER_DRAW);
+}
+
+TG_SCALAR float tg_random_feature(tg_random_block draw, int unit)
+{
+    return (float)(2 * (int)tg_unit_bits(draw, unit) - 65535) * (1.7320508F / 65536);
 }
 
 TG_SCALAR tg_time tg_time_at(tg_tensor since, tg_row row)
@@ -147,10 +145,16 @@ TG_SCALAR tg_time tg_time_at(tg_tensor since, tg_row row)
     return time;
 }
 
-TG_SCALAR double tg_idle_gap(const tg_idle_args *idle, tg_row row)
+/* One row of IDLE, or of IDLE_SHARE. */
+TG_SCALAR void tg_idle_row(const tg_idle_args *idle, tg_row row, int repeats, bool share)
 {
-    return tg_clock_gap(tg_step_in(idle->step)->clock, ((const tg_time *)idle->time.data)[row],
-                        tg_time_at(idle->since, tg_index_at(idle->index, row)));
+    const tg_clock clock = tg_step_in(idle->step)->clock;
+    const tg_time now = ((const tg_time *)idle->time.data)[row / repeats];
+    const double gap = tg_clock_gap(clock, now, tg_time_at(idle->since, tg_index_at(idle->index, row)));
+    if (share)
+        *tg_at(idle->gap, row) = (float)(gap / (tg_clock_gap(clock, now, 0) + 1));
+    else
+        ((double *)idle->gap.data)[row] = gap;
 }
 
 /* The peer at one of a node's places, if it counts towards the node's blend, or TG_NO_ROW. */

@@ -380,9 +380,9 @@ static void score(tg_case *c)
 static void loss(tg_case *c)
 {
     const tg_row count = c->shape.rows * c->op.heads;
-    c->op.loss =
-        (tg_loss_args){output(c, 1, 1, count + 1), output(c, count, 1, 1),
-                       filled(c, TG_FILL_NUMBERS, count, 1, has(c, TG_CASE_EXTREME) ? 200 : 4), step(c)};
+    c->op.loss = (tg_loss_args){output(c, 1, 1, count + 1), output(c, count, 1, 1),
+                                filled(c, TG_FILL_NUMBERS, count, 1, has(c, TG_CASE_EXTREME) ? 200 : 4),
+                                .step = step(c)};
 }
 
 static void length(tg_case *c)

@@ -7,8 +7,8 @@ static const double time_span = 30;
 static tg_operand map_operand(const tg_mock_step *step, int port, tg_row padding)
 {
     const int map = (port - TG_PORT_MAPS) / TG_MAP_PORTS;
-    const tg_map_dims dims = tg_map_dims_of(map, step->model->settings.hops);
-    const bool to_targets = map >= TG_MAP_TARGET && map < TG_MAP_NEIGHBOUR;
+    const tg_map_dims dims = tg_map_dims_of(map, &step->model->settings);
+    const bool to_targets = map == TG_MAP_SLOT_ROOT || (map >= TG_MAP_TARGET && map < TG_MAP_NEIGHBOUR);
     const tg_links links = {to_targets ? TG_LINK_EVEN : TG_LINK_RANDOM, step->rows[dims.from],
                             step->rows[dims.to], .padding = map >= TG_MAP_TARGET ? padding : 0, .seed = map};
     return tg_operand_of_links(TG_FILL_INDEX + (port - tg_map_port(map)), links);
@@ -16,15 +16,21 @@ static tg_operand map_operand(const tg_mock_step *step, int port, tg_row padding
 
 static tg_operand port_operand(const tg_mock_step *step, const tg_array *array, tg_row padding)
 {
-    const int port = array->port;
-    const tg_row pairs = step->rows[TG_DIM_PAIRS + step->model->settings.hops];
+    const tg_model_settings *model = &step->model->settings;
+    const int port = array->port, snapshot = port >= TG_PORT_SUBJECT ? port - TG_PORT_SUBJECT : 0;
     const tg_row rows = step->rows[array->whole.dim];
     if (port >= TG_PORT_MAPS) return map_operand(step, port, padding);
     if (port >= TG_PORT_AGE) return (tg_operand){TG_FILL_GAPS, TG_READ, rows, 1, .scale = time_span};
-    switch (port) {
+    const tg_row pairs = step->rows[tg_level_dim(model, snapshot, tg_last_level(model))];
+    switch (port - snapshot) {
     case TG_PORT_STEP: return (tg_operand){TG_FILL_STEP, TG_READ, 1, .columns = 1};
     case TG_PORT_TIME: return (tg_operand){TG_FILL_TIMES, TG_READ, pairs, 1, .scale = time_span};
     case TG_PORT_SUBJECT: return (tg_operand){TG_FILL_SUBJECTS, TG_READ, pairs, .columns = 1};
+    case TG_PORT_NODE:
+    case TG_PORT_EVENT: return (tg_operand){TG_FILL_SUBJECTS, TG_READ, rows, .columns = 1};
+    case TG_PORT_CLASS:
+        return tg_operand_of_links(TG_FILL_INDEX,
+                                   (tg_links){TG_LINK_RANDOM, rows, model->classes, .holes = true});
     default: return (tg_operand){TG_FILL_NUMBERS, TG_READ, rows, array->whole.columns, .scale = 1};
     }
 }
@@ -48,9 +54,10 @@ static void fill_ports(tg_mock_step *step, tg_row padding)
         if (step->host[port]) tg_operand_fill(&step->operands[port], (uint64_t)port, step->host[port]);
 
     const tg_memory_shape memory = step->model->memory;
-    for (int64_t node = 0; step->host[TG_PORT_MEMORY] && node < step->rows[TG_DIM_NODES]; node++) {
-        const tg_time time = tg_seeded_time(TG_PORT_MEMORY, node, time_span);
-        memcpy((float *)step->host[TG_PORT_MEMORY] + node * memory.width + memory.time_column, &time,
+    const int64_t parts = (int64_t)step->rows[TG_DIM_NODES] * (1 + memory.slots);
+    for (int64_t part = 0; step->host[TG_PORT_MEMORY] && part < parts; part++) {
+        const tg_time time = tg_seeded_time(TG_PORT_MEMORY, part, time_span);
+        memcpy((float *)step->host[TG_PORT_MEMORY] + part * memory.part_width + memory.time_column, &time,
                sizeof time);
     }
     const tg_row events = step->rows[TG_DIM_EVENTS] - padding;
@@ -94,6 +101,7 @@ tg_status tg_mock_step_create(tg_mock_step *step, const tg_model_kind *kind,
                                &step->workspace);
     if (status) return status;
 
+    tg_net_set_candidates(&step->model->net, rows[TG_DIM_CANDIDATES] / rows[TG_DIM_EVENTS]);
     take_ports(step, padding);
     step->weights = tg_arena_take(&step->workspace.host, step->program.weight_count, sizeof(float));
     status = tg_workspace_status(&step->workspace, "a step");

@@ -60,11 +60,17 @@ static void print_table(const tg_checks *checks, const tg_mock_step *step)
 
 static tg_status time_step(const tg_checks *checks)
 {
-    const tg_model_settings settings = {.dim = 100, .hops = 1, .dropout = 0.1F, .edge_dim = 172};
+    const tg_model_settings settings = {.traits = tg_tgn.traits,
+                                        .heads = 2,
+                                        .snapshots = 1,
+                                        .dim = 100,
+                                        .hops = 1,
+                                        .dropout = 0.1F,
+                                        .edge_dim = 172};
     tg_row rows[TG_DIMS] = {
-        [TG_DIM_EVENTS] = 600, [TG_DIM_NODES] = 1683,     [TG_DIM_FEATURED] = 5003, [TG_DIM_WRITES] = 500,
-        [TG_DIM_PAIRS] = 1750, [TG_DIM_PAIRS + 1] = 6907, [TG_DIM_EDGES] = 15000};
-    rows[TG_DIM_CANDIDATES] = TG_CANDIDATES * rows[TG_DIM_EVENTS];
+        [TG_DIM_EVENTS] = 600, [TG_DIM_NODES] = 1683,   [TG_DIM_FEATURED] = 5003, [TG_DIM_WRITES] = 500,
+        [TG_DIM_ROOTS] = 1750, [TG_DIM_REACHED] = 6907, [TG_DIM_EDGES] = 15000};
+    rows[TG_DIM_CANDIDATES] = 2 * rows[TG_DIM_EVENTS];
     tg_mock_step step;
     const tg_status status =
         tg_mock_step_create(&step, &tg_tgn, &settings, rows, 0, checks->backend, checks->comm);

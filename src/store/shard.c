@@ -45,7 +45,7 @@ static tg_status read_endpoints(void *context, tg_slice *slice)
     for (tg_row i = 0; !status && i < slice->rows; i++) {
         const tg_node source = l->sources[i], destination = l->destinations[i];
         records[address(l, slice, source)] = (endpoint){tg_partition_row(partition, source), true};
-        if (destination != source)
+        if (destination != source && !l->settings->directed)
             records[address(l, slice, destination)] =
                 (endpoint){tg_partition_row(partition, destination), false};
     }
@@ -74,7 +74,7 @@ static tg_status read_listings(void *context, tg_slice *slice)
         const int64_t code = 2 * (slice->first + i);
         records[address(l, slice, source)] =
             (listing){tg_partition_row(partition, source), {destination, l->times[i], code}};
-        if (destination != source)
+        if (destination != source && !l->settings->directed)
             records[address(l, slice, destination)] =
                 (listing){tg_partition_row(partition, destination), {source, l->times[i], code + 1}};
     }
@@ -87,7 +87,7 @@ static tg_status take_listings(void *context, const void *records, tg_row count)
     tg_shard *shard = l->shard;
     tg_status status = TG_OK;
     for (const listing *r = records; !status && r < (const listing *)records + count; r++) {
-        status = tg_graph_append(&shard->host_graph, (tg_row)r->row, r->entry);
+        status = tg_graph_append(&shard->all.host, (tg_row)r->row, r->entry);
         if (shard->featured && r->entry.code % 2 == 0 && l->sourced < shard->features[TG_EDGE_FEATURES].count)
             shard->featured[l->sourced++] = tg_entry_event(r->entry);
     }
@@ -135,11 +135,11 @@ static tg_status too_many(int64_t count, const char *what)
 static tg_status make_room(loading *l, tg_backend *backend)
 {
     tg_shard *shard = l->shard;
-    const tg_graph *graph = &shard->host_graph;
+    const tg_graph *graph = &shard->all.host;
     tg_table *edge_features = &shard->features[TG_EDGE_FEATURES];
     const int64_t featured = edge_features->width && !l->settings->features_on_disk ? l->sourced : 0;
     tg_status status = too_many(featured, "events with features");
-    if (!status) status = tg_graph_reserve(&shard->host_graph, shard->memory.count, l->degrees);
+    if (!status) status = tg_graph_reserve(&shard->all.host, shard->memory.count, l->degrees);
     if (status) return status;
     edge_features->count = (tg_row)featured;
     if (featured && shard->partition.parts > 1)
@@ -152,6 +152,7 @@ static tg_status make_room(loading *l, tg_backend *backend)
     tg_placement *placement = &shard->placement;
     placement->bytes[TG_HOLD_GRAPH] =
         (size_t)graph->nodes * sizeof(tg_span) + (size_t)graph->used * sizeof(tg_entry);
+    if (l->settings->held_out) placement->bytes[TG_HOLD_GRAPH] *= 2; /* at most */
     for (int i = 0; i < TG_HOLDINGS; i++)
         if (tables[i]) placement->bytes[i] = tg_table_bytes(tables[i]);
     status = tg_placement_choose(placement, l->settings->placement, backend);
@@ -170,11 +171,48 @@ static tg_status room_status(const tg_shard *shard)
     return status;
 }
 
-static tg_status publish_graph(tg_shard *shard, tg_backend *backend, const tg_comm *comm)
+static bool is_kept(const tg_shard_settings *s, tg_entry entry)
 {
-    tg_graph *graph = &shard->host_graph;
-    shard->graph = tg_graph_view_of(graph);
-    if (!backend->separate) return TG_OK;
+    return tg_entry_event(entry) < s->train_end && !tg_pool_has(s->held_out, entry.other);
+}
+
+/* Counts the kept entries of this rank's nodes in `degrees`; or, without those, lists them. */
+static tg_status visit_kept(tg_shard *shard, const tg_shard_settings *s, int rank, int64_t *degrees)
+{
+    const tg_graph *all = &shard->all.host;
+    tg_status status = TG_OK;
+    for (tg_node node = 0; node < shard->partition.nodes; node++) {
+        if (tg_partition_owner(&shard->partition, node) != rank || tg_pool_has(s->held_out, node)) continue;
+        const tg_row row = tg_partition_row(&shard->partition, node);
+        const tg_entry *entries = all->entries + all->spans[row].first;
+        for (int64_t i = 0; !status && i < all->spans[row].count; i++) {
+            if (!is_kept(s, entries[i])) continue;
+            if (degrees)
+                degrees[row]++;
+            else
+                status = tg_graph_append(&shard->kept.host, row, entries[i]);
+        }
+    }
+    return status;
+}
+
+static tg_status find_kept(const loading *l, int rank)
+{
+    tg_shard *shard = l->shard;
+    memset(l->degrees, 0, (size_t)shard->all.host.nodes * sizeof *l->degrees);
+    tg_status status = visit_kept(shard, l->settings, rank, l->degrees);
+    if (!status) status = tg_graph_reserve(&shard->kept.host, shard->all.host.nodes, l->degrees);
+    return status ? status : visit_kept(shard, l->settings, rank, NULL);
+}
+
+static tg_status publish(const loading *l, tg_adjacency *adjacency, tg_backend *backend, const tg_comm *comm)
+{
+    tg_shard *shard = l->shard;
+    tg_graph *graph = &adjacency->host;
+    adjacency->view = tg_graph_view_of(graph);
+    if (l->settings->history)
+        tg_history_create(&adjacency->history, graph, backend->host_threads, &shard->host);
+    if (!backend->separate) return room_status(shard);
     tg_arena *arena = &shard->places[shard->placement.place[TG_HOLD_GRAPH]];
     tg_span *spans = tg_arena_take(arena, graph->nodes, sizeof *spans);
     tg_entry *entries = tg_arena_take(arena, graph->used, sizeof *entries);
@@ -182,9 +220,24 @@ static tg_status publish_graph(tg_shard *shard, tg_backend *backend, const tg_co
     if (status) return status;
     tg_backend_copy_now(backend, comm, spans, graph->spans, (size_t)graph->nodes * sizeof *spans);
     tg_backend_copy_now(backend, comm, entries, graph->entries, (size_t)graph->used * sizeof *entries);
-    shard->graph = (tg_graph_view){spans, entries};
-    tg_graph_destroy(graph);
+    adjacency->view = (tg_graph_view){spans, entries};
+    if (!l->settings->history) tg_graph_destroy(graph);
     return TG_OK;
+}
+
+static tg_status complete_graphs(const loading *l, tg_backend *backend, const tg_comm *comm)
+{
+    tg_shard *shard = l->shard;
+    const tg_shard_settings *s = l->settings;
+    tg_status status = tg_comm_agree(comm, s->held_out ? find_kept(l, comm->rank) : TG_OK);
+    if (!status && s->similarity)
+        status = tg_similarity_find(&shard->similarity, s->held_out ? &shard->kept.host : &shard->all.host,
+                                    s->train_end, tg_dataset_shape_of(l->dataset)->clock, &shard->partition,
+                                    comm, &shard->host);
+    if (status) return status;
+    status = publish(l, &shard->all, backend, comm);
+    if (!status && s->held_out) status = publish(l, &shard->kept, backend, comm);
+    return tg_comm_agree(comm, status);
 }
 
 static tg_status load(loading *l, tg_backend *backend, const tg_comm *comm)
@@ -197,10 +250,7 @@ static tg_status load(loading *l, tg_backend *backend, const tg_comm *comm)
     if (!status) status = tg_comm_agree(comm, make_room(l, backend));
     if (!status) status = tg_comm_agree(comm, room_status(shard));
     if (!status) status = tg_deal(comm, &lister, l);
-    if (!status && l->settings->similar_until)
-        status = tg_similarity_find(&shard->similarity, &shard->host_graph, l->settings->similar_until,
-                                    shape->clock, &shard->partition, comm, &shard->host);
-    if (!status) status = tg_comm_agree(comm, publish_graph(shard, backend, comm));
+    if (!status) status = complete_graphs(l, backend, comm);
 
     tg_table *edges = &shard->features[TG_EDGE_FEATURES], *nodes = &shard->features[TG_NODE_FEATURES];
     if (!status) status = tg_table_fill(edges, backend, comm, shape->events, read_edge_features, l);
@@ -221,6 +271,8 @@ tg_status tg_shard_load(tg_shard *shard, tg_dataset *dataset, const tg_shard_set
         (tg_table){.count = settings->features_on_disk ? 0 : (tg_row)nodes,
                    .width = tg_packed_words(shape->node_dim, shape->node_element)};
     shard->features[TG_EDGE_FEATURES].width = tg_packed_words(shape->edge_dim, shape->edge_element);
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
+        if (settings->skips[kind]) shard->features[kind].width = 0;
     for (int place = 0; place < TG_PLACES; place++) shard->places[place].allocator = &backend->memory[place];
 
     tg_arena arena = {0};
@@ -241,7 +293,8 @@ tg_status tg_shard_load(tg_shard *shard, tg_dataset *dataset, const tg_shard_set
 void tg_shard_destroy(tg_shard *shard)
 {
     for (int kind = 0; kind < TG_FEATURE_KINDS; kind++) tg_feature_file_close(shard->files[kind]);
-    tg_graph_destroy(&shard->host_graph);
+    tg_graph_destroy(&shard->all.host);
+    tg_graph_destroy(&shard->kept.host);
     tg_arena_release(&shard->host);
     for (int place = 0; place < TG_PLACES; place++) tg_arena_release(&shard->places[place]);
 }
@@ -259,6 +312,7 @@ tg_row tg_shard_event_row(const tg_shard *shard, tg_event event)
 
 void tg_shard_clear_memory(const tg_shard *shard, tg_backend *backend)
 {
+    if (!shard->memory.width) return;
     tg_op op = tg_op_of(TG_OP_ZERO);
     op.rows.y = tg_table_tensor(&shard->memory);
     backend->run(backend, &op, 1);

@@ -9,8 +9,7 @@ enum {
     TG_SIMILAR_NODES = 10,
     /* Only a node's latest distinct neighbours count, up to this many, so a hub costs no more than their
        square. */
-    TG_SIMILAR_NEIGHBOURS = 64,
-    TG_NO_NODE = -1
+    TG_SIMILAR_NEIGHBOURS = 64
 };
 
 typedef struct {

@@ -79,18 +79,12 @@ static void collect_round(collection *c, const tg_table *table, tg_backend *back
     tg_route_wait(route);
     serve_round(c, table, backend, partition);
 
-    const size_t own = (size_t)route->mine.own;
-    const tg_cargo cargo = {&route->theirs, &route->mine, c->served + own * c->row_bytes, c->arrived,
-                            c->row_bytes};
     tg_shipment shipment = {0};
-    tg_shipment_begin(&shipment, route->channel, &cargo);
+    tg_route_reply(route, &shipment, c->served, c->arrived, c->row_bytes);
     tg_shipment_wait(&shipment, route->channel->comm);
-    for (tg_row i = 0; i < c->slice.rows; i++) {
-        const size_t place = (size_t)route->position[i];
+    for (tg_row i = 0; i < c->slice.rows; i++)
         memcpy((char *)c->slice.records + (size_t)i * c->row_bytes,
-               place < own ? c->served + place * c->row_bytes : c->arrived + (place - own) * c->row_bytes,
-               c->row_bytes);
-    }
+               tg_route_answer(route, route->position[i], c->served, c->arrived, c->row_bytes), c->row_bytes);
 }
 
 tg_status tg_table_collect(const tg_table *table, tg_backend *backend, const tg_comm *comm,

@@ -67,17 +67,18 @@ static tg_cargo cargo_of(const tg_transfer *transfer, bool on_host)
                       (size_t)transfer->width * sizeof(float)};
 }
 
-/* Queues a GATHER from the table, or a SCATTER to it, of the own rows or of the other ranks'. */
+/* Queues a GATHER from the table, or a SCATTER or a POST to it, of the own rows or of the other ranks'. */
 static void move_rows(const tg_transfer *transfer, tg_op_kind kind, const tg_table *table, bool own)
 {
     const tg_shares *theirs = &transfer->lookup->route.theirs;
     const tg_row count = own ? theirs->own : theirs->total - theirs->own;
     if (!count) return;
     const tg_tensor rows =
-        tg_tensor_of(own ? transfer->mine.device : transfer->theirs.device, count, table->width);
+        tg_tensor_of(own ? transfer->mine.device : transfer->theirs.device, count, transfer->width);
     const tg_tensor index =
         tg_tensor_of((tg_row *)transfer->lookup->rows.device + (own ? 0 : theirs->own), count, 1);
     tg_op op = tg_op_of(kind);
+    if (kind == TG_OP_POST) op.heads = table->width / transfer->width - 1;
     op.rows = kind == TG_OP_GATHER ? (tg_rows_args){rows, tg_table_tensor(table), index}
                                    : (tg_rows_args){tg_table_tensor(table), rows, index};
     transfer->lane->backend->move(transfer->lane->backend, &op);
@@ -132,6 +133,7 @@ void tg_transfer_fetch(tg_transfer *transfer, const tg_table *table, const tg_lo
 
 void tg_transfer_deliver(tg_transfer *transfer, const tg_lookup *lookup)
 {
+    if (!transfer->width) return;
     begin(transfer, lookup, false);
     depart(transfer);
 }
@@ -183,7 +185,9 @@ bool tg_transfer_poll(tg_transfer *transfer)
 
 void tg_transfer_store(const tg_transfer *transfer, const tg_table *table)
 {
+    if (!transfer->width) return;
     assert(transfer->state == TG_TRANSFER_IDLE && !transfer->fetching);
-    move_rows(transfer, TG_OP_SCATTER, table, true);
-    move_rows(transfer, TG_OP_SCATTER, table, false);
+    const tg_op_kind kind = table->width > transfer->width ? TG_OP_POST : TG_OP_SCATTER;
+    move_rows(transfer, kind, table, true);
+    move_rows(transfer, kind, table, false);
 }

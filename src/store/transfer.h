@@ -60,5 +60,5 @@ void tg_transfer_deliver(tg_transfer *transfer, const tg_lookup *lookup);
 /* Whether all its work is queued. */
 bool tg_transfer_poll(tg_transfer *transfer);
 
-/* Queues putting the delivered rows into the table. */
+/* Queues putting the delivered rows into the table: by POST, if its rows are several of theirs wide. */
 void tg_transfer_store(const tg_transfer *transfer, const tg_table *table);

@@ -1,11 +1,19 @@
 target_sources(tgpipe_core PRIVATE
+  advice.c
   batches.c
+  capacity.c
   device.c
+  evaluate.c
+  exam.c
+  historical.c
+  hops.c
   job.c
+  labels.c
   memory_file.c
   metrics.c
   monitor.c
   optimizing.c
+  pairing.c
   passes.c
   pause.c
   peers.c
@@ -13,10 +21,10 @@ target_sources(tgpipe_core PRIVATE
   pipeline.c
   plan.c
   planner.c
-  pool.c
   probe.c
   progress.c
   recency.c
+  recipe.c
   recovery.c
   report.c
   restart.c
@@ -34,4 +42,5 @@ target_sources(tgpipe_core PRIVATE
   trace.c
   train.c
   tuning.c
+  writes.c
 )

@@ -1,6 +1,7 @@
 /* A model, its data and its pipeline, set up on this rank and ready for passes. */
 #pragma once
 
+#include "train/exam.h"
 #include "train/pipeline.h"
 #include "train/settings.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     tg_partition partition;
     tg_shard shard;
     tg_stream stream;
+    tg_exam exam;
     tg_pipeline *pipeline;
     struct tg_pauses *pauses; /* of its passes, or NULL */
     tg_progress progress;
@@ -48,6 +50,9 @@ double tg_job_rate(const tg_job *job, int64_t taken);
 
 tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch);
 
+/* Of the draws of every pass that scores. */
+uint64_t tg_job_scoring_key(const tg_job *job);
+
 /* The rest are collective, and the ranks agree on each status. */
 
 /* Checks the settings and the data, and loads this rank's part and the starting weights. Nothing is written.
@@ -62,7 +67,6 @@ tg_status tg_job_outline(tg_job *job, const tg_train_settings *settings, int ran
  * --max-steps leaves. */
 tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result);
 
-/* Scores the events of `batches`, which follow those that the memory has seen. All ranks get the metrics, and
- * rank 0 writes the scores to `scores_path` unless that is NULL. */
-tg_status tg_job_evaluate(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
-                          tg_metrics *metrics);
+/* Goes through an agenda over `batches`, which follow the events that the memory has seen. Its width is at
+ * most the capacity's. train/evaluate.h has the agendas that give metrics. */
+tg_status tg_job_score(tg_job *job, const char *label, const tg_batches *batches, const tg_agenda *agenda);

@@ -6,6 +6,7 @@ typedef struct {
     int column;  /* where it begins, in floats */
     int columns; /* its values; none for a single one, which makes a vector */
     bool times;  /* tg_time in the row, and the data set's own stamps in the file; else floats */
+    int repeats; /* of those values, one in each slot of a mailbox */
 } row_part;
 
 typedef struct {
@@ -22,9 +23,15 @@ typedef struct {
 static int list_parts(const tg_memory_shape *shape, row_part *parts)
 {
     int count = 0;
-    parts[count++] = (row_part){"/memory/state", "node, state", 0, shape->state_width, false};
-    parts[count++] = (row_part){"/memory/mail", "node, mail", 0, shape->mail_width, false};
-    parts[count++] = (row_part){"/memory/time", "node", shape->time_column, 0, true};
+    parts[count++] = (row_part){"/memory/state", "node, state", 0, shape->state_width, false, 1};
+    parts[count++] = (row_part){"/memory/mail", "node, mail", 0, shape->mail_width, false, 1};
+    parts[count++] = (row_part){"/memory/time", "node", shape->time_column, 0, true, 1};
+    if (!shape->slots) return count;
+    parts[count++] = (row_part){"/memory/next_slot", "node", shape->part_width - 1, 0, false, 1};
+    parts[count++] = (row_part){
+        "/memory/mailbox", "node, slot: mail", shape->part_width, shape->mail_width, false, shape->slots};
+    parts[count++] = (row_part){
+        "/memory/mailbox_time", "node, slot", shape->part_width + shape->time_column, 0, true, shape->slots};
     return count;
 }
 
@@ -38,9 +45,12 @@ static size_t bytes_of(const row_part *part)
     return (size_t)values_in(part) * (part->times ? sizeof(tg_time) : sizeof(float));
 }
 
-static float *part_of_row(const memory_file *m, const tg_slice *slice, int64_t row, const row_part *part)
+/* Of a slice's `piece`, which counts its rows' repeats. */
+static float *part_of_row(const memory_file *m, const tg_slice *slice, int64_t piece, const row_part *part)
 {
-    return (float *)slice->records + row * m->job->model->memory.width + part->column;
+    const tg_memory_shape *shape = &m->job->model->memory;
+    return (float *)slice->records + piece / part->repeats * shape->width +
+           piece % part->repeats * shape->part_width + part->column;
 }
 
 static tg_status open_memory(memory_file *m)
@@ -54,7 +64,8 @@ static tg_status open_memory(memory_file *m)
     for (int i = 0; !status && i < m->part_count; i++) {
         const row_part *part = &m->parts[i];
         const tg_saved_array array = {part->name, part->layout, part->times ? stamp : TG_SAVED_FLOAT,
-                                      m->nodes, part->columns};
+                                      m->nodes,
+                                      part->repeats > 1 ? part->repeats * values_in(part) : part->columns};
         status = tg_comm_agree(job->comm, tg_checkpoint_share(m->file, i, &array));
     }
     return status;
@@ -68,7 +79,7 @@ static void convert_times(const memory_file *m, const row_part *part, int64_t ro
         tg_time time;
         tg_stamp stamp;
     } *values = m->values;
-    for (int64_t i = 0; part->times && i < rows * values_in(part); i++) {
+    for (int64_t i = 0; part->times && i < rows * part->repeats * values_in(part); i++) {
         if (to_stamps)
             values[i].stamp = tg_clock_stamp(clock, values[i].time);
         else
@@ -83,7 +94,7 @@ static tg_status write_slice(void *context, const tg_slice *slice)
     for (int i = 0; !status && i < m->part_count; i++) {
         const row_part *part = &m->parts[i];
         const size_t bytes = bytes_of(part);
-        for (int64_t row = 0; row < slice->rows; row++)
+        for (int64_t row = 0; row < (int64_t)slice->rows * part->repeats; row++)
             memcpy((char *)m->values + (size_t)row * bytes, part_of_row(m, slice, row, part), bytes);
         convert_times(m, part, slice->rows, true);
         status = tg_checkpoint_write_rows(m->file, i, slice->first, slice->rows, m->values);
@@ -102,7 +113,7 @@ static tg_status read_slice(void *context, tg_slice *slice)
         const size_t bytes = bytes_of(part);
         status = tg_checkpoint_read_rows(m->file, i, slice->first, rows, m->values);
         convert_times(m, part, rows, false);
-        for (int64_t row = 0; row < rows; row++)
+        for (int64_t row = 0; row < rows * part->repeats; row++)
             memcpy(part_of_row(m, slice, row, part), (char *)m->values + (size_t)row * bytes, bytes);
     }
     tg_slice_to_owners(slice, &m->job->shard.partition);

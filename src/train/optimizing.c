@@ -25,7 +25,7 @@ static const tg_option optimizer[] = {
 };
 
 static const tg_option rate[] = {
-    {"lr", "RATE", TG_OPTION_REAL, FIELD(rate), .fallback = "0.0001", .most = 1e38,
+    {"lr", "RATE", TG_OPTION_REAL, FIELD(rate), .negative_if_absent = true, .most = 1e38,
      .help = "the learning rate, at the schedule's peak"},
     {"schedule", NULL, TG_OPTION_CHOICE, FIELD(schedule), .fallback = "constant", .choices = schedule_names,
      .help = "how the rate falls after the warm-up"},

@@ -1,14 +1,10 @@
-/* A job's two kinds of pass: training, and scoring with metrics. */
+/* A job's two kinds of pass: training, and scoring. */
 #include "train/job.h"
 
 #include <math.h>
 #include <stdio.h>
 
-#include "train/metrics.h"
 #include "train/pause.h"
-
-/* Evaluation draws the same negatives and neighbours in every epoch and under every --seed. */
-enum { EVALUATION_SEED = 0, EVALUATION_EPOCH = 0 };
 
 static tg_pass pass_over(const tg_job *job, const tg_batches *batches, uint64_t key)
 {
@@ -54,6 +50,7 @@ tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch)
     if (s->max_steps) pass.max_steps = s->max_steps - job->steps;
     pass.numbers.training = true;
     pass.schedule = tg_job_schedule(job);
+    pass.candidates = 1 + (int)s->train_negatives;
     pass.staleness = job->staleness;
     pass.steps_before = job->steps;
     return pass;
@@ -79,6 +76,10 @@ tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result)
     tg_pass pass = tg_job_training_pass(job, epoch);
     char label[32];
     snprintf(label, sizeof label, "epoch %lld", (long long)epoch);
+    if (!job->program.trained_count) {
+        *result = (tg_pass_result){.steps = pass.batches->steps, .end = pass.batches->end};
+        return TG_OK;
+    }
     pass.first_step = job->pauses ? job->pauses->first_step : 0;
     if (!pass.first_step) tg_shard_clear_memory(&job->shard, job->backend);
     const tg_status status = run(job, label, &pass, result);
@@ -86,55 +87,16 @@ tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result)
     return status;
 }
 
-/* Brings every rank's logits, which its `part` holds, to `all` on rank 0 in stream order. */
-static void gather_logits(const tg_job *job, tg_event begin, tg_event end, float *part, float *all)
+/* Evaluation draws the same negatives and neighbours in every epoch and under every --seed. */
+uint64_t tg_job_scoring_key(const tg_job *job)
 {
-    const tg_comm *comm = job->comm;
-    const size_t event_bytes = TG_CANDIDATES * sizeof(float);
-    for (tg_dealing from = {job->stream.dealing.run, 0, comm->size}; from.rank < comm->size; from.rank++) {
-        if (comm->rank && comm->rank != from.rank) continue;
-        const int64_t first = tg_dealt_before(from, begin), count = tg_dealt_before(from, end) - first;
-        tg_comm_hand_in(comm, from.rank, part, (size_t)count * event_bytes);
-        for (int64_t i = 0; !comm->rank && i < count; i++)
-            memcpy(all + TG_CANDIDATES * (tg_dealt_event(from, first + i) - begin), part + TG_CANDIDATES * i,
-                   event_bytes);
-    }
+    return tg_mix_pair((uint64_t)job->settings.eval_seed, 0);
 }
 
-static tg_status judge(const char *label, const float *logits, tg_event begin, tg_event end,
-                       const char *scores_path, tg_metrics *metrics)
+tg_status tg_job_score(tg_job *job, const char *label, const tg_batches *batches, const tg_agenda *agenda)
 {
-    for (int64_t i = 0; i < TG_CANDIDATES * (end - begin); i++)
-        if (!isfinite(logits[i]))
-            return tg_fail(TG_FAILED,
-                           "%s: the score of event %lld is NaN or infinite; lower --lr, or scale the "
-                           "features down",
-                           label, (long long)(begin + i / TG_CANDIDATES));
-    const tg_status status = tg_metrics_compute(metrics, logits, end - begin);
-    return status || !scores_path ? status : tg_scores_write(scores_path, logits, end - begin, begin);
-}
-
-tg_status tg_job_evaluate(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
-                          tg_metrics *metrics)
-{
-    const tg_comm *comm = job->comm;
-    const tg_event begin = batches->begin, end = batches->end;
-    const int64_t most = tg_ceil_div(end - begin, comm->size) + job->stream.dealing.run; /* on any rank */
-    tg_arena arena = {0};
-    float *part = tg_arena_take(&arena, TG_CANDIDATES * most, sizeof(float));
-    float *all = tg_arena_take(&arena, comm->rank ? 0 : TG_CANDIDATES * (end - begin), sizeof(float));
-    tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "the scores"));
-
-    tg_pass pass = pass_over(job, batches, tg_mix_pair(EVALUATION_SEED, EVALUATION_EPOCH));
-    pass.logits = part;
+    tg_pass pass = pass_over(job, batches, tg_job_scoring_key(job));
     tg_pass_result result;
-    if (!status) status = run(job, label, &pass, &result);
-    if (!status) {
-        gather_logits(job, begin, end, part, all);
-        status =
-            tg_comm_agree(comm, comm->rank ? TG_OK : judge(label, all, begin, end, scores_path, metrics));
-    }
-    if (!status) tg_comm_broadcast(comm, metrics, sizeof *metrics, 0);
-    tg_arena_release(&arena);
-    return status;
+    pass.agenda = agenda;
+    return run(job, label, &pass, &result);
 }

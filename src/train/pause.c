@@ -93,7 +93,9 @@ static void list_writes(const tg_pipeline *p, tg_pending *pending)
         const tg_key *asked = writes->route.asked;
         const tg_row *rows = writes->rows.host;
         for (tg_row i = 0; i < writes->route.theirs.total; i++)
-            if (rows[i] != TG_NO_ROW) list_write(pending, p->pass->first_step + step, asked[i].id);
+            if (rows[i] != TG_NO_ROW)
+                list_write(pending, p->pass->first_step + step,
+                           asked[i].id / tg_places_per_node(p->planner.draft.from.model));
     }
 }
 

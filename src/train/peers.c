@@ -1,5 +1,7 @@
 #include "train/peers.h"
 
+#include "train/writes.h"
+
 void tg_peers_create(tg_peers *peers, const tg_shard *shard, int64_t rows, const tg_capacity *capacity,
                      int ranks, tg_arena *arena)
 {
@@ -19,9 +21,10 @@ void tg_peers_forget(tg_peers *peers)
 
 void tg_peers_see(tg_peers *peers, const tg_plan *earlier)
 {
-    const tg_row *rows = earlier->writes.rows.host;
+    const tg_row *rows = earlier->writes.rows.host, each = tg_places_per_node(earlier->capacity->model);
     for (tg_row i = 0; peers->reached && i < earlier->writes.route.theirs.total; i++)
-        if (rows[i] != TG_NO_ROW) peers->reached[rows[i]] = earlier->step->first_time;
+        if (rows[i] != TG_NO_ROW && rows[i] % each == 0)
+            peers->reached[rows[i] / each] = earlier->step->first_time;
 }
 
 void tg_peers_begin(tg_peers *peers, tg_plan *plan)
@@ -33,9 +36,7 @@ void tg_peers_begin(tg_peers *peers, tg_plan *plan)
         for (int k = 0; k < TG_SIMILAR_NODES; k++)
             peers->served[i][k] = maybe_idle ? peers->shard->similarity.nodes[rows[i]][k] : TG_NO_NODE;
     }
-    const tg_cargo cargo = {&route->theirs, &route->mine, peers->served + route->theirs.own, peers->arrived,
-                            sizeof(tg_peer_list)};
-    tg_shipment_begin(&peers->shipment, route->channel, &cargo);
+    tg_route_reply(route, &peers->shipment, peers->served, peers->arrived, sizeof(tg_peer_list));
     peers->plan = plan;
     peers->state = TG_PEERS_LISTING;
 }
@@ -44,17 +45,18 @@ static void route_peers(tg_peers *peers)
 {
     tg_plan *plan = peers->plan;
     tg_distinct *distinct = &peers->distinct;
-    const tg_row nodes = plan->rows[TG_DIM_NODES], own = plan->nodes.route.mine.own;
+    const tg_row nodes = plan->rows[TG_DIM_NODES];
     const tg_row places = plan->rows[TG_DIM_PEER_PLACES] = nodes * TG_SIMILAR_NODES;
     tg_row *index = plan->maps[TG_MAP_PEER].index;
     tg_distinct_reset(distinct, (tg_row)tg_min(places, plan->peers.route.capacity));
     for (tg_row node = 0; node < nodes; node++) {
-        const tg_node *list = node < own ? peers->served[node] : peers->arrived[node - own];
+        const tg_node *list =
+            tg_route_answer(&plan->nodes.route, node, peers->served, peers->arrived, sizeof(tg_peer_list));
         for (int k = 0; k < TG_SIMILAR_NODES; k++)
             *index++ = list[k] == TG_NO_NODE ? TG_NO_ROW : tg_distinct_add(distinct, (tg_key){.id = list[k]});
     }
     tg_lookup_nodes(&plan->peers, &peers->shard->partition, distinct, peers->owners);
-    tg_plan_renumber(plan, TG_MAP_PEER, plan->peers.route.position);
+    tg_plan_renumber(plan, TG_DIM_PEERS, plan->peers.route.position);
     plan->rows[TG_DIM_PEERS] = distinct->count;
 }
 

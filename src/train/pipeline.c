@@ -37,9 +37,9 @@ static void create_inputs(tg_pipeline *p, tg_inputs *inputs, const tg_pipeline_s
     for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
         tg_transfer_create(&inputs->of[kind], &p->feature_lane, widths[kind], capacity->features[kind],
                            s->features_on_disk, workspace);
-    tg_transfer_create(&inputs->of[TG_INPUT_MEMORY], &p->read_lane, s->memory_width,
+    tg_transfer_create(&inputs->of[TG_INPUT_MEMORY], &p->read_lane, s->memory.width,
                        capacity->rows[TG_DIM_NODES], false, workspace);
-    tg_transfer_create(&inputs->of[TG_INPUT_PEERS], &p->read_lane, model->mitigate ? s->memory_width : 0,
+    tg_transfer_create(&inputs->of[TG_INPUT_PEERS], &p->read_lane, model->mitigate ? s->memory.width : 0,
                        capacity->rows[TG_DIM_PEERS], false, workspace);
 }
 
@@ -52,9 +52,11 @@ static void create_rings(tg_pipeline *p, const tg_pipeline_settings *s, tg_works
     for (tg_berth *berth = p->berths; berth < p->berths + p->most_berths; berth++) {
         if (p->backend->separate)
             berth->plan_block = tg_arena_take(&workspace->device, 1, p->slots->plan.block_bytes);
-        berth->logits = tg_workspace_mirror(workspace, capacity->rows[TG_DIM_CANDIDATES], sizeof(float));
+        berth->outputs = tg_workspace_mirror(
+            workspace, capacity->rows[TG_DIM_EVENTS],
+            (size_t)tg_outputs_per_event(capacity->model, capacity->candidates) * sizeof(float));
         berth->loss = tg_arena_take(&workspace->pinned, 1, sizeof(float));
-        tg_transfer_create(&berth->write, &p->write_lane, s->memory_width, capacity->rows[TG_DIM_WRITES],
+        tg_transfer_create(&berth->write, &p->write_lane, s->memory.part_width, capacity->rows[TG_DIM_WRITES],
                            false, workspace);
     }
     for (int i = 0; i < TG_COUNT(p->inputs); i++) create_inputs(p, &p->inputs[i], s, workspace);
@@ -67,8 +69,12 @@ tg_status tg_pipeline_create(tg_pipeline **pipeline, const tg_pipeline_settings 
     tg_backend *backend = workspace->backend;
     tg_pipeline *p = *pipeline = malloc(sizeof *p);
     if (!p) tg_comm_abort(comm, tg_fail(TG_FAILED, "out of memory"));
-    *p = (tg_pipeline){
-        .comm = comm, .backend = backend, .program = program, .shard = from->shard, .trace = settings->trace};
+    *p = (tg_pipeline){.comm = comm,
+                       .backend = backend,
+                       .program = program,
+                       .shard = from->shard,
+                       .stream = settings->stream,
+                       .trace = settings->trace};
     create_channels(p);
     tg_planner_create(&p->planner, from, &p->sample_channel, workspace);
     tg_supply_create(&p->supply, from->shard, from->capacity, program, &p->feature_lane, workspace);
@@ -119,7 +125,7 @@ void tg_pipeline_bind(tg_pipeline *p, int64_t step, const tg_row *rows)
                              [TG_PORT_MEMORY] = inputs[TG_INPUT_MEMORY].mine.device,
                              [TG_PORT_PEER_MEMORY] = inputs[TG_INPUT_PEERS].mine.device,
                              [TG_PORT_WRITES] = berth->write.mine.device,
-                             [TG_PORT_LOGITS] = berth->logits.device};
+                             [TG_PORT_OUTPUTS] = berth->outputs.device};
     tg_plan_ports(&tg_slot_of(p, step)->plan, ports);
     tg_program_bind(p->program, rows, ports);
 }
@@ -133,7 +139,9 @@ void tg_pass_begin(tg_pipeline *p, const tg_pass *pass, tg_pass_result *result)
     p->berth_count = berths_for(pass->staleness);
     p->slot_count = p->berth_count + (tg_supply_looks_ahead(&p->supply) ? TG_LOOKAHEAD_STEPS : 0);
     assert(p->berth_count <= p->most_berths && p->slot_count <= p->most_slots);
-    p->steps = tg_min(pass->max_steps, pass->batches->steps - pass->first_step);
+    p->steps =
+        pass->agenda ? pass->agenda->steps : tg_min(pass->max_steps, pass->batches->steps - pass->first_step);
+    tg_net_set_candidates(p->program->net, pass->agenda ? pass->agenda->width : pass->candidates);
     p->done = (tg_counts){0};
     p->flushing = false;
     p->bad_step = -1;

@@ -12,6 +12,7 @@
 #include "train/optimizing.h"
 #include "train/planner.h"
 #include "train/progress.h"
+#include "train/stream.h"
 #include "train/trace.h"
 
 typedef struct {
@@ -19,9 +20,10 @@ typedef struct {
     int64_t first_step, max_steps; /* the part of them to run */
     tg_step numbers;               /* those that are the same in every step */
     int staleness;
-    int64_t steps_before; /* that the optimizer has taken */
-    tg_schedule schedule; /* when training */
-    float *logits;        /* when scoring: receives those of this rank's events */
+    int64_t steps_before;    /* that the optimizer has taken */
+    tg_schedule schedule;    /* when training */
+    int candidates;          /* of an event, when training */
+    const tg_agenda *agenda; /* when scoring */
     tg_progress *progress;
     tg_monitor *monitor;      /* when training, or NULL */
     struct tg_pauses *pauses; /* or NULL */
@@ -39,7 +41,9 @@ typedef struct {
 
 typedef struct {
     tg_plan_sources from;
-    int max_staleness, memory_width;
+    const tg_stream *stream;
+    tg_memory_shape memory;
+    int max_staleness;
     bool features_on_disk;
     tg_cache_policy cache;
     tg_trace *trace;

@@ -2,42 +2,38 @@
  * train/supply.h adds. Begin, then poll. */
 #pragma once
 
-#include "graph/survey.h"
+#include "train/pairing.h"
 #include "train/peers.h"
 #include "train/recency.h"
-#include "train/stream.h"
+#include "train/writes.h"
 
-/* What plans are made from. All borrowed; the shard needn't be loaded until planning begins. */
-typedef struct {
-    const tg_model_settings *model;
-    const tg_capacity *capacity;
-    tg_sampling sampling;
-    double window;
-    const tg_partition *partition;
-    const tg_shard *shard;
-    const tg_stream *stream;
-} tg_plan_sources;
+/* The parts of a draft, in their order. Each is an exchange, and a model has only some. */
+typedef enum {
+    TG_DRAFT_DONE,
+    TG_DRAFT_HISTORY,
+    TG_DRAFT_BLOCKS,
+    TG_DRAFT_RECIPIENTS,
+    TG_DRAFT_WRITES,
+    TG_DRAFT_NODES,
+    TG_DRAFT_PEERS
+} tg_draft_part;
 
 typedef struct {
-    tg_plan_sources from;
-    tg_survey survey;
+    tg_draft draft;
+    tg_pairing pairing;
+    tg_writes writes;
     tg_peers peers;
     tg_recency recency; /* of training steps */
-    tg_distinct pairs, featured, nodes;
-    tg_key *keys;
-    int *owners;
-    tg_row *ends; /* for each write, or each key asked for one: whose it is */
+    int *owners;        /* of the nodes */
 
-    tg_plan *plan; /* the one in hand */
-    enum { TG_DRAFT_DONE, TG_DRAFT_SAMPLING, TG_DRAFT_WRITES, TG_DRAFT_NODES, TG_DRAFT_PEERS } state;
-    int hop;
+    tg_draft_part part; /* the one in hand */
+    int block;
 } tg_planner;
 
 /* The caller checks the workspace's status. */
 void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, tg_channel *channel,
                        tg_workspace *workspace);
 
-/* Collective. Begins the plan of the events [first, end), whose step's numbers the caller has set but for the
- * count of events. */
-void tg_planner_begin(tg_planner *planner, tg_plan *plan, tg_event first, tg_event end);
+/* Collective. Begins a plan that has its batch, its questions, and its step's numbers but for their count. */
+void tg_planner_begin(tg_planner *planner, tg_plan *plan);
 bool tg_planner_poll(tg_planner *planner);

@@ -1,8 +1,8 @@
 #include "train/recency.h"
 
-void tg_recency_create(tg_recency *recency, int64_t rows, tg_arena *arena)
+void tg_recency_create(tg_recency *recency, int64_t rows, int places, tg_arena *arena)
 {
-    *recency = (tg_recency){.nodes = tg_arena_take(arena, rows, sizeof *recency->nodes)};
+    *recency = (tg_recency){.nodes = tg_arena_take(arena, rows, sizeof *recency->nodes), .places = places};
 }
 
 void tg_recency_begin(tg_recency *recency)
@@ -24,7 +24,7 @@ void tg_recency_add_step(tg_recency *recency, const tg_lookup *reads, const tg_l
     }
     rows = writes->rows.host;
     for (tg_row i = 0; i < writes->route.theirs.total; i++)
-        if (rows[i] != TG_NO_ROW) recency->nodes[rows[i]].written = step;
+        if (rows[i] != TG_NO_ROW) recency->nodes[rows[i] / recency->places].written = step;
 }
 
 void tg_recency_end(tg_recency *recency, const tg_comm *comm)

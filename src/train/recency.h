@@ -11,12 +11,13 @@ typedef struct {
     struct {
         uint32_t read, written; /* the latest such step */
     } * nodes;
+    int places;                        /* of a node, among the rows of writes */
     uint32_t step, first_step;         /* counted through all passes, so that none has to clear `nodes` */
     uint64_t reads[TG_OLDEST_AGE + 1]; /* by age; 0 for a node that is older, or was never written */
 } tg_recency;
 
 /* The caller checks the arena's status. */
-void tg_recency_create(tg_recency *recency, int64_t rows, tg_arena *arena);
+void tg_recency_create(tg_recency *recency, int64_t rows, int places, tg_arena *arena);
 
 /* Begins a pass with an empty memory. */
 void tg_recency_begin(tg_recency *recency);

@@ -64,6 +64,11 @@ void tg_report_staleness(tg_results *results, const tg_job *job, const tg_epoch_
     report->limit =
         job->chooses_staleness ? job->staleness_limit : tg_recency_limit(tg_pipeline_recency(job->pipeline));
     report->automatic = job->chooses_staleness;
+    if (!job->model->memory.width) {
+        report->limit = 0;
+        snprintf(report->reason, sizeof report->reason, "the model has no memory");
+        return;
+    }
     memcpy(report->measured_seconds, job->measured.seconds, sizeof job->measured.seconds);
     if (job->measured.seconds[TG_STAGE_TRAIN] > 0) {
         explain_choice(report->reason, sizeof report->reason, job);

@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "io/history.h"
 #include "io/record.h"
+#include "train/recipe.h"
 #include "train/state.h"
 
 /* ---- The attributes of /progress ---- */
@@ -74,7 +75,8 @@ static json_t *canonical(const json_t *record)
 {
     tg_train_settings settings = {0};
     json_t *copy = json_deep_copy(record), *result = NULL;
-    if (!tg_record_apply(copy, &tg_train_options, &settings))
+    tg_options_default(&tg_train_options, &settings);
+    if (!tg_record_apply(copy, &tg_train_options, &settings) && !tg_recipe_complete(&settings, 1, NULL))
         result = tg_record_settings(&tg_train_options, &settings);
     json_decref(copy);
     return result;
@@ -130,7 +132,7 @@ tg_status tg_resume_adapt(tg_train_settings *settings, const tg_recovery *from, 
         settings->staleness = staleness->text;
         settings->max_staleness = -1;
     }
-    if (settings->batch_per_rank && !settings->batch_size) {
+    if (settings->batch_per_rank) {
         settings->batch_size = json_integer_value(json_object_get(recorded, "batch_size"));
         if (settings->batch_size != settings->batch_per_rank * comm->size)
             tg_comm_note(comm,

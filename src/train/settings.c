@@ -4,44 +4,97 @@
 #include "train/job.h"
 
 #define FIELD(name) .offset = offsetof(tg_train_settings, name)
+/* Its default is for train/recipe.h to choose. */
+#define OF_THE_MODEL .role = TG_DEFINING, .negative_if_absent = true
+
+const char *const tg_time_encoding_names[] = {[TG_TIME_FIXED] = "fixed", [TG_TIME_LEARNED] = "learned", NULL};
+const char *const tg_encoder_names[] = {
+    [TG_ENCODER_TRAINED] = "trained", [TG_ENCODER_FROZEN] = "frozen", NULL};
+static const char *const weighting_names[] = {
+    [TG_WEIGHTS_BALANCED] = "balanced", [TG_WEIGHTS_NONE] = "none", NULL};
+static const char *const figure_names[TG_FIGURES + 1] = {[TG_AP] = "ap",
+                                                         [TG_AUC] = "auc",
+                                                         [TG_AP_PER_200] = "ap-per-200",
+                                                         [TG_MRR] = "mrr",
+                                                         [TG_HITS_AT_10] = "hits-at-10",
+                                                         [TG_ACCURACY] = "accuracy",
+                                                         [TG_MACRO_F1] = "macro-f1"};
 
 // clang-format off
 static const tg_option model[] = {
     {"model", NULL, TG_OPTION_CHOICE, FIELD(model), .role = TG_DEFINING, .fallback = "tgn",
      .choices = tg_model_names, .help = "the model"},
-    {"dim", "N", TG_OPTION_INTEGER, FIELD(dim), .role = TG_DEFINING, .fallback = "100", .least = 2,
-     .most = 16384, .help = "the width of memory, time encoding and embeddings"},
+    {"dim", "N", TG_OPTION_INTEGER, FIELD(dim), .role = TG_DEFINING, .least = 2, .most = 16384,
+     .help = "the width of memory, time encoding and embeddings (default: 100; 128 for pair)"},
+    {"heads", "N", TG_OPTION_INTEGER, FIELD(heads), .role = TG_DEFINING, .least = 1, .most = 64,
+     .help = "of attention (default: 2; 8 for gat, whose last layer has one)"},
     {"fanout", "F[,F...]", TG_OPTION_TEXT, FIELD(fanout), .role = TG_DEFINING,
-     .help = "neighbours sampled in each hop, and so the number of layers (default: 10)"},
-    {"sampling", NULL, TG_OPTION_CHOICE, FIELD(sampling), .role = TG_DEFINING, .fallback = "recent",
-     .choices = tg_sampling_names, .help = "which of a node's earlier events are its neighbours"},
+     .help = "neighbours sampled in each hop, and so the number of layers (default: the model's)"},
+    {"sampling", NULL, TG_OPTION_CHOICE, FIELD(sampling), OF_THE_MODEL, .choices = tg_sampling_names,
+     .help = "which of a node's earlier events are its neighbours (default: recent for tgn, else uniform)"},
     {"window", "SPAN", TG_OPTION_REAL, FIELD(window), .role = TG_DEFINING, .most = 1e300,
-     .help = "sample only events this recent, in the data's unit of time (default: no limit)"},
-    {"time-encoding", NULL, TG_OPTION_CHOICE, FIELD(time_encoding), .role = TG_DEFINING, .fallback = "fixed",
-     .choices = tg_time_encoding_names, .help = "whether the encoding's frequencies and phases are trained"},
-    {"dropout", "P", TG_OPTION_REAL, FIELD(dropout), .role = TG_DEFINING, .fallback = "0.1", .most = 0.99,
-     .help = "the share of units dropped in training"},
+     .alias = "snapshot-time-window",
+     .help = "sample only events this recent, in the data's unit of time (default: no limit; for dysat it is "
+             "one snapshot, 10000)"},
+    {"directed", NULL, TG_OPTION_SWITCH, FIELD(directed), .role = TG_DEFINING,
+     .help = "a node's neighbours are only those of the events that it is the source of"},
+    {"snapshots", "N", TG_OPTION_INTEGER, FIELD(snapshots), .role = TG_DEFINING, .least = 1,
+     .most = TG_MAX_BLOCKS, .help = "of dysat (default: 3)"},
+    {"mailbox", "N", TG_OPTION_INTEGER, FIELD(mailbox), .role = TG_DEFINING, .least = 1, .most = 1000,
+     .help = "the mails that a node keeps in apan (default: 10)"},
+    {"time-encoding", NULL, TG_OPTION_CHOICE, FIELD(time_encoding), OF_THE_MODEL,
+     .choices = tg_time_encoding_names,
+     .help = "whether the encoding's frequencies and phases are trained (default: fixed)"},
+    {"activation", NULL, TG_OPTION_CHOICE, FIELD(activation), OF_THE_MODEL, .choices = tg_activation_names,
+     .help = "of the embedding's layers (default: relu; elu for gat)"},
+    {"norm", NULL, TG_OPTION_CHOICE, FIELD(norm), OF_THE_MODEL, .choices = tg_norm_names,
+     .help = "of the embedding's layers (default: layer; none for graphsage and gat)"},
+    {"aggregator", "NAME[,NAME...]", TG_OPTION_TEXT, FIELD(aggregator), .role = TG_DEFINING,
+     .help = "of graphsage: mean, gcn, pool, lstm, sum, max, min or std; a list concatenates (default: mean)"},
+    {"dropout", "P", TG_OPTION_REAL, FIELD(dropout), OF_THE_MODEL, .most = 0.99,
+     .help = "the share of units dropped in training (default: 0.1)"},
+    {"pair-history", NULL, TG_OPTION_SWITCH, FIELD(pair_history), .role = TG_DEFINING,
+     .help = "add the scorer of --model pair to this model's"},
+    {"task", NULL, TG_OPTION_CHOICE, FIELD(task), .role = TG_DEFINING, .fallback = "link",
+     .choices = tg_task_names,
+     .help = "predict an event's destination; or its label, as its source's class or as its own"},
+};
+
+static const tg_option task[] = {
+    {"negatives", NULL, TG_OPTION_CHOICE, FIELD(negatives), OF_THE_MODEL, .choices = tg_negatives_names,
+     .help = "what an event is scored against (default: random)"},
+    {"train-negatives", "K", TG_OPTION_INTEGER, FIELD(train_negatives), .role = TG_DEFINING, .least = 1,
+     .most = 10000, .help = "negatives for each training event (default: 1; 8 for pair)"},
+    {"loss", NULL, TG_OPTION_CHOICE, FIELD(loss), OF_THE_MODEL, .choices = tg_loss_names,
+     .help = "binary cross-entropy, a softmax over the candidates, or their sum (default: bce; both for pair)"},
+    {"encoder", NULL, TG_OPTION_CHOICE, FIELD(encoder), OF_THE_MODEL, .choices = tg_encoder_names,
+     .help = "whether a classifier's embeddings are trained with it (default: frozen with --init)"},
+    {"class-weights", NULL, TG_OPTION_CHOICE, FIELD(class_weights), OF_THE_MODEL, .choices = weighting_names,
+     .help = "balanced makes each class count equally in the loss (default: balanced)"},
+    {"holdout-nodes", "SHARE", TG_OPTION_REAL, FIELD(holdout), .role = TG_DEFINING, .most = 1,
+     .negative_if_absent = true, .help = "keep this share of the nodes, and their events, out of training"},
+    {"eval-seed", "S", TG_OPTION_INTEGER, FIELD(eval_seed), .role = TG_DEFINING, .fallback = "0",
+     .least = -9e18, .most = 9e18, .help = "decides the held-out nodes, and evaluation's negatives and neighbours"},
+    {"select", NULL, TG_OPTION_CHOICE, FIELD(select), OF_THE_MODEL, .choices = figure_names,
+     .help = "the validation figure that picks the best epoch (default: ap, mrr or accuracy)"},
 };
 
 static const tg_option training[] = {
     {"epochs", "N", TG_OPTION_INTEGER, FIELD(epochs), .role = TG_ADJUSTABLE, .fallback = "50", .least = 1,
-     .most = 1e9, .help = "the most passes over the training split"},
+     .most = 1e9, .alias = "epoch", .help = "the most passes over the training split"},
     {"patience", "N", TG_OPTION_INTEGER, FIELD(patience), .role = TG_ADJUSTABLE, .fallback = "5", .most = 1e9,
-     .help = "stop after this many epochs without a better validation AP; 0 never does"},
+     .help = "stop after this many epochs without a better validation figure; 0 never does"},
     {"max-steps", "N", TG_OPTION_INTEGER, FIELD(max_steps), .role = TG_ADJUSTABLE, .least = 1, .most = 1e15,
      .help = "stop after this many steps in all"},
     {"batch-size", "B", TG_OPTION_INTEGER, FIELD(batch_size), .role = TG_DEFINING, .least = 1, .most = 1e9,
-     .help = "events in a step, over all ranks (default: 600)"},
+     .help = "events in a step, over all ranks (default: the model's)"},
     {"batch-per-rank", "B", TG_OPTION_INTEGER, FIELD(batch_per_rank), .least = 1, .most = 1e9,
      .help = "or, events in a step on each rank"},
     {"chunks", "C", TG_OPTION_INTEGER, FIELD(chunks), .role = TG_DEFINING, .fallback = "1", .least = 1,
-     .most = 1024,
+     .most = 1024, .alias = "num-chunks",
      .help = "shorten each epoch's first step by a random multiple of a batch over C, so that steps begin elsewhere"},
     {"keep-ties", NULL, TG_OPTION_SWITCH, FIELD(keep_ties), .role = TG_DEFINING,
      .help = "let a step grow to the end of its last timestamp"},
-    {"negatives", NULL, TG_OPTION_CHOICE, FIELD(negatives), .role = TG_DEFINING, .fallback = "random",
-     .choices = tg_negatives_names,
-     .help = "an event's negative: any destination, any node, or /events/negative"},
     {"split", "A,B", TG_OPTION_TEXT, FIELD(split), .role = TG_DEFINING,
      .help = "where training and validation end, as two shares or two times (default: as stored, or 0.7,0.85)"},
     {"init", "FILE", TG_OPTION_PATH, FIELD(init), .role = TG_ADJUSTABLE,
@@ -88,6 +141,7 @@ static const tg_option watching[] = {
 };
 
 const tg_option_group tg_model_options = {"The model", model, TG_COUNT(model)};
+static const tg_option_group task_group = {"The task", task, TG_COUNT(task)};
 static const tg_option_group training_group = {"Training", training, TG_COUNT(training)};
 static const tg_option_group staleness_group = {"Staleness", staleness, TG_COUNT(staleness)};
 static const tg_option_group holding_group = {"Where the data is held", holding, TG_COUNT(holding)};
@@ -107,6 +161,7 @@ static const tg_option all[] = {
     {"config", "FILE", TG_OPTION_CONFIG, FIELD(config),
      .help = "more flags, one `name = value` a line; the command line overrides them"},
     {.type = TG_OPTION_GROUP, .group = &tg_model_options},
+    {.type = TG_OPTION_GROUP, .group = &task_group},
     {.type = TG_OPTION_GROUP, .group = &training_group},
     {.type = TG_OPTION_GROUP, FIELD(optimizing), .group = &tg_optimizing_options},
     {.type = TG_OPTION_GROUP, .group = &staleness_group},

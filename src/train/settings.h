@@ -9,8 +9,10 @@
 typedef enum { TG_DEVICE_AUTO, TG_DEVICE_CPU, TG_DEVICE_CUDA } tg_device_wish;
 typedef enum { TG_FP32, TG_TF32 } tg_precision;
 typedef enum { TG_TIME_FIXED, TG_TIME_LEARNED } tg_time_encoding;
+typedef enum { TG_ENCODER_TRAINED, TG_ENCODER_FROZEN } tg_encoder;
+typedef enum { TG_WEIGHTS_BALANCED, TG_WEIGHTS_NONE } tg_class_weights;
 extern const char *const tg_device_names[], *const tg_precision_names[], *const tg_transport_names[];
-extern const char *const tg_time_encoding_names[];
+extern const char *const tg_time_encoding_names[], *const tg_encoder_names[];
 
 typedef struct {
     int device, precision, transport;
@@ -20,15 +22,28 @@ typedef struct {
 
 extern const tg_option_group tg_device_options;
 
+/* No flags: what a job is asked that only uses a trained model. */
+typedef struct {
+    int width;   /* candidates of a question, if its own evaluation has fewer */
+    bool marks;  /* wants them with its answers */
+    bool embeds; /* gives embeddings in place of scores */
+} tg_asking_settings;
+
 typedef struct {
     const char *data, *output, *config;
 
-    int model, sampling, time_encoding;
-    int64_t dim;
-    const char *fanout;
-    double window, dropout;
+    int model, task;
+    int sampling, time_encoding, activation, norm; /* negative: not given */
+    int64_t dim, heads, snapshots, mailbox;
+    const char *fanout, *aggregator;
+    double window;
+    double dropout; /* negative: not given */
+    bool directed, pair_history;
 
-    int negatives;
+    int negatives, loss, encoder, class_weights, select; /* negative: not given */
+    int64_t train_negatives, eval_seed;
+    double holdout; /* negative: not given */
+
     int64_t epochs, patience, max_steps, batch_size, batch_per_rank, chunks, seed;
     bool keep_ties;
     tg_optimizing_settings optimizing;
@@ -45,11 +60,13 @@ typedef struct {
 
     tg_logging_settings logging;
     tg_restart_settings restart;
+    tg_asking_settings asking;
     tg_device_settings hardware;
     int placement, progress;
     double timeout;
     bool save_scores;
-    bool quiet; /* no flag: `selftest` wants no account of its data, and no advice */
+    bool complete; /* no flag: train/recipe.h has filled in the defaults */
+    bool quiet;    /* no flag: `selftest` wants no account of its data, and no advice */
 } tg_train_settings;
 
 /* All of its options; those that shape the model; and those that only say how and where a job runs. */

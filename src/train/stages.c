@@ -18,20 +18,37 @@ tg_stage tg_stages_enter(tg_pipeline *p, tg_stage stage)
 
 /* ---- Plans ---- */
 
+/* Returns the number of the batch that the questions belong to. */
+static int64_t pose(const tg_pipeline *p, int64_t batch, tg_questions *questions)
+{
+    const tg_pass *pass = p->pass;
+    const tg_agenda *agenda = pass->agenda;
+    questions->width = agenda ? agenda->width : pass->candidates;
+    questions->wants_marks = agenda && agenda->wants_marks;
+    if (agenda) return agenda->pose(agenda->context, batch, questions);
+    const int64_t number = pass->first_step + batch;
+    tg_stream_pose(p->stream, tg_batches_start(pass->batches, number),
+                   tg_batches_start(pass->batches, number + 1), pass->numbers.key, true, questions);
+    return number;
+}
+
 void tg_stage_draft(tg_pipeline *p, int64_t step, int64_t batch)
 {
     const tg_pass *pass = p->pass;
     const tg_batches *batches = pass->batches;
-    const int64_t number = pass->first_step + batch;
-    const tg_event first = tg_batches_start(batches, number), end = tg_batches_start(batches, number + 1);
     tg_plan *plan = &tg_slot_of(p, step)->plan;
+    const int64_t number = pose(p, batch, &plan->questions);
+    plan->first = tg_batches_start(batches, number);
+    plan->end = tg_batches_start(batches, number + 1);
     *plan->step = pass->numbers;
-    plan->step->event_weight = 1 / (float)(end - first);
+    plan->step->event_weight =
+        1 / (float)((double)tg_max(1, plan->end - plan->first) * p->stream->kept_share);
     if (pass->numbers.training) tg_schedule_fill(&pass->schedule, pass->steps_before + batch, plan->step);
-    plan->step->first_time = batches->times ? batches->times[number] : 0;
+    plan->step->first_time =
+        batches->times && batches->steps ? batches->times[tg_min(number, batches->steps - 1)] : 0;
     if (step > pass->staleness)
         tg_peers_see(&p->planner.peers, &tg_slot_of(p, step - 1 - pass->staleness)->plan);
-    tg_planner_begin(&p->planner, plan, first, end);
+    tg_planner_begin(&p->planner, plan);
 }
 
 void tg_stage_supply(tg_pipeline *p, int64_t step)
@@ -174,15 +191,6 @@ static void take_loss(tg_pipeline *p, int64_t step, const tg_plan *plan)
     p->steps = tg_min(p->steps, step + p->slot_count);
 }
 
-static void take_logits(const tg_pipeline *p, int64_t step, const tg_plan *plan)
-{
-    const tg_dealing dealing = p->planner.from.stream->dealing;
-    const int64_t earlier =
-        tg_dealt_before(dealing, plan->first) - tg_dealt_before(dealing, p->pass->batches->begin);
-    memcpy(p->pass->logits + TG_CANDIDATES * earlier, tg_berth_of(p, step)->logits.host,
-           (size_t)plan->rows[TG_DIM_CANDIDATES] * sizeof(float));
-}
-
 static void retire(tg_pipeline *p)
 {
     for (; p->done.retired < p->done.queued; p->done.retired++) {
@@ -192,7 +200,8 @@ static void retire(tg_pipeline *p)
         if (p->pass->numbers.training)
             take_loss(p, p->done.retired, &slot->plan);
         else
-            take_logits(p, p->done.retired, &slot->plan);
+            p->pass->agenda->take(p->pass->agenda->context, p->done.retired, &slot->plan.questions,
+                                  tg_berth_of(p, p->done.retired)->outputs.host);
         p->result->end = slot->plan.end;
         tg_progress_show(p->pass->progress, slot->plan.end - p->pass->batches->begin);
     }

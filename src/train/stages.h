@@ -17,7 +17,7 @@ typedef struct {
 /* What it needs on the device for the last part of that time, from the completion of its plan. */
 typedef struct {
     void *plan_block;
-    tg_mirror logits;
+    tg_mirror outputs;
     float *loss; /* pinned */
     tg_transfer write;
 } tg_berth;
@@ -45,6 +45,7 @@ struct tg_pipeline {
     tg_backend *backend;
     tg_program *program;
     const tg_shard *shard;
+    const tg_stream *stream;
     tg_trace *trace;
     tg_planner planner;
     tg_supply supply;

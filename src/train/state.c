@@ -45,17 +45,42 @@ static int64_t places_in(const tg_job *job, const char *group)
 
 /* ---- Reading ---- */
 
+static const char classifier[] = "classifier.";
+
+/* A link model's weights can start a classifier, which then keeps its own starting ones. */
+static bool is_optional(const tg_job *job, tg_checkpoint *file, const char *path, const tg_weight *weight)
+{
+    tg_saved_array any = {.name = "/model/classifier.out.bias"};
+    if (path != job->settings.init || strncmp(weight->name, classifier, strlen(classifier)) != 0)
+        return false;
+    tg_checkpoint_measure(file, &any);
+    return !any.rows;
+}
+
+/* Lists the beginnings of the names of heads that this job has no use for. */
+static void list_other_heads(const tg_job *job, const char **names)
+{
+    const tg_task task = job->model->settings.task;
+    if (task == TG_TASK_LINK) return;
+    *names++ = "predictor.";
+    *names++ = "pair.";
+    if (task == TG_TASK_EMBED) *names = classifier;
+}
+
 static tg_status read_group(const tg_job *job, const char *path, const char *group, staging *s)
 {
     const tg_net *net = job->program.net;
-    const char *names[TG_MAX_WEIGHTS + 1] = {0};
+    const char *names[TG_MAX_WEIGHTS + 4] = {0};
+    list_other_heads(job, names + net->weight_count);
     tg_checkpoint *file = NULL;
     tg_status status = tg_checkpoint_open(&file, path, NULL);
     for (int w = 0; !status && w < net->weight_count; w++) {
         const tg_weight *weight = &net->weights[w];
         const tg_saved_array array = array_of(s, group, weight);
         names[w] = weight->name;
-        if (tg_program_place_of(&job->program, weight, 0) >= places_in(job, group)) continue;
+        if (tg_program_place_of(&job->program, weight, 0) >= places_in(job, group) ||
+            is_optional(job, file, path, weight))
+            continue;
         status = tg_checkpoint_get(file, &array, s->values);
         for (int64_t i = 0; !status && i < size_of(weight); i++) {
             s->row[tg_program_place_of(&job->program, weight, i)] = s->values[i];
@@ -74,9 +99,10 @@ static tg_status set_row(tg_job *job, const char *path, const char *group, float
     const size_t bytes = (size_t)places_in(job, group) * sizeof(float);
     staging s;
     tg_status status = stage(&s, job);
+    if (!status && group == model_group)
+        tg_program_initial_weights(&job->program, (uint64_t)job->settings.seed, s.row);
     if (!status && path) status = tg_comm_agree(comm, comm->rank ? TG_OK : read_group(job, path, group, &s));
     if (!status) {
-        if (!path) tg_program_initial_weights(&job->program, (uint64_t)job->settings.seed, s.row);
         tg_comm_broadcast(comm, s.row, bytes, 0);
         tg_backend_copy_now(job->backend, comm, row, s.row, bytes);
     }

@@ -139,9 +139,11 @@ void tg_step_learn(tg_pipeline *p, int64_t step)
 
 static void score(tg_pipeline *p, int64_t step)
 {
-    const size_t bytes = (size_t)tg_slot_of(p, step)->plan.rows[TG_DIM_CANDIDATES] * sizeof(float);
+    const tg_plan *plan = &tg_slot_of(p, step)->plan;
+    const int each = tg_outputs_per_event(plan->capacity->model, plan->questions.width);
+    const size_t bytes = (size_t)plan->questions.count * (size_t)each * sizeof(float);
     compute(p, TG_PHASE_SCORE, TG_PHASE_SCORE);
-    tg_mirror_download(p->backend, TG_QUEUE_STEP, tg_berth_of(p, step)->logits, 0, bytes);
+    tg_mirror_download(p->backend, TG_QUEUE_STEP, tg_berth_of(p, step)->outputs, 0, bytes);
 }
 
 static void begin_summaries(tg_pipeline *p, int64_t step)

@@ -1,11 +1,16 @@
 #include "train/stream.h"
 
-#include "base/random.h"
+#include "base/shuffle.h"
 #include "comm/deal.h"
 #include "io/provenance.h"
 
-const char *const tg_negatives_names[] = {
-    [TG_NEGATIVES_RANDOM] = "random", [TG_NEGATIVES_NODES] = "nodes", [TG_NEGATIVES_STORED] = "stored", NULL};
+const char *const tg_negatives_names[] = {[TG_NEGATIVES_RANDOM] = "random",
+                                          [TG_NEGATIVES_NODES] = "nodes",
+                                          [TG_NEGATIVES_STORED] = "stored",
+                                          [TG_NEGATIVES_HISTORICAL] = "historical",
+                                          [TG_NEGATIVES_INDUCTIVE] = "inductive",
+                                          [TG_NEGATIVES_ALL] = "all",
+                                          NULL};
 
 int64_t tg_dealt_before(tg_dealing dealing, tg_event event)
 {
@@ -18,21 +23,37 @@ tg_event tg_dealt_event(tg_dealing dealing, int64_t place)
     return (place / dealing.run * dealing.ranks + dealing.rank) * dealing.run + place % dealing.run;
 }
 
+/* ---- Loading ---- */
+
 typedef struct {
     tg_stream *stream;
     tg_dataset *dataset;
     tg_node *columns[3]; /* of a slice, by tg_node_column */
     tg_time *times;
-    tg_event train_end;
     int64_t taken;
 } loading;
 
 static tg_status read_columns(const loading *l, const tg_slice *slice)
 {
-    const tg_node_column last = l->stream->negatives == TG_NEGATIVES_STORED ? TG_NEGATIVES : TG_DESTINATIONS;
+    const tg_node_column last = l->stream->has_negatives ? TG_NEGATIVES : TG_DESTINATIONS;
     tg_status status = tg_dataset_read_times(l->dataset, slice->first, slice->rows, l->times);
     for (tg_node_column column = 0; !status && column <= last; column++)
         status = tg_dataset_read_nodes(l->dataset, column, slice->first, slice->rows, l->columns[column]);
+    return status;
+}
+
+/* Each run of equal times is measured by the slice in which it begins. */
+static tg_status measure_ties(const loading *l, const tg_slice *slice)
+{
+    if (!slice->rows) return TG_OK;
+    tg_row first = 0;
+    for (tg_row i = 1; i < slice->rows; i++) {
+        if (l->times[i] != l->times[first]) first = i;
+        l->stream->longest_tie = tg_max(l->stream->longest_tie, i + 1 - first);
+    }
+    tg_event end = 0;
+    const tg_status status = tg_events_through(l->dataset, l->times[first], slice->first + slice->rows, &end);
+    l->stream->longest_tie = tg_max(l->stream->longest_tie, end - slice->first - first);
     return status;
 }
 
@@ -48,12 +69,10 @@ static tg_status read_events(void *context, tg_slice *slice)
         const tg_interaction e = {l->columns[TG_SOURCES][i], l->columns[TG_DESTINATIONS][i], l->times[i],
                                   l->columns[TG_NEGATIVES][i]};
         ((tg_interaction *)slice->records)[i] = e;
-        slice->ranks[i] = (int)(event / stream->dealing.run % stream->dealing.ranks);
-        tg_pool_add(&stream->destinations, e.destination);
-        if (event < l->train_end) tg_pool_add(&stream->train_destinations, e.destination);
+        slice->ranks[i] = tg_dealt_to(stream->dealing, event);
         stream->fingerprint += tg_event_fingerprint(event, e.source, e.destination, e.time + origin);
     }
-    return status;
+    return status ? status : measure_ties(l, slice);
 }
 
 static tg_status take_events(void *context, const void *records, tg_row count)
@@ -64,38 +83,90 @@ static tg_status take_events(void *context, const void *records, tg_row count)
     return TG_OK;
 }
 
-tg_status tg_stream_load(tg_stream *stream, tg_dataset *dataset, const tg_split *split, int64_t batch_size,
-                         tg_negatives negatives, const tg_comm *comm)
+static tg_status deal_events(tg_stream *stream, tg_dataset *dataset, const tg_comm *comm)
 {
-    const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
-    if (negatives == TG_NEGATIVES_STORED && !shape->has_negatives)
-        return tg_fail(TG_BAD_INPUT, "--negatives stored: %s has no /events/negative",
-                       tg_dataset_path(dataset));
-    stream->dealing = (tg_dealing){tg_ceil_div(batch_size, comm->size), comm->rank, comm->size};
-    stream->negatives = negatives;
-    stream->nodes = shape->nodes;
-    stream->events = tg_arena_take(&stream->arena, tg_dealt_before(stream->dealing, shape->events),
-                                   sizeof(tg_interaction));
-    tg_pool_create(&stream->train_destinations, shape->nodes, &stream->arena);
-    tg_pool_create(&stream->destinations, shape->nodes, &stream->arena);
-
+    const tg_event events = tg_dataset_shape_of(dataset)->events;
     tg_arena arena = {0};
-    const tg_row slice = tg_slice_rows(comm, shape->events, sizeof(tg_interaction));
-    loading l = {stream, dataset, {0}, tg_arena_take(&arena, slice, sizeof(tg_time)), split->train_end, 0};
+    const tg_row slice = tg_slice_rows(comm, events, sizeof(tg_interaction));
+    loading l = {stream, dataset, {0}, tg_arena_take(&arena, slice, sizeof(tg_time)), 0};
     for (int i = 0; i < TG_COUNT(l.columns); i++)
         l.columns[i] = tg_arena_take(&arena, slice, sizeof(tg_node));
-    tg_status status = tg_arena_status(&stream->arena, "this rank's events");
-    if (!status) status = tg_arena_status(&arena, "reading the data set");
-    status = tg_comm_agree(comm, status);
-
-    const tg_dealer dealer = {shape->events, sizeof(tg_interaction), 1, read_events, take_events};
+    tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "reading the data set"));
+    const tg_dealer dealer = {events, sizeof(tg_interaction), 1, read_events, take_events};
     if (!status) status = tg_deal(comm, &dealer, &l);
     tg_arena_release(&arena);
-    if (status) return status;
+    return status;
+}
+
+/* As DyGLib does (Yu et al., NeurIPS 2023). `later` is an empty pool to work in. */
+static void hold_out(tg_stream *stream, const tg_stream_settings *s, tg_pool *later, const tg_comm *comm)
+{
+    const int64_t end = tg_dealt_before(stream->dealing, s->split.end);
+    for (int64_t place = tg_dealt_before(stream->dealing, s->split.train_end); place < end; place++) {
+        tg_pool_add(later, stream->events[place].source);
+        tg_pool_add(later, stream->events[place].destination);
+    }
+    tg_pool_finish(later, comm);
+    const uint64_t key = tg_mix_pair(s->held_out_seed, TG_DRAW_HOLDOUT);
+    const int64_t count = tg_min((int64_t)(s->held_out_share * (double)s->nodes), later->size);
+    for (int64_t i = 0; i < count; i++)
+        tg_pool_add(&stream->held_out, tg_pool_member(later, tg_shuffled(key, i, later->size)));
+    tg_pool_finish(&stream->held_out, comm);
+}
+
+static void fill_pools(tg_stream *stream, const tg_split *split, const tg_comm *comm)
+{
+    const int64_t train_end = tg_dealt_before(stream->dealing, split->train_end);
+    uint64_t kept = 0;
+    for (int64_t place = 0; place < tg_dealt_before(stream->dealing, split->end); place++) {
+        const tg_interaction *e = &stream->events[place];
+        tg_pool_add(&stream->destinations, e->destination);
+        if (place >= train_end || !tg_stream_keeps(stream, e)) continue;
+        tg_pool_add(&stream->train_destinations, e->destination);
+        tg_pool_add(&stream->trained, e->source);
+        tg_pool_add(&stream->trained, e->destination);
+        kept++;
+    }
     tg_pool_finish(&stream->train_destinations, comm);
     tg_pool_finish(&stream->destinations, comm);
+    tg_pool_finish(&stream->trained, comm);
+    stream->kept_share = (double)tg_comm_sum(comm, kept) / (double)split->train_end;
+}
+
+/* The time from the stream's start to the last event before `end`. */
+static double time_until(const tg_stream *stream, tg_event end, tg_clock clock, const tg_comm *comm)
+{
+    const int64_t count = tg_dealt_before(stream->dealing, end);
+    return tg_comm_max(comm, count ? tg_clock_gap(clock, stream->events[count - 1].time, 0) : 0);
+}
+
+tg_status tg_stream_load(tg_stream *stream, tg_dataset *dataset, const tg_stream_settings *s,
+                         const tg_comm *comm)
+{
+    const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
+    stream->dealing = (tg_dealing){tg_ceil_div(s->batch_size, comm->size), comm->rank, comm->size};
+    stream->negatives = s->negatives;
+    stream->has_negatives = s->negatives == TG_NEGATIVES_STORED && shape->has_negatives;
+    stream->nodes = s->nodes;
+    stream->events = tg_arena_take(&stream->arena, tg_dealt_before(stream->dealing, shape->events),
+                                   sizeof(tg_interaction));
+    tg_pool later;
+    tg_pool *const pools[] = {&stream->train_destinations, &stream->destinations, &stream->held_out,
+                              &stream->trained, &later};
+    for (int i = 0; i < TG_COUNT(pools); i++) tg_pool_create(pools[i], shape->nodes, &stream->arena);
+    tg_status status = tg_comm_agree(comm, tg_arena_status(&stream->arena, "this rank's events"));
+    if (!status) status = deal_events(stream, dataset, comm);
+    if (status) return status;
+
+    if (s->held_out_share > 0) hold_out(stream, s, &later, comm);
+    fill_pools(stream, &s->split, comm);
     stream->fingerprint = tg_comm_sum(comm, stream->fingerprint);
-    return TG_OK;
+    stream->longest_tie = (int64_t)tg_comm_max(comm, (double)stream->longest_tie);
+    stream->span = time_until(stream, shape->events, shape->clock, comm);
+    const double training_span = time_until(stream, s->split.train_end, shape->clock, comm);
+    stream->pace = training_span > 0 ? training_span / (double)s->split.train_end : 1;
+    if (stream->kept_share > 0) return TG_OK;
+    return tg_fail(TG_BAD_INPUT, "--holdout-nodes %g leaves no event to train on", s->held_out_share);
 }
 
 void tg_stream_destroy(tg_stream *stream)
@@ -103,12 +174,42 @@ void tg_stream_destroy(tg_stream *stream)
     tg_arena_release(&stream->arena);
 }
 
-tg_node tg_stream_negative(const tg_stream *stream, int64_t place, uint64_t key, bool training)
+/* ---- Asking ---- */
+
+tg_node tg_stream_negative(const tg_stream *stream, int64_t place, int k, uint64_t key, bool training)
 {
-    if (stream->negatives == TG_NEGATIVES_STORED) return stream->events[place].negative;
-    const tg_random_block bits =
-        tg_random(key, TG_DRAW_NEGATIVE, (uint64_t)tg_dealt_event(stream->dealing, place), 0);
-    if (stream->negatives == TG_NEGATIVES_NODES) return tg_random_below(bits, 0, stream->nodes);
+    enum { REDRAW = 1 << 16 }; /* more than there can be negatives */
+    const tg_node stored = stream->events[place].negative;
+    if (stream->has_negatives && !k && !(training && tg_pool_has(&stream->held_out, stored))) return stored;
+    const uint64_t event = (uint64_t)tg_dealt_event(stream->dealing, place);
     const tg_pool *pool = training ? &stream->train_destinations : &stream->destinations;
-    return tg_pool_member(pool, tg_random_below(bits, 0, pool->size));
+    for (uint32_t draw = (uint32_t)k;; draw += REDRAW) {
+        const tg_random_block bits = tg_random(key, TG_DRAW_NEGATIVE, event, draw);
+        if (stream->negatives != TG_NEGATIVES_NODES)
+            return tg_pool_member(pool, tg_random_below(bits, 0, pool->size));
+        const tg_node node = tg_random_below(bits, 0, stream->nodes);
+        if (!training || !tg_pool_has(&stream->held_out, node)) return node;
+    }
+}
+
+void tg_stream_pose(const tg_stream *stream, tg_event first, tg_event end, uint64_t key, bool training,
+                    tg_questions *questions)
+{
+    const tg_labels *labels = &stream->labels;
+    const int64_t last = tg_dealt_before(stream->dealing, end);
+    tg_node *candidate = questions->candidates;
+    questions->count = 0;
+    questions->writes = true;
+    for (int64_t place = tg_dealt_before(stream->dealing, first); place < last; place++) {
+        const tg_interaction *e = &stream->events[place];
+        if (training && !tg_stream_keeps(stream, e)) continue;
+        const tg_row truth = labels->classes ? labels->of_place[place] : TG_NO_ROW;
+        const bool known = truth != TG_NO_ROW && truth < labels->classes;
+        questions->items[questions->count++] =
+            (tg_question){e->source, e->time, tg_dealt_event(stream->dealing, place),
+                          known ? truth : TG_NO_ROW, known ? labels->weights[truth] : 0};
+        *candidate++ = e->destination;
+        for (int k = 0; k + 1 < questions->width; k++)
+            *candidate++ = tg_stream_negative(stream, place, k, key, training);
+    }
 }

@@ -36,9 +36,7 @@ static void begin_order(tg_supply *supply)
                (size_t)order->count * sizeof(tg_row));
         return;
     }
-    tg_plan_renumber(plan, TG_MAP_WRITE_EVENT, order->position);
-    for (int hop = 0; hop < plan->capacity->hops; hop++)
-        tg_plan_renumber(plan, TG_MAP_EDGE_EVENT + hop, order->position);
+    tg_plan_renumber(plan, TG_DIM_FEATURED, order->position);
 }
 
 static void upload(tg_supply *supply)
@@ -46,7 +44,6 @@ static void upload(tg_supply *supply)
     tg_plan *plan = supply->plan;
     tg_backend *backend = supply->backend;
     tg_plan_finish(plan, supply->inverted[plan->step->training], backend);
-    tg_mirror_upload(backend, TG_QUEUE_PLAN, plan->block, 0, plan->block_bytes);
     supply->uploaded = backend->mark(backend, TG_QUEUE_PLAN);
 }
 

@@ -5,6 +5,8 @@
 #include "base/signals.h"
 #include "base/system.h"
 #include "base/watchdog.h"
+#include "train/evaluate.h"
+#include "train/recipe.h"
 #include "train/report.h"
 #include "train/resume.h"
 #include "train/state.h"
@@ -127,8 +129,9 @@ static void print_epoch(const tg_epoch_result *e, const tg_comm *comm)
 static bool is_best(const tg_run *run, const tg_epoch_result *e)
 {
     const tg_results *results = &run->results;
-    return !e->val.events || !results->best_epoch || run->kept_epoch == e->epoch ||
-           e->val.of[TG_AP] > results->epochs[results->best_epoch - 1].val.of[TG_AP];
+    const tg_figure figure = run->job->exam.figure;
+    return !tg_metrics_have(&e->val, figure) || !results->best_epoch || run->kept_epoch == e->epoch ||
+           e->val.of[figure] > results->epochs[results->best_epoch - 1].val.of[figure];
 }
 
 static tg_status judge_epoch(training *t)
@@ -138,8 +141,8 @@ static tg_status judge_epoch(training *t)
     const tg_status status = validate(t, &result.val);
     if (status) return status;
     t->validated = result.epoch;
-    if (result.val.events)
-        tg_schedule_update(&job->schedule, &job->settings.optimizing, result.val.of[TG_AP]);
+    if (tg_metrics_have(&result.val, job->exam.figure))
+        tg_schedule_update(&job->schedule, &job->settings.optimizing, result.val.of[job->exam.figure]);
     print_epoch(&result, job->comm);
     return tg_run_add_epoch(&t->run, &result, is_best(&t->run, &result));
 }
@@ -157,8 +160,8 @@ static tg_status run_epochs(training *t)
             break;
         }
         if (s->patience && epoch - results->best_epoch >= s->patience && epoch < s->epochs) {
-            tg_comm_note(t->job.comm, "stopped early: no better validation AP since epoch %lld (--patience)",
-                         (long long)results->best_epoch);
+            tg_comm_note(t->job.comm, "stopped early: no better validation %s since epoch %lld (--patience)",
+                         tg_figures[t->job.exam.figure].label, (long long)results->best_epoch);
             break;
         }
     }
@@ -199,7 +202,7 @@ static tg_status train_and_test(training *t)
     t->first_steps = job->steps;
     tg_status status = trace ? tg_trace_start(&job->trace, job->comm) : TG_OK;
     if (!status) status = run_epochs(t);
-    if (!status) tg_report_print(&t->run.results, job->comm);
+    if (!status && job->program.trained_count) tg_report_print(&t->run.results, job->comm);
     if (!status) status = test(t);
     if (!status && trace) status = tg_trace_write(&job->trace, trace, job->comm);
     return status;
@@ -211,7 +214,8 @@ static tg_status set_up(training *t, tg_train_settings *settings, tg_short_text 
 {
     tg_run *run = &t->run;
     tg_watchdog_set_place("set-up", 0);
-    tg_status status = tg_run_folder_claim(&run->folder, settings, comm);
+    tg_status status = tg_recipe_complete(settings, comm->size, comm);
+    if (!status) status = tg_run_folder_claim(&run->folder, settings, comm);
     if (!status && settings->restart.resume) status = tg_recovery_find(&t->recovery, &run->folder, comm);
     if (!status) status = tg_resume_adapt(settings, &t->recovery, staleness, comm);
     if (!status) status = tg_job_create(&t->job, settings, comm);

@@ -86,7 +86,7 @@ def test_a_checkpoint(run):
 
 def test_scores(run):
     wanted = {"events": 600 - run.ends[1], "first_event": run.ends[1], "test": run.summary["test"]}
-    assert inspect(run.folder / "scores.h5") == wanted
+    assert inspect(run.folder / "scores.h5") == wanted | {"negatives": 1, "classes": 0}
     assert f"AUC {wanted['test']['auc']:.4f}" in tgpipe("inspect", run.folder / "scores.h5").stdout
 
 
@@ -117,4 +117,4 @@ def test_what_is_no_run(tmp_path, run):
     summary.write_text(json.dumps(run.summary | {"format_version": 99}))
     assert "format version 99" in refusal("inspect", tmp_path)
     scores = {"format": "tgpipe scores", "format_version": 1, "test/positive": [1, 2], "test/negative": [[1]]}
-    assert "/test/negative must hold one logit" in refusal("inspect", write(tmp_path / "s.h5", scores))
+    assert "/test/negative needs a row for each value" in refusal("inspect", write(tmp_path / "s.h5", scores))

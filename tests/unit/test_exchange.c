@@ -4,7 +4,7 @@
 
 #include "comm/deal.h"
 #include "comm/exchange.h"
-#include "train/pool.h"
+#include "graph/pool.h"
 #include "unit.h"
 
 enum { MOST_KEYS = 200, ROUNDS = 8 };

@@ -251,13 +251,19 @@ static void gradient_ops_match_finite_differences(void **state)
 
 static void create_step(tg_mock_step *step, const unit_job *job)
 {
-    const tg_model_settings settings = {
-        .dim = 6, .hops = 2, .dropout = 0.2F, .learned_time = true, .edge_dim = 3, .node_dim = 5};
-    const tg_row rows[TG_DIMS] = {[TG_DIM_EVENTS] = 9,     [TG_DIM_CANDIDATES] = 9 * TG_CANDIDATES,
-                                  [TG_DIM_NODES] = 11,     [TG_DIM_FEATURED] = 13,
-                                  [TG_DIM_WRITES] = 7,     [TG_DIM_PAIRS] = 12,
-                                  [TG_DIM_PAIRS + 1] = 20, [TG_DIM_PAIRS + 2] = 31,
-                                  [TG_DIM_EDGES] = 40,     [TG_DIM_EDGES + 1] = 65};
+    const tg_model_settings settings = {.traits = tg_tgn.traits,
+                                        .heads = 2,
+                                        .snapshots = 1,
+                                        .dim = 6,
+                                        .hops = 2,
+                                        .dropout = 0.2F,
+                                        .learned_time = true,
+                                        .edge_dim = 3,
+                                        .node_dim = 5};
+    const tg_row rows[TG_DIMS] = {[TG_DIM_EVENTS] = 9,    [TG_DIM_CANDIDATES] = 9 * 2, [TG_DIM_NODES] = 11,
+                                  [TG_DIM_FEATURED] = 13, [TG_DIM_WRITES] = 7,         [TG_DIM_ROOTS] = 12,
+                                  [TG_DIM_REACHED] = 20,  [TG_DIM_REACHED + 1] = 31,   [TG_DIM_EDGES] = 40,
+                                  [TG_DIM_EDGES + 1] = 65};
     assert_ok(tg_mock_step_create(step, &tg_tgn, &settings, rows, 2, job->backend, &job->comm));
 }
 

@@ -116,7 +116,8 @@ static void gradients_are_partial_until_the_optimizer(void **state)
     graph *g = *state;
     const tg_tensor logits = tg_net_port(&g->net, "logits", 2, ROWS, 1, sizeof(float));
     tg_net_score(&g->net, logits, linear(g, "a", g->x), linear(g, "b", g->x), g->bias,
-                 tg_net_parameters(&g->net, "offset", 1, 1, true), 1);
+                 tg_net_parameters(&g->net, "offset", 1, 1, true));
+    g->net.objective.logits = logits;
     tg_program program;
     assert_ok(tg_program_plan(&program, &g->net, (tg_optimizer){.descent.clip_norm = 1}, (tg_row[]){1, 1}));
     int partial = 0;

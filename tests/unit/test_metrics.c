@@ -35,7 +35,7 @@ static void check_metrics(int64_t events, int64_t levels)
     for (int64_t first = 0; first < events; first += 200, groups++)
         sum += average_precision(logits + 2 * first, tg_min(200, events - first));
     tg_metrics metrics;
-    assert_ok(tg_metrics_compute(&metrics, logits, events));
+    assert_ok(tg_metrics_of_links(&metrics, (tg_records){logits, events, 2}));
     assert_int_equal(metrics.events, events);
     assert_near(metrics.of[TG_AP], average_precision(logits, events), 1e-12, "AP");
     assert_near(metrics.of[TG_AUC], area_under_curve(logits, events), 1e-12, "AUC");
@@ -53,7 +53,7 @@ static void metrics_equal_their_definitions_with_ties(void **state)
 static void assert_pair(float positive, float negative, double ap, double auc)
 {
     tg_metrics metrics;
-    assert_ok(tg_metrics_compute(&metrics, (const float[]){positive, negative}, 1));
+    assert_ok(tg_metrics_of_links(&metrics, (tg_records){(const float[]){positive, negative}, 1, 2}));
     assert_near(metrics.of[TG_AP], ap, 0, "AP");
     assert_near(metrics.of[TG_AUC], auc, 0, "AUC");
 }
@@ -70,7 +70,7 @@ static void no_events_give_no_figures(void **state)
 {
     (void)state;
     tg_metrics metrics = {.events = 1};
-    assert_ok(tg_metrics_compute(&metrics, NULL, 0));
+    assert_ok(tg_metrics_of_links(&metrics, (tg_records){NULL, 0, 2}));
     assert_int_equal(metrics.events, 0);
 }
 

@@ -57,9 +57,9 @@ static void build(tg_net *net)
     tg_net_begin(net, 0);
     const tg_tensor weight = tg_net_parameters(net, "weight", 1, WEIGHTS, true);
     const tg_tensor bias = tg_net_parameters(net, "bias", 1, 1, true);
-    tg_net_score(net, tg_net_port(net, "logits", 1, 1, 1, sizeof(float)),
-                 tg_net_port(net, "source", 2, 1, WEIGHTS, sizeof(float)),
-                 tg_net_port(net, "candidate", 3, 1, WEIGHTS, sizeof(float)), weight, bias, 1);
+    net->objective.logits = tg_net_port(net, "logits", 1, 1, 1, sizeof(float));
+    tg_net_score(net, net->objective.logits, tg_net_port(net, "source", 2, 1, WEIGHTS, sizeof(float)),
+                 tg_net_port(net, "candidate", 3, 1, WEIGHTS, sizeof(float)), weight, bias);
 }
 
 static void descend(const unit_job *job, const tg_optimizing_settings *settings, float weights[WEIGHTS])

@@ -193,7 +193,7 @@ static void check_sampling(fixture *f, tg_row count)
         roots[i] =
             (tg_key){i % NODES, (tg_time)(i < NODES ? end : unit_below((uint64_t)f->comm->rank, i, end))};
     const tg_sample_job how = {
-        .graph = f->shard.graph, .clock.integer = true, .fanout = FANOUT, .window = INFINITY};
+        .graph = f->shard.all.view, .clock.integer = true, .fanout = FANOUT, .window = INFINITY};
     const double since = tg_seconds();
     tg_survey_begin(&f->survey, &how, roots, subjects, count);
     while (!tg_survey_poll(&f->survey)) tg_comm_idle(f->comm, since, "neighbours");

@@ -17,7 +17,10 @@ __attribute__((simd("notinbranch"))) float expf(float);
 
 tg_kernel TG_KERNEL(zero), TG_KERNEL(gather), TG_KERNEL(scatter), TG_KERNEL(segment_sum),
     TG_KERNEL(column_sum);
-tg_kernel TG_KERNEL(unpack), TG_KERNEL(mitigate);
+tg_kernel TG_KERNEL(unpack), TG_KERNEL(mitigate), TG_KERNEL(post);
+tg_kernel TG_KERNEL(activate), TG_KERNEL(multiply), TG_KERNEL(random_rows);
+tg_kernel TG_KERNEL(aggregate), TG_KERNEL(aggregate_grad), TG_KERNEL(lstm), TG_KERNEL(lstm_grad);
+tg_kernel TG_KERNEL(weigh), TG_KERNEL(weigh_grad), TG_KERNEL(weigh_spread);
 tg_kernel TG_KERNEL(product), TG_KERNEL(outer);
 tg_kernel TG_KERNEL(idle), TG_KERNEL(encode), TG_KERNEL(encode_grad);
 tg_kernel TG_KERNEL(gru), TG_KERNEL(gru_grad);
@@ -53,4 +56,13 @@ static inline void tg_team_sum(const tg_team *team, int64_t offset, tg_tensor y,
     if (!accumulate) tg_row_clear(y.data, y.columns);
     for (int thread = 0; thread < team->threads; thread++)
         tg_row_add(y.data, team->scratch + thread * team->scratch_floats + offset, y.columns);
+}
+
+/* Fills `factors` with a row's dropout, up to the end of the last draw. */
+static inline void tg_draw_factors(tg_dropout dropout, uint64_t subject, int width, float *factors)
+{
+    for (int first = 0; first < width; first += TG_UNITS_PER_DRAW) {
+        const tg_random_block draw = tg_dropout_draw(dropout, subject, first);
+        for (int k = 0; k < TG_UNITS_PER_DRAW; k++) factors[first + k] = tg_dropout_factor(dropout, draw, k);
+    }
 }

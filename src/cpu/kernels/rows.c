@@ -15,7 +15,7 @@ void TG_KERNEL(gather)(const tg_op *op, const tg_team *team)
     const tg_rows_args a = op->rows;
 #pragma omp for schedule(static) nowait
     for (tg_row row = 0; row < a.y.rows; row++) {
-        const tg_row from = tg_index_at(a.index, row);
+        const tg_row from = a.index.data ? tg_index_at(a.index, row) : row;
         if (from == TG_NO_ROW) {
             if (!op->accumulate) tg_row_clear(tg_at(a.y, row), a.y.columns);
         } else if (op->accumulate) {
@@ -34,6 +34,22 @@ void TG_KERNEL(scatter)(const tg_op *op, const tg_team *team)
     for (tg_row row = 0; row < a.x.rows; row++) {
         const tg_row to = tg_index_at(a.index, row);
         if (to != TG_NO_ROW) tg_row_copy(tg_at(a.y, to), tg_at(a.x, row), a.x.columns);
+    }
+}
+
+void TG_KERNEL(post)(const tg_op *op, const tg_team *team)
+{
+    (void)team;
+    const tg_rows_args a = op->rows;
+    const int64_t width = a.x.columns;
+#pragma omp for schedule(static) nowait
+    for (tg_row row = 0; row < a.x.rows; row++) {
+        const tg_row to = tg_index_at(a.index, row);
+        if (to == TG_NO_ROW) continue;
+        float *parts = tg_at(a.y, to / 2);
+        const int part = to % 2 ? 1 + (int)parts[width - 1] : 0;
+        tg_row_copy(parts + part * width, tg_at(a.x, row), (int)width - 1);
+        if (part) parts[width - 1] = (float)(part % op->heads);
     }
 }
 

@@ -1,5 +1,6 @@
 /* Link scores and their loss. */
 #include "cpu/kernels/kernels.h"
+#include "nn/loss.h"
 
 void TG_KERNEL(score)(const tg_op *op, const tg_team *team)
 {
@@ -50,11 +51,8 @@ void TG_KERNEL(loss)(const tg_op *op, const tg_team *team)
     const tg_loss_args a = op->loss;
     double sum = 0;
 #pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < a.logit.rows; row++) {
-        const tg_loss_term term = tg_loss_term_of(*tg_at(a.logit, row), row, op->heads, tg_step_in(a.step));
-        sum += term.loss;
-        *tg_at(a.d_logit, row) = term.gradient;
-    }
+    for (int64_t event = 0; event < tg_loss_events(&a, op->heads); event++)
+        sum += tg_event_loss(&a, op->variant, op->heads, event);
     team->scratch[0] = (float)sum;
 #pragma omp barrier
     tg_team_sum(team, 0, a.loss, false);

@@ -20,9 +20,9 @@ static phases phases_of(tg_tensor weight, tg_tensor bias, const tg_team *team)
 void TG_KERNEL(idle)(const tg_op *op, const tg_team *team)
 {
     (void)team;
-    double *gap = op->idle.gap.data;
 #pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < op->idle.gap.rows; row++) gap[row] = tg_idle_gap(&op->idle, row);
+    for (tg_row row = 0; row < op->idle.gap.rows; row++)
+        tg_idle_row(&op->idle, row, op->heads, op->kind == TG_OP_IDLE_SHARE);
 }
 
 void TG_KERNEL(encode)(const tg_op *op, const tg_team *team)

@@ -1,4 +1,4 @@
-/* A set of nodes to draw negatives from, in two bits a node. Every rank has all of it. */
+/* A set of nodes that can be drawn from, in two bits a node. Every rank has all of it. */
 #pragma once
 
 #include "base/arena.h"
@@ -15,6 +15,11 @@ void tg_pool_create(tg_pool *pool, tg_node nodes, tg_arena *arena);
 static inline void tg_pool_add(tg_pool *pool, tg_node node)
 {
     pool->words[node / 64] |= (uint64_t)1 << node % 64;
+}
+
+static inline bool tg_pool_has(const tg_pool *pool, tg_node node)
+{
+    return pool->words[node / 64] >> node % 64 & 1;
 }
 
 /* Collective. Unites what the ranks have added. */

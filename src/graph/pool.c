@@ -1,4 +1,4 @@
-#include "train/pool.h"
+#include "graph/pool.h"
 
 void tg_pool_create(tg_pool *pool, tg_node nodes, tg_arena *arena)
 {

@@ -1,0 +1,30 @@
+/* scores.h5, as docs/runs.md lays it out. Not collective. */
+#pragma once
+
+#include "base/arena.h"
+
+#define TG_SCORES_FORMAT "tgpipe scores"
+
+/* Consecutive events, whose values are `stride` floats apart. */
+typedef struct {
+    tg_event first_event;
+    int64_t events, stride;
+} tg_scores;
+
+/* Each event has `count` negatives in a row, of which those that it lacks are NaN. */
+tg_status tg_scores_write_links(const char *path, const tg_scores *scores, const float *positive,
+                                const float *negatives, int64_t count);
+
+/* Each event has its true class, as train/metrics.h has it, followed by a logit for each class. */
+tg_status tg_scores_write_classes(const char *path, const tg_scores *scores, const float *truth,
+                                  const double *labels, int classes);
+
+/* What a file holds, as the records of train/metrics.h. */
+typedef struct {
+    tg_scores scores;
+    int64_t negatives; /* the most of an event; with more than one, the records are of ranks */
+    int classes;
+    float *records;
+} tg_saved_scores;
+
+tg_status tg_scores_read(const char *path, tg_saved_scores *saved, tg_arena *arena);

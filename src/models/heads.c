@@ -1,0 +1,102 @@
+/* From embeddings to what a task asks for. */
+#include "models/layers.h"
+
+static const tg_tensor none;
+
+static tg_tensor roots_by(tg_model *model, tg_tensor embeddings, int map)
+{
+    return tg_net_gather(&model->net, map == TG_MAP_CANDIDATE ? "candidates" : "sources", embeddings,
+                         tg_input_map(model, map));
+}
+
+static tg_tensor outputs(tg_model *model, int dim, int columns)
+{
+    return tg_net_port(&model->net, "outputs", TG_PORT_OUTPUTS, dim, columns, sizeof(float));
+}
+
+/* The rest of an MLP, from its first layer's result. */
+static void finish_mlp(tg_model *model, tg_tensor first, tg_tensor logits, tg_tensor subject, float dropout)
+{
+    tg_net *net = &model->net;
+    const tg_tensor second = tg_layer_linear(
+        model, "second", tg_net_activate(net, first, TG_RELU, subject, dropout), first.columns);
+    const tg_affine out = tg_weights_linear(model, "out", first.columns, logits.columns);
+    tg_net_linear_into(net, logits, tg_net_activate(net, second, TG_RELU, subject, dropout), out.weight,
+                       out.bias);
+}
+
+/* Out(ReLU(Source z_u + Destination z_v)) */
+static void score_sum(tg_model *model, tg_tensor embeddings, tg_tensor logits)
+{
+    const int dim = model->settings.dim;
+    const tg_tensor source =
+        tg_layer_linear(model, "source", roots_by(model, embeddings, TG_MAP_SOURCE), dim);
+    const tg_tensor candidate =
+        tg_layer_linear(model, "destination", roots_by(model, embeddings, TG_MAP_CANDIDATE), dim);
+    const tg_affine out = tg_weights_linear(model, "out", dim, 1);
+    tg_net_score(&model->net, logits, source, candidate, out.weight, out.bias);
+}
+
+/* A three-layer MLP of z_u z_v */
+static void score_product(tg_model *model, tg_tensor embeddings, tg_tensor logits)
+{
+    const tg_tensor source = roots_by(model, embeddings, TG_MAP_ASKER);
+    const tg_tensor both =
+        tg_net_multiply(&model->net, "product", source, roots_by(model, embeddings, TG_MAP_CANDIDATE), 0);
+    finish_mlp(model, tg_layer_linear(model, "first", both, model->settings.dim), logits, none, 0);
+}
+
+void tg_head_link(tg_model *model, tg_tensor embeddings)
+{
+    tg_net *net = &model->net;
+    tg_net_scope(net, "predictor.");
+    const tg_tensor logits = outputs(model, TG_DIM_CANDIDATES, 1);
+    if (embeddings.array)
+        (tg_has(&model->settings, TG_MULTIPLIES_EMBEDDINGS) ? score_product : score_sum)(model, embeddings,
+                                                                                         logits);
+    if (tg_history_width(&model->settings)) tg_head_pair_history(model, logits, embeddings.array);
+    if (net->weight_count) net->objective = (tg_objective){.logits = logits, .loss = model->settings.loss};
+}
+
+/* An event's first layer is a Linear of [z_u, z_v, e]. It has one candidate, so those rows are the events'.
+ */
+static tg_tensor first_of_event(tg_model *model, tg_tensor embeddings)
+{
+    tg_net *net = &model->net;
+    const int dim = model->settings.dim, edge_dim = model->settings.edge_dim;
+    const tg_affine first = tg_weights_linear(model, "first", 2 * dim + edge_dim, dim);
+    const tg_tensor sum = tg_net_linear(net, "first", roots_by(model, embeddings, TG_MAP_SOURCE),
+                                        tg_columns(first.weight, 0, dim), first.bias);
+    tg_net_linear_add(net, sum, tg_leading(roots_by(model, embeddings, TG_MAP_CANDIDATE), TG_DIM_EVENTS),
+                      tg_columns(first.weight, dim, dim));
+    if (!edge_dim) return sum;
+    const tg_tensor table = tg_input_edge_features(model);
+    const tg_tensor features = tg_net_gather(net, "features", table, tg_input_map(model, TG_MAP_OWN_EVENT));
+    tg_net_linear_add(net, sum, features, tg_columns(first.weight, 2 * dim, edge_dim));
+    return sum;
+}
+
+void tg_head_classifier(tg_model *model, tg_tensor embeddings)
+{
+    tg_net *net = &model->net;
+    const tg_model_settings *s = &model->settings;
+    tg_net_scope(net, "classifier.");
+    const tg_tensor first =
+        s->task == TG_TASK_EVENT
+            ? first_of_event(model, embeddings)
+            : tg_layer_linear(model, "first", roots_by(model, embeddings, TG_MAP_SOURCE), s->dim);
+    const tg_tensor logits = outputs(model, TG_DIM_EVENTS, s->classes);
+    finish_mlp(model, first, logits,
+               tg_net_port(net, "event", TG_PORT_EVENT, TG_DIM_EVENTS, 1, sizeof(tg_event)), s->dropout);
+    net->objective = (tg_objective){.logits = logits, .loss = TG_LOSS_SOFTMAX};
+    net->objective.truth = tg_net_port(net, "class", TG_PORT_CLASS, TG_DIM_EVENTS, 1, sizeof(tg_row));
+    net->objective.weight =
+        tg_net_port(net, "class_weight", TG_PORT_CLASS_WEIGHT, TG_DIM_EVENTS, 1, sizeof(float));
+}
+
+void tg_head_embedding(tg_model *model, tg_tensor embeddings)
+{
+    tg_net_scope(&model->net, "%s", "");
+    const tg_tensor rows = outputs(model, TG_DIM_EVENTS, embeddings.columns);
+    tg_net_gather_into(&model->net, rows, embeddings, tg_input_map(model, TG_MAP_SOURCE));
+}

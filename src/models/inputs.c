@@ -1,0 +1,54 @@
+#include "models/inputs.h"
+
+static tg_map_dims provided(bool exists, int from, int to)
+{
+    return exists ? (tg_map_dims){from, to} : (tg_map_dims){TG_DIM_FIXED, TG_DIM_FIXED};
+}
+
+static tg_map_dims block_map_dims(int map, const tg_model_settings *model)
+{
+    const int block = (map - TG_MAP_TARGET) % TG_MAX_BLOCKS, edges = TG_DIM_EDGES + block;
+    if (block >= model->snapshots * model->hops) return provided(false, 0, 0);
+    const int snapshot = block / model->hops, hop = block % model->hops;
+    if (map >= TG_MAP_EDGE_EVENT)
+        return provided(model->edge_dim && tg_has(model, TG_READS_EDGE_FEATURES), edges, TG_DIM_FEATURED);
+    const int to = tg_level_dim(model, snapshot, map >= TG_MAP_NEIGHBOUR ? hop + 1 : hop);
+    return provided(to != TG_DIM_NODES || tg_reads_nodes(model), edges, to);
+}
+
+tg_map_dims tg_map_dims_of(int map, const tg_model_settings *model)
+{
+    const bool memory = tg_has(model, TG_HAS_MEMORY), featured = model->edge_dim;
+    if (map >= TG_MAP_TARGET) return block_map_dims(map, model);
+    if (map >= TG_MAP_NODE)
+        return provided(map - TG_MAP_NODE < model->snapshots && tg_reads_nodes(model),
+                        tg_level_dim(model, map - TG_MAP_NODE, tg_last_level(model)), TG_DIM_NODES);
+    switch (map) {
+    case TG_MAP_SOURCE: return provided(true, TG_DIM_EVENTS, TG_DIM_ROOTS);
+    case TG_MAP_CANDIDATE: return provided(true, TG_DIM_CANDIDATES, TG_DIM_ROOTS);
+    case TG_MAP_ASKER:
+        return provided(tg_has(model, TG_MULTIPLIES_EMBEDDINGS), TG_DIM_CANDIDATES, TG_DIM_ROOTS);
+    case TG_MAP_WRITE_EVENT: return provided(memory && featured, TG_DIM_WRITES, TG_DIM_FEATURED);
+    case TG_MAP_OWN_EVENT:
+        return provided(model->task == TG_TASK_EVENT && featured, TG_DIM_EVENTS, TG_DIM_FEATURED);
+    case TG_MAP_PAIR_EVENT:
+    case TG_MAP_ASKER_EVENT:
+        return provided(tg_has(model, TG_HAS_PAIR_HISTORY) && featured, TG_DIM_CANDIDATES, TG_DIM_FEATURED);
+    case TG_MAP_NODE_FEATURES: return provided(model->node_dim, TG_DIM_NODES, TG_DIM_NODES);
+    case TG_MAP_PEER: return provided(model->mitigate, TG_DIM_PEER_PLACES, TG_DIM_PEERS);
+    case TG_MAP_SLOT: return provided(model->slots, TG_DIM_SLOTS, TG_DIM_MEMORY_PARTS);
+    case TG_MAP_SLOT_ROOT: return provided(model->slots, TG_DIM_SLOTS, TG_DIM_ROOTS);
+    default: return provided(memory, TG_DIM_WRITES, TG_DIM_ROOTS);
+    }
+}
+
+int tg_outputs_per_event(const tg_model_settings *model, int candidates)
+{
+    if (model->task == TG_TASK_LINK) return candidates;
+    return model->task == TG_TASK_EMBED ? model->dim : model->classes;
+}
+
+int tg_history_width(const tg_model_settings *model)
+{
+    return tg_has(model, TG_HAS_PAIR_HISTORY) ? TG_PAIR_FEATURES : tg_has(model, TG_LOOKS_UP_PAIRS);
+}

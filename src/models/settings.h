@@ -1,0 +1,108 @@
+/* Everything that decides a model's graph and the plans of its steps. */
+#pragma once
+
+#include "base/element.h"
+#include "graph/sample.h"
+#include "nn/op.h"
+
+/* A *block* is one hop of one snapshot. */
+enum { TG_MAX_HOPS = 4, TG_MAX_BLOCKS = 32 };
+
+typedef enum {
+    TG_TASK_LINK,  /* a logit for each candidate */
+    TG_TASK_NODE,  /* a logit for each class, from the source's embedding */
+    TG_TASK_EVENT, /* likewise, from both embeddings and the event's features */
+    TG_TASK_EMBED  /* the source's embedding itself */
+} tg_task;
+
+typedef enum { TG_NORM_LAYER, TG_NORM_RMS, TG_NORM_NONE } tg_norm;
+
+/* Those up to TG_AGGREGATE_STD are the tg_reduction of the same number. */
+typedef enum {
+    TG_AGGREGATE_SUM,
+    TG_AGGREGATE_MEAN,
+    TG_AGGREGATE_GCN,
+    TG_AGGREGATE_MAX,
+    TG_AGGREGATE_MIN,
+    TG_AGGREGATE_STD,
+    TG_AGGREGATE_POOL,
+    TG_AGGREGATE_LSTM,
+    TG_AGGREGATORS
+} tg_aggregator;
+
+/* What a model is made of, which decides what is planned for it and which flags apply. */
+typedef enum {
+    TG_HAS_HOPS = 1 << 0,
+    TG_HAS_EMBEDDINGS = 1 << 1, /* is added to any kind that embeds */
+    TG_HAS_MEMORY = 1 << 2,
+    TG_HAS_MAILBOX = 1 << 3,
+    TG_HAS_SNAPSHOTS = 1 << 4,
+    TG_KEEPS_TIME = 1 << 5, /* a neighbour is embedded at its target's time, and not at their event's */
+    TG_ENCODES_TIME = 1 << 6,
+    TG_HAS_HEADS = 1 << 7,
+    TG_HAS_DROPOUT = 1 << 8,
+    TG_HAS_ACTIVATION = 1 << 9,
+    TG_HAS_AGGREGATOR = 1 << 10,
+    TG_READS_EDGE_FEATURES = 1 << 11, /* of sampled edges */
+    TG_READS_NODE_FEATURES = 1 << 12,
+    TG_NEEDS_NODE_FEATURES = 1 << 13, /* and gets random ones on data without */
+    TG_MULTIPLIES_EMBEDDINGS = 1 << 14,
+    TG_HAS_PAIR_HISTORY = 1 << 15,
+    TG_LOOKS_UP_PAIRS = 1 << 16, /* scores by whether a pair has met, and learns nothing */
+    TG_SPLITS_DIM = 1 << 17,     /* among its heads */
+
+    /* Those that go with tg_layer_attention, and those of the models that see no times. */
+    TG_ATTENDS = TG_HAS_HOPS | TG_HAS_HEADS | TG_SPLITS_DIM | TG_HAS_DROPOUT | TG_HAS_ACTIVATION |
+                 TG_READS_EDGE_FEATURES | TG_READS_NODE_FEATURES,
+    TG_STATIC = TG_HAS_HOPS | TG_KEEPS_TIME | TG_HAS_ACTIVATION | TG_READS_NODE_FEATURES |
+                TG_NEEDS_NODE_FEATURES | TG_MULTIPLIES_EMBEDDINGS
+} tg_trait;
+
+extern const char *const tg_task_names[], *const tg_norm_names[], *const tg_aggregator_names[];
+extern const char *const tg_activation_names[], *const tg_loss_names[];
+
+typedef struct {
+    unsigned traits;
+    tg_task task;
+    int classes;
+    bool frozen; /* only the classifier is trained */
+    tg_loss loss;
+
+    int dim, heads;
+    tg_activation activation;
+    tg_norm norm;
+    tg_aggregator aggregators[TG_AGGREGATORS];
+    int aggregator_count;
+    float dropout;
+    bool learned_time, mitigate;
+
+    int hops, fanout[TG_MAX_HOPS];
+    int snapshots; /* at least one */
+    tg_sampling sampling;
+    double window;          /* may be infinite; of one snapshot, where there are several */
+    int slots, mail_fanout; /* of a mailbox */
+
+    int edge_dim, node_dim; /* of the data's features; 0 if the model doesn't read them */
+    tg_element edge_element, node_element;
+} tg_model_settings;
+
+static inline bool tg_has(const tg_model_settings *model, unsigned any_of)
+{
+    return model->traits & any_of;
+}
+
+static inline bool tg_has_random_features(const tg_model_settings *model)
+{
+    return tg_has(model, TG_NEEDS_NODE_FEATURES) && !model->node_dim;
+}
+
+/* Whether a step needs to know its distinct nodes. */
+static inline bool tg_reads_nodes(const tg_model_settings *model)
+{
+    return tg_has(model, TG_HAS_MEMORY | TG_NEEDS_NODE_FEATURES) || model->node_dim;
+}
+
+static inline bool tg_classifies(const tg_model_settings *model)
+{
+    return model->task == TG_TASK_NODE || model->task == TG_TASK_EVENT;
+}

@@ -1,0 +1,19 @@
+/* Scoring a split by the job's exam, and its figures. Both collective, with an agreed status. */
+#pragma once
+
+#include "train/job.h"
+
+typedef struct {
+    tg_metrics all;
+    tg_metrics seen, unseen; /* of the events whose ends both took part in training, and of the others */
+    int64_t substitutes;     /* random negatives, in place of historical ones that had run out */
+} tg_verdict;
+
+/* Scores the events of `batches`, which follow those that the memory has seen. All ranks get the verdict, and
+ * rank 0 writes the scores to `scores_path` unless that is NULL. */
+tg_status tg_job_examine(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
+                         tg_verdict *verdict);
+
+/* The same for the figures of all events. Says how many substitutes there were, if any. */
+tg_status tg_job_evaluate(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
+                          tg_metrics *metrics);

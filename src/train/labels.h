@@ -1,0 +1,16 @@
+/* Classes, from /events/label: each distinct label of the training split is one. Both collective, with an
+ * agreed status. */
+#pragma once
+
+#include "train/stream.h"
+
+enum { TG_MAX_CLASSES = 4096 };
+
+/* Only finds the classes. */
+tg_status tg_labels_list(tg_labels *labels, tg_dataset *dataset, tg_event train_end, const tg_comm *comm,
+                         tg_arena *arena);
+
+/* Gives a stream its labels. The weights of the events that training sees have a mean of 1, counting those
+ * without a label as 0; if `balanced`, each class has an equal share of their sum. */
+tg_status tg_labels_load(tg_stream *stream, tg_dataset *dataset, tg_event train_end, bool balanced,
+                         const tg_comm *comm);

@@ -1,0 +1,230 @@
+#include "train/recipe.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/names.h"
+#include "io/figures.h"
+#include "train/stream.h"
+
+enum {
+    MAX_FANOUT = 10000,
+    MAX_LSTM_CELLS = 256, /* each is ops of the graph */
+    USUAL_DIM = 100,
+    USUAL_SNAPSHOTS = 3,
+    USUAL_SLOTS = 10
+};
+static const double usual_dropout = 0.1, usual_rate = 1e-4;
+
+static unsigned traits_of(const tg_train_settings *s)
+{
+    const tg_model_kind *kind = tg_model_kinds[s->model];
+    const bool paired = s->pair_history && s->task == TG_TASK_LINK && !s->asking.embeds;
+    return kind->traits | (kind->embed ? TG_HAS_EMBEDDINGS : 0) | (paired ? TG_HAS_PAIR_HISTORY : 0);
+}
+
+/* ---- Flags that don't apply ---- */
+
+/* What a job has besides its model's traits. */
+enum { LINKS = 1 << 28, CLASSIFIES = 1 << 29, LEARNS = 1 << 30 };
+
+/* A flag applies with any of `some`, if there are some, and all of `all`. */
+static const struct {
+    const char *flag;
+    unsigned some, all;
+} needs[] = {{"dim", 0, LEARNS},
+             {"heads", TG_HAS_HEADS, 0},
+             {"fanout", TG_HAS_HOPS | TG_HAS_MAILBOX, 0},
+             {"sampling", TG_HAS_HOPS, 0},
+             {"window", TG_HAS_HOPS | TG_HAS_MAILBOX, 0},
+             {"directed", TG_HAS_HOPS | TG_HAS_MAILBOX | TG_HAS_PAIR_HISTORY, 0},
+             {"snapshots", TG_HAS_SNAPSHOTS, 0},
+             {"mailbox", TG_HAS_MAILBOX, 0},
+             {"time-encoding", TG_ENCODES_TIME, 0},
+             {"activation", TG_HAS_ACTIVATION, 0},
+             {"norm", TG_HAS_EMBEDDINGS, 0},
+             {"aggregator", TG_HAS_AGGREGATOR, 0},
+             {"dropout", TG_HAS_DROPOUT | CLASSIFIES, 0},
+             {"pair-history", TG_HAS_EMBEDDINGS, LINKS},
+             {"staleness", TG_HAS_MEMORY, 0},
+             {"max-staleness", TG_HAS_MEMORY, 0},
+             {"mitigate", TG_HAS_MEMORY, 0},
+             {"negatives", 0, LINKS},
+             {"train-negatives", 0, LINKS | LEARNS},
+             {"loss", 0, LINKS | LEARNS},
+             {"encoder", 0, CLASSIFIES},
+             {"class-weights", 0, CLASSIFIES},
+             {"lr", 0, LEARNS},
+             {"optimizer", 0, LEARNS},
+             {"schedule", 0, LEARNS},
+             {"chunks", 0, LEARNS},
+             {"max-steps", 0, LEARNS},
+             {"init", 0, LEARNS}};
+
+static unsigned abilities_of(const tg_train_settings *s)
+{
+    const unsigned traits = traits_of(s);
+    return traits | (s->task == TG_TASK_LINK ? LINKS : CLASSIFIES) |
+           (traits & TG_LOOKS_UP_PAIRS ? 0 : LEARNS);
+}
+
+static bool applies(const tg_train_settings *s, const char *flag)
+{
+    const unsigned has = abilities_of(s);
+    for (int i = 0; i < TG_COUNT(needs); i++)
+        if (!strcmp(needs[i].flag, flag))
+            return (!needs[i].some || has & needs[i].some) && (has & needs[i].all) == needs[i].all;
+    return true;
+}
+
+static void drop_inapplicable(tg_train_settings *s, const tg_comm *comm)
+{
+    tg_option_list list;
+    tg_options_flatten(&list, tg_train_options.options, tg_train_options.count);
+    for (const tg_option *option = list.options; option < list.options + list.count; option++) {
+        if (!option->name || applies(s, option->name) || tg_option_is_default(option, s)) continue;
+        if (comm)
+            tg_comm_note(comm, "note: --%s does not apply to --model %s with --task %s", option->name,
+                         tg_model_names[s->model], tg_task_names[s->task]);
+        tg_option_assign(option, NULL, s);
+    }
+}
+
+/* ---- Defaults ---- */
+
+static void complete_model(tg_train_settings *s, const tg_model_kind *kind)
+{
+    if (!s->dim && applies(s, "dim")) s->dim = kind->dim ? kind->dim : USUAL_DIM;
+    if (!s->heads) s->heads = kind->heads;
+    if (!s->fanout) s->fanout = kind->fanout;
+    if (s->window == 0) s->window = kind->window;
+    if (s->sampling < 0 && applies(s, "sampling")) s->sampling = kind->sampling;
+    if (!s->snapshots && applies(s, "snapshots")) s->snapshots = USUAL_SNAPSHOTS;
+    if (!s->mailbox && applies(s, "mailbox")) s->mailbox = USUAL_SLOTS;
+    if (s->time_encoding < 0 && applies(s, "time-encoding")) s->time_encoding = TG_TIME_FIXED;
+    if (s->activation < 0 && applies(s, "activation")) s->activation = kind->activation;
+    if (s->norm < 0 && applies(s, "norm")) s->norm = kind->norm;
+    if (!s->aggregator && applies(s, "aggregator")) s->aggregator = tg_aggregator_names[TG_AGGREGATE_MEAN];
+    if (s->dropout < 0 && applies(s, "dropout")) s->dropout = usual_dropout;
+}
+
+static void complete_training(tg_train_settings *s, const tg_model_kind *kind)
+{
+    const bool links = s->task == TG_TASK_LINK;
+    if (s->optimizing.rate < 0 && applies(s, "lr"))
+        s->optimizing.rate = kind->rate > 0 ? kind->rate : usual_rate;
+    if (s->negatives < 0 && links)
+        s->negatives =
+            s->select == TG_MRR || s->select == TG_HITS_AT_10 ? TG_NEGATIVES_ALL : TG_NEGATIVES_RANDOM;
+    if (!s->train_negatives && applies(s, "train-negatives")) s->train_negatives = tg_max(1, kind->negatives);
+    if (s->loss < 0 && applies(s, "loss")) s->loss = kind->loss;
+    if (s->encoder < 0 && !links) s->encoder = s->init ? TG_ENCODER_FROZEN : TG_ENCODER_TRAINED;
+    if (s->class_weights < 0 && !links) s->class_weights = TG_WEIGHTS_BALANCED;
+    if (!(abilities_of(s) & LEARNS)) s->epochs = 1;
+}
+
+tg_status tg_recipe_complete(tg_train_settings *s, int ranks, const tg_comm *comm)
+{
+    const tg_model_kind *kind = tg_model_kinds[s->model];
+    if (s->task != TG_TASK_LINK && !kind->embed)
+        return tg_fail(TG_BAD_INPUT, "--task %s needs embeddings, and --model %s has none",
+                       tg_task_names[s->task], tg_model_names[s->model]);
+    if (s->complete) return TG_OK;
+    s->complete = true;
+    if (s->batch_size && s->batch_per_rank)
+        return tg_fail(TG_BAD_INPUT, "give --batch-size or --batch-per-rank, not both");
+    if (!s->batch_size) s->batch_size = s->batch_per_rank ? s->batch_per_rank * ranks : kind->batch_size;
+    drop_inapplicable(s, comm);
+    complete_model(s, kind);
+    complete_training(s, kind);
+    if (s->chunks > s->batch_size)
+        return tg_fail(TG_BAD_INPUT, "--chunks %lld is more than a batch has events", (long long)s->chunks);
+    return TG_OK;
+}
+
+/* ---- The model ---- */
+
+static tg_status parse_fanout(const char *text, tg_model_settings *model)
+{
+    char *end = NULL;
+    for (const char *at = text; !end || *end; at = end + 1) {
+        const long fanout = strtol(at, &end, 10);
+        if (end == at || (*end && *end != ',') || fanout < 1 || fanout > MAX_FANOUT ||
+            model->hops == TG_MAX_HOPS)
+            return tg_fail(TG_BAD_INPUT,
+                           "--fanout: '%s' is not a list of up to %d numbers from 1 to %d, as in 10,10", text,
+                           TG_MAX_HOPS, MAX_FANOUT);
+        model->fanout[model->hops++] = (int)fanout;
+    }
+    if (!model->slots) return TG_OK;
+    if (model->hops > 1)
+        return tg_fail(TG_BAD_INPUT, "--fanout %s: mail is forwarded one hop; give one number", text);
+    model->mail_fanout = model->fanout[--model->hops];
+    return TG_OK;
+}
+
+static tg_status parse_aggregators(const char *text, tg_model_settings *model)
+{
+    unsigned seen = 0;
+    for (const char *at = text, *end = text; *end; at = end + 1) {
+        char name[64];
+        int kind = 0;
+        end = at + strcspn(at, ",");
+        snprintf(name, sizeof name, "%.*s", (int)(end - at), at);
+        const tg_status status = tg_names_find(tg_aggregator_names, name, "--aggregator", &kind);
+        if (status) return status;
+        if (seen & 1U << kind)
+            return tg_fail(TG_BAD_INPUT, "--aggregator: %s is listed twice", tg_aggregator_names[kind]);
+        seen |= 1U << kind;
+        model->aggregators[model->aggregator_count++] = kind;
+    }
+    if (seen & 1U << TG_AGGREGATE_GCN && model->aggregator_count > 1)
+        return tg_fail(TG_BAD_INPUT, "--aggregator: gcn replaces the whole layer, so it can't be in a list");
+    int cells = 0;
+    for (int hop = 0; hop < model->hops; hop++) cells += model->fanout[hop];
+    if (seen & 1U << TG_AGGREGATE_LSTM && cells > MAX_LSTM_CELLS)
+        return tg_fail(TG_BAD_INPUT, "--aggregator lstm: the fan-outs may add up to %d, not %d",
+                       MAX_LSTM_CELLS, cells);
+    return TG_OK;
+}
+
+static void choose_features(tg_model_settings *model, const tg_dataset_shape *data)
+{
+    const bool edges = model->task == TG_TASK_EVENT ||
+                       tg_has(model, TG_READS_EDGE_FEATURES | TG_HAS_MEMORY | TG_HAS_PAIR_HISTORY);
+    model->edge_dim = edges ? data->edge_dim : 0;
+    model->node_dim = tg_has(model, TG_READS_NODE_FEATURES) ? data->node_dim : 0;
+    model->edge_element = data->edge_element;
+    model->node_element = data->node_element;
+}
+
+tg_status tg_recipe_model(tg_model_settings *model, const tg_train_settings *s, const tg_dataset_shape *data)
+{
+    *model = (tg_model_settings){.traits = traits_of(s),
+                                 .task = s->asking.embeds ? TG_TASK_EMBED : s->task,
+                                 .frozen = s->encoder == TG_ENCODER_FROZEN,
+                                 .loss = (tg_loss)tg_max(0, s->loss),
+                                 .dim = (int)s->dim,
+                                 .heads = (int)s->heads,
+                                 .activation = (tg_activation)tg_max(0, s->activation),
+                                 .norm = (tg_norm)tg_max(0, s->norm),
+                                 .dropout = (float)fmax(0, s->dropout),
+                                 .learned_time = s->time_encoding == TG_TIME_LEARNED,
+                                 .mitigate = s->mitigate >= 0,
+                                 .snapshots = (int)tg_max(1, s->snapshots),
+                                 .sampling = (tg_sampling)tg_max(0, s->sampling),
+                                 .window = s->window > 0 ? s->window : INFINITY,
+                                 .slots = (int)s->mailbox};
+    choose_features(model, data);
+    tg_status status = s->fanout ? parse_fanout(s->fanout, model) : TG_OK;
+    if (!status && s->aggregator) status = parse_aggregators(s->aggregator, model);
+    if (status) return status;
+    if (model->snapshots * model->hops > TG_MAX_BLOCKS)
+        return tg_fail(TG_BAD_INPUT, "%d snapshots of %d hops are too many: their product may be %d",
+                       model->snapshots, model->hops, TG_MAX_BLOCKS);
+    if (tg_has(model, TG_SPLITS_DIM) && model->dim % model->heads)
+        return tg_fail(TG_BAD_INPUT, "--dim %d can't be divided among %d attention heads", model->dim,
+                       model->heads);
+    return TG_OK;
+}
