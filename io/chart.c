@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { WIDTH = 440, HEIGHT = 240, LEFT = 56, RIGHT = 16, TOP = 14, BOTTOM = 38, TICKS = 5 };
+enum { WIDTH = 440, HEIGHT = 240, LEFT = 72, RIGHT = 16, TOP = 14, BOTTOM = 38, TICKS = 5 };
 enum { MOST_POINTS = 300, MOST_DOTS = 40 };
 
 void tg_html_text(FILE *out, const char *text)

@@ -108,9 +108,10 @@ static void put_tiles(FILE *out, const json_t *summary)
 
 /* ---- Curves ---- */
 
-static void put_curve(FILE *out, const tg_board *board, const char *tag, const char *title)
+static void put_curve(FILE *out, const tg_board *board, const char *tag, const char *title, bool from_zero)
 {
-    tg_chart chart = {.title = title, .axis = tg_tag_counts_steps(tag) ? "step" : "epoch"};
+    tg_chart chart = {
+        .title = title, .axis = tg_tag_counts_steps(tag) ? "step" : "epoch", .from_zero = from_zero};
     tg_chart_add(&chart, tg_board_find(board, tag), NULL);
     tg_chart_draw(out, &chart);
 }
@@ -119,7 +120,7 @@ static void put_curves(FILE *out, const json_t *summary, const tg_board *board)
 {
     if (!tg_latest_pass(summary)) return;
     fputs("<h2>Learning</h2>\n<div class=charts>\n", out);
-    put_curve(out, board, "epoch/loss", "Training loss");
+    put_curve(out, board, "epoch/loss", "Training loss", false);
     tg_chart val = {
         .title = "Validation", .axis = "epoch", .best = (int64_t)tg_number_at(summary, "best_epoch")};
     for (int f = 0; f < TG_FIGURES; f++) {
@@ -128,11 +129,9 @@ static void put_curves(FILE *out, const json_t *summary, const tg_board *board)
         tg_chart_add(&val, tg_board_find(board, tag), tg_figures[f].label);
     }
     tg_chart_draw(out, &val);
-    put_curve(out, board, TG_STEP_TAGS "loss", "Loss of single steps");
-    put_curve(out, board, TG_STEP_TAGS "learning_rate", "Learning rate");
-    tg_chart seconds = {.title = "Seconds an epoch", .axis = "epoch", .from_zero = true};
-    tg_chart_add(&seconds, tg_board_find(board, "epoch/train_seconds"), NULL);
-    tg_chart_draw(out, &seconds);
+    put_curve(out, board, TG_STEP_TAGS "loss", "Loss of single steps", false);
+    put_curve(out, board, TG_STEP_TAGS "learning_rate", "Learning rate", true);
+    put_curve(out, board, "epoch/train_seconds", "Seconds an epoch", true);
     tg_chart shares = {.title = "Shares", .axis = "epoch", .from_zero = true};
     if (tg_number_at(summary, "staleness") > 0)
         tg_chart_add(&shares, tg_board_find(board, "epoch/stale_share"), "stale reads");
@@ -141,7 +140,7 @@ static void put_curves(FILE *out, const json_t *summary, const tg_board *board)
     tg_chart_draw(out, &shares);
     for (const tg_series *s = board->series; s < board->series + board->count; s++)
         if (tg_tag_begins(s->tag, TG_SUMMARY_TAGS))
-            put_curve(out, board, s->tag, s->tag + strlen(TG_SUMMARY_TAGS));
+            put_curve(out, board, s->tag, s->tag + strlen(TG_SUMMARY_TAGS), false);
     fputs("</div>\n", out);
 }
 

@@ -18,11 +18,11 @@ typedef struct {
 
 /* `requests` is NULL, or a NULL-terminated list of "NAME:REDUCTION[,...]". Memory is from `workspace`. The
  * ranks don't agree on the status. */
-tg_status tg_summaries_create(tg_summaries *summaries, const char *const *requests, tg_program *program,
+tg_status tg_summaries_create(tg_summaries *all, const char *const *requests, tg_program *program,
                               const tg_row *capacity, tg_workspace *workspace, const tg_comm *comm);
 
 /* Queues some of the program's ops, which are bound to the step in hand, with the copies among them. */
-void tg_summaries_run(const tg_summaries *summaries, const tg_op *ops, int count);
+void tg_summaries_run(const tg_summaries *all, const tg_op *ops, int count);
 
 /* Collective, once all of the step's copies have arrived. Adds each number to the board at `step`. */
-void tg_summaries_reduce(const tg_summaries *summaries, tg_board *board, int64_t step);
+void tg_summaries_reduce(const tg_summaries *all, tg_board *board, int64_t step);
