@@ -1,6 +1,7 @@
 """Runs that are broken off and resumed, and what it means for one to equal an unbroken run."""
 
 import contextlib
+import ctypes
 import os
 import signal
 
@@ -11,6 +12,7 @@ from runs import Run, arrays, assert_same, train_words
 from streams import noise
 
 STOPPED = 75
+PIDFD_SEND_SIGNAL, PIDFD_OPEN = 424, 434
 AT_ONCE = "1e-9"  # a --time-limit that lets each job take two steps
 ENDLESS = {"epochs": 10**9, "patience": 0}
 STREAM = noise()
@@ -22,15 +24,23 @@ def noting_ids(place):
     return ["sh", "-c", 'echo $$ >"$0/rank${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-0}}"; exec "$@"', place]
 
 
+def system_call(number, *arguments):
+    """For those of process handles, which conda's Python lacks."""
+    result = ctypes.CDLL(None, use_errno=True).syscall(*map(ctypes.c_long, (number, *arguments)))
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
 @contextlib.contextmanager
 def signal_rank(place, rank):
     """Gives a function that signals the rank, which is killed afterwards if it is still there."""
-    handle = os.pidfd_open(int((place / f"rank{rank}").read_text()))
+    handle = system_call(PIDFD_OPEN, int((place / f"rank{rank}").read_text()), 0)
     try:
-        yield lambda number: signal.pidfd_send_signal(handle, number)
+        yield lambda number: system_call(PIDFD_SEND_SIGNAL, handle, number, 0, 0)
     finally:
         with contextlib.suppress(ProcessLookupError):
-            signal.pidfd_send_signal(handle, signal.SIGKILL)
+            system_call(PIDFD_SEND_SIGNAL, handle, signal.SIGKILL, 0, 0)
         os.close(handle)
 
 

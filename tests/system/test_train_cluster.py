@@ -1,6 +1,5 @@
 """What clusters do to a job: launchers, binding, shared file systems, and ranks that stop answering."""
 
-import contextlib
 import os
 import re
 import signal
@@ -11,6 +10,7 @@ import h5py
 import pytest
 
 from harness import TIMEOUT, disturbed, refusal, started, tgpipe, wait_until
+from resuming import noting_ids, signal_rank
 from runs import arrays, assert_same, cpu_only, files_in, summary_of, train, train_words
 from streams import noise, write
 
@@ -103,17 +103,11 @@ def test_a_stopped_rank_ends_the_job(tmp_path):
     """The epoch is far too long to end, so the rank is stopped in a step."""
     folder = tmp_path / "run"
     words = train_words(write(tmp_path / "a.h5", noise(500_000)), folder, batch_size=2, dim=100, timeout=3)
-    note_id = ["sh", "-c", 'echo $$ >"$0/rank${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"; exec "$@"', tmp_path]
-    with started(*words, ranks=2, wrapper=note_id) as job:
+    with started(*words, ranks=2, wrapper=noting_ids(tmp_path)) as job:
         wait_until((folder / "summary.json").exists, job)
-        rank = os.pidfd_open(int((tmp_path / "rank1").read_text()))
-        signal.pidfd_send_signal(rank, signal.SIGSTOP)
-        try:
+        with signal_rank(tmp_path, 1) as send:
+            send(signal.SIGSTOP)
             stderr = job.communicate(timeout=TIMEOUT)[1]
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                signal.pidfd_send_signal(rank, signal.SIGKILL)
-            os.close(rank)
     assert job.returncode == 1
     assert re.search(r"error: rank 0 on .*: gave up after waiting 3 s for .*--timeout", stderr), stderr
     assert files_in(folder) == [".lock", "results.h5", "summary.json"]
