@@ -195,7 +195,7 @@ tg_status tg_checkpoint_has_only(tg_checkpoint *checkpoint, const char *const *n
 {
     const tg_h5_file *file = &checkpoint->file;
     char found[128];
-    for (hsize_t i = 0; H5Lget_name_by_idx(file->id, "/model", H5_INDEX_NAME, H5_ITER_INC, i, found,
+    for (hsize_t i = 0; H5Lget_name_by_idx(file->id, "/model", H5_INDEX_NAME, H5_ITER_NATIVE, i, found,
                                            sizeof found, H5P_DEFAULT) >= 0;
          i++) {
         const char *const *name = names;

@@ -90,7 +90,8 @@ static tg_status settle_balances(audit *a)
     return TG_OK;
 }
 
-/* Sets `*foreign` where the failure is no sign of damage. */
+/* Sets `*foreign` where the failure is no sign of damage. Links are taken as they are stored, since HDF5 1.10
+ * crashes when it sorts those of a damaged group. */
 static tg_status visit_all(audit *a, const char *path, bool *foreign)
 {
     tg_h5_file *file = &a->file;
@@ -98,7 +99,8 @@ static tg_status visit_all(audit *a, const char *path, bool *foreign)
     if (tg_h5_open(file, path, NULL)) return file->status;
     check_object(a, "/");
     if (!file->status) *foreign = tg_h5_check_format(file, TG_CHECKPOINT_FORMAT) != TG_OK;
-    if (!file->status) tg_h5_check(file, H5Lvisit(file->id, H5_INDEX_NAME, H5_ITER_INC, check_link, a), "");
+    if (!file->status)
+        tg_h5_check(file, H5Lvisit(file->id, H5_INDEX_NAME, H5_ITER_NATIVE, check_link, a), "");
     *foreign |= file->status == TG_FAILED;
     return file->status;
 }

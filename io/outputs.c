@@ -74,11 +74,25 @@ static herr_t list_link(hid_t group, const char *name, const H5L_info_t *link, v
     return 0;
 }
 
+static herr_t pass_link(hid_t group, const char *name, const H5L_info_t *link, void *context)
+{
+    (void)group, (void)name, (void)link, (void)context;
+    return 0;
+}
+
+/* HDF5 1.10 crashes when it sorts the links of a damaged group, and only fails when it doesn't sort them. */
+static bool can_be_listed(tg_h5_file *file, const char *group)
+{
+    return tg_h5_check(
+        file, H5Lvisit_by_name(file->id, group, H5_INDEX_NAME, H5_ITER_NATIVE, pass_link, NULL, H5P_DEFAULT),
+        group);
+}
+
 /* An object of what `describe` makes of each array, by its path from `group`. */
 static json_t *list_arrays(tg_h5_file *file, const char *group, json_t *(*describe)(const tg_h5_array *))
 {
     listing l = {file, group, describe, json_object()};
-    if (tg_h5_has(file, group))
+    if (tg_h5_has(file, group) && can_be_listed(file, group))
         tg_h5_check(file,
                     H5Lvisit_by_name(file->id, group, H5_INDEX_NAME, H5_ITER_INC, list_link, &l, H5P_DEFAULT),
                     group);

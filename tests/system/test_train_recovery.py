@@ -1,5 +1,6 @@
 """What can be wrong when a run is resumed: each has its message, and an earlier checkpoint stays usable."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -85,6 +86,15 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(data, folder, unbroken
     assert f"resuming from {folder / 'previous.h5'}: epoch 2, after step 12" in run.stderr
     assert "last.h5.damaged" in files_in(folder)
     assert_unbroken(run, unbroken)
+
+
+def test_damage_to_the_list_of_weights(tmp_path, data, folder):
+    last, content = folder / "last.h5", (folder / "last.h5").read_bytes()
+    for found in re.finditer(b"predictor.out.weight", content):
+        flip(last, found.start())
+    assert "checksum" in refusal("inspect", last)
+    assert str(last) in refusal(*words(data, tmp_path / "other", init=last))
+    assert f"{last} is damaged" in resume(data, folder, **FLAGS).stderr
 
 
 def test_damage_that_one_rank_alone_reads(data, folder):
