@@ -30,21 +30,21 @@ def write_events(path: Path, rows: int, features: int, shuffled: bool = False, s
     return path
 
 
-def measure(*words: object) -> tuple[float, float]:
-    """Seconds, and the peak of resident memory in MiB."""
+def measure(*words: object) -> tuple[float, float, float]:
+    """Seconds on the clock and on the CPU, and the peak of resident memory in MiB."""
     began = time.perf_counter()
     command = [str(BUILD / "tgpipe"), *map(str, words)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{' '.join(command)} failed")
-    return time.perf_counter() - began, usage.ru_maxrss * 1024 / MEBIBYTE
+    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / MEBIBYTE
 
 
-def table_row(what: str, rows: int, text: Path, seconds: float, memory: float) -> list[str]:
+def table_row(what: str, rows: int, text: Path, seconds: float, cpu: float, memory: float) -> list[str]:
     size = text.stat().st_size / 1e6
     rates = [f"{rows / seconds / 1e6:.2f}", f"{size / seconds:.0f}"]
-    return [what, f"{rows:,}", f"{size:,.0f}", f"{seconds:.2f}", *rates, f"{memory:.0f}"]
+    return [what, f"{rows:,}", f"{size:,.0f}", f"{seconds:.2f}", f"{cpu:.2f}", *rates, f"{memory:.0f}"]
 
 
 def imports(
@@ -71,7 +71,7 @@ def main() -> None:
     given = options.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         print_table(
-            ["Input", "Rows", "MB", "Seconds", "Million rows/s", "MB/s", "Peak MiB"],
+            ["Input", "Rows", "MB", "Seconds", "CPU seconds", "Million rows/s", "MB/s", "Peak MiB"],
             imports(Path(folder), given.rows, given.features, given.shuffled, given.repeats),
         )
 

@@ -15,26 +15,25 @@ static void insert(tg_tally *tally, uint64_t hash)
     tally->slots[at & mask] = hash;
 }
 
-/* Doubles the slots, or at their limit halves the sample. */
-static tg_status make_room(tg_tally *tally)
+/* Doubles the slots, or at their limit halves the sample. Without memory it leaves none. */
+static void make_room(tg_tally *tally)
 {
     const bool full = tally->size / 2 >= TG_EXACT_TALLY;
     tg_tally next = {.size = full ? tally->size : tg_max(FIRST_SLOTS, 2 * tally->size),
                      .level = tally->level + full};
     next.slots = calloc((size_t)next.size, sizeof *next.slots);
-    if (!next.slots) return tg_fail(TG_FAILED, "not enough memory to count repeats");
-    for (int64_t i = 0; i < tally->size; i++)
+    for (int64_t i = 0; next.slots && tally->slots && i < tally->size; i++)
         if (tally->slots[i]) insert(&next, tally->slots[i]);
     free(tally->slots);
     *tally = next;
-    return TG_OK;
 }
 
 tg_status tg_tally_add(tg_tally *tally, uint64_t hash)
 {
-    const tg_status status = tally->slots && tally->held <= tally->size / 2 ? TG_OK : make_room(tally);
-    if (!status) insert(tally, hash ? hash : 1);
-    return status;
+    if (!tally->slots || tally->held > tally->size / 2) make_room(tally);
+    if (!tally->slots) return tg_fail(TG_FAILED, "not enough memory to count repeats");
+    insert(tally, hash ? hash : 1);
+    return TG_OK;
 }
 
 void tg_tally_clear(tg_tally *tally)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -46,19 +47,25 @@ static tg_status out_of_memory(const tg_dictionary *dictionary)
                    tg_count_text(dictionary->count).text);
 }
 
+/* Slots are in the allocator's huge pages, without which every search misses the TLB too. */
+static void free_slots(slot *slots, int64_t count)
+{
+    if (slots) tg_host_allocator.give_back(NULL, slots, (size_t)count * sizeof *slots);
+}
+
 static tg_status grow_slots(tg_dictionary *dictionary)
 {
     const int64_t old_count = dictionary->slot_count, new_count = tg_max(FIRST_SLOTS, 2 * old_count);
     size_t *starts = realloc(dictionary->starts, (size_t)new_count / 2 * sizeof *starts);
     if (!starts) return out_of_memory(dictionary);
     dictionary->starts = starts;
-    slot *old = dictionary->slots, *slots = calloc((size_t)new_count, sizeof *slots);
+    slot *old = dictionary->slots, *slots = tg_host_allocator.take(NULL, (size_t)new_count * sizeof *slots);
     if (!slots) return out_of_memory(dictionary);
     dictionary->slots = slots;
     dictionary->slot_count = new_count;
     for (int64_t i = 0; i < old_count; i++)
         if (old[i].key) *probe(dictionary, old[i].key, NULL) = old[i];
-    free(old);
+    free_slots(old, old_count);
     return TG_OK;
 }
 
@@ -99,6 +106,12 @@ int32_t tg_dictionary_find(const tg_dictionary *dictionary, const char *text)
     return place && place->key ? place->code : -1;
 }
 
+void tg_dictionary_prefetch(const tg_dictionary *dictionary, const char *text)
+{
+    if (dictionary->slots)
+        __builtin_prefetch(&dictionary->slots[tg_mix(key_of(text)) & ((uint64_t)dictionary->slot_count - 1)]);
+}
+
 const char *tg_dictionary_text(const tg_dictionary *dictionary, int32_t code)
 {
     return dictionary->pool + dictionary->starts[code];
@@ -106,7 +119,7 @@ const char *tg_dictionary_text(const tg_dictionary *dictionary, int32_t code)
 
 void tg_dictionary_destroy(tg_dictionary *dictionary)
 {
-    free(dictionary->slots);
+    free_slots(dictionary->slots, dictionary->slot_count);
     free(dictionary->starts);
     free(dictionary->pool);
     *dictionary = (tg_dictionary){0};

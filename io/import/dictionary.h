@@ -18,6 +18,9 @@ tg_status tg_dictionary_add(tg_dictionary *dictionary, const char *text, int32_t
 /* The code of `text`, or -1. */
 int32_t tg_dictionary_find(const tg_dictionary *dictionary, const char *text);
 
+/* Starts to bring into the cache what a search for `text` will need. */
+void tg_dictionary_prefetch(const tg_dictionary *dictionary, const char *text);
+
 /* Borrowed until the next addition. */
 const char *tg_dictionary_text(const tg_dictionary *dictionary, int32_t code);
 

@@ -247,6 +247,7 @@ tg_status tg_intake_read_events(tg_intake *intake)
     for (; !status && more && *more; more++) status = read_input(&s, *more, TG_TRAIN_ROWS, alone);
     if (!status) status = read_input(&s, settings->val, TG_VAL_ROWS, alone);
     if (!status) status = read_input(&s, settings->test, TG_TEST_ROWS, alone);
+    if (!status) status = tg_staging_flush(&intake->staging);
     if (!status)
         tg_staging_note_doubts(&intake->staging, intake->base.known_ids,
                                s.dates || intake->base.shape.events);

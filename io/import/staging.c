@@ -86,15 +86,37 @@ static tg_status join_split(tg_staging *staging, tg_row_split own)
     return TG_OK;
 }
 
+static tg_status code_oldest(tg_staging *staging)
+{
+    const int64_t event = staging->coded++;
+    tg_status status = TG_OK;
+    for (int end = 0; !status && end < 2; end++) {
+        int32_t code = 0;
+        status = tg_dictionary_add(&staging->ids[end && staging->bipartite],
+                                   staging->waiting[event % TG_WAITING_EVENTS][end], &code);
+        staging->events[event].ends[end] = (uint32_t)code;
+    }
+    return status;
+}
+
+tg_status tg_staging_flush(tg_staging *staging)
+{
+    tg_status status = TG_OK;
+    while (!status && staging->coded < staging->count) status = code_oldest(staging);
+    return status;
+}
+
 tg_status tg_staging_add(tg_staging *staging, const tg_entry *entry, tg_stamp stamp)
 {
     const int64_t event = staging->count;
-    int32_t source = 0, destination = 0;
     tg_status status = event < staging->capacity ? TG_OK : grow(staging);
-    if (!status) status = tg_dictionary_add(&staging->ids[0], entry->ends[0], &source);
-    if (!status) status = tg_dictionary_add(&staging->ids[staging->bipartite], entry->ends[1], &destination);
+    if (!status && event - staging->coded == TG_WAITING_EVENTS) status = code_oldest(staging);
     if (status) return status;
-    staging->events[event] = (tg_staged_event){stamp, event, {(uint32_t)source, (uint32_t)destination}};
+    for (int end = 0; end < 2; end++) {
+        tg_dictionary_prefetch(&staging->ids[end && staging->bipartite], entry->ends[end]);
+        memccpy(staging->waiting[event % TG_WAITING_EVENTS][end], entry->ends[end], '\0', TG_MAX_ID_BYTES);
+    }
+    staging->events[event] = (tg_staged_event){.stamp = stamp, .arrival = event};
     if (staging->has_labels) staging->labels[event] = entry->label;
     staging->unsorted |= event && tg_staging_ordinal(staging, event) < tg_staging_ordinal(staging, event - 1);
     status = join_split(staging, entry->split);

@@ -10,6 +10,10 @@ typedef struct {
     uint32_t ends[2]; /* the codes of the source's and the destination's ids, and later their numbers */
 } tg_staged_event;
 
+/* With many nodes, finding an id misses the cache. So ids wait this many events while their places are
+ * fetched. */
+enum { TG_WAITING_EVENTS = 8 };
+
 /* `tg_staging staging = {0}` is an empty one. */
 typedef struct {
     bool bipartite;
@@ -22,6 +26,8 @@ typedef struct {
     float *labels;   /* by arrival */
     uint8_t *splits; /* by arrival */
     int64_t count, capacity;
+    int64_t coded; /* the events before this have their `ends` */
+    char waiting[TG_WAITING_EVENTS][2][TG_MAX_ID_BYTES + 1];
     struct {
         int64_t count, earliest, latest; /* the last two are arrivals */
     } split[TG_SPLITS];
@@ -38,6 +44,9 @@ tg_status tg_staging_stamp(tg_staging *staging, tg_moment moment, tg_stamp *stam
 /* Takes all of `entry` but its values. No event may be later than one of a later split. */
 tg_status tg_staging_add(tg_staging *staging, const tg_entry *entry, tg_stamp stamp);
 
+/* After the last event, before `ids` or `ends` are used. */
+tg_status tg_staging_flush(tg_staging *staging);
+
 /* From now on there are labels. The events so far have none. */
 void tg_staging_expect_labels(tg_staging *staging);
 
@@ -50,5 +59,4 @@ static inline uint64_t tg_staging_ordinal(const tg_staging *staging, int64_t ind
  * weren't read as `dates`. */
 void tg_staging_note_doubts(const tg_staging *staging, const int32_t known_ids[2], bool dates);
 
-/* After the last event. */
 tg_status tg_staging_sort(tg_staging *staging);
