@@ -232,11 +232,18 @@ void tg_dataset_narrow(tg_dataset *dataset, tg_event events, tg_node nodes, tg_e
     dataset->shape.val_end = val_end;
 }
 
+void tg_dataset_add_spare_nodes(tg_dataset *dataset, tg_node count)
+{
+    dataset->shape.nodes += count;
+    dataset->shape.spare_nodes += count;
+}
+
 tg_status tg_dataset_read_nodes(tg_dataset *dataset, tg_node_column column, tg_event first, int64_t count,
                                 tg_node *nodes)
 {
     const tg_h5_array *array = &dataset->nodes[column];
-    const double limit = dataset->shape.nodes < 0 ? largest_count : (double)dataset->shape.nodes;
+    const tg_node known = dataset->shape.nodes - dataset->shape.spare_nodes;
+    const double limit = known < 0 ? largest_count : (double)known;
     if (tg_h5_read(array, first, count, H5T_NATIVE_DOUBLE, nodes)) return dataset->file.status;
     for (int64_t i = 0; i < count; i++) {
         double value;
@@ -337,8 +344,14 @@ tg_status tg_dataset_read_packed(tg_dataset *dataset, tg_feature_kind kind, int6
     enum { HALF_MAGNITUDE = 0x7fff, HALF_INFINITY = 0x7c00 };
     const tg_element element =
         kind == TG_EDGE_FEATURES ? dataset->shape.edge_element : dataset->shape.node_element;
-    if (element == TG_FLOAT32) return tg_dataset_read_features(dataset, kind, first, count, rows);
     const tg_h5_array *array = &dataset->features[kind];
+    const int64_t spare = tg_min(count, first + count - array->rows),
+                  words = tg_packed_words((int)array->columns, element);
+    if (spare > 0) {
+        count -= spare;
+        memset((float *)rows + count * words, 0, (size_t)(spare * words) * sizeof(float));
+    }
+    if (element == TG_FLOAT32) return tg_dataset_read_features(dataset, kind, first, count, rows);
     if (tg_h5_read_packed(array, first, count, rows)) return dataset->file.status;
     const uint16_t *halves = rows;
     const int64_t stride = tg_round_up(array->columns, 2);

@@ -15,6 +15,7 @@ enum { TG_MAX_FEATURES = 1 << 20 };
 typedef struct {
     tg_event events; /* at least one */
     tg_node nodes;
+    tg_node spare_nodes; /* the last of those, which the file lacks */
     int edge_dim, node_dim;
     tg_element edge_element, node_element;
     bool has_labels, has_negatives, has_names;
@@ -37,6 +38,9 @@ const char *tg_dataset_path(const tg_dataset *dataset);
 /* From now on the data set is only its first events and nodes, with this stored split. */
 void tg_dataset_narrow(tg_dataset *dataset, tg_event events, tg_node nodes, tg_event train_end,
                        tg_event val_end);
+
+/* From now on it has this many more nodes, which are in no event and whose packed features are zeros. */
+void tg_dataset_add_spare_nodes(tg_dataset *dataset, tg_node count);
 
 /* Readers of rows [first, first + count), none of them collective. Each refuses the first bad value by its
  * place: a node out of range, a time that isn't finite or is before the previous event's, a feature that

@@ -91,6 +91,11 @@ void tg_feature_file_close(tg_feature_file *file)
 
 tg_status tg_feature_file_read(tg_feature_file *file, int64_t row, void *packed)
 {
+    if (row >= file->array.rows) { /* a spare node's */
+        const int words = tg_packed_words((int)file->array.columns, tg_h5_element(&file->array));
+        memset(packed, 0, (size_t)words * sizeof(float));
+        return TG_OK;
+    }
     if (file->descriptor < 0) return tg_h5_read_packed(&file->array, row, 1, packed);
     const ssize_t got =
         pread(file->descriptor, packed, file->row_bytes, file->start + row * (off_t)file->row_bytes);

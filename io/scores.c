@@ -28,6 +28,11 @@ static void put_columns(tg_h5_file *file, const char *name, hid_t type, const tg
 static tg_status finish(tg_h5_file *file, const tg_scores *scores)
 {
     tg_h5_set_integer(file, "/test", "first_event", scores->first_event);
+    put_columns(file, "/seen", H5T_NATIVE_UINT8, scores, scores->seen, 0);
+    if (scores->negatives) tg_h5_set_text(file, "/test", "negatives", scores->negatives);
+    tg_h5_set_integer(file, "/test", "batch_size", scores->batch_size);
+    tg_h5_set_integer(file, "/test", "eval_seed", scores->eval_seed);
+    tg_h5_set_integer(file, "/test", "departs", scores->departs);
     return tg_h5_close(file, TG_OK);
 }
 
@@ -53,6 +58,14 @@ tg_status tg_scores_write_classes(const char *path, const tg_scores *scores, con
 }
 
 /* ---- Reading ---- */
+
+bool tg_scores_depart(const char *path)
+{
+    tg_h5_file file;
+    int departs = 0;
+    if (!tg_h5_open(&file, path, NULL)) tg_h5_get(&file, "/test", "departs", H5T_NATIVE_INT, &departs);
+    return !tg_h5_close(&file, TG_OK) && departs;
+}
 
 static tg_status make_record(const tg_saved_scores *saved, const float *others, float *record)
 {

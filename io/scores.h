@@ -9,6 +9,12 @@
 typedef struct {
     tg_event first_event;
     int64_t events, stride;
+
+    /* Only for writing. */
+    const float *seen;     /* 1 if both of an event's ends took part in training, else 0 */
+    const char *negatives; /* their mode, or NULL */
+    int64_t batch_size, eval_seed;
+    bool departs; /* the test was not held as the run's own is */
 } tg_scores;
 
 /* Each event has `count` negatives in a row, of which those that it lacks are NaN. */
@@ -18,6 +24,9 @@ tg_status tg_scores_write_links(const char *path, const tg_scores *scores, const
 /* Each event has its true class, as train/metrics.h has it, followed by a logit for each class. */
 tg_status tg_scores_write_classes(const char *path, const tg_scores *scores, const float *truth,
                                   const double *labels, int classes);
+
+/* Whether a file can be read, and says that its test departed. */
+bool tg_scores_depart(const char *path);
 
 /* What a file holds, as the records of train/metrics.h. */
 typedef struct {

@@ -41,7 +41,9 @@ tg_status tg_partition_choose(tg_partition *partition, const char *choice, tg_da
     *partition = (tg_partition){.nodes = shape->nodes, .parts = comm->size};
     if (tg_names_equal(choice, tg_partition_method_names[TG_PARTITION_HASH])) return TG_OK;
 
-    const tg_partition_scope scope = {comm->size, shape->events, shape->nodes, fingerprint};
+    /* A stored table leaves any spare nodes to part 0. */
+    const tg_partition_scope scope = {comm->size, shape->events, shape->nodes - shape->spare_nodes,
+                                      fingerprint};
     tg_arena scratch = {0};
     int32_t *owners = tg_arena_take(&scratch, shape->nodes, sizeof *owners);
     tg_status status = tg_arena_status(&scratch, "the partition table");

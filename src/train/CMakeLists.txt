@@ -2,9 +2,11 @@ target_sources(tgpipe_core PRIVATE
   advice.c
   batches.c
   capacity.c
+  course.c
   device.c
   evaluate.c
   exam.c
+  gather.c
   historical.c
   hops.c
   job.c
@@ -41,6 +43,7 @@ target_sources(tgpipe_core PRIVATE
   supply.c
   trace.c
   train.c
+  trained.c
   tuning.c
   writes.c
 )

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "io/scores.h"
+#include "train/gather.h"
 #include "train/historical.h"
 #include "train/metrics.h"
 
@@ -131,23 +132,6 @@ static void take(void *context, int64_t step, const tg_questions *questions, con
     }
 }
 
-/* Brings every rank's records to `all` on rank 0, in stream order. */
-static void gather(const sitting *s, float *all)
-{
-    const tg_comm *comm = s->job->comm;
-    const tg_event begin = s->batches->begin;
-    const size_t bytes = (size_t)s->stride * sizeof *all;
-    for (tg_dealing from = {s->job->stream.dealing.run, 0, comm->size}; from.rank < comm->size; from.rank++) {
-        if (comm->rank && comm->rank != from.rank) continue;
-        const int64_t first = tg_dealt_before(from, begin),
-                      count = tg_dealt_before(from, s->batches->end) - first;
-        tg_comm_hand_in(comm, from.rank, s->records, (size_t)count * bytes);
-        for (int64_t i = 0; !comm->rank && i < count; i++)
-            memcpy(all + s->stride * (tg_dealt_event(from, first + i) - begin), s->records + s->stride * i,
-                   bytes);
-    }
-}
-
 /* ---- Judging, on rank 0 ---- */
 
 static tg_status measure(const sitting *s, const float *all, int64_t count, tg_metrics *metrics)
@@ -175,8 +159,14 @@ static tg_status measure_some(sitting s, const float *all, float seen, float *ro
 static tg_status save(const sitting *s, const float *all, const char *path)
 {
     const tg_labels *labels = &s->job->stream.labels;
-    tg_scores scores = {
-        .first_event = s->batches->begin, .events = s->batches->end - s->batches->begin, .stride = s->stride};
+    tg_scores scores = {.first_event = s->batches->begin,
+                        .events = s->batches->end - s->batches->begin,
+                        .stride = s->stride,
+                        .seen = all + SEEN,
+                        .negatives = labels->classes ? NULL : tg_negatives_names[s->job->stream.negatives],
+                        .batch_size = s->job->settings.batch_size,
+                        .eval_seed = s->job->settings.eval_seed,
+                        .departs = s->exam->departs};
     if (labels->classes)
         return tg_scores_write_classes(path, &scores, all + TRUTH, labels->values, labels->classes);
     return tg_scores_write_links(path, &scores, all + POSITIVE,
@@ -225,10 +215,10 @@ tg_status tg_job_examine(tg_job *job, const char *label, const tg_batches *batch
 {
     const tg_comm *comm = job->comm;
     const int64_t events = batches->end - batches->begin;
-    const int64_t most =
-        tg_min(events, tg_ceil_div(events, comm->size) + job->stream.dealing.run); /* on any rank */
     sitting s = sitting_for(job, batches, scores_path);
     const size_t record_bytes = (size_t)s.stride * sizeof(float);
+    const tg_gathering gathering = {job->stream.dealing, batches->begin, batches->end, record_bytes, NULL};
+    const int64_t most = tg_gathering_most(&gathering);
     tg_arena arena = {0};
     *verdict = (tg_verdict){0};
     s.records = tg_arena_take(&arena, most, record_bytes);
@@ -241,12 +231,37 @@ tg_status tg_job_examine(tg_job *job, const char *label, const tg_batches *batch
     const tg_agenda agenda = {
         batches->steps * s.rounds, s.exam->width, s.exam->kind == TG_EXAM_ALL, pose, take, &s};
     if (!status) status = tg_job_score(job, label, batches, &agenda);
-    if (!status && comm->size > 1) gather(&s, all);
+    if (!status && comm->size > 1) tg_gather(&gathering, s.records, all, comm);
     if (!status)
         status = tg_comm_agree(comm, comm->rank ? TG_OK : judge(&s, label, all, scores_path, verdict));
     if (!status) tg_comm_broadcast(comm, verdict, sizeof *verdict, 0);
     tg_arena_release(&arena);
     return status;
+}
+
+static int64_t pose_last_round(void *context, int64_t batch, tg_questions *questions)
+{
+    return pose(context, (batch + 1) * ((const sitting *)context)->rounds - 1, questions);
+}
+
+/* A product's last bits may depend on its other rows, so the round that writes keeps its negatives. */
+tg_status tg_job_pass_through(tg_job *job, const char *label, const tg_batches *batches)
+{
+    if (!job->model->memory.width) return TG_OK;
+    sitting s = sitting_for(job, batches, false);
+    const tg_agenda agenda = {batches->steps, s.exam->width, false, pose_last_round, tg_agenda_ignore, &s};
+    return tg_job_score(job, label, batches, &agenda);
+}
+
+void tg_verdict_remark(const tg_verdict *verdict, const tg_job *job, const char *label)
+{
+    if (verdict->substitutes)
+        tg_comm_note(job->comm, "%s: %s of %s negatives are random, for want of %s pairs", label,
+                     tg_count_text(verdict->substitutes).text, tg_count_text(verdict->all.events).text,
+                     tg_negatives_names[job->stream.negatives]);
+    if (!tg_metrics_have(&verdict->all, job->exam.figure))
+        tg_comm_note(job->comm, "warning: %s has no %s: its events lack labels, or one of the two classes",
+                     label, tg_figures[job->exam.figure].label);
 }
 
 tg_status tg_job_evaluate(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
@@ -256,12 +271,6 @@ tg_status tg_job_evaluate(tg_job *job, const char *label, const tg_batches *batc
     const tg_status status = tg_job_examine(job, label, batches, scores_path, &verdict);
     if (status) return status;
     *metrics = verdict.all;
-    if (verdict.substitutes)
-        tg_comm_note(job->comm, "%s: %s of %s negatives are random, for want of %s pairs", label,
-                     tg_count_text(verdict.substitutes).text, tg_count_text(verdict.all.events).text,
-                     tg_negatives_names[job->stream.negatives]);
-    if (batches->steps && !tg_metrics_have(metrics, job->exam.figure))
-        tg_comm_note(job->comm, "warning: %s has no %s: its events lack labels, or one of the two classes",
-                     label, tg_figures[job->exam.figure].label);
+    if (batches->steps) tg_verdict_remark(&verdict, job, label);
     return TG_OK;
 }

@@ -1,4 +1,4 @@
-/* Scoring a split by the job's exam, and its figures. Both collective, with an agreed status. */
+/* Scoring a split by the job's exam, and its figures. Collective, with an agreed status. */
 #pragma once
 
 #include "train/job.h"
@@ -14,6 +14,12 @@ typedef struct {
 tg_status tg_job_examine(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
                          tg_verdict *verdict);
 
-/* The same for the figures of all events. Says how many substitutes there were, if any. */
+/* Leaves the memory as that would, to the bit, with one step for each batch. */
+tg_status tg_job_pass_through(tg_job *job, const char *label, const tg_batches *batches);
+
+/* Not collective. Says how many substitutes there were, if any, and warns if the exam's figure is missing. */
+void tg_verdict_remark(const tg_verdict *verdict, const tg_job *job, const char *label);
+
+/* Examines and remarks, and gives the figures of all events. */
 tg_status tg_job_evaluate(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
                           tg_metrics *metrics);

@@ -101,11 +101,16 @@ void tg_exam_destroy(tg_exam *exam)
     tg_arena_release(&exam->arena);
 }
 
+int tg_exam_most_width(const tg_model_settings *model, int64_t events)
+{
+    double rows = (double)events * model->snapshots * (1 + model->slots);
+    for (int hop = 0; hop < model->hops; hop++) rows *= 1 + model->fanout[hop];
+    return (int)fmax(2, fmin(MOST_WIDTH, RANKING_ROWS / rows));
+}
+
 void tg_exam_choose_width(tg_exam *exam, const tg_model_settings *model, int64_t events)
 {
     if (!tg_exam_ranks(exam)) return;
-    double rows = (double)events * model->snapshots * (1 + model->slots);
-    for (int hop = 0; hop < model->hops; hop++) rows *= 1 + model->fanout[hop];
-    const int64_t most = (int64_t)fmax(2, fmin(MOST_WIDTH, RANKING_ROWS / rows)) - 1;
+    const int64_t most = tg_exam_most_width(model, events) - 1;
     exam->width = 1 + (int)tg_ceil_div(exam->negatives, tg_ceil_div(exam->negatives, most));
 }

@@ -20,6 +20,7 @@ typedef struct {
     tg_figure figure;
     int64_t negatives; /* the most that an event has */
     int width;         /* candidates of an event in one step, the destination among them */
+    bool departs;      /* from the run's own test, which its saved scores then say */
 
     /* With lists: those of this rank's events after training, which stay in the file. */
     tg_candidate_file *file;
@@ -47,3 +48,4 @@ static inline bool tg_exam_needs_history(const tg_exam *exam)
 /* Ranking takes an event's negatives a few at a time, so that its memory doesn't grow with their number. This
  * chooses how many, for steps of `events` events on a rank. */
 void tg_exam_choose_width(tg_exam *exam, const tg_model_settings *model, int64_t events);
+int tg_exam_most_width(const tg_model_settings *model, int64_t events);

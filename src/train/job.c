@@ -28,6 +28,7 @@ static tg_status find_split(tg_job *job, tg_dataset *dataset)
     const tg_comm *comm = job->comm;
     const tg_status status = comm->rank ? TG_OK : tg_split_find(&job->split, job->settings.split, dataset);
     tg_comm_broadcast(comm, &job->split, sizeof job->split, 0);
+    if (job->use.whole) job->split.end = job->settings.restart.data->events;
     return tg_comm_agree(comm, status);
 }
 
@@ -48,7 +49,10 @@ static tg_status find_batches(tg_job *job, tg_dataset *dataset)
     *job->test = tg_batches_of(split->val_end, split->end, s->batch_size, 0);
     for (int64_t i = 0; !status && i < count && (s->keep_ties || s->mitigate >= 0); i++)
         status = tg_batches_list(&job->training[i], s->keep_ties, dataset, job->comm, &job->arena);
-    return status;
+    const tg_course_settings course = {
+        s->batch_size, s->keep_ties, {job->use.position, split->train_end, split->val_end, split->end}};
+    return status || !job->used ? status
+                                : tg_course_list(&job->course, course, dataset, job->comm, &job->arena);
 }
 
 /* Decides which events are this rank's, and how they are judged. */
@@ -58,7 +62,7 @@ static tg_status load_stream(tg_job *job, tg_dataset *dataset)
     const tg_stream_settings stream = {.batch_size = tg_min(s->batch_size, job->data.events),
                                        .negatives = (tg_negatives)tg_max(0, s->negatives),
                                        .split = job->split,
-                                       .nodes = job->data.nodes,
+                                       .nodes = job->use.whole ? s->restart.data->nodes : job->data.nodes,
                                        .held_out_share = s->holdout,
                                        .held_out_seed = (uint64_t)s->eval_seed};
     tg_status status = find_batches(job, dataset);
@@ -73,7 +77,7 @@ static tg_status load_stream(tg_job *job, tg_dataset *dataset)
  * long. */
 static int64_t most_events(const tg_job *job)
 {
-    int64_t largest = 0;
+    int64_t largest = job->course.batches.largest;
     for (const tg_batches *batches = job->training; batches <= job->test; batches++)
         largest = tg_max(largest, batches->largest);
     return tg_dealt_before((tg_dealing){job->stream.dealing.run, 0, job->stream.dealing.ranks}, largest);
@@ -91,6 +95,7 @@ static tg_status build_graph(tg_job *job, tg_model_settings *model)
 
     const int64_t events = most_events(job);
     tg_exam_choose_width(&job->exam, model, events);
+    if (job->use.ranks) job->settings.asking.width = tg_exam_most_width(model, events);
     const int64_t candidates = tg_max(tg_max(1 + s->train_negatives, job->exam.width), s->asking.width);
     return tg_capacity_find(&job->capacity, &job->model->settings, &job->data, events, (int)candidates,
                             job->stream.dealing.ranks);
@@ -163,10 +168,22 @@ static tg_status tune(tg_job *job)
     return tg_state_start(job);
 }
 
-tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg_comm *comm)
+static tg_status adopt_data(const tg_job *job, tg_dataset *dataset)
 {
-    *job =
-        (tg_job){.comm = comm, .settings = *settings, .progress = tg_progress_for(settings->progress, comm)};
+    const tg_data_identity *data = job->settings.restart.data;
+    const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
+    if (!job->use.whole) return data ? tg_identity_adopt(data, dataset, job->comm) : TG_OK;
+    const tg_status status = tg_identity_check(data, dataset, job->comm);
+    tg_dataset_narrow(dataset, shape->events, shape->nodes, data->train_end, data->val_end);
+    tg_dataset_add_spare_nodes(dataset, TG_SPARE_NODES);
+    return status;
+}
+
+static tg_status create(tg_job *job, const tg_train_settings *settings, const tg_comm *comm)
+{
+    job->comm = comm;
+    job->settings = *settings;
+    job->progress = tg_progress_for(settings->progress, comm);
     tg_model_settings model;
     tg_dataset *dataset = NULL;
     tg_status status = tg_recipe_complete(&job->settings, comm->size, comm);
@@ -174,7 +191,7 @@ tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg
     if (!status) status = tg_optimizing_check(&job->settings.optimizing);
     if (!status) status = tg_dataset_open(&dataset, settings->data, comm);
     if (status) return status;
-    if (settings->restart.data) status = tg_identity_adopt(settings->restart.data, dataset, comm);
+    status = adopt_data(job, dataset);
     job->data = *tg_dataset_shape_of(dataset);
 
     if (!status) status = tg_recipe_model(&model, &job->settings, &job->data);
@@ -192,6 +209,19 @@ tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg
     if (status) return status;
     if (!settings->quiet) tg_advise(job);
     return tune(job);
+}
+
+tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg_comm *comm)
+{
+    *job = (tg_job){0};
+    return create(job, settings, comm);
+}
+
+tg_status tg_job_create_to_use(tg_job *job, const tg_train_settings *settings, tg_job_use use,
+                               const tg_comm *comm)
+{
+    *job = (tg_job){.used = true, .use = use};
+    return create(job, settings, comm);
 }
 
 tg_status tg_job_outline(tg_job *job, const tg_train_settings *settings, int ranks, const tg_comm *comm)

@@ -1,9 +1,18 @@
 /* A model, its data and its pipeline, set up on this rank and ready for passes. */
 #pragma once
 
+#include "train/course.h"
 #include "train/exam.h"
 #include "train/pipeline.h"
 #include "train/settings.h"
+
+/* How a job differs that only uses a checkpoint's model, on the data that `settings.restart.data` names. */
+typedef struct {
+    tg_event position; /* the checkpoint's, at which the course has a cut */
+    bool whole;        /* it takes the events and nodes that were appended since, and TG_SPARE_NODES more */
+    bool ranks;        /* its steps have room for a round of ranking */
+} tg_job_use;
+enum { TG_SPARE_NODES = 2 };
 
 typedef struct {
     const tg_comm *comm;
@@ -12,6 +21,9 @@ typedef struct {
     tg_contents contents;
     tg_split split;
     tg_batches *training, *validation, *test; /* in one array, with training once for each of --chunks */
+    bool used;                                /* and then it has these two */
+    tg_job_use use;
+    tg_course course;
     tg_arena arena;
 
     tg_backend *backend;
@@ -58,6 +70,8 @@ uint64_t tg_job_scoring_key(const tg_job *job);
 /* Checks the settings and the data, and loads this rank's part and the starting weights. Nothing is written.
  * `job` must stay where it is; destroy it whatever the status. */
 tg_status tg_job_create(tg_job *job, const tg_train_settings *settings, const tg_comm *comm);
+tg_status tg_job_create_to_use(tg_job *job, const tg_train_settings *settings, tg_job_use use,
+                               const tg_comm *comm);
 void tg_job_destroy(tg_job *job);
 
 /* The same only as far as the model, the capacity and the program's plan that a job on `ranks` ranks has. */
@@ -66,6 +80,9 @@ tg_status tg_job_outline(tg_job *job, const tg_train_settings *settings, int ran
 /* One pass over the training split from an empty memory, or from where its pauses say; or as much of that as
  * --max-steps leaves. */
 tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result);
+
+/* The `take` of an agenda that only moves the memory. */
+void tg_agenda_ignore(void *context, int64_t step, const tg_questions *questions, const float *outputs);
 
 /* Goes through an agenda over `batches`, which follow the events that the memory has seen. Its width is at
  * most the capacity's. train/evaluate.h has the agendas that give metrics. */

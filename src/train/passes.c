@@ -93,6 +93,11 @@ uint64_t tg_job_scoring_key(const tg_job *job)
     return tg_mix_pair((uint64_t)job->settings.eval_seed, 0);
 }
 
+void tg_agenda_ignore(void *context, int64_t step, const tg_questions *questions, const float *outputs)
+{
+    (void)context, (void)step, (void)questions, (void)outputs;
+}
+
 tg_status tg_job_score(tg_job *job, const char *label, const tg_batches *batches, const tg_agenda *agenda)
 {
     tg_pass pass = pass_over(job, batches, tg_job_scoring_key(job));

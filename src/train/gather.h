@@ -1,0 +1,19 @@
+/* The reverse of dealing. */
+#pragma once
+
+#include "train/stream.h"
+
+/* Of the items [begin, end), each rank has a record for each that was dealt to it. */
+typedef struct {
+    tg_dealing dealing;
+    int64_t begin, end;
+    size_t record_bytes;
+    const int64_t *places; /* by item from `begin`: where it goes among all records. NULL keeps their order */
+} tg_gathering;
+
+/* The most records that any rank has. */
+int64_t tg_gathering_most(const tg_gathering *gathering);
+
+/* Collective. Brings every rank's `records`, which have room for the most, to `all` on rank 0. That rank's
+ * own are overwritten. */
+void tg_gather(const tg_gathering *gathering, void *records, void *all, const tg_comm *comm);

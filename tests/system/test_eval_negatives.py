@@ -1,0 +1,171 @@
+"""What an event is scored against, the figures that come of it, and held-out nodes."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import h5py
+import numpy as np
+import pytest
+from using import RUNNING, Verdict, ranks_of, with_lists
+
+from harness import refusal, shared, tgpipe
+from runs import ROUNDING, SGD, assert_same, train, train_words
+from streams import altered, noise, write
+
+STREAM = noise(400, 30)
+EDGEBANK = {"model": "edgebank", "dim": None, "lr": None, "epochs": None, "batch_size": 20}
+
+
+def pairs_of(stream):
+    return list(zip(stream["events/src"].tolist(), stream["events/dst"].tolist(), strict=True))
+
+
+def batches_of(run, events, size):
+    return [(first, min(events, first + size)) for first in range(run.ends[1], events, size)]
+
+
+def test_ranking_among_all_destinations_equals_brute_force(tmp_path):
+    stream = noise(400, 150)
+    run = train(tmp_path, stream, **EDGEBANK, negatives="all", ranks=2)
+    pairs, times, wanted = pairs_of(stream), stream["events/time"], []
+    for first, end in batches_of(run, 400, 20):
+        for event in range(first, end):
+            true = {pair for pair, time in zip(pairs, times, strict=True) if time == times[event]}
+            row = [(pairs[event][0], node) for node in np.unique(stream["events/dst"])]
+            wanted.append([np.nan if pair in true else pair in pairs[:first] for pair in row])
+    np.testing.assert_array_equal(run.scores["negative"], wanted)
+    ranks = ranks_of(run.scores)
+    assert run.summary["test"] == pytest.approx({"mrr": np.mean(1 / ranks), "hits_at_10": np.mean(ranks <= 10)})
+
+
+def test_equal_scores_in_lists_of_999_998_and_1(tmp_path):
+    stream = {"events/src": [0] * 5, "events/dst": range(1, 6), "events/time": range(5), "num_nodes": 1010}
+    lists = {event: range(10, 10 + size) for event, size in zip((2, 3, 4), (999, 998, 1), strict=True)}
+    stream = with_lists(stream | {"train_end": 2, "val_end": 2}, lists)
+    run = train(tmp_path, stream, **EDGEBANK, negatives="stored")
+    assert list(np.sum(~np.isnan(run.scores["negative"]), axis=1)) == [999, 998, 1]
+    assert run.summary["test"]["mrr"] == pytest.approx((1 / 500.5 + 1 / 500 + 1 / 1.5) / 3, abs=1e-15)
+
+
+def test_large_logits_are_no_tie(tmp_path):
+    run = train(tmp_path, STREAM, negatives="all", epochs=1)
+    with h5py.File(shutil.copy(run.folder / "best.h5", tmp_path / "a.h5"), "r+") as file:
+        file["model/predictor.out.bias"][:] += 35
+    shifted = train(tmp_path, STREAM, **SGD | {"lr": 1e-30}, negatives="all", epochs=1, init=tmp_path / "a.h5")
+    assert np.nanmin(shifted.scores["negative"]) > 30  # as probabilities, all would be 1
+    assert len(set(ranks_of(shifted.scores))) > 10
+    assert shifted.summary["test"]["mrr"] == pytest.approx(np.mean(1 / ranks_of(shifted.scores)))
+
+
+def test_lists_score_as_those_destinations_do(tmp_path):
+    rng, known = np.random.default_rng(1), np.unique(STREAM["events/dst"])
+    lists = {e: rng.choice(known[known != STREAM["events/dst"][e]], 1 + e % 70) for e in range(250, 400)}
+    run = train(tmp_path, with_lists(STREAM, lists), epochs=1)
+    listed, every = Verdict(run, "--negatives", "stored", ranks=2), Verdict(run, "--negatives", "all")
+    for row, event in enumerate(range(run.ends[1], 400)):
+        wanted = every.scores["negative"][row, np.searchsorted(known, lists[event])]
+        got = listed.scores["negative"][row]
+        assert list(np.flatnonzero(~np.isnan(got))) == list(range(len(wanted)))
+        assert np.nanmax(np.abs(got[: len(wanted)] - wanted), initial=0) < ROUNDING
+
+
+@pytest.mark.parametrize(
+    ("candidates", "words"),
+    [([], "has no candidates"), ([30], "not one of the 30 nodes"), ([STREAM["events/dst"][390]], "its own")],
+)
+def test_lists_that_do_not_match_are_refused_before_training(tmp_path, candidates, words):
+    lists = {event: [(STREAM["events/dst"][event] + 1) % 30] for event in range(400)} | {390: candidates}
+    data = write(tmp_path / "a.h5", with_lists(STREAM, lists))
+    message = refusal(*train_words(data, tmp_path / "run", negatives="stored"))
+    assert "event 390" in message
+    assert words in message
+    assert not (tmp_path / "run").exists()
+
+
+def telling_run(tmp_path, stream):
+    """A run whose logit is 1 + 100 * source + destination, so that scores give the pairs away."""
+    numbers = np.arange(stream["num_nodes"])
+    stream = stream | {"nodes/features": np.stack([numbers, np.ones(len(numbers))], axis=1)}
+    flags = SGD | {"model": "jodie", "norm": "none", "dim": 2, "epochs": 1, "batch_size": 20, "lr": 1e-30}
+    with h5py.File(tmp_path / "init.h5", "w") as file:
+        for name, values in train(tmp_path, stream, **flags).weights.items():
+            file[f"model/{name}"] = np.ones_like(values) if "norm.weight" in name else np.zeros_like(values)
+        file["model/predictor.source.weight"][0] = [100, 1]
+        file["model/predictor.destination.weight"][0] = [1, 0]
+        file["model/predictor.out.weight"][0, 0] = 1
+    return train(tmp_path, stream, **flags, init=tmp_path / "init.h5")
+
+
+def test_historical_and_inductive_negatives_equal_brute_force(tmp_path):
+    stream = noise(400, 16)
+    run, pairs = telling_run(tmp_path, stream), pairs_of(stream)
+    assert [divmod(round(logit) - 1, 100) for logit in run.scores["positive"]] == pairs[run.ends[1] :]
+    for mode, old in (("historical", set()), ("inductive", set(pairs[: run.ends[0]]))):
+        verdict, substitutes = Verdict(run, "--negatives", mode), 0
+        drawn = [None] * run.ends[1] + [divmod(round(x) - 1, 100) for x in verdict.scores["negative"][:, 0]]
+        for first, end in batches_of(run, 400, 20):
+            allowed = set(pairs[:first]) - set(pairs[first:end]) - old
+            count = min(len(allowed), end - first)
+            assert len(set(drawn[first : first + count]) & allowed) == count
+            assert all(drawn[event][0] == pairs[event][0] for event in range(first + count, end))
+            substitutes += end - first - count
+        assert verdict.json["substitutes"] == substitutes
+        assert (substitutes > 0) == (mode == "inductive") == ("negatives are random" in verdict.stderr)
+        assert_same(Verdict(run, "--negatives", mode, ranks=3).scores, verdict.scores, 0.01)
+
+
+def test_held_out_nodes_never_reach_training(tmp_path):
+    flags = {"holdout_nodes": 0.2, "epochs": 1, "pair_history": True}
+    run = train(tmp_path, STREAM, **flags)
+    train_end, ends = run.ends[0], np.stack([STREAM["events/src"], STREAM["events/dst"]])
+    held = np.flatnonzero(~run.memory["mail"].any(axis=1))
+    assert len(held) == 6
+    assert set(held) <= set(ends[:, :train_end].ravel()) & set(ends[:, train_end:].ravel())
+    theirs = np.isin(ends, held).any(axis=0)
+    rewritten = altered(altered(STREAM, "events/features", theirs, 5.0), "nodes/features", held, 5.0)
+    assert_same(train(tmp_path, rewritten, **flags).weights, run.weights)
+    assert list(Verdict(run, "--eval-seed", 4).seen) == list(~theirs[run.ends[1] :])
+    for change, same in (({"seed": 1, "ranks": 2}, True), ({"eval_seed": 1}, False)):
+        other = train(tmp_path, STREAM, **flags | change)
+        assert (list(np.flatnonzero(~other.memory["mail"].any(axis=1))) == list(held)) == same
+
+
+@pytest.mark.parametrize("figure", ["mrr", "auc"])
+def test_select_picks_the_epoch(tmp_path, figure):
+    summary = train(tmp_path, STREAM, select=figure, epochs=5, patience=0).summary
+    assert summary["best_epoch"] == 1 + np.argmax([epoch["val"][figure] for epoch in summary["epochs"]])
+
+
+JUDGE = """
+import json, sys, h5py, numpy
+from sklearn.metrics import average_precision_score, roc_auc_score
+positive, negative = (h5py.File(sys.argv[1])["test"][name][:] for name in ("positive", "negative"))
+if negative.shape[1] == 1:
+    both = numpy.repeat([1, 0], len(positive)), numpy.r_[positive, negative[:, 0]]
+    print(json.dumps({"ap": average_precision_score(*both), "auc": roc_auc_score(*both)}))
+else:
+    from tgb.linkproppred.evaluate import Evaluator
+    rows = [{"y_pred_pos": p[None], "y_pred_neg": n[~numpy.isnan(n)], "eval_metric": ["mrr"]}
+            for p, n in zip(positive, negative)]
+    results = [Evaluator("tgbl-wiki").eval(row) for row in rows]
+    print(json.dumps({ours: float(numpy.mean([float(r[theirs]) for r in results]))
+                      for ours, theirs in (("mrr", "mrr"), ("hits_at_10", "hits@10"))}))
+"""
+
+
+@pytest.mark.parametrize(("negatives", "tolerance"), [("random", 1e-12), ("all", 1e-7)])
+def test_figures_equal_those_of_scikit_learn_and_tgb(tmp_path, negatives, tolerance):
+    """Nodes without features or events tie. TGB's reciprocals are float32."""
+    stream = noise(400, 300, node_dim=0)
+    run = train(tmp_path, stream, model="tgat", fanout=2, epochs=1, negatives=negatives)
+    assert 10 < len(set(run.scores["positive"])) and np.isin(run.scores["positive"], run.scores["negative"]).any()
+    python = os.environ.get("TGPIPE_REFERENCE_PYTHON", sys.executable)
+    judged = subprocess.run([python, "-c", JUDGE, run.folder / "scores.h5"], capture_output=True, text=True)
+    if "ModuleNotFoundError" in judged.stderr:
+        pytest.skip("TGPIPE_REFERENCE_PYTHON names no Python with scikit-learn and py-tgb")
+    assert judged.returncode == 0, judged.stderr
+    for name, value in json.loads(judged.stdout.splitlines()[-1]).items():
+        assert run.summary["test"][name] == pytest.approx(value, abs=tolerance)
