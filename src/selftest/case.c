@@ -7,19 +7,37 @@
 
 #include "base/names.h"
 #include "base/random.h"
+#include "selftest/declare.h"
 
 static void name_case(tg_case *c)
 {
-    static const char *const words[] = {"accumulate", "transposed", "bias",    "strided", "skewed", "padded",
-                                        "hub",        "dropout",    "extreme", "direct",  "bits"};
+    static const char *const words[] = {"accumulate", "transposed", "bias",    "strided", "skewed",
+                                        "padded",     "hub",        "dropout", "extreme", "direct",
+                                        "bits",       "repeated",   "tied",    "labelled"};
     const char *chosen[TG_COUNT(words) + 2] = {""};
     for (int i = 0, count = 1; i < TG_COUNT(words); i++)
         if (c->shape.flags >> i & 1) chosen[count++] = words[i];
     char flags[48];
     tg_names_join(chosen, ", ", flags, sizeof flags);
     const tg_case_shape *s = &c->shape;
-    snprintf(c->name, sizeof c->name, "%s (%d rows, widths %d/%d/%d, heads %d%s)", tg_op_name(s->kind),
-             s->rows, s->width[0], s->width[1], s->width[2], s->heads, flags);
+    snprintf(c->name, sizeof c->name, "%s (%d rows, widths %d/%d/%d, heads %d, variant %d%s)",
+             tg_op_name(s->kind), s->rows, s->width[0], s->width[1], s->width[2], s->heads, s->variant,
+             flags);
+}
+
+void tg_case_declare(tg_case *c)
+{
+    static tg_case_rules *const families[] = {&tg_row_cases, &tg_time_cases, &tg_edge_cases, &tg_unit_cases};
+    c->op = tg_op_of(c->shape.kind);
+    c->op.heads = c->shape.heads;
+    c->op.variant = c->shape.variant;
+    c->op.accumulate = has(c, TG_CASE_ACCUMULATE);
+    c->op.transposed = has(c, TG_CASE_TRANSPOSED);
+    c->op.dropout = has(c, TG_CASE_DROPOUT) ? 0.3F : 0;
+    c->op.purpose = TG_DRAW_DROPOUT + 1;
+    for (int i = 0; i < TG_COUNT(families); i++)
+        if ((*families[i])[c->op.kind]) (*families[i])[c->op.kind](c);
+    assert(c->operand_count);
 }
 
 static tg_arrays take_arrays(const tg_case *c, tg_arena *arena)

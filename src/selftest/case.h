@@ -15,9 +15,12 @@ typedef enum {
     TG_CASE_PADDED = 1 << 5,  /* TG_NO_ROW, padded edges or padded events */
     TG_CASE_HUB = 1 << 6,
     TG_CASE_DROPOUT = 1 << 7,
-    TG_CASE_EXTREME = 1 << 8, /* gaps, scores or gate inputs */
-    TG_CASE_DIRECT = 1 << 9,  /* without what is optional: a gap, an index, momentum and clipping */
-    TG_CASE_BITS = 1 << 10    /* rows that aren't numbers */
+    TG_CASE_EXTREME = 1 << 8,   /* gaps, scores or gate inputs */
+    TG_CASE_DIRECT = 1 << 9,    /* without what is optional: a gap, an index, a norm's bias, momentum */
+    TG_CASE_BITS = 1 << 10,     /* rows that aren't numbers */
+    TG_CASE_REPEATED = 1 << 11, /* one row with a stride of 0 */
+    TG_CASE_TIED = 1 << 12,     /* many edges share the extreme */
+    TG_CASE_LABELLED = 1 << 13  /* a loss with truths and weights */
 } tg_case_flag;
 
 typedef struct {
@@ -26,6 +29,7 @@ typedef struct {
     int width[TG_PARTS]; /* per head: a product's outputs and inputs, attention's parts, or just one */
     int heads;
     unsigned flags;
+    int variant;
 } tg_case_shape;
 
 /* In the order of the kinds. */
@@ -39,7 +43,7 @@ typedef struct {
 
 typedef struct {
     tg_case_shape shape;
-    char name[128];
+    char name[160];
     tg_op op; /* unbound: a tensor's `array` is 1 plus its place in `operands` */
     tg_operand operands[TG_OPERANDS];
     int operand_count;

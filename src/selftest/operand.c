@@ -116,11 +116,12 @@ static float awkward_bits(uint64_t seed, int64_t i)
 
 static float saved_attention(const tg_operand *operand, uint64_t seed, int64_t i)
 {
-    const int64_t heads = operand->columns / 3, block = i % operand->columns / heads;
+    const int blocks = operand->filling == TG_FILL_ATTENTION ? 3 : 2;
+    const int64_t heads = operand->columns / blocks, block = i % operand->columns / heads;
     const double share = tg_seeded_unit(seed, i - block * heads) / 5;
     const bool lucky = tg_seeded_unit(~seed, i) < 0.7;
-    if (block == 2) return lucky ? 1 : TG_LEAKY_SLOPE;
-    return (float)(block == 1 ? share : lucky ? share / 0.7 : 0);
+    if (block == blocks - 1) return lucky ? 1 : TG_LEAKY_SLOPE;
+    return (float)(block == blocks - 2 ? share : lucky ? share / 0.7 : 0);
 }
 
 static float float_at(const tg_operand *operand, uint64_t seed, int64_t i)
@@ -128,10 +129,13 @@ static float float_at(const tg_operand *operand, uint64_t seed, int64_t i)
     const double unit = tg_seeded_unit(seed, i), centred = 2 * unit - 1, scale = operand->scale;
     switch (operand->filling) {
     case TG_FILL_COARSE: return (float)(scale * rint(128 * centred) / 128);
+    case TG_FILL_TIED: return (float)(scale * (floor(5 * unit) - 2) / 2);
+    case TG_FILL_WHOLE: return (float)floor(scale * unit);
     case TG_FILL_POSITIVE: return (float)(scale * (0.1 + 0.9 * unit));
     case TG_FILL_ACTIVE: return (float)(scale * fmax(0, centred));
     case TG_FILL_FREQUENCIES: return (float)(scale * pow(10, -9 * unit * unit));
-    case TG_FILL_ATTENTION: return saved_attention(operand, seed, i);
+    case TG_FILL_ATTENTION:
+    case TG_FILL_SHARES: return saved_attention(operand, seed, i);
     case TG_FILL_BITS: return awkward_bits(seed, i);
     default: return (float)(scale * centred);
     }

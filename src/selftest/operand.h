@@ -30,10 +30,13 @@ typedef enum {
     /* Floats, within `scale` of zero. */
     TG_FILL_NUMBERS,
     TG_FILL_COARSE,      /* of 8 bits, so that sums of their products are exact in any order */
+    TG_FILL_TIED,        /* of five values */
+    TG_FILL_WHOLE,       /* from zero up */
     TG_FILL_POSITIVE,    /* and none close to zero */
     TG_FILL_ACTIVE,      /* half of them zero, and the others positive */
     TG_FILL_FREQUENCIES, /* over nine decades */
     TG_FILL_ATTENTION,   /* like ATTEND's `saved` */
+    TG_FILL_SHARES,      /* like WEIGH's */
     TG_FILL_BITS,        /* what arithmetic would spoil: denormals, negative zeros and NaNs */
     /* Eight bytes each. */
     TG_FILL_GAPS,  /* up to `scale` */

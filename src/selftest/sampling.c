@@ -85,20 +85,24 @@ static tg_status compare_samples(const tg_checks *checks, const trial *t, tg_sam
 static tg_status check_sampling(const tg_checks *checks, tg_sampling sampling)
 {
     static const int fanouts[] = {1, 10, MOST_FANOUT};
+    static const struct {
+        double newest, window;
+    } spans[] = {{0, INFINITY}, {0, 100}, {100, 200}};
     tg_arena arena = {0};
     trial t = {.queries = tg_arena_take(&arena, QUERIES, sizeof(tg_query)),
                .found = tg_arena_take(&arena, QUERIES, MOST_FANOUT * sizeof(tg_entry)),
                .expected = tg_arena_take(&arena, QUERIES, MOST_FANOUT * sizeof(tg_entry))};
     tg_status status = tg_arena_status(&arena, "the samples");
     if (!status) status = fill_trial(&t);
-    for (int i = 0; !status && i < 2 * TG_COUNT(fanouts); i++)
+    for (int i = 0; !status && i < TG_COUNT(spans) * TG_COUNT(fanouts); i++)
         status = compare_samples(checks, &t,
                                  (tg_sample_job){.clock = tg_seeded_clock(),
                                                  .queries = t.queries,
                                                  .count = QUERIES,
-                                                 .fanout = fanouts[i / 2],
+                                                 .fanout = fanouts[i / TG_COUNT(spans)],
                                                  .sampling = sampling,
-                                                 .window = i % 2 ? 100 : INFINITY,
+                                                 .window = spans[i % TG_COUNT(spans)].window,
+                                                 .newest = spans[i % TG_COUNT(spans)].newest,
                                                  .key = tg_mix((uint64_t)i + 1),
                                                  .purpose = TG_DRAW_NEIGHBOURS});
     tg_graph_destroy(&t.graph);
@@ -112,6 +116,6 @@ void tg_check_sampler(tg_checks *checks)
         char name[32];
         snprintf(name, sizeof name, "sampler %s", tg_sampling_names[sampling]);
         tg_check_report(checks, name, check_sampling(checks, sampling),
-                        "the same neighbours, with and without a window");
+                        "the same neighbours, of all times, a window or a snapshot");
     }
 }

@@ -1,271 +1,113 @@
-/* Gradients against central differences of the float64 forward pass: the specification's, op by op, and a
- * backend's, for a whole model. */
+/* A backend's gradients of whole models, against central differences of the float64 specification. */
 #include <math.h>
 
 #include "models/layers.h"
 #include "selftest/mock_step.h"
-#include "spec.h"
+#include "spec/probe.h"
 #include "unit.h"
 
-/* Truncation is then about 1e-12, and rounding 1e-10, of what is differentiated. */
-static const double nudge = 1e-6;
-
-/* ---- Op by op ---- */
+/* ---- The models ---- */
 
 typedef struct {
-    const tg_case *c;
-    tg_op forward;
-    tg_tensor dy; /* the objective is dy . y */
-    tg_arena arena;
-} probe;
+    const char *name;
+    const tg_model_kind *kind;
+    tg_model_settings settings; /* but for what `settings_of` gives them all */
+    const char *idle;           /* a weight that the loss doesn't depend on */
+} variety;
 
-static tg_tensor zeros_like(probe *p, tg_tensor x)
+#define AGGREGATING(...)                                                                                     \
+    .aggregators = {__VA_ARGS__}, .aggregator_count = sizeof((int[]){__VA_ARGS__}) / sizeof(int)
+
+static const variety varieties[] = {
+    {"tgn", &tg_tgn, .settings = {.hops = 2, .edge_dim = 3, .node_dim = 5}},
+    {"tgn, rms", &tg_tgn, .settings = {.hops = 1, .norm = TG_NORM_RMS}},
+    {"tgn, pair history", &tg_tgn,
+     .settings = {.hops = 1, .edge_dim = 2, .traits = TG_HAS_PAIR_HISTORY, .loss = TG_LOSS_BOTH}},
+    {"tgn, events", &tg_tgn, .settings = {.hops = 1, .edge_dim = 3, .task = TG_TASK_EVENT, .classes = 2}},
+    {"tgn, frozen", &tg_tgn, .settings = {.hops = 1, .task = TG_TASK_NODE, .classes = 2, .frozen = true}},
+    {"jodie", &tg_jodie, .settings = {.edge_dim = 3, .node_dim = 5}},
+    {"jodie, no norm", &tg_jodie, .settings = {.node_dim = 6, .norm = TG_NORM_NONE}},
+    {"jodie, nodes", &tg_jodie, .settings = {.task = TG_TASK_NODE, .classes = 3, .norm = TG_NORM_RMS}},
+    {"apan", &tg_apan, .settings = {.edge_dim = 3, .slots = 3}},
+    {"apan, silu, no norm", &tg_apan, .settings = {.slots = 2, .activation = TG_SILU, .norm = TG_NORM_NONE}},
+    {"tgat", &tg_tgat, .settings = {.hops = 2, .edge_dim = 3, .node_dim = 5}},
+    {"tgat, gelu, no node features", &tg_tgat, .settings = {.hops = 2, .edge_dim = 4, .activation = TG_GELU}},
+    {"dysat", &tg_dysat, .settings = {.hops = 2, .snapshots = 2, .edge_dim = 2, .node_dim = 3}},
+    {"dysat, random features", &tg_dysat, .settings = {.hops = 1, .snapshots = 3, .activation = TG_TANH}},
+    {"graphsage, mean", &tg_graphsage,
+     .settings = {.hops = 2, AGGREGATING(TG_AGGREGATE_MEAN), .norm = TG_NORM_NONE}},
+    {"graphsage, gcn", &tg_graphsage, .settings = {.hops = 2, AGGREGATING(TG_AGGREGATE_GCN), .node_dim = 3}},
+    {"graphsage, sum", &tg_graphsage,
+     .settings = {.hops = 2, AGGREGATING(TG_AGGREGATE_SUM), .norm = TG_NORM_RMS}},
+    {"graphsage, max", &tg_graphsage,
+     .settings = {.hops = 2, AGGREGATING(TG_AGGREGATE_MAX), .norm = TG_NORM_NONE}},
+    {"graphsage, min", &tg_graphsage,
+     .settings = {.hops = 2, AGGREGATING(TG_AGGREGATE_MIN), .activation = TG_LEAKY_RELU}},
+    {"graphsage, std", &tg_graphsage,
+     .settings = {.hops = 2, AGGREGATING(TG_AGGREGATE_STD), .activation = TG_SIGMOID}},
+    {"graphsage, pool", &tg_graphsage,
+     .settings = {.hops = 2, AGGREGATING(TG_AGGREGATE_POOL), .node_dim = 3}},
+    {"graphsage, lstm", &tg_graphsage,
+     .settings = {.hops = 2, AGGREGATING(TG_AGGREGATE_LSTM), .node_dim = 3}},
+    {"graphsage, a list", &tg_graphsage,
+     .settings = {.hops = 2,
+                  .node_dim = 4,
+                  AGGREGATING(TG_AGGREGATE_STD, TG_AGGREGATE_LSTM, TG_AGGREGATE_MEAN, TG_AGGREGATE_POOL,
+                              TG_AGGREGATE_MIN)}},
+    {"gat", &tg_gat, .settings = {.hops = 2, .node_dim = 5, .activation = TG_ELU, .norm = TG_NORM_NONE}},
+    {"gat, one layer, events", &tg_gat, .settings = {.hops = 1, .task = TG_TASK_EVENT, .classes = 3}},
+    {"pair", &tg_pair, .settings = {.edge_dim = 3, .loss = TG_LOSS_BOTH}},
+    {"pair, softmax", &tg_pair, {.loss = TG_LOSS_SOFTMAX}, "pair.out.bias"}};
+
+static tg_model_settings settings_of(const variety *v)
 {
-    return tg_tensor_of(unit_take(&p->arena, (int64_t)x.rows * x.columns, sizeof(double)), x.rows, x.columns);
+    tg_model_settings s = v->settings;
+    s.traits |= v->kind->traits | (v->kind->embed ? TG_HAS_EMBEDDINGS : 0);
+    s.snapshots = (int)tg_max(1, s.snapshots);
+    s.dim = 6;
+    s.heads = 2;
+    s.fanout[0] = s.fanout[1] = 3;
+    s.dropout = 0.2F;
+    s.learned_time = true;
+    return s;
 }
 
-static tg_tensor random_like(probe *p, tg_tensor x, uint64_t seed)
+/* Moves every weight but the frequencies off any 0 or 1, which could hide a mistake. */
+static void stir_weights(tg_mock_step *step, const unit_job *job)
 {
-    const tg_tensor random = zeros_like(p, x);
-    for (int64_t i = 0; i < (int64_t)x.rows * x.columns; i++)
-        spec_at(random, 0)[i] = 2 * tg_seeded_unit(seed, i) - 1;
-    return random;
+    const tg_net *net = &step->model->net;
+    for (const tg_weight *weight = net->weights; weight < net->weights + net->weight_count; weight++)
+        for (int64_t i = 0; i < (int64_t)weight->view.rows * weight->view.columns; i++) {
+            const int64_t place = tg_program_place_of(&step->program, weight, i);
+            if (weight->start != TG_START_FREQUENCIES)
+                step->weights[place] += (float)(0.6 * tg_seeded_unit(1, place) - 0.3);
+        }
+    tg_backend_copy_now(job->backend, &job->comm, step->program.weights, step->weights,
+                        (size_t)step->program.weight_count * sizeof(float));
 }
 
-static double dot(tg_tensor a, tg_tensor b)
+/* Two events and two edges of each block are padding. */
+static void create_step(tg_mock_step *step, const variety *v, const unit_job *job)
 {
-    double sum = 0;
-    for (tg_row row = 0; row < a.rows; row++)
-        for (int i = 0; i < a.columns; i++) sum += spec_at(a, row)[i] * spec_at(b, row)[i];
-    return sum;
-}
-
-static double objective_after(probe *p, tg_tensor x, tg_tensor direction, double distance)
-{
-    for (tg_row row = 0; row < x.rows; row++)
-        for (int i = 0; i < x.columns; i++) spec_at(x, row)[i] += distance * spec_at(direction, row)[i];
-    spec_run(&p->forward);
-    return dot(p->dy, p->forward.operand[0]);
-}
-
-static void assert_gradient(probe *p, tg_tensor x, tg_tensor dx)
-{
-    for (uint64_t seed = 1; seed <= 2; seed++) {
-        const tg_tensor direction = random_like(p, x, seed);
-        const double above = objective_after(p, x, direction, nudge);
-        const double below = objective_after(p, x, direction, -2 * nudge);
-        objective_after(p, x, direction, nudge);
-        assert_near(dot(dx, direction), (above - below) / (2 * nudge), 1e-6 * (1 + sqrt(dot(dx, dx))),
-                    p->c->name);
+    static const tg_row edges[] = {22, 33, 19, 35};
+    const tg_model_settings settings = settings_of(v);
+    tg_row rows[TG_DIMS] = {[TG_DIM_EVENTS] = 8,
+                            [TG_DIM_NODES] = 9,
+                            [TG_DIM_FEATURED] = 10,
+                            [TG_DIM_WRITES] = 5,
+                            [TG_DIM_ROOTS] = 7};
+    rows[TG_DIM_CANDIDATES] = rows[TG_DIM_EVENTS] * (tg_classifies(&settings) ? 1 : 3);
+    rows[TG_DIM_SLOTS] = settings.slots * rows[TG_DIM_ROOTS];
+    rows[TG_DIM_MEMORY_PARTS] = (1 + settings.slots) * rows[TG_DIM_NODES];
+    for (int block = 0; block < TG_COUNT(edges); block++) {
+        rows[TG_DIM_REACHED + block] = 11 + 2 * block;
+        rows[TG_DIM_EDGES + block] = edges[block];
     }
+    assert_ok(tg_mock_step_create(step, v->kind, &settings, rows, 2, job->backend, &job->comm));
+    stir_weights(step, job);
 }
 
-/* The starts or the members of an index. */
-static tg_tensor inverse(probe *p, tg_tensor index, tg_filling filling)
-{
-    if (!index.data) return index;
-    const tg_operand operand = tg_operand_of_links(filling, p->c->operands[index.array - 1].links);
-    void *rows = unit_take(&p->arena, operand.rows, sizeof(tg_row));
-    tg_operand_fill(&operand, 0, rows);
-    return tg_tensor_of(rows, operand.rows, 1);
-}
-
-static tg_op backward(const probe *p, tg_op_kind kind)
-{
-    tg_op op = tg_op_of(kind);
-    op.heads = p->forward.heads;
-    op.dropout = p->forward.dropout;
-    return op;
-}
-
-static void check_gather(probe *p)
-{
-    const tg_rows_args a = p->forward.rows;
-    tg_op op = backward(p, TG_OP_SEGMENT_SUM);
-    op.segment_sum = (tg_segment_sum_args){zeros_like(p, a.x), p->dy, inverse(p, a.index, TG_FILL_STARTS),
-                                           inverse(p, a.index, TG_FILL_MEMBERS)};
-    spec_run(&op);
-    assert_gradient(p, a.x, op.segment_sum.y);
-}
-
-static void check_product(probe *p)
-{
-    const tg_product_args a = p->forward.product;
-    const bool transposed = p->forward.transposed;
-    tg_op op = backward(p, TG_OP_OUTER);
-    op.outer = (tg_outer_args){zeros_like(p, a.weight), transposed ? a.x : p->dy, transposed ? p->dy : a.x};
-    spec_run(&op);
-    assert_gradient(p, a.weight, op.outer.d_weight);
-
-    op = backward(p, TG_OP_PRODUCT);
-    op.product = (tg_product_args){.y = zeros_like(p, a.x), .x = p->dy, .weight = a.weight};
-    op.transposed = !transposed;
-    spec_run(&op);
-    assert_gradient(p, a.x, op.product.y);
-    if (!a.bias.data) return;
-
-    op = backward(p, TG_OP_COLUMN_SUM);
-    op.rows = (tg_rows_args){.y = zeros_like(p, a.bias), .x = p->dy};
-    spec_run(&op);
-    assert_gradient(p, a.bias, op.rows.y);
-}
-
-static void check_encode(probe *p)
-{
-    const tg_encode_args a = p->forward.encode;
-    tg_op op = backward(p, TG_OP_ENCODE_GRAD);
-    op.encode_grad =
-        (tg_encode_grad_args){zeros_like(p, a.weight), zeros_like(p, a.bias), p->dy, a.gap, a.weight, a.bias};
-    spec_run(&op);
-    assert_gradient(p, a.weight, op.encode_grad.d_weight);
-    assert_gradient(p, a.bias, op.encode_grad.d_bias);
-}
-
-static void check_gru(probe *p)
-{
-    const tg_gru_args a = p->forward.gru;
-    tg_op op = backward(p, TG_OP_GRU_GRAD);
-    op.gru_grad = (tg_gru_grad_args){zeros_like(p, a.own),
-                                     zeros_like(p, a.shared),
-                                     zeros_like(p, a.hidden),
-                                     p->dy,
-                                     a.own,
-                                     a.shared,
-                                     a.hidden,
-                                     a.state,
-                                     inverse(p, a.index, TG_FILL_STARTS),
-                                     inverse(p, a.index, TG_FILL_MEMBERS)};
-    spec_run(&op);
-    assert_gradient(p, a.own, op.gru_grad.d_own);
-    assert_gradient(p, a.shared, op.gru_grad.d_shared);
-    assert_gradient(p, a.hidden, op.gru_grad.d_hidden);
-}
-
-static tg_tensor columns_from(tg_tensor x, int first)
-{
-    x.data = spec_at(x, 0) + first;
-    return x;
-}
-
-static void check_attend(probe *p)
-{
-    tg_attend_args *a = &p->forward.attend;
-    a->query =
-        random_like(p, a->query, 3); /* the case's own gives some scores of exactly zero, at the kink */
-    spec_run(&p->forward);
-    const tg_tensor d_score = zeros_like(p, a->saved);
-    tg_op op = backward(p, TG_OP_ATTEND_GRAD);
-    op.attend_grad = (tg_attend_grad_args){
-        zeros_like(p, a->query), d_score, p->dy, a->saved, a->starts, {a->part[0], a->part[1], a->part[2]}};
-    spec_run(&op);
-    assert_gradient(p, a->query, op.attend_grad.d_query);
-
-    for (int k = 0, first = 0; k < TG_PARTS; first += a->part[k++].table.columns) {
-        const tg_part part = a->part[k];
-        if (!part.table.data) continue;
-        op = backward(p, TG_OP_SPREAD);
-        op.spread = (tg_spread_args){zeros_like(p, part.table),
-                                     columns_from(p->dy, first),
-                                     columns_from(a->query, first),
-                                     a->saved,
-                                     d_score,
-                                     a->target,
-                                     inverse(p, part.index, TG_FILL_STARTS),
-                                     inverse(p, part.index, TG_FILL_MEMBERS)};
-        spec_run(&op);
-        assert_gradient(p, part.table, op.spread.dx);
-    }
-}
-
-static void check_norm(probe *p)
-{
-    const tg_norm_args a = p->forward.norm;
-    tg_op op = backward(p, TG_OP_NORM_GRAD);
-    op.norm_grad = (tg_norm_grad_args){
-        zeros_like(p, a.x), zeros_like(p, a.gain), zeros_like(p, a.bias), p->dy, a.active, a.gain};
-    spec_run(&op);
-    assert_gradient(p, a.x, op.norm_grad.dx);
-    assert_gradient(p, a.gain, op.norm_grad.d_gain);
-    assert_gradient(p, a.bias, op.norm_grad.d_bias);
-}
-
-static void check_score(probe *p)
-{
-    const tg_score_args a = p->forward.score;
-    tg_op op = backward(p, TG_OP_SCORE_GRAD);
-    op.score_grad = (tg_score_grad_args){zeros_like(p, a.source),
-                                         zeros_like(p, a.candidate),
-                                         zeros_like(p, a.weight),
-                                         zeros_like(p, a.bias),
-                                         p->dy,
-                                         a.source,
-                                         a.candidate,
-                                         a.weight};
-    spec_run(&op);
-    assert_gradient(p, a.source, op.score_grad.d_source);
-    assert_gradient(p, a.candidate, op.score_grad.d_candidate);
-    assert_gradient(p, a.weight, op.score_grad.d_weight);
-    assert_gradient(p, a.bias, op.score_grad.d_bias);
-}
-
-static void check_loss(probe *p)
-{
-    *spec_at(p->dy, 0) = 1;
-    assert_gradient(p, p->forward.loss.logit, p->forward.loss.d_logit);
-}
-
-/* Left out: what isn't a number, gaps that a nudge would turn by whole cycles, and cases so large that some
- * unit is within a nudge of its kink. */
-static void gradient_ops_match_finite_differences(void **state)
-{
-    (void)state;
-    static void (*const checks[TG_OP_KINDS])(probe *) = {
-        [TG_OP_GATHER] = check_gather, [TG_OP_PRODUCT] = check_product, [TG_OP_ENCODE] = check_encode,
-        [TG_OP_GRU] = check_gru,       [TG_OP_ATTEND] = check_attend,   [TG_OP_NORM] = check_norm,
-        [TG_OP_SCORE] = check_score,   [TG_OP_LOSS] = check_loss};
-    int checked[TG_OP_KINDS] = {0};
-    for (int number = 0; number < tg_case_count; number++) {
-        const tg_case_shape shape = tg_case_shapes[number];
-        if (!checks[shape.kind] || shape.flags & (TG_CASE_BITS | TG_CASE_EXTREME) || shape.rows > 1000)
-            continue;
-        tg_case c;
-        tg_outcome start;
-        tg_arrays wide;
-        assert_ok(tg_case_create(&c, number));
-        assert_ok(tg_outcome_create(&start, &c));
-        probe p = {.c = &c};
-        p.forward = spec_widen(&c, &start.after[0], &wide, &p.arena);
-        p.forward.accumulate = false;
-        p.dy = random_like(&p, p.forward.operand[0], 0);
-        spec_run(&p.forward);
-        checks[shape.kind](&p);
-        checked[shape.kind] += shape.rows > 1;
-        tg_arena_release(&p.arena);
-        tg_outcome_destroy(&start);
-        tg_case_destroy(&c);
-    }
-    for (tg_op_kind kind = 0; kind < TG_OP_KINDS; kind++) assert_true(!checks[kind] || checked[kind]);
-}
-
-/* ---- A whole model ---- */
-
-static void create_step(tg_mock_step *step, const unit_job *job)
-{
-    const tg_model_settings settings = {.traits = tg_tgn.traits,
-                                        .heads = 2,
-                                        .snapshots = 1,
-                                        .dim = 6,
-                                        .hops = 2,
-                                        .dropout = 0.2F,
-                                        .learned_time = true,
-                                        .edge_dim = 3,
-                                        .node_dim = 5};
-    const tg_row rows[TG_DIMS] = {[TG_DIM_EVENTS] = 9,    [TG_DIM_CANDIDATES] = 9 * 2, [TG_DIM_NODES] = 11,
-                                  [TG_DIM_FEATURED] = 13, [TG_DIM_WRITES] = 7,         [TG_DIM_ROOTS] = 12,
-                                  [TG_DIM_REACHED] = 20,  [TG_DIM_REACHED + 1] = 31,   [TG_DIM_EDGES] = 40,
-                                  [TG_DIM_EDGES + 1] = 65};
-    assert_ok(tg_mock_step_create(step, &tg_tgn, &settings, rows, 2, job->backend, &job->comm));
-}
+/* ---- The same step in float64 ---- */
 
 /* A step's ops up to its loss, in float64 and with no two arrays sharing memory. */
 typedef struct {
@@ -289,7 +131,8 @@ static void *shadow_array(shadow *s, const tg_mock_step *step, const tg_array *a
         (int64_t)(whole.dim == TG_DIM_FIXED ? whole.rows : step->rows[whole.dim]) * whole.columns;
     if (array->storage == TG_STORED_WEIGHTS) return s->weights + array->offset;
     if (array->storage != TG_STORED_PORT) return widened(s, NULL, count);
-    const bool floats = array->item_size == sizeof(float) && array->port < TG_PORT_MAPS;
+    const bool floats =
+        array->item_size == sizeof(float) && array->port < TG_PORT_MAPS && array->port != TG_PORT_CLASS;
     return floats ? widened(s, step->host[array->port], count) : step->host[array->port];
 }
 
@@ -309,7 +152,7 @@ static void create_shadow(shadow *s, const tg_mock_step *step)
         *op = *from;
         for (tg_tensor *tensor = op->operand; tensor < op->operand + TG_OPERANDS; tensor++)
             if (tensor->array) tensor->data = arrays[tensor->array] + tensor->offset;
-        if (op->kind == TG_OP_IDLE)
+        if (op->kind == TG_OP_IDLE || op->kind == TG_OP_IDLE_SHARE)
             op->idle.since.data = (float *)step->host[TG_PORT_MEMORY] + op->idle.since.offset;
         if (op->kind == TG_OP_LOSS) op->loss.loss.data = &s->loss;
     }
@@ -323,6 +166,8 @@ static double loss_with(shadow *s, int64_t place, double change)
     s->weights[place] = weight;
     return s->loss;
 }
+
+/* ---- The checks ---- */
 
 /* Returns the gradients, followed by the loss. The scratch starts as NaN. */
 static const float *differentiate(tg_mock_step *step, const unit_job *job)
@@ -343,38 +188,42 @@ static const float *differentiate(tg_mock_step *step, const unit_job *job)
 }
 
 /* float32 carries seven digits, of which a chain of a hundred ops keeps four at the least. */
-static void every_weight_of_tgn_gets_its_gradient(void **state)
+static void check_weight(const tg_program *program, shadow *s, const tg_weight *weight,
+                         const float *gradients, bool idle)
 {
-    tg_mock_step step;
-    shadow s;
-    create_step(&step, *state);
-    create_shadow(&s, &step);
-    const float *gradients = differentiate(&step, *state);
-    assert_near(gradients[step.program.trained_count], loss_with(&s, 0, 0), 1e-5, "the loss");
-
-    const tg_net *net = &step.model->net;
-    assert_int_equal(step.program.trained_count, step.program.weight_count);
-    for (const tg_weight *weight = net->weights; weight < net->weights + net->weight_count; weight++) {
-        double largest = 0, error = 0;
-        for (int64_t i = 0; i < (int64_t)weight->view.rows * weight->view.columns; i++) {
-            const int64_t place = tg_program_place_of(&step.program, weight, i);
-            const double slope = (loss_with(&s, place, nudge) - loss_with(&s, place, -nudge)) / (2 * nudge);
-            assert_true(isfinite(gradients[place]) && isfinite(slope));
-            largest = fmax(largest, fabs(slope));
-            error = fmax(error, fabs(gradients[place] - slope));
-        }
-        if (largest < 1e-6) fail_msg("%s has no gradient", weight->name);
-        assert_near(error, 0, 1e-4 * largest + 1e-9, weight->name);
+    double largest = 0, error = 0;
+    for (int64_t i = 0; i < (int64_t)weight->view.rows * weight->view.columns; i++) {
+        const int64_t place = tg_program_place_of(program, weight, i);
+        const double slope = (loss_with(s, place, NUDGE) - loss_with(s, place, -NUDGE)) / (2 * NUDGE);
+        assert_true(isfinite(gradients[place]) && isfinite(slope));
+        largest = fmax(largest, fabs(slope));
+        error = fmax(error, fabs(gradients[place] - slope));
     }
-    tg_arena_release(&s.arena);
-    tg_mock_step_destroy(&step);
+    if ((largest < 1e-6) != idle) fail_msg("%s has a gradient of %g", weight->name, largest);
+    assert_near(error, 0, idle ? 1e-6 : 1e-4 * largest + 1e-9, weight->name);
 }
 
-static void live_scratch_arrays_never_overlap(void **state)
+static void assert_every_weight_gets_its_gradient(tg_mock_step *step, const variety *v, const unit_job *job)
 {
-    tg_mock_step step;
-    create_step(&step, *state);
-    const tg_net *net = &step.model->net;
+    shadow s;
+    create_shadow(&s, step);
+    const float *gradients = differentiate(step, job);
+    assert_near(gradients[step->program.trained_count], loss_with(&s, 0, 0), 1e-5, "the loss");
+
+    const tg_net *net = &step->model->net;
+    for (const tg_weight *weight = net->weights; weight < net->weights + net->weight_count; weight++) {
+        const bool trained = !v->settings.frozen || strstr(weight->name, "classifier.");
+        assert_int_equal(tg_program_place_of(&step->program, weight, 0) < step->program.trained_count,
+                         trained);
+        if (trained)
+            check_weight(&step->program, &s, weight, gradients, v->idle && !strcmp(weight->name, v->idle));
+    }
+    tg_arena_release(&s.arena);
+}
+
+static void assert_live_scratch_arrays_never_overlap(const tg_mock_step *step)
+{
+    const tg_net *net = &step->model->net;
     int born[TG_MAX_ARRAYS] = {0}, dies[TG_MAX_ARRAYS] = {0}, reused = 0;
     int64_t ends[TG_MAX_ARRAYS] = {0};
     for (int i = 0; i < net->op_count; i++)
@@ -383,11 +232,11 @@ static void live_scratch_arrays_never_overlap(void **state)
             const tg_array *array = &net->arrays[a];
             if (array->storage != TG_STORED_SCRATCH) continue;
             const int64_t rows =
-                array->whole.dim == TG_DIM_FIXED ? array->whole.rows : step.rows[array->whole.dim];
+                array->whole.dim == TG_DIM_FIXED ? array->whole.rows : step->rows[array->whole.dim];
             if (!ends[a]) born[a] = i;
             dies[a] = i;
             ends[a] = array->offset + rows * array->whole.columns * array->item_size / (int)sizeof(float);
-            assert_true(ends[a] <= step.program.scratch_count);
+            assert_true(ends[a] <= step->program.scratch_count);
         }
     for (int a = 1; a < net->array_count; a++)
         for (int b = 1; b < a; b++) {
@@ -397,15 +246,43 @@ static void live_scratch_arrays_never_overlap(void **state)
             reused++;
         }
     assert_true(reused > 0);
+}
+
+typedef struct {
+    const variety *variety;
+    const unit_job *job;
+} trial;
+
+static void check_variety(void **state)
+{
+    const trial *t = *state;
+    tg_mock_step step;
+    create_step(&step, t->variety, t->job);
+    assert_live_scratch_arrays_never_overlap(&step);
+    assert_every_weight_gets_its_gradient(&step, t->variety, t->job);
     tg_mock_step_destroy(&step);
+}
+
+static void every_model_that_learns_has_a_variety(void **state)
+{
+    (void)state;
+    for (int model = 0; tg_model_names[model]; model++) {
+        bool covered = tg_model_kinds[model]->traits & TG_LOOKS_UP_PAIRS;
+        for (int i = 0; i < TG_COUNT(varieties); i++) covered |= varieties[i].kind == tg_model_kinds[model];
+        if (!covered) fail_msg("%s has no variety", tg_model_names[model]);
+    }
 }
 
 int main(int argc, char **argv)
 {
     unit_job job;
     unit_begin(&job, argc, argv);
-    const struct CMUnitTest tests[] = {cmocka_unit_test(gradient_ops_match_finite_differences),
-                                       cmocka_unit_test_prestate(every_weight_of_tgn_gets_its_gradient, &job),
-                                       cmocka_unit_test_prestate(live_scratch_arrays_never_overlap, &job)};
+    trial trials[TG_COUNT(varieties)];
+    struct CMUnitTest tests[1 + TG_COUNT(varieties)] = {
+        cmocka_unit_test(every_model_that_learns_has_a_variety)};
+    for (int i = 0; i < TG_COUNT(varieties); i++) {
+        trials[i] = (trial){&varieties[i], &job};
+        tests[1 + i] = (struct CMUnitTest){varieties[i].name, check_variety, .initial_state = &trials[i]};
+    }
     return unit_end(&job, cmocka_run_group_tests(tests, NULL, NULL));
 }

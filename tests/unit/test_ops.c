@@ -1,9 +1,9 @@
-/* Every op case on a backend against the float64 specification. test_gradients.c holds that specification's
+/* Every op case on a backend against the float64 specification. test_differences.c holds that specification's
  * gradient ops to finite differences. */
 #include <math.h>
 #include <stdlib.h>
 
-#include "spec.h"
+#include "spec/spec.h"
 #include "unit.h"
 
 static void specify(const tg_case *c, tg_outcome *outcome)
@@ -109,6 +109,30 @@ static void results_come_first(void **state)
     }
 }
 
+/* Within four standard errors, in each column. A uniform number's square has a variance of 0.8. */
+static void random_rows_have_mean_0_and_variance_1(void **state)
+{
+    const unit_job *job = *state;
+    int number = 0;
+    while (tg_case_shapes[number].kind != TG_OP_RANDOM_ROWS || tg_case_shapes[number].rows < 1000) number++;
+    tg_case c;
+    tg_outcome found;
+    assert_ok(tg_case_create(&c, number));
+    assert_ok(tg_case_run(&c, job->backend, &job->comm, &found));
+    const tg_tensor y = tg_case_bind(&c, &found.after[0]).rows.y;
+    for (int i = 0; i < y.columns; i++) {
+        double sum = 0, squares = 0;
+        for (tg_row row = 0; row < y.rows; row++) {
+            sum += tg_at(y, row)[i];
+            squares += pow(tg_at(y, row)[i], 2);
+        }
+        assert_near(sum / y.rows, 0, 4 / sqrt(y.rows), "a mean");
+        assert_near(squares / y.rows, 1, 4 * sqrt(0.8 / y.rows), "a variance");
+    }
+    tg_outcome_destroy(&found);
+    tg_case_destroy(&c);
+}
+
 static void assert_noticed(const tg_case *c, const tg_outcome *found, const tg_outcome *expected, float *item,
                            float wrong)
 {
@@ -153,6 +177,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest on_cpu[] = {
         cmocka_unit_test_prestate(every_kind_has_a_case, &job),
         cmocka_unit_test(results_come_first),
+        cmocka_unit_test_prestate(random_rows_have_mean_0_and_variance_1, &job),
         cmocka_unit_test_prestate(a_comparison_notices_each_kind_of_fault, &job),
         cmocka_unit_test_prestate(baseline_meets_the_specification, &job),
         cmocka_unit_test_prestate(avx2_meets_the_specification, &job),

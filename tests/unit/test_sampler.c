@@ -2,10 +2,11 @@
 #include <math.h>
 
 #include "base/random.h"
+#include "base/shuffle.h"
 #include "selftest/sampling.h"
 #include "unit.h"
 
-enum { NODES = 40, EVENTS = 900, QUERIES = 300, MOST_FANOUT = 40 };
+enum { NODES = 40, EVENTS = 900, QUERIES = 300, MOST_FANOUT = 70 };
 
 /* Times are whole ticks, so that the scan needs no clock. A stamp is `origin` plus ticks of this length. */
 typedef struct {
@@ -60,13 +61,20 @@ static void append_events(tg_graph *graph, const stream *s, tg_event first, tg_e
             assert_ok(tg_graph_append(graph, (tg_row)s->ends[e][role], entry_of(s, e, s->ends[e][role])));
 }
 
-/* A node's events that are before `tick`, by no more than `window` ticks. */
-static int scan(const stream *s, tg_node node, int64_t tick, double window, tg_entry *found)
+/* Ages in ticks: above the first, and up to the second. */
+typedef struct {
+    double newest, window;
+} ages;
+
+static const ages any_age = {0, INFINITY};
+
+/* A node's events that have such an age at `tick`. */
+static int scan(const stream *s, tg_node node, int64_t tick, ages span, tg_entry *found)
 {
     int count = 0;
     for (tg_event e = 0; e < EVENTS; e++)
-        if ((s->ends[e][0] == node || s->ends[e][1] == node) && s->ticks[e] < tick &&
-            (double)(tick - s->ticks[e]) <= window)
+        if ((s->ends[e][0] == node || s->ends[e][1] == node) && (double)(tick - s->ticks[e]) > span.newest &&
+            (double)(tick - s->ticks[e]) <= span.window)
             found[count++] = entry_of(s, e, node);
     return count;
 }
@@ -84,7 +92,7 @@ static void assert_picked_from(const tg_entry *picks, const tg_sample_job *job, 
     for (int i = taken; i < job->fanout; i++) assert_int_equal(picks[i].code, TG_NO_ENTRY);
 }
 
-static void check_stream(const unit_job *unit, uint64_t seed, tg_sampling sampling, int fanout, double window)
+static void check_stream(const unit_job *unit, uint64_t seed, tg_sampling sampling, int fanout, ages span)
 {
     const stream s = random_stream(seed);
     tg_arena arena = {0};
@@ -104,21 +112,22 @@ static void check_stream(const unit_job *unit, uint64_t seed, tg_sampling sampli
                                .count = QUERIES,
                                .fanout = fanout,
                                .sampling = sampling,
-                               .window = window * tick,
+                               .window = span.window * tick,
+                               .newest = span.newest * tick,
                                .key = seed};
     assert_ok(tg_sample_from_host(unit->backend, &unit->comm, &graph, job));
     tg_entry *all = unit_take(&arena, EVENTS, sizeof *all);
     for (int64_t i = 0; i < QUERIES; i++)
         assert_picked_from(job.neighbours + i * fanout, &job, all,
-                           scan(&s, queries[i].row, ticks[i], window, all));
+                           scan(&s, queries[i].row, ticks[i], span, all));
     tg_graph_destroy(&graph);
     tg_arena_release(&arena);
 }
 
 static void sampling_equals_a_scan(void **state)
 {
-    static const int fanouts[] = {1, 10, MOST_FANOUT};
-    static const double windows[] = {INFINITY, 60, 1, 0.5};
+    static const int fanouts[] = {1, 10, 33, MOST_FANOUT};
+    static const ages windows[] = {{0, INFINITY}, {0, 60}, {0, 1}, {0, 0.5}, {150, 300}, {1, 2}, {0.5, 1}};
     uint64_t seed = 0;
     for (tg_sampling sampling = TG_RECENT; sampling <= TG_UNIFORM; sampling++)
         for (int f = 0; f < TG_COUNT(fanouts); f++)
@@ -129,31 +138,32 @@ static void sampling_equals_a_scan(void **state)
 
 enum { CHOICES = 7, PICKS = 3, SUBSETS = 35, DRAWS = 7000 };
 
-/* Each draw's picks among one node's events, as a set of bits. */
-static void draw_subsets(const unit_job *unit, uint64_t key, uint32_t purpose, int subsets[DRAWS])
+/* Each draw's picks among `choices` of one node's events, as a set of bits. */
+static void draw_among(const unit_job *unit, int choices, int fanout, uint64_t key, uint32_t purpose,
+                       uint64_t subsets[DRAWS])
 {
     tg_arena arena = {0};
     tg_graph graph = {0};
     assert_ok(tg_graph_reserve(&graph, 1, NULL));
-    for (int64_t e = 0; e < CHOICES + 2; e++)
+    for (int64_t e = 0; e < choices + 2; e++)
         assert_ok(tg_graph_append(&graph, 0, (tg_entry){0, (tg_time)e, 2 * e}));
     tg_query *queries = unit_take(&arena, DRAWS, sizeof *queries);
-    for (int i = 0; i < DRAWS; i++) queries[i] = (tg_query){CHOICES, (uint64_t)i, 0};
-    tg_entry *picks = unit_take(&arena, DRAWS, PICKS * sizeof *picks);
+    for (int i = 0; i < DRAWS; i++) queries[i] = (tg_query){(tg_time)choices, (uint64_t)i, 0};
+    tg_entry *picks = unit_take(&arena, DRAWS, fanout * sizeof *picks);
     const tg_sample_job job = {.clock = {.integer = true},
                                .queries = queries,
                                .neighbours = picks,
                                .count = DRAWS,
-                               .fanout = PICKS,
+                               .fanout = fanout,
                                .sampling = TG_UNIFORM,
                                .window = INFINITY,
                                .key = key,
                                .purpose = purpose};
     assert_ok(tg_sample_from_host(unit->backend, &unit->comm, &graph, job));
     memset(subsets, 0, DRAWS * sizeof *subsets);
-    for (int i = 0; i < DRAWS * PICKS; i++) {
-        assert_in_range(picks[i].code, 0, 2 * CHOICES - 1);
-        subsets[i / PICKS] |= 1 << tg_entry_event(picks[i]);
+    for (int i = 0; i < DRAWS * fanout; i++) {
+        assert_in_range(picks[i].code, 0, 2 * choices - 1);
+        subsets[i / fanout] |= (uint64_t)1 << tg_entry_event(picks[i]);
     }
     tg_graph_destroy(&graph);
     tg_arena_release(&arena);
@@ -161,8 +171,9 @@ static void draw_subsets(const unit_job *unit, uint64_t key, uint32_t purpose, i
 
 static void every_subset_is_as_likely(void **state)
 {
-    int subsets[DRAWS], seen[1 << CHOICES] = {0};
-    draw_subsets(*state, 1, TG_DRAW_NEIGHBOURS, subsets);
+    uint64_t subsets[DRAWS];
+    int seen[1 << CHOICES] = {0};
+    draw_among(*state, CHOICES, PICKS, 1, TG_DRAW_NEIGHBOURS, subsets);
     for (int i = 0; i < DRAWS; i++) seen[subsets[i]]++;
     const double expected = (double)DRAWS / SUBSETS;
     double chi_squared = 0;
@@ -172,19 +183,59 @@ static void every_subset_is_as_likely(void **state)
         else
             assert_int_equal(seen[subset], 0);
     }
+    print_message("chi-squared is %.1f\n", chi_squared);
     assert_true(chi_squared > 14.06 && chi_squared < 65.25); /* 0.1% in each tail, at 34 degrees of freedom */
+}
+
+/* The counts have a fixed sum, so they vary in one direction less than there are edges, and more in each. */
+static void beyond_32_picks_every_edge_is_as_likely(void **state)
+{
+    enum { EDGES = 61, FANOUT = 35 };
+    uint64_t subsets[DRAWS];
+    draw_among(*state, EDGES, FANOUT, 1, TG_DRAW_NEIGHBOURS, subsets);
+    for (int i = 0; i < DRAWS; i++) assert_int_equal(__builtin_popcountll(subsets[i]), FANOUT);
+    const double share = (double)FANOUT / EDGES, variance = DRAWS * share * (1 - share) * EDGES / (EDGES - 1);
+    double chi_squared = 0;
+    for (int edge = 0; edge < EDGES; edge++) {
+        int seen = 0;
+        for (int i = 0; i < DRAWS; i++) seen += (int)(subsets[i] >> edge & 1);
+        chi_squared += pow(seen - DRAWS * share, 2) / variance;
+    }
+    print_message("chi-squared is %.1f\n", chi_squared);
+    assert_true(chi_squared > 31.74 && chi_squared < 99.61); /* 0.1% in each tail, at 60 degrees of freedom */
 }
 
 static void draws_depend_on_key_and_purpose(void **state)
 {
-    int first[DRAWS], second[DRAWS];
-    draw_subsets(*state, 1, TG_DRAW_NEIGHBOURS, first);
-    draw_subsets(*state, 1, TG_DRAW_NEIGHBOURS, second);
+    uint64_t first[DRAWS], second[DRAWS];
+    draw_among(*state, CHOICES, PICKS, 1, TG_DRAW_NEIGHBOURS, first);
+    draw_among(*state, CHOICES, PICKS, 1, TG_DRAW_NEIGHBOURS, second);
     assert_memory_equal(first, second, sizeof first);
-    draw_subsets(*state, 2, TG_DRAW_NEIGHBOURS, second);
+    draw_among(*state, CHOICES, PICKS, 2, TG_DRAW_NEIGHBOURS, second);
     assert_memory_not_equal(first, second, sizeof first);
-    draw_subsets(*state, 1, TG_DRAW_NEIGHBOURS + 1, second);
+    draw_among(*state, CHOICES, PICKS, 1, TG_DRAW_NEIGHBOURS + 1, second);
     assert_memory_not_equal(first, second, sizeof first);
+}
+
+/* Counts on either side of the powers of four, at which the network grows. */
+static void a_shuffle_is_a_permutation(void **state)
+{
+    (void)state;
+    static const int counts[] = {1, 2, 3, 15, 16, 17, 63, 64, 65, 1000, 4095, 4096, 4097};
+    for (const int *count = counts; count < counts + TG_COUNT(counts); count++) {
+        bool taken[4097] = {0};
+        int unmoved = 0, alike = 0;
+        for (int i = 0; i < *count; i++) {
+            const int64_t place = tg_shuffled(tg_mix(1), i, *count);
+            assert_in_range(place, 0, *count - 1);
+            assert_false(taken[place]);
+            taken[place] = true;
+            unmoved += place == i;
+            alike += place == tg_shuffled(tg_mix(2), i, *count);
+        }
+        assert_true(unmoved < 7 && alike < 7); /* one of each is to be expected */
+    }
+    assert_in_range(tg_shuffled(1, INT64_MAX - 1, INT64_MAX), 0, INT64_MAX - 1);
 }
 
 static void a_grown_graph_equals_a_reserved_one(void **state)
@@ -194,7 +245,7 @@ static void a_grown_graph_equals_a_reserved_one(void **state)
     tg_entry all[EVENTS];
     int64_t degrees[NODES + 3] = {0}, total = 0;
     for (tg_node node = 0; node < NODES; node++)
-        total += degrees[node] = scan(&s, node, INT32_MAX, INFINITY, all);
+        total += degrees[node] = scan(&s, node, INT32_MAX, any_age, all);
     tg_graph reserved = {0}, grown = {0};
     assert_ok(tg_graph_reserve(&reserved, NODES, degrees));
     append_events(&reserved, &s, 0, EVENTS);
@@ -209,7 +260,7 @@ static void a_grown_graph_equals_a_reserved_one(void **state)
     const tg_graph_view views[] = {tg_graph_view_of(&reserved), tg_graph_view_of(&grown)};
     for (tg_node node = 0; node < NODES; node++)
         for (const tg_graph_view *view = views; view < views + 2; view++) {
-            const int count = scan(&s, node, INT32_MAX, INFINITY, all);
+            const int count = scan(&s, node, INT32_MAX, any_age, all);
             assert_int_equal(view->spans[node].count, count);
             assert_memory_equal(view->entries + view->spans[node].first, all, count * sizeof *all);
         }
@@ -221,9 +272,12 @@ int main(int argc, char **argv)
 {
     unit_job job;
     unit_begin(&job, argc, argv);
-    const struct CMUnitTest tests[] = {cmocka_unit_test_prestate(sampling_equals_a_scan, &job),
-                                       cmocka_unit_test_prestate(every_subset_is_as_likely, &job),
-                                       cmocka_unit_test_prestate(draws_depend_on_key_and_purpose, &job),
-                                       cmocka_unit_test(a_grown_graph_equals_a_reserved_one)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(sampling_equals_a_scan, &job),
+        cmocka_unit_test_prestate(every_subset_is_as_likely, &job),
+        cmocka_unit_test_prestate(beyond_32_picks_every_edge_is_as_likely, &job),
+        cmocka_unit_test(a_shuffle_is_a_permutation),
+        cmocka_unit_test_prestate(draws_depend_on_key_and_purpose, &job),
+        cmocka_unit_test(a_grown_graph_equals_a_reserved_one)};
     return unit_end(&job, cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -6,18 +6,27 @@
 
 #include "base/files.h"
 #include "base/system.h"
+#include "graph/sampler.h"
 #include "graph/survey.h"
 #include "io/dataset_writer.h"
 #include "store/shard.h"
 #include "store/transfer.h"
 #include "unit.h"
 
-enum { NODES = 53, WIDTH = 3, FANOUT = 6, ROOTS = 2 * NODES, KEYS = ROOTS * FANOUT };
+enum {
+    NODES = 53,
+    WIDTH = 3,
+    MOST_EVENTS = 1201,
+    MOST_FANOUT = 40,
+    ROOTS = 2 * NODES,
+    KEYS = ROOTS * MOST_FANOUT
+};
 
 typedef struct {
     const tg_comm *comm;
     tg_backend *backend;
     tg_event events;
+    bool directed;
     tg_shard shard;
     tg_workspace workspace;
     tg_channel channel;
@@ -52,7 +61,8 @@ static float item_of(int64_t id, int64_t column)
 
 static tg_status write_file(const char *path, tg_event events)
 {
-    const tg_dataset_shape shape = {events, NODES, WIDTH, WIDTH, .clock.integer = true};
+    const tg_dataset_shape shape = {events, NODES, .edge_dim = WIDTH, .node_dim = WIDTH,
+                                    .clock.integer = true};
     tg_arena arena = {0};
     const tg_event_columns columns = {.sources = unit_take(&arena, events, sizeof(tg_node)),
                                       .destinations = unit_take(&arena, events, sizeof(tg_node)),
@@ -75,10 +85,14 @@ static tg_status write_file(const char *path, tg_event events)
 
 /* ---- Every call into the store ---- */
 
-static void load(fixture *f, const unit_job *job, tg_event events)
+static void load(fixture *f, const unit_job *job, tg_event events, bool directed)
 {
     const tg_comm *comm = &job->comm;
-    *f = (fixture){comm, job->backend, events, .workspace = tg_workspace_for(job->backend),
+    *f = (fixture){comm,
+                   job->backend,
+                   events,
+                   directed,
+                   .workspace = tg_workspace_for(job->backend),
                    .lane.backend = job->backend};
     tg_path path;
     tg_dataset *dataset = NULL;
@@ -87,7 +101,7 @@ static void load(fixture *f, const unit_job *job, tg_event events)
     assert_ok(tg_comm_agree(comm, comm->rank ? TG_OK : write_file(path.text, events)));
     assert_ok(tg_dataset_open(&dataset, path.text, comm));
     const tg_shard_settings settings = {
-        {.nodes = NODES, .parts = comm->size}, WIDTH, .placement = TG_PLACE_AUTO};
+        {.nodes = NODES, .parts = comm->size}, WIDTH, .placement = TG_PLACE_AUTO, .directed = directed};
     assert_ok(tg_shard_load(&f->shard, dataset, &settings, f->backend, comm));
     tg_dataset_close(dataset);
     if (!comm->rank) unlink(path.text);
@@ -164,43 +178,61 @@ static void assert_fetches(fixture *f, const tg_table *table, const tg_key *keys
                         "an item");
 }
 
-/* Adds the root's events to `keys`, and returns how many there are. */
-static int assert_neighbours(const fixture *f, tg_key root, const tg_entry *found, tg_key *keys)
+/* The root's events of the ages that `how` asks for. */
+static int scan(const fixture *f, const tg_sample_job *how, tg_key root, tg_entry *all)
 {
-    tg_event latest[FANOUT];
     int count = 0;
-    for (tg_event e = f->events - 1; e >= 0 && count < FANOUT; e--)
-        if (time_of(e) < root.with && (source_of(e) == root.id || destination_of(e) == root.id))
-            latest[count++] = e;
-    for (int i = 0; i < count; i++) {
-        const tg_event e = latest[count - 1 - i];
-        assert_int_equal(tg_entry_event(found[i]), e);
-        assert_int_equal(tg_entry_source(found[i], root.id), source_of(e));
-        assert_int_equal(found[i].other, source_of(e) + destination_of(e) - root.id);
-        assert_int_equal(found[i].time, time_of(e));
-        keys[i] = (tg_key){e, (uint64_t)source_of(e)};
+    for (tg_event e = 0; e < f->events; e++) {
+        const double age = (double)root.with - (double)time_of(e);
+        if (age <= how->newest || age > how->window) continue;
+        if (source_of(e) == root.id)
+            all[count++] = (tg_entry){destination_of(e), time_of(e), 2 * e};
+        else if (destination_of(e) == root.id && !f->directed)
+            all[count++] = (tg_entry){source_of(e), time_of(e), 2 * e + 1};
     }
-    for (int i = count; i < FANOUT; i++) assert_int_equal(found[i].code, TG_NO_ENTRY);
     return count;
 }
 
-static void check_sampling(fixture *f, tg_row count)
+/* Uniform picks must be those that this host draws from the scan alone, whatever the ranks and the backend.
+ * Adds the root's events to `keys`, and returns how many there are. */
+static int assert_neighbours(const fixture *f, const tg_sample_job *how, tg_key root, uint64_t subject,
+                             const tg_entry *found, tg_key *keys)
+{
+    tg_entry all[MOST_EVENTS], places[MOST_FANOUT] = {{0}};
+    const int available = scan(f, how, root, all), count = (int)tg_min(available, how->fanout);
+    for (int i = 0; i < count; i++) places[i].code = available - count + i;
+    if (how->sampling == TG_UNIFORM && available > count) tg_draw_distinct(how, subject, available, places);
+    for (int i = 0; i < count; i++) {
+        assert_memory_equal(&found[i], &all[places[i].code], sizeof *found);
+        const tg_event e = tg_entry_event(found[i]);
+        assert_true(!i || e > keys[i - 1].id);
+        assert_int_equal(tg_entry_source(found[i], root.id), source_of(e));
+        keys[i] = (tg_key){e, (uint64_t)source_of(e)};
+    }
+    for (int i = count; i < how->fanout; i++) assert_int_equal(found[i].code, TG_NO_ENTRY);
+    return count;
+}
+
+static void check_sampling(fixture *f, tg_sample_job how, tg_row count)
 {
     tg_key roots[ROOTS], keys[KEYS];
-    const uint64_t subjects[ROOTS] = {0};
+    uint64_t subjects[ROOTS];
     const int64_t end = (int64_t)time_of(f->events) + 1;
-    for (int i = 0; i < ROOTS; i++)
+    for (int i = 0; i < ROOTS; i++) {
         roots[i] =
             (tg_key){i % NODES, (tg_time)(i < NODES ? end : unit_below((uint64_t)f->comm->rank, i, end))};
-    const tg_sample_job how = {
-        .graph = f->shard.all.view, .clock.integer = true, .fanout = FANOUT, .window = INFINITY};
+        subjects[i] = tg_mix_pair((uint64_t)roots[i].id, roots[i].with);
+    }
+    how.graph = f->shard.all.view;
+    how.clock.integer = true;
     const double since = tg_seconds();
     tg_survey_begin(&f->survey, &how, roots, subjects, count);
     while (!tg_survey_poll(&f->survey)) tg_comm_idle(f->comm, since, "neighbours");
     tg_row events = 0;
     for (tg_row i = 0; i < count; i++)
-        events += assert_neighbours(f, roots[i], tg_survey_neighbours(&f->survey, i), keys + events);
-    assert_true(events || !count);
+        events += assert_neighbours(f, &how, roots[i], subjects[i], tg_survey_neighbours(&f->survey, i),
+                                    keys + events);
+    assert_true(events || !count || (how.newest > 0 && f->events == 1));
     assert_fetches(f, &f->shard.features[TG_EDGE_FEATURES], keys, events, 0);
 }
 
@@ -224,31 +256,40 @@ static void check_nodes(fixture *f)
     assert_fetches(f, &f->shard.memory, all, NODES, 7);
 }
 
-static void check_file(const unit_job *job, tg_event events)
+static void check_file(const unit_job *job, tg_event events, bool directed)
 {
+    static const tg_sample_job samplings[] = {
+        {.fanout = 6, .window = INFINITY},
+        {.fanout = MOST_FANOUT, .sampling = TG_UNIFORM, .window = INFINITY, .key = 1},
+        {.fanout = 3, .sampling = TG_UNIFORM, .window = 120, .newest = 60, .key = 2, .purpose = 1}};
     fixture f;
-    load(&f, job, events);
+    load(&f, job, events, directed);
     assert_int_equal(tg_comm_sum(f.comm, (uint64_t)f.shard.features[TG_EDGE_FEATURES].count), events);
-    check_sampling(&f, ROOTS);
-    check_sampling(&f, f.comm->rank == f.comm->size - 1 ? 0 : ROOTS);
+    for (int i = 0; i < TG_COUNT(samplings); i++) check_sampling(&f, samplings[i], ROOTS);
+    check_sampling(&f, samplings[0], f.comm->rank == f.comm->size - 1 ? 0 : ROOTS);
     check_nodes(&f);
     unload(&f);
 }
 
 static void a_file_equals_a_scan_of_it(void **state)
 {
-    check_file(*state, 1201);
+    check_file(*state, MOST_EVENTS, false);
+}
+
+static void so_does_a_directed_one(void **state)
+{
+    check_file(*state, MOST_EVENTS, true);
 }
 
 static void so_does_one_with_fewer_events_than_ranks(void **state)
 {
-    check_file(*state, 1);
+    check_file(*state, 1, false);
 }
 
 static void so_does_one_read_in_tiny_chunks(void **state)
 {
     setenv("TGPIPE_CHUNK_BYTES", "200", 1);
-    check_file(*state, 301);
+    check_file(*state, 301, false);
     unsetenv("TGPIPE_CHUNK_BYTES");
 }
 
@@ -258,6 +299,7 @@ int main(int argc, char **argv)
     unit_begin(&job, argc, argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(a_file_equals_a_scan_of_it, &job),
+        cmocka_unit_test_prestate(so_does_a_directed_one, &job),
         cmocka_unit_test_prestate(so_does_one_with_fewer_events_than_ranks, &job),
         cmocka_unit_test_prestate(so_does_one_read_in_tiny_chunks, &job)};
     return unit_end(&job, cmocka_run_group_tests(tests, NULL, NULL));

@@ -3,7 +3,7 @@
 
 #include "selftest/case.h"
 
-/* Runs an op whose tensors of floats hold doubles instead, all but IDLE's `since`. */
+/* Runs an op whose tensors of floats hold doubles instead, all but those that hold times. */
 void spec_run(const tg_op *op);
 
 static inline double *spec_at(tg_tensor tensor, int64_t row)

@@ -1,0 +1,133 @@
+/* The ops on time and memory. */
+#include "family.h"
+
+/* Ordinals count the doubles outwards from zero, which is at 2^63. */
+static double real_stamp(uint64_t ordinal)
+{
+    const uint64_t middle = (uint64_t)1 << 63, bits = ordinal < middle ? middle - ordinal : ordinal - middle;
+    double size;
+    memcpy(&size, &bits, sizeof size);
+    return ordinal < middle ? -size : size;
+}
+
+static uint64_t time_in(tg_tensor times, tg_row row)
+{
+    uint64_t time;
+    memcpy(&time, tg_at(times, row), sizeof time);
+    return time;
+}
+
+static double time_between(tg_clock clock, uint64_t now, uint64_t since)
+{
+    return clock.integer ? (double)((long double)now - (long double)since)
+                         : real_stamp(clock.origin + now) - real_stamp(clock.origin + since);
+}
+
+static void idle(const tg_op *op)
+{
+    const tg_idle_args a = op->idle;
+    const tg_clock clock = ((const tg_step *)a.step.data)->clock;
+    for (tg_row row = 0; row < a.gap.rows; row++) {
+        const uint64_t now = ((const uint64_t *)a.time.data)[row / op->heads];
+        *spec_at(a.gap, row) = time_between(clock, now, time_in(a.since, tg_index_at(a.index, row)));
+        if (op->kind == TG_OP_IDLE_SHARE) *spec_at(a.gap, row) /= 1 + time_between(clock, now, 0);
+    }
+}
+
+static void mitigate(const tg_op *op)
+{
+    const tg_mitigate_args a = op->mitigate;
+    const tg_step *step = a.step.data;
+    for (tg_row node = 0; node < a.y.rows; node++)
+        for (int i = 0; i < a.y.columns; i++) {
+            const uint64_t since = time_in(a.since, node);
+            double sum = 0, count = 0;
+            for (int place = 0; place < op->heads; place++) {
+                const tg_row peer = tg_index_at(a.peers, (int64_t)node * op->heads + place);
+                if (peer == TG_NO_ROW || time_in(a.peer_since, peer) <= since) continue;
+                sum += item(a.peer_state, peer, i);
+                count++;
+            }
+            const bool blended =
+                count > 0 && time_between(step->clock, step->first_time, since) > step->idle_limit;
+            const double own = item(a.state, node, i);
+            spec_at(a.y, node)[i] =
+                blended ? step->own_share * own + (1.0 - step->own_share) * sum / count : own;
+        }
+}
+
+static void encode(const tg_op *op)
+{
+    const tg_encode_args a = op->encode;
+    for (tg_row row = 0; row < a.y.rows; row++)
+        for (int i = 0; i < a.y.columns; i++)
+            spec_at(a.y, row)[i] = cos(item(a.weight, 0, i) * item(a.gap, row, 0) + item(a.bias, 0, i));
+}
+
+static void encode_grad(const tg_op *op)
+{
+    const tg_encode_grad_args a = op->encode_grad;
+    for (tg_row row = 0; row < a.dy.rows; row++)
+        for (int i = 0; i < a.dy.columns; i++) {
+            const double gap = item(a.gap, row, 0);
+            const double d_phase = -item(a.dy, row, i) * sin(item(a.weight, 0, i) * gap + item(a.bias, 0, i));
+            spec_at(a.d_weight, 0)[i] += d_phase * gap;
+            spec_at(a.d_bias, 0)[i] += d_phase;
+        }
+}
+
+typedef struct {
+    double r, z, n;
+} gates;
+
+static gates gates_of(const double *own, const double *shared, const double *hidden, int width, int i)
+{
+    const int z = width + i, n = 2 * width + i;
+    const double r = sigmoid(own[i] + shared[i] + hidden[i]);
+    return (gates){r, sigmoid(own[z] + shared[z] + hidden[z]), tanh(own[n] + shared[n] + r * hidden[n])};
+}
+
+static void gru(const tg_op *op)
+{
+    const tg_gru_args a = op->gru;
+    for (tg_row row = 0; row < a.y.rows; row++)
+        for (int i = 0; i < a.y.columns; i++) {
+            const tg_row node = tg_index_at(a.index, row);
+            const gates g = gates_of(spec_at(a.own, row), spec_at(a.shared, node), spec_at(a.hidden, node),
+                                     a.y.columns, i);
+            spec_at(a.y, row)[i] = (1 - g.z) * g.n + g.z * item(a.state, node, i);
+        }
+}
+
+static void gru_row_grad(const tg_gru_grad_args *a, tg_row node, tg_row row)
+{
+    const int width = a->dy.columns;
+    for (int i = 0; i < width; i++) {
+        const gates g =
+            gates_of(spec_at(a->own, row), spec_at(a->shared, node), spec_at(a->hidden, node), width, i);
+        const double dy = item(a->dy, row, i), dn = dy * (1 - g.z) * (1 - g.n * g.n);
+        const double d[] = {dn * item(a->hidden, node, 2 * width + i) * g.r * (1 - g.r),
+                            dy * (item(a->state, node, i) - g.n) * g.z * (1 - g.z), dn};
+        for (int gate = 0; gate < 3; gate++) {
+            spec_at(a->d_own, row)[gate * width + i] = d[gate];
+            spec_at(a->d_shared, node)[gate * width + i] += d[gate];
+            spec_at(a->d_hidden, node)[gate * width + i] += gate == 2 ? dn * g.r : d[gate];
+        }
+    }
+}
+
+static void gru_grad(const tg_op *op)
+{
+    const tg_gru_grad_args *a = &op->gru_grad;
+    clear(a->d_shared);
+    clear(a->d_hidden);
+    for (tg_row node = 0; node < a->d_shared.rows; node++)
+        for (tg_row m = tg_index_at(a->starts, node); m < tg_index_at(a->starts, node + 1); m++)
+            gru_row_grad(a, node, tg_index_at(a->members, m));
+}
+
+spec_rules spec_time = {
+    [TG_OP_IDLE] = idle,         [TG_OP_IDLE_SHARE] = idle,         [TG_OP_MITIGATE] = mitigate,
+    [TG_OP_ENCODE] = encode,     [TG_OP_ENCODE_GRAD] = encode_grad, [TG_OP_GRU] = gru,
+    [TG_OP_GRU_GRAD] = gru_grad,
+};
