@@ -54,7 +54,7 @@ def wait_for(condition):
 class Cluster:
     def __init__(self, place, namespace):
         self.daemons = []
-        self.inside = ["nsenter", f"--net=/run/netns/{namespace}"]  # `ip netns exec` would hide /sys/fs/cgroup
+        self.inside = ["nsenter", f"--net=/run/netns/{namespace}"]  # `ip netns exec` hides the cgroups
         self.env = environment(
             2, {"SLURM_CONF": str(place / "slurm.conf"), "PATH": f"{os.environ['PATH']}:/usr/sbin"}
         )
