@@ -31,7 +31,7 @@ static int64_t size_of(const tg_weight *weight)
 
 static tg_saved_array array_of(staging *s, const char *group, const tg_weight *weight)
 {
-    snprintf(s->name, sizeof s->name, "%s/%s", group, weight->name);
+    snprintf(s->name, sizeof s->name, "%s/%.*s", group, TG_NAME_SIZE, weight->name);
     if (weight->vector) return (tg_saved_array){s->name, "output", TG_SAVED_FLOAT, size_of(weight), 0};
     return (tg_saved_array){s->name, "output, input", TG_SAVED_FLOAT, weight->view.rows,
                             weight->view.columns};

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 import pytest
-from events import scalars
 
+from events import scalars
 from harness import refusal
 from runs import SGD, assert_same, train, train_words
 from streams import noise, write

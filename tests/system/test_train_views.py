@@ -9,8 +9,8 @@ from html.parser import HTMLParser
 import h5py
 import numpy as np
 import pytest
-from events import scalars
 
+from events import scalars
 from harness import tgpipe
 from runs import train, train_words
 from streams import noise, write
