@@ -4,5 +4,6 @@ target_sources(tgpipe_core PRIVATE
 target_sources(tgpipe_core PRIVATE chart.c legend.c page.c results_h5.c tensorboard.c)
 target_sources(tgpipe_core PRIVATE checkpoint_verify.c history.c identity.c)
 target_sources(tgpipe_core PRIVATE h5_copy.c h5_texts.c tally.c)
+target_sources(tgpipe_core PRIVATE csv.c embeddings.c ids.c requests.c requests_file.c)
 
 add_subdirectory(import)

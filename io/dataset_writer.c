@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "io/h5_copy.h"
+#include "io/h5_texts.h"
 
 struct tg_dataset_writer {
     tg_h5_file file, old;
@@ -165,36 +166,10 @@ tg_status tg_dataset_write_node_features(tg_dataset_writer *writer, tg_node firs
     return tg_h5_write(&writer->node_features, first, count, H5T_NATIVE_FLOAT, rows);
 }
 
-static void write_texts(const tg_h5_array *array, hid_t type, const char *const *texts)
-{
-    const size_t width = H5Tget_size(type);
-    const int64_t chunk = tg_min(array->rows, tg_chunk_rows(width));
-    tg_h5_file *file = array->file;
-    tg_arena arena = {0};
-    char *padded = tg_arena_take(&arena, chunk, width);
-    if (!file->status) file->status = tg_arena_status(&arena, "writing names");
-    for (int64_t first = 0; !file->status && first < array->rows; first += chunk) {
-        const int64_t count = tg_min(chunk, array->rows - first);
-        for (int64_t i = 0; i < count; i++) strncpy(padded + (size_t)i * width, texts[first + i], width);
-        tg_h5_write(array, first, count, type, padded);
-    }
-    tg_arena_release(&arena);
-}
-
 tg_status tg_dataset_put_texts(tg_dataset_writer *writer, const char *name, int64_t count,
                                const char *const *texts)
 {
-    int64_t width = 1;
-    for (int64_t i = 0; i < count; i++) width = tg_max(width, (int64_t)strlen(texts[i]));
-    const hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, (size_t)width);
-    H5Tset_strpad(type, H5T_STR_NULLPAD);
-    H5Tset_cset(type, H5T_CSET_UTF8);
-    tg_h5_array array = tg_h5_array_create(&writer->file, name, type, count, 0);
-    write_texts(&array, type, texts);
-    tg_h5_array_close(&array);
-    H5Tclose(type);
-    return writer->file.status;
+    return tg_h5_put_texts(&writer->file, name, count, texts);
 }
 
 tg_status tg_dataset_put_bytes(tg_dataset_writer *writer, const char *name, int64_t count,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/system.h"
+
 static tg_status read_fixed(const tg_h5_array *array, hid_t type, tg_arena *arena, const char **texts)
 {
     const size_t width = H5Tget_size(type) + 1;
@@ -50,4 +52,35 @@ tg_status tg_h5_read_texts(tg_h5_file *file, const char *name, tg_arena *arena, 
     const tg_status status = file->status ? file->status : read_all(&array, arena, texts);
     tg_h5_array_close(&array);
     return status;
+}
+
+static void write_texts(const tg_h5_array *array, hid_t type, const char *const *texts)
+{
+    const size_t width = H5Tget_size(type);
+    const int64_t chunk = tg_min(array->rows, tg_chunk_rows(width));
+    tg_h5_file *file = array->file;
+    tg_arena arena = {0};
+    char *padded = tg_arena_take(&arena, chunk, width);
+    if (!file->status) file->status = tg_arena_status(&arena, "writing names");
+    for (int64_t first = 0; !file->status && first < array->rows; first += chunk) {
+        const int64_t count = tg_min(chunk, array->rows - first);
+        for (int64_t i = 0; i < count; i++) strncpy(padded + (size_t)i * width, texts[first + i], width);
+        tg_h5_write(array, first, count, type, padded);
+    }
+    tg_arena_release(&arena);
+}
+
+tg_status tg_h5_put_texts(tg_h5_file *file, const char *name, int64_t count, const char *const *texts)
+{
+    int64_t width = 1;
+    for (int64_t i = 0; i < count; i++) width = tg_max(width, (int64_t)strlen(texts[i]));
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, (size_t)width);
+    H5Tset_strpad(type, H5T_STR_NULLPAD);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    tg_h5_array array = tg_h5_array_create(file, name, type, count, 0);
+    write_texts(&array, type, texts);
+    tg_h5_array_close(&array);
+    H5Tclose(type);
+    return file->status;
 }

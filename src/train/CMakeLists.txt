@@ -2,6 +2,7 @@ target_sources(tgpipe_core PRIVATE
   advice.c
   batches.c
   capacity.c
+  consult.c
   course.c
   device.c
   evaluate.c
@@ -41,6 +42,7 @@ target_sources(tgpipe_core PRIVATE
   stream.c
   summaries.c
   supply.c
+  top.c
   trace.c
   train.c
   trained.c

@@ -68,7 +68,7 @@ def stored_partition(data, parts, method):
 
 def arrays(path, group):
     with h5py.File(path) as file:
-        return {name: array[()] for name, array in file[group].items()}
+        return {name: array[()] for name, array in file.get(group, {}).items()}
 
 
 def summary_of(folder):

@@ -89,7 +89,10 @@ def test_another_test_leaves_the_runs_scores_alone(tmp_path):
 
 def test_a_checkpoint_inside_an_epoch_catches_up(tmp_path):
     still = SGD | {"lr": 1e-30, "epochs": 1, "batch_size": 20}
-    whole, short = train(tmp_path, STREAM, **still), train(tmp_path, STREAM, **still, max_steps=3, staleness=0)
+    whole, short = (
+        train(tmp_path, STREAM, **still),
+        train(tmp_path, STREAM, **still, max_steps=3, staleness=0),
+    )
     verdict = Verdict(short)
     assert "there is no best.h5" in verdict.stderr
     assert_same(verdict.scores, whole.scores, ROUNDING)

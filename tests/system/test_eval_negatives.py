@@ -9,9 +9,9 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from using import RUNNING, Verdict, ranks_of, with_lists
+from using import Verdict, ranks_of, with_lists
 
-from harness import refusal, shared, tgpipe
+from harness import refusal
 from runs import ROUNDING, SGD, assert_same, train, train_words
 from streams import altered, noise, write
 
@@ -38,7 +38,9 @@ def test_ranking_among_all_destinations_equals_brute_force(tmp_path):
             wanted.append([np.nan if pair in true else pair in pairs[:first] for pair in row])
     np.testing.assert_array_equal(run.scores["negative"], wanted)
     ranks = ranks_of(run.scores)
-    assert run.summary["test"] == pytest.approx({"mrr": np.mean(1 / ranks), "hits_at_10": np.mean(ranks <= 10)})
+    assert run.summary["test"] == pytest.approx(
+        {"mrr": np.mean(1 / ranks), "hits_at_10": np.mean(ranks <= 10)}
+    )
 
 
 def test_equal_scores_in_lists_of_999_998_and_1(tmp_path):
@@ -54,7 +56,9 @@ def test_large_logits_are_no_tie(tmp_path):
     run = train(tmp_path, STREAM, negatives="all", epochs=1)
     with h5py.File(shutil.copy(run.folder / "best.h5", tmp_path / "a.h5"), "r+") as file:
         file["model/predictor.out.bias"][:] += 35
-    shifted = train(tmp_path, STREAM, **SGD | {"lr": 1e-30}, negatives="all", epochs=1, init=tmp_path / "a.h5")
+    shifted = train(
+        tmp_path, STREAM, **SGD | {"lr": 1e-30}, negatives="all", epochs=1, init=tmp_path / "a.h5"
+    )
     assert np.nanmin(shifted.scores["negative"]) > 30  # as probabilities, all would be 1
     assert len(set(ranks_of(shifted.scores))) > 10
     assert shifted.summary["test"]["mrr"] == pytest.approx(np.mean(1 / ranks_of(shifted.scores)))
@@ -161,7 +165,10 @@ def test_figures_equal_those_of_scikit_learn_and_tgb(tmp_path, negatives, tolera
     """Nodes without features or events tie. TGB's reciprocals are float32."""
     stream = noise(400, 300, node_dim=0)
     run = train(tmp_path, stream, model="tgat", fanout=2, epochs=1, negatives=negatives)
-    assert 10 < len(set(run.scores["positive"])) and np.isin(run.scores["positive"], run.scores["negative"]).any()
+    assert (
+        len(set(run.scores["positive"])) > 10
+        and np.isin(run.scores["positive"], run.scores["negative"]).any()
+    )
     python = os.environ.get("TGPIPE_REFERENCE_PYTHON", sys.executable)
     judged = subprocess.run([python, "-c", JUDGE, run.folder / "scores.h5"], capture_output=True, text=True)
     if "ModuleNotFoundError" in judged.stderr:

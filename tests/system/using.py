@@ -60,4 +60,6 @@ def lines(rows):
 
 def pair_scores(run, rows, *words, **launch):
     """Of (source, destination) or (source, destination, time)."""
-    return column(table(use("predict", run, "--pairs", "-", *words, input=lines(rows), **launch).stdout), "score")
+    return column(
+        table(use("predict", run, "--pairs", "-", *words, input=lines(rows), **launch).stdout), "score"
+    )

@@ -1,0 +1,105 @@
+#include "io/ids.h"
+
+#include <stdio.h>
+
+#include "base/names.h"
+#include "io/h5_texts.h"
+#include "io/import/intake.h"
+
+const char *const tg_side_names[] = {"source", "destination", "either", NULL};
+
+static tg_status load_shape(tg_ids *ids, const char *path)
+{
+    tg_dataset *dataset = NULL;
+    tg_status status = tg_dataset_open(&dataset, path, NULL);
+    if (status) return status;
+    ids->shape = *tg_dataset_shape_of(dataset);
+    status = tg_dataset_read_times(dataset, ids->shape.events - 1, 1, &ids->last);
+    tg_dataset_close(dataset);
+    return status;
+}
+
+static tg_status load_sides(tg_ids *ids, tg_h5_file *file)
+{
+    if (!tg_h5_has(file, "/nodes/side")) return TG_OK;
+    const tg_h5_array sides = tg_h5_array_open(file, "/nodes/side");
+    if (sides.rank != 1 || sides.rows < ids->shape.nodes)
+        return tg_fail(TG_BAD_INPUT, "%s: /nodes/side must hold 0 or 1 for each node", file->path.text);
+    ids->sides = tg_arena_take(&ids->arena, ids->shape.nodes, 1);
+    const tg_status status = tg_arena_status(&ids->arena, "the nodes' ids");
+    return status ? status : tg_h5_read(&sides, 0, ids->shape.nodes, H5T_NATIVE_UINT8, ids->sides);
+}
+
+/* Of nodes that share an id, it stands for the first. */
+static tg_status load_names(tg_ids *ids, tg_h5_file *file)
+{
+    tg_texts names;
+    tg_status status = load_sides(ids, file);
+    if (!status) status = tg_h5_read_texts(file, "/nodes/name", &ids->arena, &names);
+    if (status) return status;
+    ids->names = names.texts;
+    for (int side = 0; side < TG_COUNT(ids->nodes); side++)
+        ids->nodes[side] = tg_arena_take(&ids->arena, ids->shape.nodes, sizeof(tg_node));
+    status = tg_arena_status(&ids->arena, "the nodes' ids");
+    for (tg_node node = ids->shape.nodes; !status && node--;) {
+        const int side = ids->sides && ids->sides[node];
+        int32_t code = 0;
+        status = tg_dictionary_add(&ids->known[side], ids->names[node], &code);
+        ids->nodes[side][code] = node;
+    }
+    return status;
+}
+
+static tg_status load_table(tg_ids *ids, tg_h5_file *file)
+{
+    tg_recipe recipe = {0};
+    const tg_status status = tg_recipe_load(&recipe, file, TG_IMPORT_GROUP);
+    ids->header = recipe.table.names;
+    ids->kinds = recipe.table.kinds;
+    ids->columns = recipe.table.width;
+    ids->notation = recipe.table.notation;
+    for (int i = 0; i < recipe.fields.count; i++) tg_dictionary_destroy(&recipe.fields.field[i].texts);
+    ids->table_arena = recipe.fields.arena;
+    char quotes[16];
+    if (tg_h5_get_text(file, TG_IMPORT_GROUP, "quotes", quotes, sizeof quotes) &&
+        tg_names_equal(quotes, tg_quotes_names[TG_QUOTES_NONE]))
+        ids->quotes = TG_QUOTES_NONE;
+    return status;
+}
+
+tg_status tg_ids_load(tg_ids *ids, const char *path)
+{
+    tg_status status = load_shape(ids, path);
+    if (status) return status;
+    tg_h5_file file;
+    status = tg_h5_open(&file, path, NULL);
+    if (!status && ids->shape.has_names) status = load_names(ids, &file);
+    if (!status) status = load_table(ids, &file);
+    return tg_h5_close(&file, status);
+}
+
+void tg_ids_destroy(tg_ids *ids)
+{
+    for (int side = 0; side < TG_COUNT(ids->known); side++) tg_dictionary_destroy(&ids->known[side]);
+    tg_arena_release(&ids->table_arena);
+    tg_arena_release(&ids->arena);
+}
+
+tg_node tg_ids_find(const tg_ids *ids, tg_side side, const char *id)
+{
+    int64_t number = 0;
+    if (!ids->names) return tg_parse_index(id, &number) && number < ids->shape.nodes ? number : TG_NO_NODE;
+    for (tg_side s = TG_SOURCE_SIDE; s < TG_EITHER_SIDE; s++) {
+        const bool wanted = !ids->sides || side == s || side == TG_EITHER_SIDE;
+        const int32_t code = wanted ? tg_dictionary_find(&ids->known[s], id) : -1;
+        if (code >= 0) return ids->nodes[s][code];
+    }
+    return TG_NO_NODE;
+}
+
+const char *tg_ids_name(const tg_ids *ids, tg_node node, tg_short_text *room)
+{
+    if (ids->names && node < ids->shape.nodes) return ids->names[node];
+    snprintf(room->text, sizeof room->text, "%lld", (long long)node);
+    return room->text;
+}

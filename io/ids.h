@@ -1,0 +1,37 @@
+/* A data set as its user knows it: the ids of its nodes, and how its table was written. Not collective. */
+#pragma once
+
+#include "io/import/columns.h"
+#include "io/import/dictionary.h"
+#include "io/import/values.h"
+
+/* In a bipartite data set, each side has ids of its own. */
+typedef enum { TG_SOURCE_SIDE, TG_DESTINATION_SIDE, TG_EITHER_SIDE } tg_side;
+extern const char *const tg_side_names[];
+
+typedef struct {
+    tg_dataset_shape shape;
+    tg_time last;       /* the last event's */
+    const char **names; /* by node; NULL where an id is a node's number */
+    uint8_t *sides;     /* by node; NULL unless it is bipartite */
+    tg_dictionary known[2];
+    tg_node *nodes[2]; /* by code in `known` */
+
+    /* Of the table that it was imported from, if any: */
+    const char **header; /* or NULL */
+    const tg_column_kind *kinds;
+    int columns;
+    tg_notation notation;
+    tg_quotes quotes;
+    tg_arena arena, table_arena;
+} tg_ids;
+
+/* Destroy the zeroed `ids` whatever the status. */
+tg_status tg_ids_load(tg_ids *ids, const char *path);
+void tg_ids_destroy(tg_ids *ids);
+
+/* The node with an id, or TG_NO_NODE. On either side, a source comes first. */
+tg_node tg_ids_find(const tg_ids *ids, tg_side side, const char *id);
+
+/* Borrowed from `ids` or `room`. */
+const char *tg_ids_name(const tg_ids *ids, tg_node node, tg_short_text *room);

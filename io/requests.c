@@ -1,0 +1,180 @@
+#include "io/requests.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define FIELD(name) .offset = offsetof(tg_request_settings, name)
+
+static const tg_option options[] = {
+    {"at", "TIME", TG_OPTION_TEXT, FIELD(at),
+     .help = "the time of whatever has none of its own (default: just after the last event)"},
+    {"time-format", "FORMAT", TG_OPTION_TEXT, FIELD(time_format),
+     .help = "of dates, as for strptime (default: the import's, or a usual one)"},
+    {"delimiter", NULL, TG_OPTION_CHOICE, FIELD(delimiter), .fallback = "auto", .choices = tg_delimiter_names,
+     .help = "between a file's cells"},
+};
+const tg_option_group tg_request_options = {NULL, options, TG_COUNT(options)};
+
+/* ---- Times ---- */
+
+/* 1,234 may be a thousand and more, unless the data set was written with decimal commas. */
+static bool parse_number(const tg_ids *ids, const char *text, tg_moment *moment)
+{
+    const char *comma = strchr(text, ',');
+    if (comma && ids->notation.decimal_mark != ',' && strlen(comma) == strlen(",000")) return false;
+    return tg_parse_moment(text, (tg_notation){comma ? ',' : '.', NULL}, moment);
+}
+
+static tg_status parse_usual_date(const char *text, const char **format, tg_moment *moment)
+{
+    const char *found = NULL;
+    for (const char *const *trial = tg_date_formats; *trial; trial++) {
+        tg_moment read;
+        if (!tg_parse_moment(text, (tg_notation){'.', *trial}, &read)) continue;
+        if (found)
+            return tg_fail(TG_BAD_INPUT,
+                           "'%.60s' may have the day or the month first; add --time-format '%s' or "
+                           "--time-format '%s'",
+                           text, found, *trial);
+        found = *trial;
+        *moment = read;
+    }
+    *format = found;
+    return found ? TG_OK : tg_fail(TG_BAD_INPUT, "'%.60s' is not a time: neither a number nor a date", text);
+}
+
+static tg_status parse_moment(const tg_requests *r, const char *text, const char **format, tg_moment *moment)
+{
+    const char *given = r->settings->time_format, *own = r->ids->notation.date_format;
+    const char *settled = given ? given : *format, *expected = settled ? settled : own;
+    if (expected && tg_parse_moment(text, (tg_notation){'.', expected}, moment)) {
+        *format = expected;
+        return TG_OK;
+    }
+    if (parse_number(r->ids, text, moment)) return TG_OK;
+    if (settled)
+        return tg_fail(TG_BAD_INPUT, "'%.60s' is not a date of the form %s, %s", text, settled,
+                       given ? "which --time-format gives" : "as the earlier ones are; add --time-format");
+    const tg_status status = parse_usual_date(text, format, moment);
+    if (status || own) return status;
+    const char *found = *format;
+    *format = NULL;
+    return tg_fail(TG_BAD_INPUT,
+                   "'%.60s' is a date, and the data set's times are numbers; if they are seconds since 1970, "
+                   "add --time-format '%s'",
+                   text, found);
+}
+
+/* Rounding up keeps the same events before it. */
+tg_status tg_requests_parse_time(const tg_requests *r, const char *text, const char **format, tg_time *time,
+                                 bool *early)
+{
+    const tg_clock clock = r->ids->shape.clock;
+    tg_moment moment;
+    const tg_status status = parse_moment(r, text, format, &moment);
+    if (status) return status;
+    tg_stamp stamp = moment.stamp;
+    if (clock.integer && !moment.integer) {
+        if (fabs(stamp.real) >= 0x1p63)
+            return tg_fail(TG_BAD_INPUT, "'%.60s' is too large for the data set's times, which are int64",
+                           text);
+        stamp.integer = (int64_t)ceil(moment.stamp.real);
+    }
+    if (!clock.integer && moment.integer) stamp.real = (double)moment.stamp.integer;
+    *early = tg_stamp_ordinal(stamp, clock.integer) < clock.origin;
+    *time = *early ? 0 : tg_clock_time(clock, stamp);
+    return TG_OK;
+}
+
+static tg_status parse_flag(const tg_requests *r, const char *flag, const char *text, tg_time *time,
+                            bool *early)
+{
+    const char *format = NULL;
+    const tg_status status = tg_requests_parse_time(r, text, &format, time, early);
+    return status ? tg_fail(status, "%s: %s", flag, tg_message()) : TG_OK;
+}
+
+/* ---- The list ---- */
+
+tg_status tg_requests_create(tg_requests *r, const tg_ids *ids, const tg_request_settings *settings)
+{
+    *r = (tg_requests){.ids = ids, .settings = settings, .usual_time = ids->last + 1};
+    bool early = false;
+    const tg_status status =
+        settings->at ? parse_flag(r, "--at", settings->at, &r->usual_time, &early) : TG_OK;
+    if (early)
+        tg_note("warning: --at %s is before the first event, and is taken as its time, %s", settings->at,
+                tg_stamp_text(ids->shape.clock, 0).text);
+    return status;
+}
+
+void tg_requests_destroy(tg_requests *r)
+{
+    free(r->rows);
+    free(r->codes);
+    tg_dictionary_destroy(&r->texts);
+}
+
+static tg_status grow(tg_requests *r)
+{
+    enum { FIRST_CAPACITY = 1024 };
+    const size_t capacity = (size_t)tg_max(FIRST_CAPACITY, 2 * r->capacity);
+    tg_request *rows = reallocarray(r->rows, capacity, sizeof *rows);
+    if (rows) r->rows = rows;
+    void *codes = reallocarray(r->codes, capacity, sizeof *r->codes);
+    if (codes) r->codes = codes;
+    if (!rows || !codes)
+        return tg_fail(TG_FAILED, "not enough memory for more than %s rows", tg_count_text(r->count).text);
+    r->capacity = (int64_t)capacity;
+    return TG_OK;
+}
+
+tg_status tg_requests_add(tg_requests *r, tg_request request)
+{
+    const tg_status status = r->count < r->capacity ? TG_OK : grow(r);
+    if (status) return status;
+    for (int column = 0; column < TG_REQUEST_COLUMNS; column++) r->codes[r->count][column] = -1;
+    r->rows[r->count++] = request;
+    return TG_OK;
+}
+
+static tg_status add_events_from(tg_requests *r, tg_dataset *dataset, tg_time since)
+{
+    enum { AT_ONCE = 4096 };
+    tg_node ends[2][AT_ONCE];
+    tg_time times[AT_ONCE];
+    tg_status status = TG_OK;
+    for (tg_event first = 0; !status && first < r->ids->shape.events; first += AT_ONCE) {
+        const int64_t count = tg_min(AT_ONCE, r->ids->shape.events - first);
+        status = tg_dataset_read_times(dataset, first, count, times);
+        for (tg_node_column end = TG_SOURCES; !status && end <= TG_DESTINATIONS; end++)
+            status = tg_dataset_read_nodes(dataset, end, first, count, ends[end]);
+        for (int64_t i = 0; !status && i < count; i++)
+            if (times[i] >= since)
+                status = tg_requests_add(r, (tg_request){{ends[0][i], ends[1][i]}, times[i]});
+    }
+    return status;
+}
+
+tg_status tg_requests_add_events(tg_requests *r, const char *path, const char *since, tg_event *first)
+{
+    tg_dataset *dataset = NULL;
+    tg_time time = 0;
+    bool early = false;
+    tg_status status = since ? parse_flag(r, "--since", since, &time, &early) : TG_OK;
+    if (!status) status = tg_dataset_open(&dataset, path, NULL);
+    if (!status) status = add_events_from(r, dataset, time);
+    tg_dataset_close(dataset);
+    *first = r->ids->shape.events - r->count;
+    return status;
+}
+
+const char *tg_requests_text(const tg_requests *r, int64_t row, int column, tg_short_text *room)
+{
+    const tg_request *request = &r->rows[row];
+    if (r->codes[row][column] >= 0) return tg_dictionary_text(&r->texts, r->codes[row][column]);
+    if (column != TG_REQUEST_TIME) return tg_ids_name(r->ids, request->ends[column], room);
+    if (r->settings->at) return r->settings->at;
+    *room = tg_stamp_text(r->ids->shape.clock, request->time);
+    return room->text;
+}

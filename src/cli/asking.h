@@ -1,0 +1,25 @@
+/* What `predict` and `embed` share. All collective, with an agreed status. */
+#pragma once
+
+#include "train/consult.h"
+
+typedef struct {
+    tg_trained trained;
+    tg_ids ids;           /* on rank 0, as is the next */
+    tg_requests requests; /* empty at first */
+    tg_arena arena;
+} tg_asking;
+
+/* Finds the checkpoint and the data set's ids, and refuses an output that can't be written. `asking` must
+ * stay where it is; end it whatever the status. */
+tg_status tg_asking_begin(tg_asking *asking, const tg_trained_settings *trained,
+                          const tg_request_settings *requests, const char *output, bool replace,
+                          tg_comm *comm);
+
+/* Loads the model, on the whole data set. */
+tg_status tg_asking_load(tg_asking *asking, bool ranks);
+
+/* Answers the requests, on rank 0. */
+tg_status tg_asking_answer(tg_asking *asking, tg_consultation consultation, void **answers);
+
+tg_status tg_asking_end(tg_asking *asking, tg_status status);
