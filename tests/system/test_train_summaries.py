@@ -15,13 +15,13 @@ WEIGHTS = ["layers.0.key.weight", "layers.0.key.bias", "updater.cell.weight_ih"]
 
 # A bias's gradient is the sum of the rows of its layer's, which lies in space that later arrays take.
 SUMS_OF_ROWS = {
-    "predictor.logits": "predictor.out.bias",
+    "predictor.outputs": "predictor.out.bias",
     "predictor.source": "predictor.source.bias",
     "layers.0.query": "layers.0.query.bias",
     "layers.0.query_now": "layers.0.query.bias",
     "updater.from_mail": "updater.cell.bias_ih",
 }
-BY_EVENT = ["predictor.logits", "predictor.source", "predictor.destination"]
+BY_EVENT = ["predictor.outputs", "predictor.source", "predictor.destination"]
 STREAM = noise() | {"train_end": 145}  # three steps, of which the last is short and so has padding on a GPU
 
 
@@ -60,7 +60,7 @@ def test_results_of_ops_on_any_ranks(tmp_path):
     for result, bias in SUMS_OF_ROWS.items():
         assert found[f"{result}.grad:sum"] == pytest.approx(found[f"{bias}.grad:sum"], rel=1e-3, abs=1e-8)
     counts = [
-        found["predictor.logits:sum"][step] / found["predictor.logits:mean"][step] for step in (1, 2, 3)
+        found["predictor.outputs:sum"][step] / found["predictor.outputs:mean"][step] for step in (1, 2, 3)
     ]
     assert counts == pytest.approx([100, 100, 90])
     assert found["layers.0.phi_now:sum"] == pytest.approx({1: 8, 2: 8, 3: 8})  # cos 0, counted once
@@ -73,7 +73,7 @@ def test_every_name_works_and_none_changes_the_result(tmp_path):
     flags = {"ranks": 2, "staleness": 1, "time_encoding": "learned", "mitigate": 0.5, "clip_norm": 0.1}
     words = train_words(write(tmp_path / "a.h5", STREAM), tmp_path / "run", **flags | {"ranks": None})
     names = re.findall(r"[\w.]+", refusal(*words, "--summary=?:max").split("the names are ")[1])
-    assert {*WEIGHTS, *BY_EVENT, "predictor.roots.2", "updater.state", "gradient_length"} <= set(names)
+    assert {*WEIGHTS, *BY_EVENT, "updater.state", "gradient_length"} <= set(names)
     run, found = summarized(tmp_path, [f"{name}:mean" for name in names], log_steps=1, **flags)
     assert all(np.isfinite(list(series.values())).all() for series in found.values())
     assert_same(run.outcome(), train(tmp_path, STREAM, **SGD, epochs=1, **flags).outcome())
@@ -83,7 +83,7 @@ def test_every_name_works_and_none_changes_the_result(tmp_path):
     ("request_", "message"),
     [
         ("updater.stat:max", "the nearest: updater.state, updater.state.grad"),
-        ("logits:max", "the nearest: predictor.logits, predictor.logits.grad"),
+        ("outputs:max", "the nearest: predictor.outputs, predictor.outputs.grad"),
         ("updater.time.weight.grad:max", "no array 'updater.time.weight.grad'"),
         ("updater.state", "is not NAME:mean"),
         ("updater.state:median", "'median' is not one of mean, max, min, sum"),
@@ -91,5 +91,5 @@ def test_every_name_works_and_none_changes_the_result(tmp_path):
 )
 def test_refusals_come_before_the_run_folder(tmp_path, request_, message):
     words = train_words(write(tmp_path / "a.h5", STREAM), tmp_path / "run", summary=request_)
-    assert message in refusal(*words, "--summary", "predictor.logits:max")
+    assert message in refusal(*words, "--summary", "predictor.outputs:max")
     assert not (tmp_path / "run").exists()

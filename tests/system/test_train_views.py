@@ -28,7 +28,7 @@ print(json.dumps({tag: [(e.step, e.value) for e in events.Scalars(tag)] for tag 
 def run(tmp_path_factory):
     place = tmp_path_factory.mktemp("views")
     data = write(place / f"{ODD_NAME}.h5", noise(nodes=41) | {"train_end": 400})
-    flags = {"batch_size": 5, "log_steps": 50, "summary": "predictor.logits:max", "warmup": 100}
+    flags = {"batch_size": 5, "log_steps": 50, "summary": "predictor.outputs:max", "warmup": 100}
     return train(place, data, folder=place / ODD_NAME, ranks=2, staleness=1, **flags)
 
 
@@ -42,7 +42,7 @@ def test_the_scalars_are_the_summary(run):
     wanted |= {f"test/{n}": {summary["best_epoch"]: np.float32(v)} for n, v in summary["test"].items()}
     found = scalars(run.folder)
     by_step = {
-        tag: found.pop(tag) for tag in ("step/loss", "step/learning_rate", "summary/predictor.logits/max")
+        tag: found.pop(tag) for tag in ("step/loss", "step/learning_rate", "summary/predictor.outputs/max")
     }
     assert found == wanted
     assert {"epoch/edge_hit_rate", "stage_seconds/wait", "val/ap"} <= found.keys()
@@ -127,7 +127,7 @@ def test_the_page_shows_the_run(run):
     shown += [f"epoch 2: {np.float32(value):.5g}" for value in (last["loss"], last["val"]["ap"])]
     shown += [f"{1e3 * seconds / last['steps']:.2f}" for seconds in last["stage_seconds"].values()]
     shown += [str(load["nodes"]) for load in run.summary["balance"]]
-    assert {*shown, "--batch-size", "predictor.logits/max", "finished"} <= set(page.texts)
+    assert {*shown, "--batch-size", "predictor.outputs/max", "finished"} <= set(page.texts)
     lines = [a["points"].replace(",", " ").split() for tag, a in page.elements if tag == "polyline"]
     assert len(lines) == 11
     assert all(0 < float(pixel) < 440 for line in lines for pixel in line)
