@@ -10,8 +10,9 @@ enum {
     TG_TRAIL_DEPTHS = 4,
     TG_TRAIL = 1 + 2 * TG_TRAIL_DEPTHS,
     TG_PARTNERS = 32, /* a node's latest, with repeats */
-    TG_PARTNER_FEATURES = 4,
-    TG_PAIR_FEATURES = 3 * TG_ROLES * TG_TRAIL + 2 * TG_PARTNER_FEATURES + 3
+    TG_RELAYS = 4,    /* a source's latest distinct partners, whose own partners are looked at too */
+    TG_NODE_FEATURES_OF_HISTORY = TG_ROLES * TG_TRAIL + 2,
+    TG_PAIR_FEATURES = 2 * TG_NODE_FEATURES_OF_HISTORY + TG_ROLES * TG_TRAIL + 2 + 2 * 4 + 3 * 4 + 4
 };
 
 typedef struct {
@@ -21,11 +22,16 @@ typedef struct {
 } tg_historian;
 
 typedef struct {
-    float trails[TG_ROLES][TG_TRAIL];
+    float features[TG_NODE_FEATURES_OF_HISTORY];
     tg_entry latest; /* TG_NO_ENTRY if there is none */
     int partner_count;
+    uint32_t received;             /* a bit for each partner that was the source */
     tg_node partners[TG_PARTNERS]; /* the latest first */
+    float ages[TG_PARTNERS];       /* in paces */
 } tg_node_record;
+
+/* Lists a source's relays, and returns how many it has. */
+int tg_relays_of(const tg_node_record *source, tg_node relays[TG_RELAYS]);
 
 void tg_record_node(const tg_historian *historian, tg_row row, tg_time time, tg_node_record *record);
 
@@ -38,6 +44,7 @@ typedef enum {
 
 typedef struct {
     float trails[TG_ROLES][TG_TRAIL]; /* by the source's role */
+    float first_age;
     tg_entry latest;                  /* in either role */
     unsigned marks;
 } tg_pair_record;
@@ -46,15 +53,25 @@ typedef struct {
 void tg_record_pair(const tg_historian *historian, tg_row row, tg_node candidate, tg_time time,
                     tg_event first, tg_pair_record *record);
 
-/* A source's partners as a hash table, made once for all its candidates. */
+/* The nodes at the ends of some walks from a source, as a hash table. */
+enum { TG_WALK_SLOTS = 2 * TG_RELAYS * TG_PARTNERS };
+typedef struct {
+    tg_node nodes[TG_WALK_SLOTS];
+    float weights[TG_WALK_SLOTS]; /* 0 in an empty slot */
+    float ages[TG_WALK_SLOTS];    /* of the walk whose oldest event is the latest */
+    bool received[TG_WALK_SLOTS]; /* in that walk's last event */
+} tg_walks;
+
+/* What is made once for all of a source's candidates. */
 typedef struct {
     tg_node source;
     const tg_node_record *record;
-    tg_node nodes[4 * TG_PARTNERS];
-    float weights[4 * TG_PARTNERS]; /* 0 in an empty slot */
+    tg_walks one_step, two_steps;
 } tg_asker;
 
-void tg_asker_create(tg_asker *asker, tg_node source, const tg_node_record *record);
+/* `relays` are the records of those of tg_relays_of. */
+void tg_asker_create(tg_asker *asker, tg_node source, const tg_node_record *record,
+                     const tg_node_record *const relays[TG_RELAYS]);
 
 void tg_pair_features(const tg_asker *asker, tg_node candidate, const tg_node_record *record,
                       const tg_pair_record *pair, float features[TG_PAIR_FEATURES]);

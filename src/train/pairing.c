@@ -20,6 +20,9 @@ void tg_pairing_create(tg_pairing *pairing, const tg_capacity *capacity, tg_chan
                       &workspace->host);
     tg_inquiry_create(&pairing->nodes, channel, roots, sizeof(query), sizeof(tg_node_record),
                       &workspace->host);
+    const tg_row sources = roots ? capacity->rows[TG_DIM_EVENTS] : 0;
+    tg_inquiry_create(&pairing->relays, channel, TG_RELAYS * sources, sizeof(query), sizeof(tg_node_record), &workspace->host);
+    pairing->first_relay = tg_arena_take(&workspace->host, sources + 1, sizeof *pairing->first_relay);
     pairing->asked = tg_arena_take(&workspace->host, candidates, sizeof *pairing->asked);
 }
 
@@ -99,14 +102,30 @@ static void take_marks(const tg_pairing *pairing)
     }
 }
 
+static void ask_of_relays(tg_pairing *pairing)
+{
+    const tg_questions *questions = &pairing->draft->plan->questions;
+    tg_row count = 0;
+    for (tg_row i = 0; i < questions->count; i++) {
+        tg_node relays[TG_RELAYS];
+        for (int r = 0, found = tg_relays_of(node_record(pairing, TG_MAP_SOURCE, i), relays); r < found; r++)
+            ask(pairing, &pairing->relays, count++, (tg_key){relays[r], questions->items[i].time}, TG_NO_NODE);
+        pairing->first_relay[i + 1] = count;
+    }
+    tg_inquiry_begin(&pairing->relays, count);
+}
+
 static void take_features(const tg_pairing *pairing)
 {
     const tg_questions *questions = &pairing->draft->plan->questions;
     float *features = pairing->draft->plan->ports[TG_PORT_HISTORY];
 #pragma omp parallel for schedule(static) num_threads(pairing->threads)
     for (tg_row i = 0; i < questions->count; i++) {
+        const tg_node_record *relays[TG_RELAYS] = {0};
+        for (tg_row r = pairing->first_relay[i]; r < pairing->first_relay[i + 1]; r++)
+            relays[r - pairing->first_relay[i]] = tg_inquiry_answer(&pairing->relays, r);
         tg_asker asker;
-        tg_asker_create(&asker, questions->items[i].source, node_record(pairing, TG_MAP_SOURCE, i));
+        tg_asker_create(&asker, questions->items[i].source, node_record(pairing, TG_MAP_SOURCE, i), relays);
         for (tg_row c = i * questions->width; c < (i + 1) * questions->width; c++)
             if (pair_record(pairing, c))
                 tg_pair_features(&asker, questions->candidates[c], node_record(pairing, TG_MAP_CANDIDATE, c),
@@ -145,6 +164,10 @@ bool tg_pairing_poll(tg_pairing *pairing)
         pairing->state = TG_PAIRING_NODES;
     }
     if (pairing->state == TG_PAIRING_NODES && tg_inquiry_poll(&pairing->nodes, answer_nodes, pairing)) {
+        ask_of_relays(pairing);
+        pairing->state = TG_PAIRING_RELAYS;
+    }
+    if (pairing->state == TG_PAIRING_RELAYS && tg_inquiry_poll(&pairing->relays, answer_nodes, pairing)) {
         take_features(pairing);
         take_events(pairing);
         pairing->state = TG_PAIRING_DONE;
