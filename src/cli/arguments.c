@@ -22,11 +22,11 @@ static tg_status find_option(const parser *p, const char *name, int *index)
     const char *names[TG_MAX_OPTIONS + 1] = {0};
     for (int i = 0, named = 0; i < p->list.count; i++) {
         const tg_option *option = &p->list.options[i];
+        *index = i;
+        if (option->alias && tg_names_equal(option->alias, name)) return TG_OK;
         if (!option->name) continue;
         names[named++] = option->name;
-        *index = i;
-        if (tg_names_equal(option->name, name) || (option->alias && tg_names_equal(option->alias, name)) ||
-            (option->letter && name[0] == option->letter && !name[1]))
+        if (tg_names_equal(option->name, name) || (option->letter && name[0] == option->letter && !name[1]))
             return TG_OK;
     }
     const char *nearest = tg_names_nearest(names, name), *dashes = strlen(name) == 1 ? "-" : "--";
@@ -67,7 +67,7 @@ static tg_status take_flag(parser *p, int count, char *const *words, int *at)
     else if (*at + 1 < count && strncmp(words[*at + 1], "--", 2) != 0)
         p->given[index] = words[++*at];
     else
-        return tg_fail(TG_BAD_INPUT, "--%s needs a value", option->name);
+        return tg_fail(TG_BAD_INPUT, "--%s needs a value", name);
     return collect(p, index, p->given[index]);
 }
 
@@ -132,7 +132,7 @@ static tg_status take_config_line(const parser *p, char *line, const char **from
     const tg_option *option = &p->list.options[index];
     if (option->type == TG_OPTION_CONFIG) return tg_fail(TG_BAD_INPUT, "a config file can't name another");
     if (!equals && option->type != TG_OPTION_SWITCH)
-        return tg_fail(TG_BAD_INPUT, "write %s = VALUE", option->name);
+        return tg_fail(TG_BAD_INPUT, "write %s = VALUE", option->name ? option->name : option->alias);
     from_file[index] = equals ? config_value(trim(equals + 1)) : "true";
     if (option->type == TG_OPTION_LIST && !p->given[index]) return collect(p, index, from_file[index]);
     return tg_option_assign(option, from_file[index], p->arguments->settings);

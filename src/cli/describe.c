@@ -61,7 +61,7 @@ static tg_status complete(tg_train_settings *train)
             given |= ours.options[i].offset == offsetof(settings, train) + option->offset;
         if (!given) status = tg_option_assign(option, NULL, train);
     }
-    return status ? status : tg_optimizing_check(&train->optimizing);
+    return status;
 }
 
 static tg_status print(const settings *s, tg_job *job)

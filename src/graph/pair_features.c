@@ -74,7 +74,9 @@ void tg_record_node(const tg_historian *h, tg_row row, tg_time time, tg_node_rec
         const int64_t count = tg_history_count(h->history, row, before, role);
         next[0] = log_count((float)count);
         for (int k = 0; k < TG_TRAIL_DEPTHS && node_depths[k] <= count; k++)
-            note_depth(next, k, age_of(h, time, tg_history_nth(h->history, row, before, role, count + 1 - node_depths[k])));
+            note_depth(
+                next, k,
+                age_of(h, time, tg_history_nth(h->history, row, before, role, count + 1 - node_depths[k])));
     }
     next[0] = before ? log_age(age_of(h, time, entries)) : 0;
     next[1] = variety_of(record);
@@ -101,7 +103,8 @@ void tg_record_pair(const tg_historian *h, tg_row row, tg_node candidate, tg_tim
         for (int k = 0; k < TG_TRAIL_DEPTHS && pair_depths[k] <= count; k++)
             note_depth(record->trails[role], k, age_of(h, time, tg_meeting(met, count - pair_depths[k])));
         oldest = fmaxf(oldest, age_of(h, time, tg_meeting(met, 0)));
-        if (tg_meeting(met, count - 1)->code > record->latest.code) record->latest = *tg_meeting(met, count - 1);
+        if (tg_meeting(met, count - 1)->code > record->latest.code)
+            record->latest = *tg_meeting(met, count - 1);
     }
     if (oldest >= 0) record->first_age = log_age(oldest);
 }
@@ -198,8 +201,8 @@ static float *describe_walks(meeting m, float *features)
     return features;
 }
 
-/* The walks of two and of three events from the source to a candidate; and of the former, those whose events had
- * one time, and how many there are with each pair of roles. */
+/* The walks of two and of three events from the source to a candidate; and of the former, those whose events
+ * had one time, and how many there are with each pair of roles. */
 static float *describe_meetings(const tg_asker *asker, const tg_node_record *record, float *features)
 {
     meeting two = {.age = INFINITY}, three = two, together = two;
@@ -209,14 +212,16 @@ static float *describe_meetings(const tg_asker *asker, const tg_node_record *rec
         const float age = record->ages[i];
         int slot = slot_of(walks, record->partners[i]);
         if (walks->weights[slot] > 0) {
-            add_walk(&two, walks->weights[slot] * rank_weight(i), age > walks->ages[slot] ? age : walks->ages[slot]);
+            add_walk(&two, walks->weights[slot] * rank_weight(i),
+                     age > walks->ages[slot] ? age : walks->ages[slot]);
             if (age == walks->ages[slot]) add_walk(&together, walks->weights[slot] * rank_weight(i), age);
             by_roles[TG_ROLES * walks->received[slot] + (record->received >> i & 1)]++;
         }
         walks = &asker->two_steps;
         slot = slot_of(walks, record->partners[i]);
         if (walks->weights[slot] > 0)
-            add_walk(&three, walks->weights[slot] * rank_weight(i), age > walks->ages[slot] ? age : walks->ages[slot]);
+            add_walk(&three, walks->weights[slot] * rank_weight(i),
+                     age > walks->ages[slot] ? age : walks->ages[slot]);
     }
     features = describe_walks(together, describe_walks(three, describe_walks(two, features)));
     for (int i = 0; i < TG_COUNT(by_roles); i++) *features++ = log_count(by_roles[i]);

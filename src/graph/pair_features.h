@@ -45,7 +45,7 @@ typedef enum {
 typedef struct {
     float trails[TG_ROLES][TG_TRAIL]; /* by the source's role */
     float first_age;
-    tg_entry latest;                  /* in either role */
+    tg_entry latest; /* in either role */
     unsigned marks;
 } tg_pair_record;
 

@@ -25,7 +25,7 @@ typedef struct {
     const char *fanout;
     tg_sampling sampling;
     double window;
-    double rate;
+    double rate, decay; /* the rate's factor in each epoch, if it has one */
     int batch_size, dim, heads, negatives;
     tg_loss loss;
     tg_activation activation;

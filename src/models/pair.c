@@ -44,7 +44,8 @@ void tg_head_pair_history(tg_model *model, tg_tensor logits, bool added)
 const tg_model_kind tg_pair = {.traits = TG_HAS_PAIR_HISTORY,
                                .batch_size = 200,
                                .dim = 128,
-                               .rate = 1e-3,
+                               .rate = 3e-3,
+                               .decay = 0.5,
                                .negatives = 8,
                                .loss = TG_LOSS_BOTH};
 

@@ -10,6 +10,7 @@ target_sources(tgpipe_core PRIVATE
   gather.c
   historical.c
   hops.c
+  intake.c
   job.c
   labels.c
   memory_file.c
@@ -26,6 +27,7 @@ target_sources(tgpipe_core PRIVATE
   planner.c
   probe.c
   progress.c
+  protocol.c
   recency.c
   recipe.c
   recovery.c

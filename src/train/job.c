@@ -231,6 +231,7 @@ tg_status tg_job_outline(tg_job *job, const tg_train_settings *settings, int ran
     tg_model_settings model;
     tg_dataset *dataset = NULL;
     tg_status status = tg_recipe_complete(&job->settings, ranks, comm);
+    if (!status) status = tg_optimizing_check(&s->optimizing);
     if (!status) status = tg_dataset_open(&dataset, s->data, comm);
     if (status) return status;
     job->data = *tg_dataset_shape_of(dataset);

@@ -5,6 +5,7 @@
 // clang-format off
 static const tg_option options[] = {
     {"log-steps", "N", TG_OPTION_INTEGER, FIELD(period), .fallback = "50", .least = 1, .most = 1e15,
+     .alias = "print-freq",
      .help = "log loss, learning rate and summaries every N steps, and in each epoch's last"},
     {"summary", "NAME:mean|max|min|sum", TG_OPTION_LIST, FIELD(summaries),
      .help = "also log an array of the model, or with NAME.grad its gradient; may be repeated"},

@@ -27,8 +27,8 @@ static const tg_option optimizer[] = {
 static const tg_option rate[] = {
     {"lr", "RATE", TG_OPTION_REAL, FIELD(rate), .negative_if_absent = true, .most = 1e38,
      .help = "the learning rate, at the schedule's peak"},
-    {"schedule", NULL, TG_OPTION_CHOICE, FIELD(schedule), .fallback = "constant", .choices = schedule_names,
-     .help = "how the rate falls after the warm-up"},
+    {"schedule", NULL, TG_OPTION_CHOICE, FIELD(schedule), .negative_if_absent = true, .choices = schedule_names,
+     .help = "how the rate falls after the warm-up (default: constant; for pair, it halves in each epoch)"},
     {"warmup", "SHARE|STEPS", TG_OPTION_REAL, FIELD(warmup), .fallback = "0", .most = 1e15,
      .help = "raise the rate from zero over a share of all steps (0.1), or a count of them (500)"},
     {"schedule-steps", "N", TG_OPTION_INTEGER, FIELD(schedule_steps), .least = 1, .most = 1e15,

@@ -23,7 +23,7 @@ typedef struct {
     double weight_decay; /* negative: not given */
     bool nesterov;
 
-    int schedule;
+    int schedule; /* negative until train/recipe.h has chosen */
     double warmup, min_rate, power, decay_factor, decay_every;
     int64_t schedule_steps, cycles;
     int64_t plateau_patience; /* negative: not given */

@@ -21,7 +21,8 @@ void tg_pairing_create(tg_pairing *pairing, const tg_capacity *capacity, tg_chan
     tg_inquiry_create(&pairing->nodes, channel, roots, sizeof(query), sizeof(tg_node_record),
                       &workspace->host);
     const tg_row sources = roots ? capacity->rows[TG_DIM_EVENTS] : 0;
-    tg_inquiry_create(&pairing->relays, channel, TG_RELAYS * sources, sizeof(query), sizeof(tg_node_record), &workspace->host);
+    tg_inquiry_create(&pairing->relays, channel, TG_RELAYS * sources, sizeof(query), sizeof(tg_node_record),
+                      &workspace->host);
     pairing->first_relay = tg_arena_take(&workspace->host, sources + 1, sizeof *pairing->first_relay);
     pairing->asked = tg_arena_take(&workspace->host, candidates, sizeof *pairing->asked);
 }
@@ -109,7 +110,8 @@ static void ask_of_relays(tg_pairing *pairing)
     for (tg_row i = 0; i < questions->count; i++) {
         tg_node relays[TG_RELAYS];
         for (int r = 0, found = tg_relays_of(node_record(pairing, TG_MAP_SOURCE, i), relays); r < found; r++)
-            ask(pairing, &pairing->relays, count++, (tg_key){relays[r], questions->items[i].time}, TG_NO_NODE);
+            ask(pairing, &pairing->relays, count++, (tg_key){relays[r], questions->items[i].time},
+                TG_NO_NODE);
         pairing->first_relay[i + 1] = count;
     }
     tg_inquiry_begin(&pairing->relays, count);

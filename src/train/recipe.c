@@ -6,6 +6,7 @@
 
 #include "base/names.h"
 #include "io/figures.h"
+#include "train/protocol.h"
 #include "train/stream.h"
 
 enum {
@@ -57,7 +58,6 @@ static const struct {
              {"class-weights", 0, CLASSIFIES},
              {"lr", 0, LEARNS},
              {"optimizer", 0, LEARNS},
-             {"schedule", 0, LEARNS},
              {"chunks", 0, LEARNS},
              {"max-steps", 0, LEARNS},
              {"init", 0, LEARNS}};
@@ -114,6 +114,10 @@ static void complete_training(tg_train_settings *s, const tg_model_kind *kind)
     const bool links = s->task == TG_TASK_LINK;
     if (s->optimizing.rate < 0 && applies(s, "lr"))
         s->optimizing.rate = kind->rate > 0 ? kind->rate : usual_rate;
+    if (s->optimizing.schedule < 0) {
+        s->optimizing.schedule = kind->decay > 0 ? TG_SCHEDULE_EXPONENTIAL : TG_SCHEDULE_CONSTANT;
+        if (s->optimizing.decay_factor == 0) s->optimizing.decay_factor = kind->decay;
+    }
     if (s->negatives < 0 && links)
         s->negatives =
             s->select == TG_MRR || s->select == TG_HITS_AT_10 ? TG_NEGATIVES_ALL : TG_NEGATIVES_RANDOM;
@@ -134,10 +138,12 @@ tg_status tg_recipe_complete(tg_train_settings *s, int ranks, const tg_comm *com
     s->complete = true;
     if (s->batch_size && s->batch_per_rank)
         return tg_fail(TG_BAD_INPUT, "give --batch-size or --batch-per-rank, not both");
+    tg_protocol_choose(s, applies(s, "time-encoding"));
     if (!s->batch_size) s->batch_size = s->batch_per_rank ? s->batch_per_rank * ranks : kind->batch_size;
     drop_inapplicable(s, comm);
     complete_model(s, kind);
     complete_training(s, kind);
+    tg_protocol_finish(s, ranks, comm);
     if (s->chunks > s->batch_size)
         return tg_fail(TG_BAD_INPUT, "--chunks %lld is more than a batch has events", (long long)s->chunks);
     return TG_OK;

@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "io/history.h"
 #include "io/record.h"
+#include "train/protocol.h"
 #include "train/recipe.h"
 #include "train/state.h"
 
@@ -132,6 +133,9 @@ tg_status tg_resume_adapt(tg_train_settings *settings, const tg_recovery *from, 
         settings->staleness = staleness->text;
         settings->max_staleness = -1;
     }
+    if (settings->protocol == TG_PROTOCOL_MSPIPE && json_object_get(recorded, "lr"))
+        settings->optimizing.rate =
+            json_number_value(json_object_get(recorded, "lr")); /* whatever the ranks now */
     if (settings->batch_per_rank) {
         settings->batch_size = json_integer_value(json_object_get(recorded, "batch_size"));
         if (settings->batch_size != settings->batch_per_rank * comm->size)

@@ -86,8 +86,8 @@ tg_status tg_run_folder_claim(tg_run_folder *folder, const tg_train_settings *se
 /* Whether a name begins like one of a run's own files. */
 static bool is_own(const char *name)
 {
-    static const char *const own[] = {"last.h5",      "previous.h5", "best.h5",    "scores.h5",
-                                      "summary.json", "results.h5",  "report.html"};
+    static const char *const own[] = {"last.h5",      "previous.h5", "best.h5",     "scores.h5",
+                                      "summary.json", "results.h5",  "report.html", "data.h5"};
     for (int i = 0; i < TG_COUNT(own); i++)
         if (!strncmp(name, own[i], strlen(own[i]))) return true;
     return false;

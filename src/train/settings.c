@@ -2,6 +2,7 @@
 #include "train/settings.h"
 
 #include "train/job.h"
+#include "train/protocol.h"
 
 #define FIELD(name) .offset = offsetof(tg_train_settings, name)
 /* Its default is for train/recipe.h to choose. */
@@ -61,6 +62,8 @@ static const tg_option model[] = {
 };
 
 static const tg_option task[] = {
+    {"protocol", NULL, TG_OPTION_CHOICE, FIELD(protocol), .negative_if_absent = true, .choices = tg_protocol_names,
+     .help = "take that system's negatives, time encoding and batch size, unless they are given"},
     {"negatives", NULL, TG_OPTION_CHOICE, FIELD(negatives), OF_THE_MODEL, .choices = tg_negatives_names,
      .help = "what an event is scored against (default: random)"},
     {"train-negatives", "K", TG_OPTION_INTEGER, FIELD(train_negatives), .role = TG_DEFINING, .least = 1,
@@ -155,9 +158,10 @@ static const tg_option running[] = {
 const tg_option_group tg_running_options = {NULL, running, TG_COUNT(running)};
 
 static const tg_option all[] = {
-    {NULL, "DATA", TG_OPTION_PATH, FIELD(data), .alias = "data", .role = TG_ADJUSTABLE, .help = "the data set"},
-    {"output", "RUN", TG_OPTION_PATH, FIELD(output), .letter = 'o', .required = true,
-     .help = "the run folder: a new or empty one, unless with --resume"},
+    {NULL, "DATA", TG_OPTION_PATH, FIELD(data), .alias = "data", .role = TG_ADJUSTABLE, 
+     .help = "a data set, or a file or folder that `tgpipe import` takes"},
+    {"output", "RUN", TG_OPTION_PATH, FIELD(output), .letter = 'o',
+     .help = "the run folder: a new or empty one, unless with --resume (default: a new one under runs/)"},
     {"config", "FILE", TG_OPTION_CONFIG, FIELD(config),
      .help = "more flags, one `name = value` a line; the command line overrides them"},
     {.type = TG_OPTION_GROUP, .group = &tg_model_options},

@@ -2,6 +2,7 @@
  * no default there. */
 #pragma once
 
+#include "io/import/import.h"
 #include "train/monitor.h"
 #include "train/optimizing.h"
 #include "train/restart.h"
@@ -31,6 +32,8 @@ typedef struct {
 
 typedef struct {
     const char *data, *output, *config;
+    const tg_import_settings *importing; /* how to read data that is text, or NULL */
+    int protocol;                        /* negative: not given */
 
     int model, task;
     int sampling, time_encoding, activation, norm; /* negative: not given */

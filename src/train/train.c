@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "base/watchdog.h"
 #include "train/evaluate.h"
+#include "train/intake.h"
 #include "train/recipe.h"
 #include "train/report.h"
 #include "train/resume.h"
@@ -14,6 +15,7 @@
 typedef struct {
     tg_job job;
     tg_run run;
+    tg_intake intake;
     tg_recovery recovery;
     tg_pauses pauses;
     tg_timer timer;
@@ -208,21 +210,25 @@ static tg_status train_and_test(training *t)
     return status;
 }
 
-/* Writes nothing but the lock. Sets `*done` for a run that has nothing left to do. */
+/* Writes nothing but the lock and an imported data set. Sets `*done` for a run that has nothing left to do.
+ */
 static tg_status set_up(training *t, tg_train_settings *settings, tg_short_text *staleness,
                         const tg_comm *comm, bool *done)
 {
     tg_run *run = &t->run;
     tg_watchdog_set_place("set-up", 0);
     tg_status status = tg_recipe_complete(settings, comm->size, comm);
+    if (!status) status = tg_intake_name_folder(&t->intake, settings, comm);
     if (!status) status = tg_run_folder_claim(&run->folder, settings, comm);
     if (!status && settings->restart.resume) status = tg_recovery_find(&t->recovery, &run->folder, comm);
     if (!status) status = tg_resume_adapt(settings, &t->recovery, staleness, comm);
+    if (!status) status = tg_intake_import(&t->intake, settings, &run->folder, t->recovery.path, comm);
     if (!status) status = tg_job_create(&t->job, settings, comm);
     if (!status) status = tg_job_check_schedule(&t->job);
     if (!status) status = tg_run_create(run, &t->job);
     if (!status) status = tg_resume_check(run, &t->recovery, done);
     if (!status && !*done && t->recovery.path) status = tg_resume_load(run, &t->recovery, &t->pauses);
+    if (status) tg_intake_undo(&t->intake, &run->folder);
     return status;
 }
 

@@ -15,6 +15,7 @@ static tg_optimizing_settings settings_of(const char *flags)
     tg_optimizing_settings settings = {0};
     tg_options_default(&tg_optimizing_options, &settings);
     settings.rate = peak_rate;
+    settings.schedule = TG_SCHEDULE_CONSTANT;
     tg_option_list list;
     tg_options_flatten(&list, tg_optimizing_options.options, tg_optimizing_options.count);
     char name[32], value[32];
