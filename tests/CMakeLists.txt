@@ -67,6 +67,18 @@ tgpipe_parallel_test(partition_choose)
 tgpipe_parallel_test(shard)
 tgpipe_parallel_test(similar)
 
+# The model that the manual adds, cut out of its page, and the registry with that one more word.
+set(page "${PROJECT_SOURCE_DIR}/docs/new-model.md")
+set(registry "${PROJECT_SOURCE_DIR}/src/models/registry.c")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}" "${registry}")
+file(READ "${page}" example)
+file(READ "${registry}" models)
+string(REGEX REPLACE ".*```c\n([^`]*)```.*" "\\1" example "${example}")
+string(REPLACE "X(edgebank)" "X(edgebank) X(gossip)" models "${models}")
+file(CONFIGURE OUTPUT gossip.c CONTENT "@example@" @ONLY)
+file(CONFIGURE OUTPUT registry.c CONTENT "@models@" @ONLY)
+tgpipe_unit_test(new_model "${CMAKE_CURRENT_BINARY_DIR}/gossip.c" "${CMAKE_CURRENT_BINARY_DIR}/registry.c")
+
 add_library(tgpipe_delay MODULE delay/delay.c)
 target_link_libraries(tgpipe_delay PRIVATE tgpipe_options MPI::MPI_C)
 

@@ -1,10 +1,5 @@
 #include "models/layers.h"
 
-const char *const tg_model_names[] = {"tgn",       "jodie", "apan", "tgat",     "dysat",
-                                      "graphsage", "gat",   "pair", "edgebank", NULL};
-const tg_model_kind *const tg_model_kinds[] = {&tg_tgn,       &tg_jodie, &tg_apan, &tg_tgat,    &tg_dysat,
-                                               &tg_graphsage, &tg_gat,   &tg_pair, &tg_edgebank};
-
 const char *const tg_task_names[] = {"link", "node", "event", NULL};
 const char *const tg_loss_names[] = {"bce", "softmax", "both", NULL};
 const char *const tg_norm_names[] = {"layer", "rms", "none", NULL};

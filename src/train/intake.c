@@ -49,7 +49,9 @@ tg_status tg_intake_import(tg_intake *intake, tg_train_settings *settings, tg_ru
     if (!status && !comm->rank && (!goes_on || access(intake->data.text, F_OK) != 0))
         status = import(intake, settings, folder);
     settings->data = intake->data.text;
-    return tg_comm_agree(comm, status);
+    tg_comm patient = *comm; /* an import takes as long as it takes */
+    patient.timeout = 0;
+    return tg_comm_agree(&patient, status);
 }
 
 void tg_intake_undo(const tg_intake *intake, tg_run_folder *folder)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "models/settings.h"
 #include "train/stream.h"
 
 const char *const tg_protocol_names[] = {

@@ -67,6 +67,7 @@ def stored_partition(data, parts, method):
 
 
 def arrays(path, group):
+    """Empty if there is no such group, as for a model without memory."""
     with h5py.File(path) as file:
         return {name: array[()] for name, array in file.get(group, {}).items()}
 

@@ -1,0 +1,110 @@
+"""A model's flags change it, are reported as not applying, or are refused."""
+
+import random
+
+import numpy as np
+import pytest
+
+from harness import refusal
+from option_pairs import CHOICES, STREAM, fault_with
+from runs import assert_same, train, train_words
+from streams import altered, noise, write
+
+SHORT = {"epochs": 1}
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "value"),
+    [
+        ("tgn", "heads", 4),
+        ("tgn", "directed", True),
+        ("tgn", "activation", "LeakyReLU"),
+        ("tgn", "norm", "rms"),
+        ("tgn", "pair_history", True),
+        ("tgn", "train_negatives", 4),
+        ("tgn", "loss", "softmax"),
+        ("tgn", "holdout_nodes", 0.2),
+        ("jodie", "norm", "none"),
+        ("apan", "mailbox", 2),
+        ("apan", "fanout", 1),
+        ("apan", "window", 3),
+        ("apan", "activation", "swish"),
+        ("dysat", "snapshots", 2),
+        ("graphsage", "aggregator", "sum"),
+        ("gat", "heads", 2),
+        ("gat", "activation", "tanh"),
+        ("pair", "directed", True),
+    ],
+)
+def test_flags_that_change_the_scores(tmp_path, model, name, value):
+    usual, changed = (train(tmp_path, STREAM, model=model, **SHORT, **more) for more in ({}, {name: value}))
+    assert "does not apply" not in changed.stderr
+    assert not np.allclose(changed.scores["positive"], usual.scores["positive"], rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "flags"),
+    [
+        ("jodie", {"fanout": "5,5", "heads": 4, "dropout": 0.5, "window": 3, "activation": "gelu"}),
+        ("tgat", {"staleness": "auto", "mitigate": 0.9, "mailbox": 3, "snapshots": 2, "aggregator": "max"}),
+        ("gat", {"time_encoding": "learned", "class_weights": "none", "encoder": "frozen"}),
+    ],
+)
+def test_flags_that_do_not_apply(tmp_path, model, flags):
+    usual, noted = (train(tmp_path, STREAM, model=model, **SHORT, **more) for more in ({}, flags))
+    assert [noted.stderr.count(f"--{name.replace('_', '-')} does not apply") for name in flags] == [1] * len(flags)
+    assert_same(noted.outcome(), usual.outcome())
+    assert noted.summary["settings"] == usual.summary["settings"] | {"data": noted.summary["settings"]["data"]}
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ({"model": "graphsage", "aggregator": "mean,gcn"}, "can't be in a list"),
+        ({"model": "graphsage", "aggregator": "max,MAX"}, "max is listed twice"),
+        ({"model": "graphsage", "aggregator": "mean,"}, "--aggregator"),
+        ({"model": "graphsage", "aggregator": "lstn"}, "lstm"),
+        ({"model": "graphsage", "aggregator": "lstm", "fanout": "200,200"}, "may add up to 256"),
+        ({"model": "apan", "fanout": "5,5"}, "one hop"),
+        ({"model": "dysat", "snapshots": 17}, "their product may be 32"),
+        ({"model": "tgat", "heads": 3}, "--dim 8 can't be divided among 3"),
+        ({"model": "pair", "task": "node"}, "needs embeddings"),
+        ({"model": "gatt"}, "gat"),
+    ],
+)
+def test_refusals(tmp_path, flags, cause):
+    assert cause in refusal(*train_words(write(tmp_path / "a.h5", STREAM), tmp_path / "run", **flags))
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"model": "dysat", "snapshots": 8, "fanout": "1,1,1,1", "activation": "gelu", "pair_history": True},
+        {"model": "graphsage", "aggregator": "lstm,pool,std", "fanout": "253,1,1,1", "batch_size": 5},
+    ],
+    ids=lambda flags: flags["model"],
+)
+def test_the_largest_graphs_fit(tmp_path, flags):
+    assert train(tmp_path, STREAM, max_steps=1, **flags).summary["steps"] == 1
+
+
+def test_a_window_wider_than_the_data(tmp_path):
+    span = np.ptp(STREAM["events/time"])
+    assert "wider than" not in train(tmp_path, STREAM, window=span, **SHORT).stderr
+    assert f"wider than the data's whole span of time, {span}" in train(tmp_path, STREAM, window=span + 1, **SHORT).stderr
+    assert "--window 10000 is wider" in train(tmp_path, STREAM, model="dysat", **SHORT).stderr
+
+
+@pytest.mark.parametrize(("tied", "flags", "warned"), [(50, {}, False), (51, {}, True), (51, {"keep_ties": True}, False)])
+def test_more_ties_than_a_step_holds(tmp_path, tied, flags, warned):
+    stream = altered(noise(200) | {"events/time": np.arange(200)}, "events/time", slice(70, 70 + tied), 70)
+    run = train(tmp_path, stream, env={"TGPIPE_CHUNK_BYTES": "640"}, **SHORT, **flags)
+    assert (f"{tied} events share one timestamp" in run.stderr) == warned
+
+
+def test_several_flags_at_once(tmp_path):
+    """test_every_pair_of_options.py has all pairs."""
+    rng, data = random.Random(0), write(tmp_path / "a.h5", STREAM)
+    draws = [dict([rng.choice(CHOICES[:8]), *rng.sample(CHOICES[8:], 5)]) for _ in range(40)]
+    faults = [fault_with(data, tmp_path / str(i), flags) for i, flags in enumerate(draws)]
+    assert [fault for fault in faults if fault] == []
