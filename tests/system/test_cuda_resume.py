@@ -1,9 +1,9 @@
 """Stopping and resuming with --device cuda, through the emulator."""
 
 import pytest
-from resuming import assert_unbroken, everything, resume, stop, words
 
 from harness import disturbed, refusal
+from resuming import assert_unbroken, everything, resume, stop, words
 from runs import ROUNDING, SGD, assert_same, train
 from streams import noise, write
 

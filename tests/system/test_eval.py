@@ -6,11 +6,11 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from using import RUNNING, Verdict, use
 
 from harness import refusal, tgpipe
 from runs import ROUNDING, SGD, arrays, assert_same, auc, train
 from streams import altered, noise, write
+from using import RUNNING, Verdict, use
 
 STREAM = noise(300, 90) | {"events/label": np.arange(300) % 3}
 

@@ -52,9 +52,13 @@ def test_flags_that_change_the_scores(tmp_path, model, name, value):
 )
 def test_flags_that_do_not_apply(tmp_path, model, flags):
     usual, noted = (train(tmp_path, STREAM, model=model, **SHORT, **more) for more in ({}, flags))
-    assert [noted.stderr.count(f"--{name.replace('_', '-')} does not apply") for name in flags] == [1] * len(flags)
+    assert [noted.stderr.count(f"--{name.replace('_', '-')} does not apply") for name in flags] == [1] * len(
+        flags
+    )
     assert_same(noted.outcome(), usual.outcome())
-    assert noted.summary["settings"] == usual.summary["settings"] | {"data": noted.summary["settings"]["data"]}
+    assert noted.summary["settings"] == usual.summary["settings"] | {
+        "data": noted.summary["settings"]["data"]
+    }
 
 
 @pytest.mark.parametrize(
@@ -91,11 +95,16 @@ def test_the_largest_graphs_fit(tmp_path, flags):
 def test_a_window_wider_than_the_data(tmp_path):
     span = np.ptp(STREAM["events/time"])
     assert "wider than" not in train(tmp_path, STREAM, window=span, **SHORT).stderr
-    assert f"wider than the data's whole span of time, {span}" in train(tmp_path, STREAM, window=span + 1, **SHORT).stderr
+    assert (
+        f"wider than the data's whole span of time, {span}"
+        in train(tmp_path, STREAM, window=span + 1, **SHORT).stderr
+    )
     assert "--window 10000 is wider" in train(tmp_path, STREAM, model="dysat", **SHORT).stderr
 
 
-@pytest.mark.parametrize(("tied", "flags", "warned"), [(50, {}, False), (51, {}, True), (51, {"keep_ties": True}, False)])
+@pytest.mark.parametrize(
+    ("tied", "flags", "warned"), [(50, {}, False), (51, {}, True), (51, {"keep_ties": True}, False)]
+)
 def test_more_ties_than_a_step_holds(tmp_path, tied, flags, warned):
     stream = altered(noise(200) | {"events/time": np.arange(200)}, "events/time", slice(70, 70 + tied), 70)
     run = train(tmp_path, stream, env={"TGPIPE_CHUNK_BYTES": "640"}, **SHORT, **flags)

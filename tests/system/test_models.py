@@ -16,7 +16,9 @@ MODELS = {
     "pair": {"schedule": "constant"},
     "tgn": {"pair_history": True, "directed": True, "train_negatives": 3, "loss": "both"},
 }
-each_model = pytest.mark.parametrize("flags", [{"model": m} | more for m, more in MODELS.items()], ids=list(MODELS))
+each_model = pytest.mark.parametrize(
+    "flags", [{"model": m} | more for m, more in MODELS.items()], ids=list(MODELS)
+)
 
 
 @each_model
@@ -121,11 +123,15 @@ def graphsage_logit(stream, weights, aggregators, directed, event):
     return linear("predictor.out", np.maximum(linear("predictor.second", hidden), 0))[0]
 
 
-@pytest.mark.parametrize(("aggregators", "directed"), [("gcn", None), ("lstm,mean,add,max,min,std,pool", True)])
+@pytest.mark.parametrize(
+    ("aggregators", "directed"), [("gcn", None), ("lstm,mean,add,max,min,std,pool", True)]
+)
 def test_aggregators_against_numpy(tmp_path, aggregators, directed):
     stream = noise(nodes=150) | {"train_end": 500, "val_end": 500}
     flags = {"fanout": 40, "sampling": "recent", "norm": "RMSNorm", "directed": directed, "epochs": 1}
     run = train(tmp_path, stream, model="GraphSAGE", aggregator=aggregators, **flags)
-    wanted = [graphsage_logit(stream, run.weights, aggregators.split(","), directed, e) for e in range(500, 600)]
+    wanted = [
+        graphsage_logit(stream, run.weights, aggregators.split(","), directed, e) for e in range(500, 600)
+    ]
     assert np.ptp(wanted) > 0.01
     np.testing.assert_allclose(run.scores["positive"], wanted, atol=1e-5)

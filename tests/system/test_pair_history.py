@@ -38,7 +38,11 @@ class Past:
     def own(self):
         latest = self.partners[:32]
         first = log_age(self.ages[-1]) if len(latest) else 0
-        return [*self.trails((1, 2, 4, 16)), first, (np.count_nonzero(np.diff(latest)) + 1) / (len(latest) + 1)]
+        return [
+            *self.trails((1, 2, 4, 16)),
+            first,
+            (np.count_nonzero(np.diff(latest)) + 1) / (len(latest) + 1),
+        ]
 
     def among(self, node):
         weights = [weight for partner, weight, *_ in self.latest if partner == node]
@@ -75,7 +79,11 @@ def features(source, candidate, time):
             three.append((two_steps[partner][0] * weight, max(age, two_steps[partner][1])))
 
     met = ours.partners == candidate
-    pair = [*ours.trails((1, 2, 4, 8), met), log_age(ours.ages[met][-1]) if met.any() else 0, source == candidate]
+    pair = [
+        *ours.trails((1, 2, 4, 8), met),
+        log_age(ours.ages[met][-1]) if met.any() else 0,
+        source == candidate,
+    ]
     walks = [*summed(two), *summed(three), *summed(together), *log_count(by_roles)]
     numbers = [*pair, *ours.own(), *theirs.own(), *ours.among(candidate), *theirs.among(source), *walks]
     return np.array(numbers, float), ours.events[met][:1], ours.events[:1]
@@ -103,13 +111,21 @@ def test_scores(tmp_path, launch):
 def test_neither_the_unit_of_time_nor_the_steps_of_evaluation_matter(tmp_path):
     frozen = {"model": "pair", "lr": 0, "epochs": 1}
     in_days = STREAM | {"events/time": 1e9 + TIME / 1024}
-    assert_same(train(tmp_path, in_days, batch_size=7, **frozen).scores, train(tmp_path, STREAM, **frozen).scores, 1e-6)
+    assert_same(
+        train(tmp_path, in_days, batch_size=7, **frozen).scores,
+        train(tmp_path, STREAM, **frozen).scores,
+        1e-6,
+    )
 
 
 @pytest.mark.parametrize("model", ["pair", "gat"])
 def test_pairs_that_return_are_learned(tmp_path, model):
     rng = np.random.default_rng(3)
     source = rng.integers(0, 300, 3000)
-    stream = {"events/src": source, "events/dst": 300 + rng.permutation(300)[source], "events/time": np.arange(3000)}
+    stream = {
+        "events/src": source,
+        "events/dst": 300 + rng.permutation(300)[source],
+        "events/time": np.arange(3000),
+    }
     run = train(tmp_path, stream, model=model, pair_history=True, fanout=1)
     assert run.summary["test"]["auc"] > 0.98

@@ -34,15 +34,27 @@ def test_a_rare_class_of_nodes(tmp_path):
 def test_class_weights(tmp_path, weights, share):
     """Where nothing can be learned, the best answer is the weighted share of positives."""
     labels = (np.random.default_rng(1).random(2000) < 0.1).astype(int)
-    run = train(tmp_path, labelled(labels), task="node", model="jodie", class_weights=weights, split="0.85,0.85", **SGD)
+    run = train(
+        tmp_path,
+        labelled(labels),
+        task="node",
+        model="jodie",
+        class_weights=weights,
+        split="0.85,0.85",
+        **SGD,
+    )
     logits = run.scores["logits"]
     assert np.mean(1 / (1 + np.exp(logits[:, 0] - logits[:, 1]))) == pytest.approx(share, abs=0.08)
 
 
-@pytest.mark.parametrize("clue", [DESTINATIONS[:, 1], STREAM["events/features"][:, 0]], ids=["destination", "features"])
+@pytest.mark.parametrize(
+    "clue", [DESTINATIONS[:, 1], STREAM["events/features"][:, 0]], ids=["destination", "features"]
+)
 def test_an_event_is_told_by_what_its_source_does_not_show(tmp_path, clue):
     stream = labelled((clue > np.median(clue)).astype(int))
-    as_event, as_node = (train(tmp_path, stream, task=t, **LEARN).summary["test"]["auc"] for t in ("event", "node"))
+    as_event, as_node = (
+        train(tmp_path, stream, task=t, **LEARN).summary["test"]["auc"] for t in ("event", "node")
+    )
     assert as_event > 0.95
     assert as_node < 0.65
 
@@ -54,8 +66,13 @@ def test_many_classes(tmp_path):
     truth, predicted = run.scores["class"], run.scores["logits"].argmax(1)
     with h5py.File(run.folder / "scores.h5") as file:
         assert list(file["labels"]) == [0, 2.5, 5]
-    f1 = [2 * np.sum((truth == c) & (predicted == c)) / (np.sum(truth == c) + np.sum(predicted == c)) for c in range(4)]
-    assert run.summary["test"] == pytest.approx({"accuracy": np.mean(truth == predicted), "macro_f1": np.mean(f1)})
+    f1 = [
+        2 * np.sum((truth == c) & (predicted == c)) / (np.sum(truth == c) + np.sum(predicted == c))
+        for c in range(4)
+    ]
+    assert run.summary["test"] == pytest.approx(
+        {"accuracy": np.mean(truth == predicted), "macro_f1": np.mean(f1)}
+    )
     assert run.summary["test"]["accuracy"] > 0.85
 
 
@@ -63,8 +80,12 @@ def test_a_frozen_link_model(tmp_path):
     link = train(tmp_path, STREAM, epochs=1, pair_history=True)
     start = {"task": "node", "init": link.folder / "best.h5"}
     frozen, tuned = (train(tmp_path, labelled(RARE), encoder=e, **start) for e in (None, "trained"))
-    encoder = {name: values for name, values in link.weights.items() if not name.startswith(("predictor.", "pair."))}
-    assert_same({name: values for name, values in frozen.weights.items() if "classifier" not in name}, encoder)
+    encoder = {
+        name: values for name, values in link.weights.items() if not name.startswith(("predictor.", "pair."))
+    }
+    assert_same(
+        {name: values for name, values in frozen.weights.items() if "classifier" not in name}, encoder
+    )
     assert not np.array_equal(tuned.weights["layers.0.out.weight"], encoder["layers.0.out.weight"])
     assert frozen.summary["epochs"][1]["loss"] < frozen.summary["epochs"][0]["loss"]
 
@@ -73,7 +94,10 @@ def test_a_frozen_run_resumes(tmp_path):
     data = write(tmp_path / "a.h5", labelled(RARE))
     flags = {"task": "node", "init": train(tmp_path, data, epochs=1).folder / "best.h5"}
     first = train(tmp_path, data, max_steps=9, **flags)
-    assert_same(train(tmp_path, data, first.folder, resume=True, **flags).outcome(), train(tmp_path, data, **flags).outcome())
+    assert_same(
+        train(tmp_path, data, first.folder, resume=True, **flags).outcome(),
+        train(tmp_path, data, **flags).outcome(),
+    )
 
 
 def test_three_ranks_give_the_result_of_one(tmp_path):
@@ -91,7 +115,11 @@ def test_validation_with_one_class(tmp_path):
 
 @pytest.mark.parametrize(
     ("labels", "cause"),
-    [(None, "has no /events/label"), (np.arange(2000) >= 1400, "only one label"), (np.full(2000, np.nan), "no labels")],
+    [
+        (None, "has no /events/label"),
+        (np.arange(2000) >= 1400, "only one label"),
+        (np.full(2000, np.nan), "no labels"),
+    ],
 )
 def test_labels_that_will_not_do(tmp_path, labels, cause):
     data = write(tmp_path / "a.h5", labelled(labels if labels is None else labels.astype(float)))

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import h5py
 import pytest
-from resuming import noting_ids, signal_rank
 
 from harness import TIMEOUT, disturbed, refusal, started, tgpipe, wait_until
+from resuming import noting_ids, signal_rank
 from runs import arrays, assert_same, cpu_only, files_in, summary_of, train, train_words
 from streams import noise, write
 

@@ -33,7 +33,9 @@ def test_a_run_on_text_resumes_from_its_own_copy(tmp_path, text):
     assert_same(train(tmp_path, text, first.folder, resume=True, **flags).outcome(), whole.outcome())
 
 
-@pytest.mark.parametrize(("flags", "cause"), [({}, "--columns"), ({"columns": "src,dst,time", "task": "node"}, "label")])
+@pytest.mark.parametrize(
+    ("flags", "cause"), [({}, "--columns"), ({"columns": "src,dst,time", "task": "node"}, "label")]
+)
 def test_a_refusal_leaves_nothing(tmp_path, text, flags, cause):
     assert cause in refusal(*train_words(text, tmp_path / "run", **flags))
     assert files_in(tmp_path) == ["a.csv"]
@@ -56,7 +58,11 @@ def test_mspipes_command_line(tmp_path):
     assert f"runs/{run.name}" in stderr
     assert "--num-workers has no effect" in stderr
     assert "--ingestion-batch-size has no effect" in stderr
-    assert (len(summary["epochs"]), summary["settings"]["chunks"], summary["data"]["train_end"]) == (2, 4, 200)
+    assert (len(summary["epochs"]), summary["settings"]["chunks"], summary["data"]["train_end"]) == (
+        2,
+        4,
+        200,
+    )
 
 
 @pytest.mark.parametrize(
@@ -70,9 +76,15 @@ def test_mspipes_command_line(tmp_path):
 def test_protocols(tmp_path, protocol, wanted):
     run = train(tmp_path, STREAM, protocol=protocol, batch_size=None, epochs=1, ranks=2)
     assert run.summary["settings"].items() >= (wanted | {"time_encoding": "learned"}).items()
-    assert f"negatives {wanted['negatives']}, time encoding learned, steps of {wanted['batch_size']} events" in run.stderr
+    assert (
+        f"negatives {wanted['negatives']}, time encoding learned, steps of {wanted['batch_size']} events"
+        in run.stderr
+    )
 
 
 def test_flags_override_a_protocol(tmp_path):
     given = {"negatives": "stored", "time_encoding": "fixed", "holdout_nodes": 0}
-    assert_same(train(tmp_path, STREAM, protocol="dyglib", **given).outcome(), train(tmp_path, STREAM, **given).outcome())
+    assert_same(
+        train(tmp_path, STREAM, protocol="dyglib", **given).outcome(),
+        train(tmp_path, STREAM, **given).outcome(),
+    )

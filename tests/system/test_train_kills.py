@@ -5,9 +5,8 @@ import random
 import signal
 import time
 
-from resuming import STREAM, assert_unbroken, noting_ids, resume, signal_rank, words
-
 from harness import TIMEOUT, started, wait_until
+from resuming import STREAM, assert_unbroken, noting_ids, resume, signal_rank, words
 from runs import files_in, train
 from streams import write
 

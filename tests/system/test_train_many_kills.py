@@ -4,11 +4,11 @@ import random
 import shutil
 
 import pytest
-from resuming import STREAM, assert_unbroken, resume
-from test_train_kills import survive
 
+from resuming import STREAM, assert_unbroken, resume
 from runs import train
 from streams import write
+from test_train_kills import survive
 
 
 @pytest.mark.parametrize(("kills", "ranks"), [(30, None), (20, 2)])

@@ -35,7 +35,6 @@ TESTED_BY_NAME = (
     "heads directed snapshots mailbox activation norm aggregator pair_history task train_negatives loss "
     "encoder class_weights holdout_nodes eval_seed select protocol bipartite columns "
     "time_format delimiter decimal quotes no_comments skip_bad_rows num_workers ingestion_batch_size "
-    
     "resume checkpoint_steps checkpoint_minutes time_limit "
     "momentum nesterov weight_decay clip_norm schedule warmup schedule_steps min_lr cycles power "
     "decay_factor decay_every plateau_patience "

@@ -8,9 +8,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from resuming import STREAM, assert_unbroken, everything, resume, words
 
 from harness import command_line, environment, refusal, tgpipe
+from resuming import STREAM, assert_unbroken, everything, resume, words
 from runs import ROUNDING, assert_same, cpu_only, files_in, summary_of, train
 from streams import altered, noise, write
 

@@ -5,6 +5,8 @@ import signal
 import h5py
 import numpy as np
 import pytest
+
+from harness import TIMEOUT, disturbed, refusal, started, tgpipe, wait_until
 from resuming import (
     AT_ONCE,
     ENDLESS,
@@ -18,8 +20,6 @@ from resuming import (
     stop,
     words,
 )  # fmt: skip
-
-from harness import TIMEOUT, disturbed, refusal, started, tgpipe, wait_until
 from runs import ROUNDING, SGD, assert_same, files_in, summary_of, train
 from streams import noise, write
 

@@ -7,9 +7,9 @@ import socket
 import threading
 
 import pytest
-from resuming import ENDLESS, STOPPED, STREAM, noting_ids, resume, signal_rank, stop, words
 
 from harness import TIMEOUT, disturbed, refusal, started, wait_until
+from resuming import ENDLESS, STOPPED, STREAM, noting_ids, resume, signal_rank, stop, words
 from runs import assert_same, cpu_only, files_in, train, train_words
 from streams import noise, write
 
