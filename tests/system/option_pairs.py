@@ -55,7 +55,7 @@ PAIRS = [dict(pair) for pair in itertools.combinations(CHOICES, 2) if pair[0][0]
 
 
 def fault_with(data, folder, flags):
-    """None if the run works, or is refused before it writes anything with a message that names one of its flags."""
+    """None if the run works, or is refused by a flag's name before it writes anything."""
     words = train_words(data, folder, **{"epochs": 1, "dim": 4, "save_scores": True} | flags)
     result = subprocess.run(command_line(*words), capture_output=True, text=True, timeout=TIMEOUT)
     message = result.stderr.partition("tgpipe: error:")[2]
