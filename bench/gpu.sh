@@ -46,6 +46,33 @@ time_epochs() {
     done
 }
 
+# Trains a model, with any further flags, on both devices. Their mean losses must agree as in the selftest.
+same_loss() {
+    local name=$1 device
+    for device in cpu cuda; do
+        "$TGPIPE" train models.h5 -o "$name-$device" --device "$device" --threads 1 --epochs 1 --dim 8 \
+            --batch-size 50 --optimizer sgd --lr 0.05 --model "$@" >"$name.log" 2>&1 || { cat "$name.log" && return 1; }
+    done
+    awk -F'[:,]' -v flags="$*" '/"loss": [0-9]/ { loss[n++] = $2 } END {
+        same = n == 2 && (loss[1] / loss[0] - 1) ^ 2 < 1e-8
+        printf "%-4s  %.6f on the CPU, %.6f on the GPU: %s\n", same ? "ok" : "FAIL", loss[0], loss[1], flags
+        exit !same }' "$name"-{cpu,cuda}/summary.json
+}
+
+# All at once, since opening a GPU takes longer than these runs.
+compare_models() {
+    local each run runs=() status=0
+    "$TGPIPE" generate -o models.h5 --events 400 --nodes 100 --node-dim 5 || return
+    for each in tgn jodie apan "tgat --fanout 3,2" "dysat --fanout 3,2" "gat --fanout 3,2" pair \
+        "graphsage --fanout 3,2 --aggregator mean,max,std,pool,lstm"; do
+        # shellcheck disable=SC2086 # a model and its flags
+        same_loss $each &
+        runs+=($!)
+    done
+    for run in "${runs[@]}"; do wait "$run" || status=1; done
+    return "$status"
+}
+
 # NCCL refuses two ranks on one card unless it takes them for two hosts, which then talk over the loopback.
 two_ranks() {
     local transport=$1 first=() second=()
@@ -67,9 +94,11 @@ need_reference() {
         skip "$python has no torch"
 }
 
+# A case of each model.
 conform() {
     need_reference
-    "$python" -B "$reference/conform.py" --run "${TGPIPE@Q} train" --only tgn,stale,deep -- --device cuda
+    "$python" -B "$reference/conform.py" --run "${TGPIPE@Q} train" \
+        --only deep,jodie,apan-stale,tgat-window,dysat,graphsage,gat -- --device cuda
 }
 
 race() {
@@ -131,7 +160,7 @@ work=$(mktemp -d) || exit 1
 trap 'rm -rf "$work"' EXIT
 cd "$work" || exit 1
 
-# The limits add up to 285 s.
+# The limits add up to 300 s.
 part "opening the GPU" 25 open_device
 hardware=$(sed -n 's/^rank 0 on .*: \(GPU .*\)/\1/p' part.log)
 if [[ $hardware == *"emulated GPU"* ]]; then
@@ -140,6 +169,7 @@ if [[ $hardware == *"emulated GPU"* ]]; then
 fi
 part "selftest, fp32" 15 selftest
 part "selftest, tf32" 15 selftest --precision tf32
+part "every model" 15 compare_models
 part "epochs" 20 time_epochs
 part "table of ops" 15 time_ops
 part "conformance" 45 conform

@@ -19,6 +19,7 @@ function(tgpipe_cuda_unit_tests prefix label)
   tgpipe_cuda_test(${prefix}.ops.fp32 ${label} ${run} $<TARGET_FILE:test_ops> cuda fp32)
   tgpipe_cuda_test(${prefix}.ops.tf32 ${label} ${run} $<TARGET_FILE:test_ops> cuda tf32)
   tgpipe_cuda_test(${prefix}.gradients ${label} ${run} $<TARGET_FILE:test_gradients> cuda)
+  tgpipe_cuda_test(${prefix}.layers ${label} ${run} $<TARGET_FILE:test_layers> cuda)
   tgpipe_cuda_test(${prefix}.optimizers ${label} ${run} $<TARGET_FILE:test_optimizers> cuda)
   tgpipe_cuda_test(${prefix}.sampler ${label} ${run} $<TARGET_FILE:test_sampler> cuda)
   foreach(ranks 1 2 3)
@@ -37,18 +38,20 @@ if(TARGET tgpipe_emulator)
   foreach(order forward reverse)
     tgpipe_cuda_unit_tests(emulated.${order} cuda-emulated ENV ${emulated} TGPIPE_EMULATOR_ORDER=${order})
   endforeach()
-  foreach(name cuda cuda_emulated cuda_resume train_summaries)
+  foreach(name cuda cuda_emulated cuda_models cuda_resume train_summaries)
     tgpipe_cuda_test(emulated.system.${name} cuda-emulated ENV ${emulated}
       COMMAND ${pytest} "${system}/test_${name}.py")
   endforeach()
   tgpipe_cuda_test(emulated.system.conformance long ENV ${emulated}
-    COMMAND ${pytest} "${system}/test_conformance.py" -k "not [3]")
+    COMMAND ${pytest} "${system}/test_conformance.py")
 endif()
 
 # nvidia-smi says whether there is a GPU: the backend under test can't be the judge of that.
 if(TARGET tgpipe_cuda)
   set(on_a_gpu sh -c [[nvidia-smi -L 2>&1 | grep -q ^GPU && exec "$@" || echo "skipped: no GPU"]] sh)
   tgpipe_cuda_unit_tests(gpu gpu LAUNCHER ${on_a_gpu} ENV TGPIPE_CUDA_MODULE=)
-  tgpipe_cuda_test(gpu.system.cuda gpu ENV TGPIPE_CUDA_MODULE=
-    COMMAND ${on_a_gpu} ${pytest} "${system}/test_cuda.py")
+  foreach(name cuda cuda_models)
+    tgpipe_cuda_test(gpu.system.${name} gpu ENV TGPIPE_CUDA_MODULE=
+      COMMAND ${on_a_gpu} ${pytest} "${system}/test_${name}.py")
+  endforeach()
 endif()

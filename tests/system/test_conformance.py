@@ -14,23 +14,25 @@ from harness import TIMEOUT, command_line, disturbed, environment, shared
 from runs import DEVICE
 
 PYTHON = os.environ.get("TGPIPE_REFERENCE_PYTHON", sys.executable)
+LIMIT = 600  # seconds, for all the cases of one call
 
 
 def conform(cases, ranks, *flags, wrapper=()):
+    """`cases` lists the beginnings of their names."""
     script = shared("reference/conform.py")
     if subprocess.run([PYTHON, "-c", "import torch"], capture_output=True, timeout=TIMEOUT).returncode:
         pytest.skip(f"{PYTHON} has no torch; set TGPIPE_REFERENCE_PYTHON")
     trainer = shlex.join(command_line("train", ranks=ranks, wrapper=wrapper))
     command = [PYTHON, "-B", script, "--run", trainer, "--only", cases, "--", "--device", DEVICE, *flags]
-    result = subprocess.run(command, capture_output=True, text=True, env=environment(ranks), timeout=TIMEOUT)
+    result = subprocess.run(command, capture_output=True, text=True, env=environment(ranks), timeout=LIMIT)
     if "built without METIS" in result.stdout:
         pytest.skip("built without METIS")
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3])
-def test_conformance(ranks):
-    conform("tgn,stale,deep", ranks)
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_every_case(ranks):
+    conform("", ranks)
 
 
 @pytest.mark.parametrize(
