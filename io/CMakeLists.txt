@@ -7,3 +7,4 @@ target_sources(tgpipe_core PRIVATE h5_copy.c h5_texts.c tally.c)
 target_sources(tgpipe_core PRIVATE csv.c embeddings.c ids.c requests.c requests_file.c)
 
 add_subdirectory(import)
+target_sources(tgpipe_core PRIVATE increments.c)

@@ -92,25 +92,51 @@ static tg_status add_rows(scan *s, int part)
     }
 }
 
-/* Of a part's rows among the first `events` and `nodes`. */
-static tg_status fingerprint(tg_dataset *dataset, int part, tg_event events, tg_node nodes,
-                             const tg_comm *comm, uint64_t *result)
+/* Adds the rows [first, last) of a part to `*result`. */
+static tg_status add_range(tg_dataset *dataset, int part, int64_t first, int64_t last, const tg_comm *comm,
+                           uint64_t *result)
 {
     const int columns = columns_of(tg_dataset_shape_of(dataset), part);
-    const int64_t rows = !columns ? 0 : part == TG_CONTENT_NODE_FEATURES ? nodes : events;
-    const int64_t share = tg_ceil_div(rows, comm->size), end = tg_min(rows, share * (comm->rank + 1));
+    const int64_t share = tg_ceil_div(columns ? last - first : 0, comm->size);
+    const int64_t end = tg_min(last, first + share * (comm->rank + 1));
     const int64_t chunk = tg_min(share, tg_chunk_rows((size_t)columns * sizeof(uint64_t)));
     tg_arena arena = {0};
     scan s = {dataset, .room = tg_arena_take(&arena, chunk * columns, sizeof(uint64_t))};
     tg_status status = tg_arena_status(&arena, "reading the data set");
-    for (s.first = share * comm->rank; !status && s.first < end; s.first += chunk) {
+    for (s.first = first + share * comm->rank; !status && s.first < end; s.first += chunk) {
         s.count = tg_min(chunk, end - s.first);
         status = add_rows(&s, part);
     }
     tg_arena_release(&arena);
-    *result = tg_comm_sum(comm, s.sum);
+    if (part != EVENTS && *result == TG_NO_CONTENT) *result = 0;
+    *result += tg_comm_sum(comm, s.sum);
     if (part != EVENTS && !*result) *result = TG_NO_CONTENT;
     return tg_comm_agree(comm, status);
+}
+
+/* Of a part's rows among the first `events` and `nodes`. */
+static tg_status fingerprint(tg_dataset *dataset, int part, tg_event events, tg_node nodes,
+                             const tg_comm *comm, uint64_t *result)
+{
+    *result = 0;
+    return add_range(dataset, part, 0, part == TG_CONTENT_NODE_FEATURES ? nodes : events, comm, result);
+}
+
+tg_status tg_identity_extend(tg_data_identity *identity, tg_dataset *dataset, tg_event events, tg_node nodes,
+                             const tg_comm *comm)
+{
+    tg_data_identity next = *identity;
+    next.events = events;
+    next.nodes = nodes;
+    tg_status status = add_range(dataset, EVENTS, identity->events, events, comm, &next.fingerprint);
+    for (int part = 0; !status && part < TG_CONTENTS; part++) {
+        const bool of_nodes = part == TG_CONTENT_NODE_FEATURES;
+        if (next.contents.of[part])
+            status = add_range(dataset, part, of_nodes ? identity->nodes : identity->events,
+                               of_nodes ? nodes : events, comm, &next.contents.of[part]);
+    }
+    if (!status) *identity = next;
+    return status;
 }
 
 tg_status tg_contents_find(tg_contents *contents, tg_dataset *dataset, bool negatives, const tg_comm *comm)

@@ -174,6 +174,8 @@ static tg_status read_arrays(const char *path, json_t **summary)
         read_table(&file, "/epochs", json_pack("{sn sn sn}", "val", "edge_hit_rate", "node_hit_rate")));
     if (tg_h5_has(&file, "/balance"))
         json_object_set_new(*summary, "balance", read_table(&file, "/balance", json_object()));
+    if (tg_h5_has(&file, "/increments"))
+        json_object_set_new(*summary, "increments", read_table(&file, "/increments", json_object()));
     if (tg_h5_has(&file, "/val")) json_object_set_new(*summary, "val", tg_h5_get_all(&file, "/val"));
     if (tg_h5_has(&file, "/unfinished_epoch"))
         json_object_set_new(*summary, "unfinished_epoch", read_unfinished_epoch(&file));

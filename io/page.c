@@ -144,6 +144,23 @@ static void put_curves(FILE *out, const json_t *summary, const tg_board *board)
     fputs("</div>\n", out);
 }
 
+static void put_increments(FILE *out, const json_t *summary, const tg_board *board)
+{
+    if (!json_array_size(json_object_get(summary, "increments"))) return;
+    fputs("<h2>Increments</h2>\n<div class=charts>\n", out);
+    tg_chart figures = {.title = "Before learning from it", .axis = "increment"};
+    tg_chart loss = {.title = "Training loss", .axis = "increment"};
+    for (int f = 0; f < TG_FIGURES; f++) {
+        char tag[TG_TAG_SIZE];
+        snprintf(tag, sizeof tag, "increment/%s", tg_figures[f].name);
+        tg_chart_add(&figures, tg_board_find(board, tag), tg_figures[f].label);
+    }
+    tg_chart_add(&loss, tg_board_find(board, "increment/loss"), NULL);
+    tg_chart_draw(out, &figures);
+    tg_chart_draw(out, &loss);
+    fputs("</div>\n", out);
+}
+
 /* ---- Time ---- */
 
 /* Of a pass or of a rank: its time in the stages before `end`. */
@@ -261,6 +278,7 @@ tg_status tg_page_write(const char *folder, json_t *summary, const tg_board *boa
     put_title(out, name ? json_string_value(name) : "", summary);
     put_tiles(out, summary);
     put_curves(out, summary, board);
+    put_increments(out, summary, board);
     put_stages(out, summary);
     put_balance(out, summary);
     put_list(out, "Settings", summary, "settings");

@@ -100,6 +100,7 @@ static json_t *summary_json(const tg_results *r)
     if (r->val.events) json_object_set_new(all, "val", tg_metrics_json(&r->val));
     json_object_set_new(all, "test", tg_metrics_json(&r->test));
     json_object_set_new(all, "epochs", epochs);
+    if (r->increments) json_object_set(all, "increments", r->increments);
     if (r->latest.epoch > r->epoch_count) json_object_set_new(all, "unfinished_epoch", pass_json(&r->latest));
     json_object_set_new(all, "steps", json_integer(r->steps));
     json_object_set_new(all, "staleness", json_integer(r->staleness));
@@ -124,7 +125,7 @@ static void log_numbers(tg_board *board, const char *group, json_t *object, int6
     json_object_foreach (object, key, value) {
         char tag[TG_TAG_SIZE];
         snprintf(tag, sizeof tag, "%s/%s", group, key);
-        if (json_is_number(value) && strcmp(key, "epoch") != 0)
+        if (json_is_number(value) && strcmp(key, group) != 0)
             tg_board_add(board, tag, epoch, json_number_value(value));
     }
 }
@@ -142,7 +143,9 @@ static tg_status log_epochs(tg_board *board, const tg_results *results, const js
         json_object_foreach (epoch, key, value) log_numbers(board, key, value, number);
     }
     log_numbers(board, "val", json_object_get(summary, "val"), 0);
-    log_numbers(board, "test", json_object_get(summary, "test"), results->best_epoch);
+    json_array_foreach (results->increments, i, value) log_numbers(board, "increment", value, (int64_t)i + 1);
+    if (!results->increments)
+        log_numbers(board, "test", json_object_get(summary, "test"), results->best_epoch);
     return tg_board_flush(board);
 }
 

@@ -61,6 +61,7 @@ typedef struct {
     int64_t epoch_count, best_epoch; /* 0 while there is none */
     tg_metrics val;                  /* of a model that has no epochs */
     tg_metrics test;
+    json_t *increments;        /* of a stream, as io/increments.h has them; else NULL */
     const tg_rank_load *loads; /* per rank, or NULL */
     tg_board *board;           /* which the first writing opens, or NULL without steps to log */
 } tg_results;

@@ -86,6 +86,24 @@ static void print_epochs(const json_t *summary)
     }
 }
 
+static void print_increments(const json_t *summary)
+{
+    const json_t *increments = json_object_get(summary, "increments"), *item = NULL;
+    if (!json_array_size(increments)) return;
+    puts("\nincrement   first event       events    loss   seconds");
+    size_t i = 0;
+    json_array_foreach (increments, i, item) {
+        const tg_metrics metrics = tg_metrics_from_json(item, 1);
+        char loss[32] = "-";
+        if (json_object_get(item, "loss")) snprintf(loss, sizeof loss, "%.4f", tg_number_at(item, "loss"));
+        printf("%9zu %13s %12s %7s %9.2f  %s\n", i + 1, tg_count_at(item, "first_event").text,
+               tg_count_at(item, "events").text, loss,
+               tg_number_at(item, "add_seconds") + tg_number_at(item, "score_seconds") +
+                   tg_number_at(item, "tune_seconds"),
+               tg_metrics_text(&metrics, 2).text);
+    }
+}
+
 static void print_machine(const json_t *summary)
 {
     const json_t *peak = NULL;
@@ -139,18 +157,21 @@ static void print_pipeline(const json_t *summary)
 static void print_results(const json_t *summary)
 {
     const char *state = tg_text_at(summary, "state");
-    const size_t epochs = json_array_size(json_object_get(summary, "epochs"));
+    const json_t *increments = json_object_get(summary, "increments");
+    const size_t passes = json_array_size(increments ? increments : json_object_get(summary, "epochs"));
     printf("state          %s%s\n", state, strcmp(state, "running") ? "" : ", unless it was killed");
     if (*tg_text_at(summary, "error")) printf("error          %s\n", tg_text_at(summary, "error"));
-    printf("trained        %zu whole epoch%s, %s step%s in all, at staleness %s\n", epochs,
-           epochs == 1 ? "" : "s", tg_count_at(summary, "steps").text,
-           tg_number_at(summary, "steps") == 1 ? "" : "s", tg_count_at(summary, "staleness").text);
+    printf("trained        %zu %s%s, %s step%s in all, at staleness %s\n", passes,
+           increments ? "increment" : "whole epoch", passes == 1 ? "" : "s",
+           tg_count_at(summary, "steps").text, tg_number_at(summary, "steps") == 1 ? "" : "s",
+           tg_count_at(summary, "staleness").text);
     if (json_object_get(summary, "val")) print_metrics("validation", json_object_get(summary, "val"));
     print_metrics("test", json_object_get(summary, "test"));
     print_origin(summary);
     print_machine(summary);
     print_pipeline(summary);
     print_epochs(summary);
+    print_increments(summary);
 }
 
 static int64_t extent(const json_t *shape, size_t axis)

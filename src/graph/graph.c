@@ -72,6 +72,60 @@ tg_status tg_graph_reserve(tg_graph *graph, tg_row nodes, const int64_t *extra)
     return status;
 }
 
+/* Half as much again, so a node moves after it has grown by a half. */
+static int64_t ample(int64_t count)
+{
+    return count ? count + count / 2 + 1 : 0;
+}
+
+/* The pool's free end grows with the nodes too, since the next repacking visits all of them. */
+tg_status tg_graph_repack(tg_graph *graph, tg_row nodes, const int64_t *extra)
+{
+    const tg_status status = grow_nodes(graph, nodes);
+    if (status) return status;
+    int64_t capacity = 0;
+    for (tg_row row = 0; row < nodes; row++) capacity += ample(graph->spans[row].count + extra[row]);
+    capacity += (capacity + nodes) / 4;
+    tg_entry *entries = reallocarray(NULL, (size_t)capacity + 1, sizeof *entries);
+    if (!entries) return no_memory(capacity, sizeof *entries);
+    graph->used = 0;
+    for (tg_row row = 0; row < nodes; row++) {
+        tg_span *span = &graph->spans[row];
+        if (span->count)
+            memcpy(entries + graph->used, graph->entries + span->first,
+                   (size_t)span->count * sizeof *entries);
+        span->first = graph->used;
+        graph->used += graph->room[row] = ample(span->count + extra[row]);
+    }
+    free(graph->entries);
+    graph->entries = entries;
+    graph->capacity = capacity;
+    return TG_OK;
+}
+
+tg_status tg_graph_widen(tg_graph *graph, const tg_degrees *gained, bool *repacked)
+{
+    const tg_row *const end = gained->rows + gained->count;
+    int64_t more = 0;
+    for (const tg_row *row = gained->rows; row < end; row++)
+        more += ample(room_needed(graph, *row, gained->of[*row]));
+    *repacked = graph->used + more > graph->capacity;
+    if (*repacked) return tg_graph_repack(graph, graph->nodes, gained->of);
+    for (const tg_row *row = gained->rows; row < end; row++) {
+        const int64_t room = ample(room_needed(graph, *row, gained->of[*row]));
+        if (room) relocate(graph, *row, room);
+    }
+    return TG_OK;
+}
+
+void tg_graph_trim(tg_graph *graph, tg_row row, int64_t count)
+{
+    assert(count <= graph->spans[row].count);
+    graph->spans[row].first += count;
+    graph->spans[row].count -= count;
+    graph->room[row] -= count;
+}
+
 tg_status tg_graph_append(tg_graph *graph, tg_row row, tg_entry entry)
 {
     assert(row >= 0 && row < graph->nodes);
@@ -84,6 +138,11 @@ tg_status tg_graph_append(tg_graph *graph, tg_row row, tg_entry entry)
     }
     graph->entries[span->first + span->count++] = entry;
     return TG_OK;
+}
+
+size_t tg_graph_bytes(const tg_graph *graph)
+{
+    return (size_t)graph->nodes * sizeof(tg_span) + (size_t)graph->capacity * sizeof(tg_entry);
 }
 
 tg_graph_view tg_graph_view_of(const tg_graph *graph)

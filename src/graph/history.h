@@ -14,8 +14,13 @@ typedef struct {
     uint32_t *sourced; /* how many, up to and with this one, have it as the source */
 } tg_history;
 
-/* Borrows the graph, which must not change. The caller checks the arena's status. */
+/* Borrows the graph, whose pool must stay where it is. The caller checks the arena's status. */
 void tg_history_create(tg_history *history, const tg_graph *graph, int threads, tg_arena *arena);
+
+/* Call after a node whose span was `before` has gained entries, and before it loses its `count` oldest. Both
+ * take a pass over that node's entries, and touch no other node's. */
+void tg_history_extend(tg_history *history, tg_row row, tg_span before);
+void tg_history_trim(tg_history *history, tg_row row, int64_t count);
 
 /* A node's events with one partner in one role, oldest first. */
 typedef struct {

@@ -10,6 +10,7 @@ void tg_pool_create(tg_pool *pool, tg_node nodes, tg_arena *arena)
 void tg_pool_finish(tg_pool *pool, const tg_comm *comm)
 {
     tg_comm_or(comm, pool->words, pool->word_count);
+    pool->size = 0;
     for (int64_t i = 0; i < pool->word_count; i++) {
         pool->before[i] = pool->size;
         pool->size += __builtin_popcountll(pool->words[i]);

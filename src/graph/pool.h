@@ -22,7 +22,7 @@ static inline bool tg_pool_has(const tg_pool *pool, tg_node node)
     return pool->words[node / 64] >> node % 64 & 1;
 }
 
-/* Collective. Unites what the ranks have added. */
+/* Collective. Unites what the ranks have added. They may add more, and finish again. */
 void tg_pool_finish(tg_pool *pool, const tg_comm *comm);
 
 /* The members, ascending, for an index below `size`. */

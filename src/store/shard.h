@@ -2,18 +2,13 @@
  * features of the events that they are the source of. */
 #pragma once
 
-#include "graph/history.h"
 #include "graph/pool.h"
 #include "io/features.h"
+#include "store/adjacency.h"
 #include "store/placement.h"
+#include "store/ring.h"
 #include "store/similar.h"
 #include "store/table.h"
-
-typedef struct {
-    tg_graph_view view; /* the device's */
-    tg_graph host;      /* empty where the device has a copy, unless there is a history */
-    tg_history history; /* if it was asked for */
-} tg_adjacency;
 
 typedef struct {
     tg_partition partition;
@@ -23,9 +18,18 @@ typedef struct {
     tg_similarity similarity;
     tg_placement placement;
 
-    tg_event *featured; /* the event of each row of edge features; NULL if that is the row itself */
-    tg_arena host, places[TG_PLACES];
+    tg_event first, end; /* the events that the ranks hold */
+    tg_ring ring;        /* of the edge features */
+    bool directed, features_on_disk;
+    tg_degrees tally; /* of the events that are coming or going */
+    tg_arena host, counters, places[TG_PLACES];
 } tg_shard;
+
+/* For a shard that grows, which has no held-out nodes. */
+typedef struct {
+    tg_event first, end; /* the events that it begins with */
+    int64_t most;        /* that the ranks expect to hold at once; 0 for a shard that has all, and stays so */
+} tg_growth;
 
 typedef struct {
     tg_partition partition; /* whose table is borrowed */
@@ -38,6 +42,7 @@ typedef struct {
     const tg_pool *held_out; /* or NULL */
     tg_event train_end;
     bool similarity;
+    tg_growth growth;
 } tg_shard_settings;
 
 /* Collective. Every rank reads a slice of the file and ends up with its part; the memory is zero. Any bad
@@ -45,6 +50,14 @@ typedef struct {
 tg_status tg_shard_load(tg_shard *shard, tg_dataset *dataset, const tg_shard_settings *settings,
                         tg_backend *backend, const tg_comm *comm);
 void tg_shard_destroy(tg_shard *shard);
+
+/* For a shard that grows, while the device is idle. Collective, with an agreed status. They take the events
+ * up to `end`, and let those before `first` go, each at an amortised cost proportional to their number; a
+ * history adds a pass over the entries of the nodes that those events have. Views made before are stale. */
+tg_status tg_shard_append(tg_shard *shard, tg_dataset *dataset, tg_event end, tg_backend *backend,
+                          const tg_comm *comm);
+tg_status tg_shard_release(tg_shard *shard, tg_dataset *dataset, tg_event first, tg_backend *backend,
+                           const tg_comm *comm);
 
 static inline const tg_adjacency *tg_shard_adjacency(const tg_shard *shard, bool training)
 {

@@ -51,3 +51,4 @@ target_sources(tgpipe_core PRIVATE
   tuning.c
   writes.c
 )
+target_sources(tgpipe_core PRIVATE continual.c increments.c uptake.c)

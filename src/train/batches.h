@@ -10,7 +10,8 @@ typedef struct {
     int64_t shortened; /* the first step is smaller by this much */
     int64_t steps, largest;
     tg_event *starts; /* by step, once listed */
-    tg_time *times;   /* of those events */
+    tg_event *ends;   /* by step, where events are left out between them */
+    tg_time *times;   /* of the events that they start with */
 } tg_batches;
 
 tg_batches tg_batches_of(tg_event begin, tg_event end, int64_t size, int64_t shortened);
@@ -26,4 +27,9 @@ static inline tg_event tg_batches_start(const tg_batches *batches, int64_t step)
     if (step >= batches->steps) return batches->end;
     if (batches->starts) return batches->starts[step];
     return step ? batches->begin + step * batches->size - batches->shortened : batches->begin;
+}
+
+static inline tg_event tg_batches_end(const tg_batches *batches, int64_t step)
+{
+    return batches->ends && step < batches->steps ? batches->ends[step] : tg_batches_start(batches, step + 1);
 }

@@ -28,6 +28,7 @@ static tg_status find_split(tg_job *job, tg_dataset *dataset)
     const tg_comm *comm = job->comm;
     const tg_status status = comm->rank ? TG_OK : tg_split_find(&job->split, job->settings.split, dataset);
     tg_comm_broadcast(comm, &job->split, sizeof job->split, 0);
+    if (job->settings.part.most_held) job->split = job->settings.part.split;
     if (job->use.whole) job->split.end = job->settings.restart.data->events;
     return tg_comm_agree(comm, status);
 }
@@ -63,6 +64,7 @@ static tg_status load_stream(tg_job *job, tg_dataset *dataset)
                                        .negatives = (tg_negatives)tg_max(0, s->negatives),
                                        .split = job->split,
                                        .nodes = job->use.whole ? s->restart.data->nodes : job->data.nodes,
+                                       .grows = s->part.most_held > 0,
                                        .held_out_share = s->holdout,
                                        .held_out_seed = (uint64_t)s->eval_seed};
     tg_status status = find_batches(job, dataset);
@@ -77,7 +79,7 @@ static tg_status load_stream(tg_job *job, tg_dataset *dataset)
  * long. */
 static int64_t most_events(const tg_job *job)
 {
-    int64_t largest = job->course.batches.largest;
+    int64_t largest = tg_max(job->course.batches.largest, job->settings.part.largest_step);
     for (const tg_batches *batches = job->training; batches <= job->test; batches++)
         largest = tg_max(largest, batches->largest);
     return tg_dealt_before((tg_dealing){job->stream.dealing.run, 0, job->stream.dealing.ranks}, largest);
@@ -143,6 +145,7 @@ static tg_status load_shard(tg_job *job, tg_dataset *dataset)
         .history = tg_history_width(model) || tg_exam_needs_history(&job->exam) || s->asking.marks,
         .held_out = job->stream.held_out.size ? &job->stream.held_out : NULL,
         .train_end = job->split.train_end,
+        .growth = {s->part.first, s->part.end, s->part.most_held},
         .similarity = model->mitigate};
     return tg_shard_load(&job->shard, dataset, &shard, job->backend, job->comm);
 }
@@ -152,7 +155,7 @@ static tg_status find_contents(tg_job *job, tg_dataset *dataset)
 {
     const tg_train_settings *s = &job->settings;
     if (s->restart.data) job->contents = s->restart.data->contents;
-    if (job->contents.of[TG_CONTENT_EDGE_FEATURES]) return TG_OK;
+    if (job->contents.of[TG_CONTENT_EDGE_FEATURES] || s->part.most_held) return TG_OK;
     return tg_contents_find(&job->contents, dataset, s->negatives == TG_NEGATIVES_STORED, job->comm);
 }
 
@@ -161,7 +164,7 @@ static tg_status find_contents(tg_job *job, tg_dataset *dataset)
 static tg_status tune(tg_job *job)
 {
     const tg_status status = tg_tune_caches(job);
-    if (status || !job->model->memory.width || job->settings.asking.width ||
+    if (status || !job->model->memory.width || job->settings.asking.width || job->settings.part.most_held ||
         (!job->chooses_staleness && !job->backend->ship))
         return status;
     tg_tune_staleness(job);
@@ -172,6 +175,9 @@ static tg_status adopt_data(const tg_job *job, tg_dataset *dataset)
 {
     const tg_data_identity *data = job->settings.restart.data;
     const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
+    const tg_part_settings *part = &job->settings.part;
+    if (part->events && !data)
+        tg_dataset_narrow(dataset, part->events, part->nodes, part->split.train_end, part->split.val_end);
     if (!job->use.whole) return data ? tg_identity_adopt(data, dataset, job->comm) : TG_OK;
     const tg_status status = tg_identity_check(data, dataset, job->comm);
     tg_dataset_narrow(dataset, shape->events, shape->nodes, data->train_end, data->val_end);

@@ -37,6 +37,7 @@ typedef struct {
     tg_exam exam;
     tg_pipeline *pipeline;
     struct tg_pauses *pauses; /* of its passes, or NULL */
+    tg_journal *journal;      /* likewise */
     tg_progress progress;
     tg_trace trace;
     tg_monitor *monitor;
@@ -83,6 +84,9 @@ tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result);
 
 /* The `take` of an agenda that only moves the memory. */
 void tg_agenda_ignore(void *context, int64_t step, const tg_questions *questions, const float *outputs);
+
+/* Any pass, under the job's progress, monitor, pauses and journal. */
+tg_status tg_job_run(tg_job *job, const char *label, tg_pass *pass, tg_pass_result *result);
 
 /* Goes through an agenda over `batches`, which follow the events that the memory has seen. Its width is at
  * most the capacity's. train/evaluate.h has the agendas that give metrics. */

@@ -56,12 +56,13 @@ tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch)
     return pass;
 }
 
-static tg_status run(tg_job *job, const char *label, tg_pass *pass, tg_pass_result *result)
+tg_status tg_job_run(tg_job *job, const char *label, tg_pass *pass, tg_pass_result *result)
 {
     const tg_batches *batches = pass->batches;
     pass->progress = &job->progress;
     if (pass->numbers.training) pass->monitor = job->monitor;
     pass->pauses = job->pauses;
+    pass->journal = job->journal;
     const tg_event end =
         tg_batches_start(batches, pass->first_step + tg_min(pass->max_steps, batches->steps));
     tg_progress_begin(&job->progress, label, end - batches->begin);
@@ -82,7 +83,7 @@ tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result)
     }
     pass.first_step = job->pauses ? job->pauses->first_step : 0;
     if (!pass.first_step) tg_shard_clear_memory(&job->shard, job->backend);
-    const tg_status status = run(job, label, &pass, result);
+    const tg_status status = tg_job_run(job, label, &pass, result);
     job->steps += result->steps;
     return status;
 }
@@ -103,5 +104,5 @@ tg_status tg_job_score(tg_job *job, const char *label, const tg_batches *batches
     tg_pass pass = pass_over(job, batches, tg_job_scoring_key(job));
     tg_pass_result result;
     pass.agenda = agenda;
-    return run(job, label, &pass, &result);
+    return tg_job_run(job, label, &pass, &result);
 }

@@ -7,6 +7,7 @@
  * here is collective. */
 #pragma once
 
+#include "store/journal.h"
 #include "train/batches.h"
 #include "train/monitor.h"
 #include "train/optimizing.h"
@@ -27,6 +28,7 @@ typedef struct {
     tg_progress *progress;
     tg_monitor *monitor;      /* when training, or NULL */
     struct tg_pauses *pauses; /* or NULL */
+    tg_journal *journal;      /* likewise */
 } tg_pass;
 
 /* Of this rank. */

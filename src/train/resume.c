@@ -253,6 +253,8 @@ tg_status tg_resume_load(tg_run *run, const tg_recovery *from, tg_pauses *pauses
     tg_job *job = run->job;
     tg_results *results = &run->results;
     const tg_checkpoint_header *header = &from->header;
+    if (json_object_get(header->progress, "increments"))
+        return tg_fail(TG_BAD_INPUT, "--resume: the run in %s is one of `tgpipe stream`", run->folder.path);
     tg_status status = tg_comm_agree(job->comm, read_history(from, results));
     if (status) return status;
     progress p = {0};
@@ -261,7 +263,7 @@ tg_status tg_resume_load(tg_run *run, const tg_recovery *from, tg_pauses *pauses
     else
         p = progress_from_summary(from, results);
     status = check_position(run, from, p.best_epoch);
-    if (!status) status = tg_state_resume(job, from->path, &pauses->inherited);
+    if (!status) status = tg_state_resume(job, from->path, job->data.nodes, &pauses->inherited);
     if (status) return status;
 
     job->steps = header->steps;

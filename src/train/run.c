@@ -56,23 +56,33 @@ tg_status tg_run_begin(tg_run *run, double setup_seconds)
     return publish(run, job->comm->rank ? TG_OK : tg_run_folder_open(&run->folder, &job->settings));
 }
 
-tg_status tg_run_save(tg_run *run, const tg_pause *pause)
+tg_status tg_run_publish(tg_run *run)
+{
+    return publish(run, TG_OK);
+}
+
+tg_status tg_run_write_last(tg_run *run, const tg_checkpoint_header *header, const tg_pending *pending)
 {
     tg_job *job = run->job;
     const tg_run_folder *folder = &run->folder;
+    tg_watchdog_set_place("checkpoint", header->steps);
+    tg_status status = header->progress ? TG_OK : tg_fail(TG_FAILED, "out of memory");
+    if (!status && !job->comm->rank && !access(folder->last.text, F_OK))
+        status = tg_file_duplicate(folder->last.text, folder->previous.text);
+    status = tg_comm_agree(job->comm, status);
+    return status ? status : tg_state_save(job, folder->last.text, header, &run->results, pending);
+}
+
+tg_status tg_run_save(tg_run *run, const tg_pause *pause)
+{
+    const tg_job *job = run->job;
     const tg_checkpoint_header header = {.epoch = run->results.latest.epoch,
                                          .steps = job->steps + (pause ? pause->so_far.steps : 0),
                                          .position = pause ? pause->so_far.end : job->split.train_end,
                                          .data = run->results.data,
                                          .settings = run->results.settings,
                                          .progress = tg_resume_progress(run, pause ? pause->loss_sum : 0)};
-    tg_watchdog_set_place("checkpoint", header.steps);
-    tg_status status = header.progress ? TG_OK : tg_fail(TG_FAILED, "out of memory");
-    if (!status && !job->comm->rank && !access(folder->last.text, F_OK))
-        status = tg_file_duplicate(folder->last.text, folder->previous.text);
-    status = tg_comm_agree(job->comm, status);
-    if (!status)
-        status = tg_state_save(job, folder->last.text, &header, &run->results, pause ? pause->pending : NULL);
+    const tg_status status = tg_run_write_last(run, &header, pause ? pause->pending : NULL);
     json_decref(header.progress);
     return status;
 }
@@ -116,6 +126,7 @@ void tg_run_destroy(tg_run *run)
 {
     tg_run_folder_release(&run->folder);
     json_decref(run->results.settings);
+    json_decref(run->results.increments);
     free(run->results.epochs);
     free(run->results.peak_rss_bytes);
 }

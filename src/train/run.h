@@ -2,6 +2,7 @@
  * job runs. All collective, with an agreed status; rank 0 does the writing. */
 #pragma once
 
+#include "io/checkpoint.h"
 #include "train/job.h"
 #include "train/pause.h"
 #include "train/run_folder.h"
@@ -22,6 +23,10 @@ tg_status tg_run_begin(tg_run *run, double setup_seconds);
 
 /* Writes last.h5, and keeps the one before: after the results' latest pass, or at a `pause` in it. */
 tg_status tg_run_save(tg_run *run, const tg_pause *pause);
+
+/* The same with any header; and the results alone, as they stand. */
+tg_status tg_run_write_last(tg_run *run, const tg_checkpoint_header *header, const tg_pending *pending);
+tg_status tg_run_publish(tg_run *run);
 
 /* If it is the `best` so far, the last checkpoint becomes the best one too. */
 tg_status tg_run_add_epoch(tg_run *run, const tg_epoch_result *epoch, bool best);

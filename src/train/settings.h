@@ -6,6 +6,7 @@
 #include "train/monitor.h"
 #include "train/optimizing.h"
 #include "train/restart.h"
+#include "train/split.h"
 
 typedef enum { TG_DEVICE_AUTO, TG_DEVICE_CPU, TG_DEVICE_CUDA } tg_device_wish;
 typedef enum { TG_FP32, TG_TF32 } tg_precision;
@@ -29,6 +30,18 @@ typedef struct {
     bool marks;  /* wants them with its answers */
     bool embeds; /* gives embeddings in place of scores */
 } tg_asking_settings;
+
+/* No flags: how much of the data set a job of `tgpipe stream` has. Zeros for any other job. */
+typedef struct {
+    tg_event events;
+    tg_node nodes;
+    tg_split split; /* of the first share */
+
+    /* For a job that grows: the events that its store begins with, and the most that it and a step will have.
+     */
+    tg_event first, end;
+    int64_t most_held, largest_step;
+} tg_part_settings;
 
 typedef struct {
     const char *data, *output, *config;
@@ -64,6 +77,7 @@ typedef struct {
     tg_logging_settings logging;
     tg_restart_settings restart;
     tg_asking_settings asking;
+    tg_part_settings part;
     tg_device_settings hardware;
     int placement, progress;
     double timeout;

@@ -27,8 +27,8 @@ static int64_t pose(const tg_pipeline *p, int64_t batch, tg_questions *questions
     questions->wants_marks = agenda && agenda->wants_marks;
     if (agenda) return agenda->pose(agenda->context, batch, questions);
     const int64_t number = pass->first_step + batch;
-    tg_stream_pose(p->stream, tg_batches_start(pass->batches, number),
-                   tg_batches_start(pass->batches, number + 1), pass->numbers.key, true, questions);
+    tg_stream_pose(p->stream, tg_batches_start(pass->batches, number), tg_batches_end(pass->batches, number),
+                   pass->numbers.key, true, questions);
     return number;
 }
 
@@ -39,7 +39,7 @@ void tg_stage_draft(tg_pipeline *p, int64_t step, int64_t batch)
     tg_plan *plan = &tg_slot_of(p, step)->plan;
     const int64_t number = pose(p, batch, &plan->questions);
     plan->first = tg_batches_start(batches, number);
-    plan->end = tg_batches_start(batches, number + 1);
+    plan->end = tg_batches_end(batches, number);
     *plan->step = pass->numbers;
     plan->step->event_weight =
         1 / (float)((double)tg_max(1, plan->end - plan->first) * p->stream->kept_share);
@@ -97,6 +97,7 @@ static void advance_supply(tg_pipeline *p)
 void tg_stage_fetch_memory(tg_pipeline *p, int64_t step)
 {
     const tg_plan *plan = &tg_slot_of(p, step)->plan;
+    tg_journal_note_reads(p->pass->journal, &plan->nodes);
     tg_transfer_fetch(&tg_inputs_of(p, step)->of[TG_INPUT_MEMORY], &p->shard->memory, &plan->nodes);
     tg_transfer_fetch(&tg_inputs_of(p, step)->of[TG_INPUT_PEERS], &p->shard->memory, &plan->peers);
 }
@@ -110,6 +111,7 @@ void tg_stage_deliver(tg_pipeline *p, int64_t step)
 static void store(tg_pipeline *p, int64_t step)
 {
     const tg_transfer *write = &tg_berth_of(p, step)->write;
+    tg_journal_note_writes(p->pass->journal, &tg_slot_of(p, step)->plan.writes);
     tg_transfer_store(write, &p->shard->memory);
     tg_slot_of(p, step)->stored = p->backend->mark(p->backend, TG_QUEUE_MOVE);
     tg_trace_transfer(p->trace, TG_STAGE_WRITE_MEMORY, step, write->began, write->ended);

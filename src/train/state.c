@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "io/history.h"
+#include "io/increments.h"
 #include "train/memory_file.h"
 
 static const char model_group[] = "/model";
@@ -147,9 +148,9 @@ tg_status tg_state_restore(tg_job *job, const char *path)
     return status;
 }
 
-tg_status tg_state_resume(tg_job *job, const char *path, tg_pending *pending)
+tg_status tg_state_resume(tg_job *job, const char *path, tg_node nodes, tg_pending *pending)
 {
-    tg_status status = load(job, path, job->data.nodes, pending);
+    tg_status status = load(job, path, nodes, pending);
     for (int i = 0; !status && i < TG_COUNT(moment_groups); i++)
         if (job->program.moments[i]) status = set_row(job, path, moment_groups[i], job->program.moments[i]);
     return status;
@@ -202,6 +203,8 @@ tg_status tg_state_save(tg_job *job, const char *path, const tg_checkpoint_heade
     if (!status) status = write_weights(job, file, header->steps);
     if (!status) status = tg_memory_save(job, file);
     if (!status && pending) status = tg_pending_save(pending, job->shard.memory.width, file, job->comm);
-    if (!status && history) status = tg_history_write(file, history, job->comm);
+    if (!status && history)
+        status = history->increments ? tg_increments_write(file, history->increments, job->comm)
+                                     : tg_history_write(file, history, job->comm);
     return tg_checkpoint_close(file, status);
 }

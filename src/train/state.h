@@ -17,5 +17,6 @@ tg_status tg_state_save(tg_job *job, const char *path, const tg_checkpoint_heade
  * that the data set has gained since start at zero. */
 tg_status tg_state_restore(tg_job *job, const char *path);
 
-/* Takes the optimizer and the pending writes as well, from a checkpoint that has been verified. */
-tg_status tg_state_resume(tg_job *job, const char *path, tg_pending *pending);
+/* Takes the optimizer and the pending writes as well, from a checkpoint of `nodes` nodes that has been
+ * verified. */
+tg_status tg_state_resume(tg_job *job, const char *path, tg_node nodes, tg_pending *pending);

@@ -1,5 +1,8 @@
 #include "train/stream.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "base/shuffle.h"
 #include "comm/deal.h"
 #include "io/provenance.h"
@@ -31,6 +34,7 @@ typedef struct {
     tg_node *columns[3]; /* of a slice, by tg_node_column */
     tg_time *times;
     int64_t taken;
+    uint64_t fingerprint;
 } loading;
 
 static tg_status read_columns(const loading *l, const tg_slice *slice)
@@ -59,8 +63,9 @@ static tg_status measure_ties(const loading *l, const tg_slice *slice)
 
 static tg_status read_events(void *context, tg_slice *slice)
 {
-    const loading *l = context;
-    tg_stream *stream = l->stream;
+    loading *l = context;
+    const tg_stream *stream = l->stream;
+    slice->first += stream->loaded;
     const tg_status status = read_columns(l, slice);
     const uint64_t origin = tg_dataset_shape_of(l->dataset)->clock.origin;
     for (; !status && slice->count < slice->rows; slice->count++) {
@@ -70,7 +75,7 @@ static tg_status read_events(void *context, tg_slice *slice)
                                   l->columns[TG_NEGATIVES][i]};
         ((tg_interaction *)slice->records)[i] = e;
         slice->ranks[i] = tg_dealt_to(stream->dealing, event);
-        stream->fingerprint += tg_event_fingerprint(event, e.source, e.destination, e.time + origin);
+        l->fingerprint += tg_event_fingerprint(event, e.source, e.destination, e.time + origin);
     }
     return status ? status : measure_ties(l, slice);
 }
@@ -83,18 +88,24 @@ static tg_status take_events(void *context, const void *records, tg_row count)
     return TG_OK;
 }
 
-static tg_status deal_events(tg_stream *stream, tg_dataset *dataset, const tg_comm *comm)
+/* Deals the events from those that the stream has up to `end`. */
+static tg_status deal_events(tg_stream *stream, tg_dataset *dataset, tg_event end, const tg_comm *comm)
 {
-    const tg_event events = tg_dataset_shape_of(dataset)->events;
+    const tg_event events = end - stream->loaded;
     tg_arena arena = {0};
     const tg_row slice = tg_slice_rows(comm, events, sizeof(tg_interaction));
-    loading l = {stream, dataset, {0}, tg_arena_take(&arena, slice, sizeof(tg_time)), 0};
+    loading l = {.stream = stream,
+                 .dataset = dataset,
+                 .times = tg_arena_take(&arena, slice, sizeof(tg_time)),
+                 .taken = tg_dealt_before(stream->dealing, stream->loaded)};
     for (int i = 0; i < TG_COUNT(l.columns); i++)
         l.columns[i] = tg_arena_take(&arena, slice, sizeof(tg_node));
     tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "reading the data set"));
     const tg_dealer dealer = {events, sizeof(tg_interaction), 1, read_events, take_events};
     if (!status) status = tg_deal(comm, &dealer, &l);
     tg_arena_release(&arena);
+    stream->fingerprint += tg_comm_sum(comm, l.fingerprint);
+    stream->loaded = end;
     return status;
 }
 
@@ -114,23 +125,31 @@ static void hold_out(tg_stream *stream, const tg_stream_settings *s, tg_pool *la
     tg_pool_finish(&stream->held_out, comm);
 }
 
-static void fill_pools(tg_stream *stream, const tg_split *split, const tg_comm *comm)
+static void note_destinations(tg_stream *stream, tg_event first, tg_event end, const tg_comm *comm)
 {
-    const int64_t train_end = tg_dealt_before(stream->dealing, split->train_end);
+    const int64_t last = tg_dealt_before(stream->dealing, end);
+    for (int64_t place = tg_dealt_before(stream->dealing, first); place < last; place++)
+        tg_pool_add(&stream->destinations, stream->events[place].destination);
+    tg_pool_finish(&stream->destinations, comm);
+}
+
+/* Returns how many of this rank's events training keeps. */
+static uint64_t admit(tg_stream *stream, tg_event end, const tg_comm *comm)
+{
+    const int64_t last = tg_dealt_before(stream->dealing, end);
     uint64_t kept = 0;
-    for (int64_t place = 0; place < tg_dealt_before(stream->dealing, split->end); place++) {
+    for (int64_t place = tg_dealt_before(stream->dealing, stream->admitted); place < last; place++) {
         const tg_interaction *e = &stream->events[place];
-        tg_pool_add(&stream->destinations, e->destination);
-        if (place >= train_end || !tg_stream_keeps(stream, e)) continue;
+        if (!tg_stream_keeps(stream, e)) continue;
         tg_pool_add(&stream->train_destinations, e->destination);
         tg_pool_add(&stream->trained, e->source);
         tg_pool_add(&stream->trained, e->destination);
         kept++;
     }
     tg_pool_finish(&stream->train_destinations, comm);
-    tg_pool_finish(&stream->destinations, comm);
     tg_pool_finish(&stream->trained, comm);
-    stream->kept_share = (double)tg_comm_sum(comm, kept) / (double)split->train_end;
+    stream->admitted = end;
+    return kept;
 }
 
 /* The time from the stream's start to the last event before `end`. */
@@ -155,14 +174,15 @@ tg_status tg_stream_load(tg_stream *stream, tg_dataset *dataset, const tg_stream
                               &stream->trained, &later};
     for (int i = 0; i < TG_COUNT(pools); i++) tg_pool_create(pools[i], shape->nodes, &stream->arena);
     tg_status status = tg_comm_agree(comm, tg_arena_status(&stream->arena, "this rank's events"));
-    if (!status) status = deal_events(stream, dataset, comm);
+    if (!status) status = deal_events(stream, dataset, s->grows ? s->split.end : shape->events, comm);
     if (status) return status;
 
     if (s->held_out_share > 0) hold_out(stream, s, &later, comm);
-    fill_pools(stream, &s->split, comm);
-    stream->fingerprint = tg_comm_sum(comm, stream->fingerprint);
+    note_destinations(stream, 0, s->split.end, comm);
+    stream->kept_share =
+        (double)tg_comm_sum(comm, admit(stream, s->split.train_end, comm)) / (double)s->split.train_end;
     stream->longest_tie = (int64_t)tg_comm_max(comm, (double)stream->longest_tie);
-    stream->span = time_until(stream, shape->events, shape->clock, comm);
+    stream->span = time_until(stream, stream->loaded, shape->clock, comm);
     const double training_span = time_until(stream, s->split.train_end, shape->clock, comm);
     stream->pace = training_span > 0 ? training_span / (double)s->split.train_end : 1;
     if (stream->kept_share > 0) return TG_OK;
@@ -172,6 +192,36 @@ tg_status tg_stream_load(tg_stream *stream, tg_dataset *dataset, const tg_stream
 void tg_stream_destroy(tg_stream *stream)
 {
     tg_arena_release(&stream->arena);
+}
+
+/* ---- Growing ---- */
+
+tg_status tg_stream_extend(tg_stream *stream, tg_dataset *dataset, tg_event end, const tg_comm *comm)
+{
+    const tg_event first = stream->loaded;
+    if (end <= first) return TG_OK;
+    const tg_status status = deal_events(stream, dataset, end, comm);
+    if (!status) note_destinations(stream, first, end, comm);
+    return status;
+}
+
+void tg_stream_admit(tg_stream *stream, tg_event end, const tg_comm *comm)
+{
+    admit(stream, end, comm);
+}
+
+/* Events keep their places, so only the pages from the oldest to the newest are ever in memory. */
+void tg_stream_forget(tg_stream *stream, tg_event first)
+{
+    const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    char *const start = (char *)stream->events;
+    char *from = (char *)(stream->events + tg_dealt_before(stream->dealing, stream->forgotten));
+    char *to = (char *)(stream->events + tg_dealt_before(stream->dealing, first));
+    const int64_t skipped = (int64_t)(-(uintptr_t)start % page); /* the first page may hold something else */
+    const int64_t low = tg_max(skipped, from - start - (int64_t)((uintptr_t)from % page));
+    const int64_t high = to - start - (int64_t)((uintptr_t)to % page);
+    if (low < high) madvise(start + low, (size_t)(high - low), MADV_DONTNEED);
+    stream->forgotten = tg_max(stream->forgotten, first);
 }
 
 /* ---- Asking ---- */

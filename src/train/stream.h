@@ -49,6 +49,7 @@ typedef struct {
      * that has grown has more of. */
     tg_split split;
     tg_node nodes;
+    bool grows;            /* it begins with the split's events alone, and has room for the data set's */
     double held_out_share; /* of those nodes, chosen among those with events after training */
     uint64_t held_out_seed;
 } tg_stream_settings;
@@ -63,8 +64,9 @@ typedef struct {
 
 typedef struct {
     tg_dealing dealing;
-    tg_interaction *events; /* by place */
-    tg_labels labels;       /* if they were loaded */
+    tg_interaction *events;               /* by place */
+    tg_event forgotten, admitted, loaded; /* how far it has let events go, may train on them, and has them */
+    tg_labels labels;                     /* if they were loaded */
     tg_negatives negatives;
     bool has_negatives; /* one stored for each event */
     tg_node nodes;
@@ -81,6 +83,12 @@ typedef struct {
 tg_status tg_stream_load(tg_stream *stream, tg_dataset *dataset, const tg_stream_settings *settings,
                          const tg_comm *comm);
 void tg_stream_destroy(tg_stream *stream);
+
+/* For a stream that grows. The first two are collective. It takes the events up to `end`, to be scored; lets
+ * training see those up to `end`; and gives back the memory of those before `first`. */
+tg_status tg_stream_extend(tg_stream *stream, tg_dataset *dataset, tg_event end, const tg_comm *comm);
+void tg_stream_admit(tg_stream *stream, tg_event end, const tg_comm *comm);
+void tg_stream_forget(tg_stream *stream, tg_event first);
 
 static inline bool tg_stream_keeps(const tg_stream *stream, const tg_interaction *event)
 {

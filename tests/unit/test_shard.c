@@ -1,4 +1,4 @@
-/* A file loaded across the ranks, sampled and fetched from, against a scan of it. An event's features are its
+/* A file loaded across the ranks, whole or piece by piece, sampled and fetched from, against a scan of it. An event's features are its
  * number, so a row that belongs to another event shows. */
 #include <math.h>
 #include <stdlib.h>
@@ -25,8 +25,9 @@ enum {
 typedef struct {
     const tg_comm *comm;
     tg_backend *backend;
-    tg_event events;
+    tg_event first, events; /* that the shard should have */
     bool directed;
+    tg_dataset *dataset;
     tg_shard shard;
     tg_workspace workspace;
     tg_channel channel;
@@ -85,25 +86,23 @@ static tg_status write_file(const char *path, tg_event events)
 
 /* ---- Every call into the store ---- */
 
-static void load(fixture *f, const unit_job *job, tg_event events, bool directed)
+static void load(fixture *f, const unit_job *job, tg_event events, bool directed, tg_growth growth)
 {
     const tg_comm *comm = &job->comm;
     *f = (fixture){comm,
                    job->backend,
-                   events,
+growth.first, growth.most ? growth.end : events,
                    directed,
                    .workspace = tg_workspace_for(job->backend),
                    .lane.backend = job->backend};
     tg_path path;
-    tg_dataset *dataset = NULL;
     assert_ok(tg_path_format(&path, "test_shard-%ld.h5", (long)getpid()));
     tg_comm_broadcast(comm, &path, sizeof path, 0);
     assert_ok(tg_comm_agree(comm, comm->rank ? TG_OK : write_file(path.text, events)));
-    assert_ok(tg_dataset_open(&dataset, path.text, comm));
+    assert_ok(tg_dataset_open(&f->dataset, path.text, comm));
     const tg_shard_settings settings = {
-        {.nodes = NODES, .parts = comm->size}, WIDTH, .placement = TG_PLACE_AUTO, .directed = directed};
-    assert_ok(tg_shard_load(&f->shard, dataset, &settings, f->backend, comm));
-    tg_dataset_close(dataset);
+        {.nodes = NODES, .parts = comm->size}, WIDTH, .placement = TG_PLACE_AUTO, .directed = directed, .history = growth.most > 0, .growth = growth};
+    assert_ok(tg_shard_load(&f->shard, f->dataset, &settings, f->backend, comm));
     if (!comm->rank) unlink(path.text);
 
     tg_channel_create(&f->channel, comm, "test");
@@ -121,6 +120,7 @@ static void unload(fixture *f)
     tg_channel_destroy(&f->lane.channel);
     tg_workspace_release(&f->workspace);
     tg_shard_destroy(&f->shard);
+    tg_dataset_close(f->dataset);
 }
 
 /* A key is a node or an event, with the node whose owner has its row. */
@@ -182,7 +182,7 @@ static void assert_fetches(fixture *f, const tg_table *table, const tg_key *keys
 static int scan(const fixture *f, const tg_sample_job *how, tg_key root, tg_entry *all)
 {
     int count = 0;
-    for (tg_event e = 0; e < f->events; e++) {
+    for (tg_event e = f->first; e < f->events; e++) {
         const double age = (double)root.with - (double)time_of(e);
         if (age <= how->newest || age > how->window) continue;
         if (source_of(e) == root.id)
@@ -256,14 +256,15 @@ static void check_nodes(fixture *f)
     assert_fetches(f, &f->shard.memory, all, NODES, 7);
 }
 
+static const tg_sample_job samplings[] = {
+    {.fanout = 6, .window = INFINITY},
+    {.fanout = MOST_FANOUT, .sampling = TG_UNIFORM, .window = INFINITY, .key = 1},
+    {.fanout = 3, .sampling = TG_UNIFORM, .window = 120, .newest = 60, .key = 2, .purpose = 1}};
+
 static void check_file(const unit_job *job, tg_event events, bool directed)
 {
-    static const tg_sample_job samplings[] = {
-        {.fanout = 6, .window = INFINITY},
-        {.fanout = MOST_FANOUT, .sampling = TG_UNIFORM, .window = INFINITY, .key = 1},
-        {.fanout = 3, .sampling = TG_UNIFORM, .window = 120, .newest = 60, .key = 2, .purpose = 1}};
     fixture f;
-    load(&f, job, events, directed);
+    load(&f, job, events, directed, (tg_growth){0});
     assert_int_equal(tg_comm_sum(f.comm, (uint64_t)f.shard.features[TG_EDGE_FEATURES].count), events);
     for (int i = 0; i < TG_COUNT(samplings); i++) check_sampling(&f, samplings[i], ROOTS);
     check_sampling(&f, samplings[0], f.comm->rank == f.comm->size - 1 ? 0 : ROOTS);
@@ -293,6 +294,77 @@ static void so_does_one_read_in_tiny_chunks(void **state)
     unsetenv("TGPIPE_CHUNK_BYTES");
 }
 
+/* ---- Growth ---- */
+
+enum { APPENDS = 100, PIECE = MOST_EVENTS / APPENDS, RETAINED = 150 };
+
+/* Against an index that is made at once. */
+static void check_history(const tg_adjacency *all)
+{
+    tg_arena arena = {0};
+    tg_history fresh;
+    tg_history_create(&fresh, &all->host, 1, &arena);
+    for (const tg_span *span = all->host.spans; span < all->host.spans + all->host.nodes; span++) {
+        for (int64_t i = span->first; i < span->first + span->count; i++) {
+            assert_int_equal(all->history.order[i], fresh.order[i]);
+            assert_int_equal(all->history.sourced[i], fresh.sourced[i]);
+        }
+    }
+    tg_arena_release(&arena);
+}
+
+/* Appends pieces of unequal sizes, and keeps `retained` events before each. */
+static void grow(fixture *f, int64_t retained)
+{
+    for (int64_t piece = 1; piece <= APPENDS; piece++) {
+        f->first = tg_max(0, f->events - retained);
+        f->events = piece < APPENDS ? piece * PIECE - unit_below(3, piece, PIECE - 1) : MOST_EVENTS;
+        assert_ok(tg_shard_release(&f->shard, f->dataset, f->first, f->backend, f->comm));
+        assert_ok(tg_shard_append(&f->shard, f->dataset, f->events, f->backend, f->comm));
+        check_history(&f->shard.all);
+        if (piece % 20 == 0) check_sampling(f, samplings[0], ROOTS);
+    }
+}
+
+static void sampling_after_100_appends_equals_that_after_one_load(void **state)
+{
+    fixture grown, whole;
+    load(&grown, *state, MOST_EVENTS, false, (tg_growth){0, 1, 1});
+    load(&whole, *state, MOST_EVENTS, false, (tg_growth){0});
+    grow(&grown, MOST_EVENTS);
+    for (const tg_sample_job *how = samplings; how < samplings + TG_COUNT(samplings); how++) {
+        check_sampling(&grown, *how, ROOTS);
+        check_sampling(&whole, *how, ROOTS);
+        for (tg_row i = 0; i < ROOTS; i++)
+            assert_memory_equal(tg_survey_neighbours(&grown.survey, i), tg_survey_neighbours(&whole.survey, i),
+                                (size_t)how->fanout * sizeof(tg_entry));
+    }
+    unload(&grown);
+    unload(&whole);
+}
+
+static void the_room_of_released_events_is_used_again(void **state)
+{
+    const int64_t held = RETAINED + 2 * PIECE;
+    fixture f;
+    load(&f, *state, MOST_EVENTS, false, (tg_growth){0, 1, 1});
+    grow(&f, RETAINED);
+    assert_in_range(tg_comm_sum(f.comm, (uint64_t)f.shard.features[TG_EDGE_FEATURES].count), RETAINED, 2 * held);
+    assert_in_range(tg_comm_sum(f.comm, (uint64_t)f.shard.all.host.capacity), RETAINED, 5 * held);
+    unload(&f);
+}
+
+static void a_store_may_begin_late_and_be_emptied(void **state)
+{
+    fixture f;
+    load(&f, *state, MOST_EVENTS, true, (tg_growth){900, 900, 50});
+    for (; f.events < 1100; check_sampling(&f, samplings[0], ROOTS)) {
+        assert_ok(tg_shard_release(&f.shard, f.dataset, f.first = f.events, f.backend, f.comm));
+        assert_ok(tg_shard_append(&f.shard, f.dataset, f.events += 70, f.backend, f.comm));
+    }
+    unload(&f);
+}
+
 int main(int argc, char **argv)
 {
     unit_job job;
@@ -301,6 +373,9 @@ int main(int argc, char **argv)
         cmocka_unit_test_prestate(a_file_equals_a_scan_of_it, &job),
         cmocka_unit_test_prestate(so_does_a_directed_one, &job),
         cmocka_unit_test_prestate(so_does_one_with_fewer_events_than_ranks, &job),
-        cmocka_unit_test_prestate(so_does_one_read_in_tiny_chunks, &job)};
+        cmocka_unit_test_prestate(so_does_one_read_in_tiny_chunks, &job),
+        cmocka_unit_test_prestate(sampling_after_100_appends_equals_that_after_one_load, &job),
+        cmocka_unit_test_prestate(the_room_of_released_events_is_used_again, &job),
+        cmocka_unit_test_prestate(a_store_may_begin_late_and_be_emptied, &job)};
     return unit_end(&job, cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -1,0 +1,26 @@
+/* tgpipe stream */
+#include "cli/command.h"
+
+#include "train/continual.h"
+
+static const tg_option options[] = {
+    {.type = TG_OPTION_GROUP, .offset = offsetof(tg_continual_settings, train), .group = &tg_train_options},
+    {.type = TG_OPTION_GROUP,
+     .offset = offsetof(tg_continual_settings, increments),
+     .group = &tg_increment_options}};
+
+static tg_status run(const void *given, tg_comm *comm)
+{
+    const tg_continual_settings *settings = given;
+    comm->timeout = settings->train.timeout;
+    return tg_learn_continually(settings, comm);
+}
+
+const tg_command tg_stream_command = {
+    .name = "stream",
+    .summary = "Train on a first share, then score and learn from each increment in turn",
+    .options = options,
+    .option_count = TG_COUNT(options),
+    .settings_size = sizeof(tg_continual_settings),
+    .parallel = true,
+    .run = run};

@@ -1,0 +1,122 @@
+#include "store/adjacency.h"
+
+enum { NODES_A_TURN = 64, PATCHES_AT_ONCE = 1 << 16, WINDOW = 1 << 30 };
+
+tg_status tg_adjacency_publish(tg_adjacency *a, tg_backend *backend, const tg_comm *comm)
+{
+    static const char purpose[] = "this rank's part of the graph (use more hosts)";
+    const tg_graph *graph = &a->host;
+    tg_arena_release(&a->index);
+    tg_arena_release(&a->copy);
+    a->view = tg_graph_view_of(graph);
+    if (a->indexed) tg_history_create(&a->history, graph, backend->host_threads, &a->index);
+    tg_status status = tg_arena_status(&a->index, purpose);
+    if (status || !backend->separate) return status;
+
+    tg_span *spans = tg_arena_take(&a->copy, graph->nodes, sizeof *spans);
+    tg_entry *entries = tg_arena_take(&a->copy, graph->capacity, sizeof *entries);
+    status = tg_arena_status(&a->copy, purpose);
+    if (status) return status;
+    tg_backend_copy_now(backend, comm, spans, graph->spans, (size_t)graph->nodes * sizeof *spans);
+    tg_backend_copy_now(backend, comm, entries, graph->entries, (size_t)graph->used * sizeof *entries);
+    a->view = (tg_graph_view){spans, entries};
+    return TG_OK;
+}
+
+void tg_adjacency_destroy(tg_adjacency *a)
+{
+    tg_graph_destroy(&a->host);
+    tg_arena_release(&a->index);
+    tg_arena_release(&a->copy);
+    tg_workspace_release(&a->staging);
+}
+
+/* ---- Patching the device's copy ---- */
+
+/* Items of one array that have changed. They go in one copy and one SCATTER, however scattered they are. An
+ * op's rows have 32 bits, so they count from the start of a window of the array. */
+typedef struct {
+    const tg_adjacency *adjacency;
+    const tg_comm *comm;
+    const void *host, *device;
+    size_t item_size;
+    int64_t window;
+    tg_row count;
+} patch;
+
+static void flush(patch *p)
+{
+    if (!p->count) return;
+    const tg_adjacency *a = p->adjacency;
+    tg_backend *backend = a->staging.backend;
+    const int32_t width = (int32_t)(p->item_size / sizeof(float));
+    const tg_row *places = a->places.host;
+    tg_row rows = 0;
+    for (tg_row i = 0; i < p->count; i++) rows = (tg_row)tg_max(rows, places[i] + 1);
+    tg_mirror_upload(backend, TG_QUEUE_MOVE, a->patches, 0, (size_t)p->count * p->item_size);
+    tg_mirror_upload(backend, TG_QUEUE_MOVE, a->places, 0, (size_t)p->count * sizeof *places);
+    tg_op op = tg_op_of(TG_OP_SCATTER);
+    op.rows = (tg_rows_args){
+        tg_tensor_of((const char *)p->device + (size_t)p->window * WINDOW * p->item_size, rows, width),
+        tg_tensor_of(a->patches.device, p->count, width), tg_tensor_of(a->places.device, p->count, 1)};
+    backend->move(backend, &op);
+    tg_backend_drain(backend, p->comm);
+    p->count = 0;
+}
+
+static void add(patch *p, int64_t item)
+{
+    if (p->count == PATCHES_AT_ONCE || item / WINDOW != p->window) flush(p);
+    p->window = item / WINDOW;
+    memcpy((char *)p->adjacency->patches.host + (size_t)p->count * p->item_size,
+           (const char *)p->host + (size_t)item * p->item_size, p->item_size);
+    ((tg_row *)p->adjacency->places.host)[p->count++] = (tg_row)(item % WINDOW);
+}
+
+/* The nodes' spans; and, with `before`, their new entries, which for a node that has moved are all. */
+static tg_status patch_copy(tg_adjacency *a, const tg_degrees *changed, const tg_span *before,
+                            tg_backend *backend, const tg_comm *comm)
+{
+    if (!backend->separate) return TG_OK;
+    if (!a->staging.backend) {
+        a->staging = tg_workspace_for(backend);
+        a->patches = tg_workspace_mirror(&a->staging, PATCHES_AT_ONCE, sizeof(tg_entry));
+        a->places = tg_workspace_mirror(&a->staging, PATCHES_AT_ONCE, sizeof(tg_row));
+    }
+    const tg_status status = tg_workspace_status(&a->staging, "new events");
+    if (status) return status;
+
+    patch p = {a, comm, a->host.spans, a->view.spans, .item_size = sizeof(tg_span)};
+    for (tg_row i = 0; i < changed->count; i++) add(&p, changed->rows[i]);
+    flush(&p);
+    p = (patch){a, comm, a->host.entries, a->view.entries, .item_size = sizeof(tg_entry)};
+    for (tg_row i = 0; before && i < changed->count; i++) {
+        const tg_span span = a->host.spans[changed->rows[i]];
+        for (int64_t k = span.first == before[i].first ? before[i].count : 0; k < span.count; k++)
+            add(&p, span.first + k);
+    }
+    flush(&p);
+    return TG_OK;
+}
+
+/* ---- Changes ---- */
+
+tg_status tg_adjacency_extend(tg_adjacency *a, const tg_degrees *gained, const tg_span *before,
+                              tg_backend *backend, const tg_comm *comm)
+{
+    const tg_row indexed = a->indexed ? gained->count : 0;
+#pragma omp parallel for schedule(dynamic, NODES_A_TURN) num_threads(backend->host_threads)
+    for (tg_row i = 0; i < indexed; i++) tg_history_extend(&a->history, gained->rows[i], before[i]);
+    return patch_copy(a, gained, before, backend, comm);
+}
+
+tg_status tg_adjacency_trim(tg_adjacency *a, const tg_degrees *lost, tg_backend *backend, const tg_comm *comm)
+{
+#pragma omp parallel for schedule(dynamic, NODES_A_TURN) num_threads(backend->host_threads)
+    for (tg_row i = 0; i < lost->count; i++) {
+        const tg_row row = lost->rows[i];
+        if (a->indexed) tg_history_trim(&a->history, row, lost->of[row]);
+        tg_graph_trim(&a->host, row, lost->of[row]);
+    }
+    return patch_copy(a, lost, NULL, backend, comm);
+}

@@ -1,0 +1,30 @@
+/* A rank's graph with what follows it as it changes: the device's copy, and the index of its history. */
+#pragma once
+
+#include "graph/history.h"
+#include "nn/backend.h"
+
+typedef struct {
+    tg_graph_view view; /* the device's */
+    tg_graph host;      /* empty where the device has a copy, unless it is indexed or grows */
+    tg_history history; /* if it is indexed */
+    bool indexed;
+    tg_arena index, copy; /* its owner sets the allocator of the second */
+
+    tg_mirror patches, places; /* on their way to the copy */
+    tg_workspace staging;
+} tg_adjacency;
+
+/* Makes the view, the copy and the index anew from the host's graph. */
+tg_status tg_adjacency_publish(tg_adjacency *adjacency, tg_backend *backend, const tg_comm *comm);
+
+/* Brings them up to date after some nodes have gained entries within the same pool. `before` has the span
+ * that each had. */
+tg_status tg_adjacency_extend(tg_adjacency *adjacency, const tg_degrees *gained, const tg_span *before,
+                              tg_backend *backend, const tg_comm *comm);
+
+/* Takes their oldest entries from some nodes, in all three. */
+tg_status tg_adjacency_trim(tg_adjacency *adjacency, const tg_degrees *lost, tg_backend *backend,
+                            const tg_comm *comm);
+
+void tg_adjacency_destroy(tg_adjacency *adjacency);

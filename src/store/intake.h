@@ -1,0 +1,30 @@
+/* Takes a range of a data set's events to the ranks that own them, for store/shard.h. One pass counts and
+ * another fills, so that room is made once. All collective, with an agreed status. */
+#pragma once
+
+#include "store/shard.h"
+
+typedef struct {
+    tg_shard *shard;
+    tg_dataset *dataset;
+    tg_backend *backend;
+    const tg_comm *comm;
+    tg_event first, end;
+
+    int64_t sourced;                 /* once counted: the events whose source this rank owns */
+    int64_t placed;                  /* of those, in the pass in hand */
+    tg_node *sources, *destinations; /* of a slice */
+    tg_time *times;
+    tg_arena arena;
+} tg_intake;
+
+/* The caller has set the fields up to `end`. Adds the events to the shard's tally, which was clear. End the
+ * intake whatever the status. */
+tg_status tg_intake_count(tg_intake *intake);
+
+/* Append the events to the host's graph, and their features to the ring. Both have the room. */
+tg_status tg_intake_list(tg_intake *intake);
+tg_status tg_intake_features(tg_intake *intake);
+
+/* Not collective. Clears the tally. */
+void tg_intake_end(tg_intake *intake);
