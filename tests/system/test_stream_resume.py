@@ -1,0 +1,94 @@
+"""`tgpipe stream --resume`: after a stop, and after more events have come."""
+
+import signal
+
+import numpy as np
+import pytest
+from resuming import AT_ONCE, STOPPED
+from streaming import STREAM, beginning, stream, stream_words
+
+from harness import TIMEOUT, refusal, started, tgpipe
+from runs import ROUNDING, SGD, assert_same, summary_of, train, train_words
+from streams import altered, noise, write
+
+# Ten nodes first come in the last two increments.
+GROWING = STREAM | {
+    "events/src": STREAM["events/src"] % 20 + (np.arange(340) >= 240) * 10,
+    "events/dst": STREAM["events/dst"] % 20 + (np.arange(340) >= 290) * 5,
+    "events/negative": None,
+}
+FLAGS = {"replay": 1, "retain": 200, "pair_history": True, "resume": True}
+
+
+def assert_unbroken(run, unbroken):
+    assert_same(run.outcome(), unbroken.outcome())
+    assert run.figures() == unbroken.figures()
+    for key in ("state", "test", "steps", "data"):
+        assert run.summary[key] == unbroken.summary[key]
+
+
+def test_a_data_set_that_grows_gives_the_bits_of_a_whole_one(tmp_path):
+    for events in (140, 240, 290, 340):
+        run = stream(tmp_path, beginning(GROWING, events), tmp_path / "run", **FLAGS)
+        assert run.summary["data"]["events"] == events
+    assert_unbroken(run, stream(tmp_path, beginning(GROWING, 340), **FLAGS))
+    assert run.summary["data"]["nodes"] > beginning(GROWING, 240)["num_nodes"]
+    before = (tmp_path / "run" / "last.h5").stat().st_mtime_ns
+    assert "nothing to do" in stream(tmp_path, beginning(GROWING, 340), tmp_path / "run", **FLAGS).stderr
+    assert (tmp_path / "run" / "last.h5").stat().st_mtime_ns == before
+
+
+def test_other_ranks_go_on(tmp_path):
+    stream(tmp_path, beginning(GROWING, 240), tmp_path / "run", **SGD | FLAGS)
+    run = stream(tmp_path, GROWING, tmp_path / "run", ranks=2, **SGD | FLAGS)
+    assert_same(run.outcome(), stream(tmp_path, GROWING, **SGD | FLAGS).outcome(), ROUNDING)
+
+
+def test_each_short_job_takes_the_run_further(tmp_path):
+    data, folder = write(tmp_path / "a.h5", STREAM), tmp_path / "run"
+    taken = []
+    while not taken or taken[-1] < 3:
+        tgpipe(*stream_words(data, folder, time_limit=AT_ONCE, **FLAGS), status=STOPPED)
+        if (folder / "summary.json").exists():
+            assert summary_of(folder)["state"] == "stopped"
+            taken.append(len(summary_of(folder)["increments"]))
+    assert taken == [0, 1, 2, 3]
+    assert_unbroken(stream(tmp_path, data, folder, time_limit=AT_ONCE, **FLAGS), stream(tmp_path, data, **FLAGS))
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
+def test_a_signal_stops_it_at_the_next_increment(tmp_path, number):
+    data = write(tmp_path / "a.h5", noise(30000) | {"train_end": 100, "val_end": 100})
+    with started(*stream_words(data, tmp_path / "run", increment=5, save_scores=None)) as process:
+        while not (line := process.stdout.readline()).startswith("increment"):
+            assert line
+        process.send_signal(number)
+        _, stderr = process.communicate(timeout=TIMEOUT)
+    summary = summary_of(tmp_path / "run")
+    assert (process.returncode, summary["state"]) == (STOPPED, "stopped")
+    assert f"stopped on {number.name}" in stderr
+    last = summary["increments"][-1]
+    assert last["first_event"] + last["events"] == summary["data"]["events"] < 30000
+
+
+def test_another_run_or_data_set_is_refused(tmp_path):
+    data = write(tmp_path / "a.h5", STREAM)
+    stream(tmp_path, beginning(STREAM, 240), tmp_path / "run")
+    assert "is not empty" in refusal(*stream_words(data, tmp_path / "run"))
+    assert "--dim 8, and this command has --dim 6" in refusal(*stream_words(data, tmp_path / "run", resume=True, dim=6))
+    changed = write(tmp_path / "b.h5", altered(STREAM, "events/features", 239, 9.0))
+    assert "the edge features of its first 240 events have changed" in refusal(
+        *stream_words(changed, tmp_path / "run", resume=True)
+    )
+    flags = {"resume": True, "batch_size": 20}
+    assert "one of `tgpipe stream`" in refusal(*train_words(data, tmp_path / "run", **flags))
+    trained = train(tmp_path, data, batch_size=20).folder
+    assert "one of `tgpipe train`" in refusal(*stream_words(data, trained, **flags))
+
+
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path):
+    data, folder = write(tmp_path / "a.h5", STREAM), tmp_path / "run"
+    stream(tmp_path, beginning(STREAM, 190), folder, **FLAGS)
+    stream(tmp_path, data, folder, status=STOPPED, time_limit=AT_ONCE, **FLAGS)
+    (folder / "last.h5").write_bytes((folder / "last.h5").read_bytes()[:5000])
+    assert_unbroken(stream(tmp_path, data, folder, **FLAGS), stream(tmp_path, data, **FLAGS))
