@@ -23,6 +23,7 @@ add_subdirectory(src)
 add_subdirectory(io)
 add_subdirectory(partition)
 add_subdirectory(cuda)
+add_subdirectory(bench)
 include(cmake/Install.cmake)
 
 if(TGPIPE_FUZZ)

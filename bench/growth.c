@@ -34,7 +34,8 @@ typedef struct {
 static double fill(bench *b, tg_shard *shard, filling how)
 {
     const tg_event events = b->shape.events, retained = how.retains ? events / RETAINED_SHARE : events;
-    tg_shard_settings settings = {{.nodes = b->shape.nodes, .parts = 1}, .placement = TG_PLACE_AUTO, .history = how.history};
+    tg_shard_settings settings = {
+        {.nodes = b->shape.nodes, .parts = 1}, .placement = TG_PLACE_AUTO, .history = how.history};
     if (how.appends) settings.growth.most = tg_min(events, retained + tg_ceil_div(events, how.appends));
     const double began = tg_seconds();
     must(b, tg_shard_load(shard, b->dataset, &settings, b->backend, &b->comm));
@@ -73,7 +74,8 @@ static void draw_queries(bench *b)
         const uint64_t subject = tg_mix((uint64_t)i);
         const tg_event event = (tg_event)(subject % (uint64_t)b->shape.events);
         queries[i].subject = subject;
-        must(b, tg_dataset_read_nodes(b->dataset, i % 2 ? TG_SOURCES : TG_DESTINATIONS, event, 1, &queries[i].row));
+        must(b, tg_dataset_read_nodes(b->dataset, i % 2 ? TG_SOURCES : TG_DESTINATIONS, event, 1,
+                                      &queries[i].row));
         must(b, tg_dataset_read_times(b->dataset, event, 1, &queries[i].time));
     }
     tg_mirror_upload(b->backend, TG_QUEUE_PLAN, b->queries, 0, QUERIES * sizeof *queries);
@@ -82,7 +84,7 @@ static void draw_queries(bench *b)
 static double sample(bench *b, const tg_shard *shard, tg_sampling sampling)
 {
     const tg_sample_job job = {shard->all.view, b->shape.clock, b->queries.device, b->neighbours.device,
-                               QUERIES, FANOUT, sampling, .window = INFINITY};
+                               QUERIES,         FANOUT,         sampling,          .window = INFINITY};
     const double began = tg_seconds();
     b->backend->sample(b->backend, &job);
     tg_backend_drain(b->backend, &b->comm);

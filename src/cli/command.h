@@ -16,8 +16,8 @@ typedef struct tg_command {
 } tg_command;
 
 extern const tg_command tg_import_command, tg_append_command, tg_generate_command, tg_inspect_command,
-    tg_partition_command, tg_train_command, tg_stream_command, tg_eval_command, tg_predict_command, tg_embed_command,
-    tg_describe_command, tg_selftest_command;
+    tg_partition_command, tg_train_command, tg_stream_command, tg_eval_command, tg_predict_command,
+    tg_embed_command, tg_describe_command, tg_selftest_command;
 
 /* A command's settings, and the storage that their text points into. */
 typedef struct {

@@ -12,9 +12,9 @@
 #include "io/library.h"
 
 static const tg_command *const commands[] = {
-    &tg_import_command,    &tg_append_command,   &tg_generate_command, &tg_inspect_command,
-    &tg_partition_command, &tg_train_command, &tg_stream_command,    &tg_eval_command,     &tg_predict_command,
-    &tg_embed_command,     &tg_describe_command, &tg_selftest_command};
+    &tg_import_command,    &tg_append_command, &tg_generate_command, &tg_inspect_command,
+    &tg_partition_command, &tg_train_command,  &tg_stream_command,   &tg_eval_command,
+    &tg_predict_command,   &tg_embed_command,  &tg_describe_command, &tg_selftest_command};
 
 static void print_overview(FILE *out)
 {

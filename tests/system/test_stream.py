@@ -29,7 +29,8 @@ def test_the_memory_takes_each_event_once_whatever_the_passes(tmp_path):
 
 
 def test_so_does_a_mailbox(tmp_path):
-    busy, idle = (stream(tmp_path, STREAM, model="apan", tune_lr=0, **f) for f in (BUSY, {"tune_epochs": 0}))
+    flags = {"model": "apan", "dropout": 0, "tune_lr": 0}
+    busy, idle = (stream(tmp_path, STREAM, **flags | passes) for passes in (BUSY, {"tune_epochs": 0}))
     assert_same(busy.outcome(), idle.outcome(), ROUNDING)
     assert "loss" not in idle.increments[0]
 

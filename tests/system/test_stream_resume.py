@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from resuming import AT_ONCE, STOPPED
 from streaming import STREAM, beginning, stream, stream_words
+from using import lines, pair_scores
 
 from harness import TIMEOUT, refusal, started, tgpipe
 from runs import ROUNDING, SGD, assert_same, summary_of, train, train_words
@@ -36,6 +37,29 @@ def test_a_data_set_that_grows_gives_the_bits_of_a_whole_one(tmp_path):
     before = (tmp_path / "run" / "last.h5").stat().st_mtime_ns
     assert "nothing to do" in stream(tmp_path, beginning(GROWING, 340), tmp_path / "run", **FLAGS).stderr
     assert (tmp_path / "run" / "last.h5").stat().st_mtime_ns == before
+
+
+def test_three_nights_of_append_stream_and_predict(tmp_path):
+    """What `predict` says of a day's events in the evening is what the night's increment then scores."""
+    ends = zip(GROWING["events/src"], GROWING["events/dst"], GROWING["events/time"], strict=True)
+    rows = [(f"n{source}", f"n{destination}", time) for source, destination, time in ends]
+    data, day, folder = tmp_path / "a.h5", tmp_path / "day.csv", tmp_path / "run"
+    flags = {"first": 1, "increment": 999, "replay": 1, "pair_history": True, "resume": True}
+    day.write_text("src,dst,time\n" + lines(rows[:190]))
+    tgpipe("import", day, "-o", data)
+    run = stream(tmp_path, data, folder, **flags)
+    for night, first in enumerate((190, 240, 290)):
+        today, yesterday = rows[first : first + 50], run
+        day.write_text("src,dst,time\n" + lines(today))
+        tgpipe("append", data, day)
+        foreseen = pair_scores(run, today)
+        run = stream(tmp_path, data, folder, **flags)
+        assert run.ranges()[night:] == [(first, first + 50)]
+        assert run.increments[:night] == yesterday.increments
+        np.testing.assert_allclose(foreseen, run.scores[night]["positive"], rtol=0, atol=ROUNDING)
+        assert not np.array_equal(*(r.weights["predictor.out.weight"] for r in (run, yesterday)))
+        assert np.isfinite(pair_scores(run, [row[:2] for row in today])).all()
+    assert len(run.memory["state"]) == len({name for row in rows for name in row[:2]}) > 20
 
 
 def test_other_ranks_go_on(tmp_path):

@@ -1,5 +1,5 @@
-/* A file loaded across the ranks, whole or piece by piece, sampled and fetched from, against a scan of it. An event's features are its
- * number, so a row that belongs to another event shows. */
+/* A file loaded across the ranks, whole or piece by piece, sampled and fetched from, against a scan of it. An
+ * event's features are its number, so a row that belongs to another event shows. */
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -91,7 +91,8 @@ static void load(fixture *f, const unit_job *job, tg_event events, bool directed
     const tg_comm *comm = &job->comm;
     *f = (fixture){comm,
                    job->backend,
-growth.first, growth.most ? growth.end : events,
+                   growth.first,
+                   growth.most ? growth.end : events,
                    directed,
                    .workspace = tg_workspace_for(job->backend),
                    .lane.backend = job->backend};
@@ -100,8 +101,12 @@ growth.first, growth.most ? growth.end : events,
     tg_comm_broadcast(comm, &path, sizeof path, 0);
     assert_ok(tg_comm_agree(comm, comm->rank ? TG_OK : write_file(path.text, events)));
     assert_ok(tg_dataset_open(&f->dataset, path.text, comm));
-    const tg_shard_settings settings = {
-        {.nodes = NODES, .parts = comm->size}, WIDTH, .placement = TG_PLACE_AUTO, .directed = directed, .history = growth.most > 0, .growth = growth};
+    const tg_shard_settings settings = {{.nodes = NODES, .parts = comm->size},
+                                        WIDTH,
+                                        .placement = TG_PLACE_AUTO,
+                                        .directed = directed,
+                                        .history = growth.most > 0,
+                                        .growth = growth};
     assert_ok(tg_shard_load(&f->shard, f->dataset, &settings, f->backend, comm));
     if (!comm->rank) unlink(path.text);
 
@@ -336,7 +341,8 @@ static void sampling_after_100_appends_equals_that_after_one_load(void **state)
         check_sampling(&grown, *how, ROOTS);
         check_sampling(&whole, *how, ROOTS);
         for (tg_row i = 0; i < ROOTS; i++)
-            assert_memory_equal(tg_survey_neighbours(&grown.survey, i), tg_survey_neighbours(&whole.survey, i),
+            assert_memory_equal(tg_survey_neighbours(&grown.survey, i),
+                                tg_survey_neighbours(&whole.survey, i),
                                 (size_t)how->fanout * sizeof(tg_entry));
     }
     unload(&grown);
@@ -349,7 +355,8 @@ static void the_room_of_released_events_is_used_again(void **state)
     fixture f;
     load(&f, *state, MOST_EVENTS, false, (tg_growth){0, 1, 1});
     grow(&f, RETAINED);
-    assert_in_range(tg_comm_sum(f.comm, (uint64_t)f.shard.features[TG_EDGE_FEATURES].count), RETAINED, 2 * held);
+    assert_in_range(tg_comm_sum(f.comm, (uint64_t)f.shard.features[TG_EDGE_FEATURES].count), RETAINED,
+                    2 * held);
     assert_in_range(tg_comm_sum(f.comm, (uint64_t)f.shard.all.host.capacity), RETAINED, 5 * held);
     unload(&f);
 }
