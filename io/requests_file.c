@@ -8,7 +8,7 @@
 
 #include "io/csv.h"
 
-enum { TRIAL_ROWS = 100, HEADER_MERIT = 4, KNOWN_MERIT = 2, LONGEST_TIME = 128 };
+enum { TRIAL_ROWS = 100, HEADER_MERIT = 4, KNOWN_MERIT = 4, LONGEST_TIME = 128 };
 
 typedef struct {
     tg_delimiter delimiter;
@@ -37,12 +37,19 @@ static const char *cell_of(const reader *r, const layout *l, int column)
     return l->columns[column] >= 0 && l->columns[column] < row->count ? row->cells[l->columns[column]] : "";
 }
 
-/* tgpipe's own CSV puts an apostrophe before an id that looks like a formula. */
+/* An id as it is; or else as tgpipe's CSV guards it, or as pandas may write a whole number. */
 static tg_node find(const reader *r, tg_side side, const char *id)
 {
-    const tg_node node = tg_ids_find(r->requests->ids, side, id);
-    if (node != TG_NO_NODE || id[0] != '\'' || !tg_csv_needs_guard(id + 1)) return node;
-    return tg_ids_find(r->requests->ids, side, id + 1);
+    const tg_ids *ids = r->requests->ids;
+    const tg_node node = tg_ids_find(ids, side, id);
+    if (node != TG_NO_NODE) return node;
+    if (id[0] == '\'' && tg_csv_needs_guard(id + 1)) return tg_ids_find(ids, side, id + 1);
+    const char *point = strchr(id, '.');
+    int64_t number = 0;
+    if (!point || strcmp(point, ".0") != 0 || !tg_parse_index(id, &number)) return TG_NO_NODE;
+    tg_short_text whole;
+    snprintf(whole.text, sizeof whole.text, "%.*s", (int)(point - id), id);
+    return tg_ids_find(ids, side, whole.text);
 }
 
 static tg_node node_of(const reader *r, const layout *l, int end)
@@ -165,13 +172,14 @@ static layout try_delimiter(reader *r, tg_delimiter delimiter)
     tg_rows_restart(&r->rows, delimiter);
     for (int seen = 0, below = 0; seen < TRIAL_ROWS && tg_rows_can_look_ahead(&r->rows);) {
         if (tg_rows_next(&r->rows) || !r->rows.row.count) break;
-        if (r->rows.row.filled && !named && !began && take_header(r, !seen, &l)) {
+        const bool fits = r->rows.row.count == l.header_width;
+        if (r->rows.row.filled && !(named && fits) && !began && take_header(r, !seen, &l)) {
             named = l.merit > 0;
             seen++, below = 0;
         } else if (!is_blank_or_comment(r)) {
             if (l.header_line && !below++) allow_for_row_names(r, &l);
             began |= count_known(r, &l) > 0;
-            l.merit += merit_of_row(r, &l);
+            l.merit += merit_of_row(r, &l) + (named && fits);
             seen++;
         }
     }
@@ -226,6 +234,14 @@ static tg_status add_candidate(reader *r, const layout *l, tg_request request)
     return status ? status : keep_text(r, 0, name);
 }
 
+/* Whether the row is a header of pairs that lacks one of the ends. */
+static bool is_half_header(const reader *r, const layout *l)
+{
+    return r->ends == 2 && !r->requests->count && !count_known(r, l) &&
+           column_named(r, TG_COLUMN_TIME) >= 0 &&
+           (column_named(r, TG_COLUMN_SOURCE) >= 0) != (column_named(r, TG_COLUMN_DESTINATION) >= 0);
+}
+
 static tg_status take_row(reader *r, const layout *l)
 {
     tg_requests *requests = r->requests;
@@ -237,6 +253,8 @@ static tg_status take_row(reader *r, const layout *l)
                            r->ends == 2 ? "source,destination" : "id");
         request.ends[end] = node_of(r, l, end);
     }
+    if (is_half_header(r, l))
+        return tg_fail(TG_BAD_INPUT, "the header needs both a source and a destination");
     if (r->kind == TG_READ_CANDIDATES) return add_candidate(r, l, request);
 
     char joined[LONGEST_TIME];
@@ -279,6 +297,7 @@ static tg_status take_rows(reader *r, const layout *l)
 static void warn(const reader *r)
 {
     const char *name = tg_input_name(r->rows.input);
+    if (!r->requests->count && r->kind != TG_READ_CANDIDATES) tg_note("warning: %s has no rows", name);
     if (r->unknown) {
         tg_message_set("'%.60s'", tg_dictionary_text(&r->requests->texts, r->first_unknown));
         tg_note(

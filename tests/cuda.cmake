@@ -42,6 +42,10 @@ if(TARGET tgpipe_emulator)
     tgpipe_cuda_test(emulated.system.${name} cuda-emulated ENV ${emulated}
       COMMAND ${pytest} "${system}/test_${name}.py")
   endforeach()
+  tgpipe_cuda_test(emulated.system.cuda_using cuda-emulated ENV ${emulated}
+    COMMAND ${pytest} "${system}/test_cuda_using.py")
+  tgpipe_cuda_test(emulated.system.using long ENV ${emulated}
+    COMMAND ${pytest} "${system}/test_eval.py" "${system}/test_predict.py")
   tgpipe_cuda_test(emulated.system.conformance long ENV ${emulated}
     COMMAND ${pytest} "${system}/test_conformance.py")
 endif()

@@ -1,19 +1,15 @@
 """What an event is scored against, the figures that come of it, and held-out nodes."""
 
-import json
-import os
 import shutil
-import subprocess
-import sys
 
 import h5py
 import numpy as np
 import pytest
-from using import Verdict, ranks_of, with_lists
 
 from harness import refusal
 from runs import ROUNDING, SGD, assert_same, train, train_words
 from streams import altered, noise, write
+from using import Verdict, ranks_of, with_lists
 
 STREAM = noise(400, 30)
 EDGEBANK = {"model": "edgebank", "dim": None, "lr": None, "epochs": None, "batch_size": 20}
@@ -141,38 +137,3 @@ def test_held_out_nodes_never_reach_training(tmp_path):
 def test_select_picks_the_epoch(tmp_path, figure):
     summary = train(tmp_path, STREAM, select=figure, epochs=5, patience=0).summary
     assert summary["best_epoch"] == 1 + np.argmax([epoch["val"][figure] for epoch in summary["epochs"]])
-
-
-JUDGE = """
-import json, sys, h5py, numpy
-from sklearn.metrics import average_precision_score, roc_auc_score
-positive, negative = (h5py.File(sys.argv[1])["test"][name][:] for name in ("positive", "negative"))
-if negative.shape[1] == 1:
-    both = numpy.repeat([1, 0], len(positive)), numpy.r_[positive, negative[:, 0]]
-    print(json.dumps({"ap": average_precision_score(*both), "auc": roc_auc_score(*both)}))
-else:
-    from tgb.linkproppred.evaluate import Evaluator
-    rows = [{"y_pred_pos": p[None], "y_pred_neg": n[~numpy.isnan(n)], "eval_metric": ["mrr"]}
-            for p, n in zip(positive, negative)]
-    results = [Evaluator("tgbl-wiki").eval(row) for row in rows]
-    print(json.dumps({ours: float(numpy.mean([float(r[theirs]) for r in results]))
-                      for ours, theirs in (("mrr", "mrr"), ("hits_at_10", "hits@10"))}))
-"""
-
-
-@pytest.mark.parametrize(("negatives", "tolerance"), [("random", 1e-12), ("all", 1e-7)])
-def test_figures_equal_those_of_scikit_learn_and_tgb(tmp_path, negatives, tolerance):
-    """Nodes without features or events tie. TGB's reciprocals are float32."""
-    stream = noise(400, 300, node_dim=0)
-    run = train(tmp_path, stream, model="tgat", fanout=2, epochs=1, negatives=negatives)
-    assert (
-        len(set(run.scores["positive"])) > 10
-        and np.isin(run.scores["positive"], run.scores["negative"]).any()
-    )
-    python = os.environ.get("TGPIPE_REFERENCE_PYTHON", sys.executable)
-    judged = subprocess.run([python, "-c", JUDGE, run.folder / "scores.h5"], capture_output=True, text=True)
-    if "ModuleNotFoundError" in judged.stderr:
-        pytest.skip("TGPIPE_REFERENCE_PYTHON names no Python with scikit-learn and py-tgb")
-    assert judged.returncode == 0, judged.stderr
-    for name, value in json.loads(judged.stdout.splitlines()[-1]).items():
-        assert run.summary["test"][name] == pytest.approx(value, abs=tolerance)

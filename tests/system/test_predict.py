@@ -5,11 +5,11 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from using import Verdict, column, lines, pair_scores, table, use
 
 from harness import refusal
 from runs import ROUNDING, SGD, arrays, stored_partition, train
 from streams import altered, noise, write
+from using import Verdict, column, lines, pair_scores, table, use
 
 EVENTS, NODES = 300, 100
 STREAM = noise(EVENTS, NODES) | {

@@ -6,12 +6,12 @@ import io
 
 import numpy as np
 import pytest
-from using import RUNNING, column, table, use
 
 from harness import refusal, tgpipe
 from runs import arrays, train
+from using import RUNNING, column, table, use
 
-BUYERS = ["5", "Ann Lee", "=1+1", 'say "a,b"', "Zoë", "Route 66"]
+BUYERS = ["5", "Ann Lee", "=1+1", 'say "a,b"', "Zoë", "Route 66", "Product Red"]
 GOODS = ["5", "#tag", "@home", "-7", "-x", "a;b"]
 
 
@@ -96,7 +96,8 @@ def test_forms_of_ids(run, tmp_path):
         ("Route 66\n", ["Route 66"]),
         ("buyer\nAnn Lee\n5\n", ["Ann Lee", "5"]),
         ("Ann Lee,2024-03-20\n", ["Ann Lee"]),
-        ("id\n", []),
+        ("source,the shop\n\nsource\n5.0\n", ["5"]),
+        ("Product Red\n", ["Product Red"]),
     ):
         assert [row["source"] for row in answers(run, text, "--top", 1, "--sources")] == ids
     (tmp_path / "tags.gz").write_bytes(gzip.compress("#tag\na;b\n".encode("utf-16")))
@@ -110,6 +111,8 @@ def test_forms_of_ids(run, tmp_path):
         ("5,5\n5\n", "line 2: '5' has no id in column 2"),
         ("5,5,2024-03-20\n5,5,later\n", "line 2: 'later' is not a date"),
         ("5,5,03/04/2024\n", "may have the day or the month first"),
+        ("destination,time\n5,2024-03-20\n", "line 1: the header needs both"),
+        ("src,dst,time\n" + "5,,2024-03-20 01:30\n" * 9, "line 2: '5,,2024-03-20 01:30' has no id"),
         ("5,5,1e30\n", "too large"),
     ],
 )
@@ -118,3 +121,9 @@ def test_bad_rows_are_named(run, tmp_path, text, cause):
         "predict", run.folder, *RUNNING, "--pairs", "-", "-o", tmp_path / "a.csv", input=text
     )
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_without_rows(run):
+    process = use("predict", run, "--pairs", "-", input="src,dst\n")
+    assert process.stdout == "source,destination,time,score\n"
+    assert "has no rows" in process.stderr
