@@ -1,8 +1,8 @@
 /* A shard that takes new events and lets old ones go. */
-#include "store/intake.h"
+#include "store/loader.h"
 
 /* By half at least, so that moving the rows costs a constant for each. */
-static tg_status widen_ring(const tg_intake *in)
+static tg_status widen_ring(const tg_loader *in)
 {
     tg_shard *shard = in->shard;
     tg_ring *ring = &shard->ring;
@@ -14,7 +14,7 @@ static tg_status widen_ring(const tg_intake *in)
                           in->comm->size > 1, in->backend, in->comm);
 }
 
-static tg_status take_in(tg_intake *in)
+static tg_status take_in(tg_loader *in)
 {
     tg_shard *shard = in->shard;
     const tg_degrees *tally = &shard->tally;
@@ -25,22 +25,22 @@ static tg_status take_in(tg_intake *in)
     for (tg_row i = 0; !status && i < tally->count; i++) before[i] = graph->spans[tally->rows[i]];
     if (!status) status = tg_graph_widen(graph, tally, &repacked);
     status = tg_comm_agree(in->comm, status ? status : widen_ring(in));
-    if (!status) status = tg_intake_list(in);
+    if (!status) status = tg_loader_list(in);
     if (status) return status;
     status = repacked ? tg_adjacency_publish(&shard->all, in->backend, in->comm)
                       : tg_adjacency_extend(&shard->all, tally, before, in->backend, in->comm);
     status = tg_comm_agree(in->comm, status);
-    return status ? status : tg_intake_features(in);
+    return status ? status : tg_loader_features(in);
 }
 
 tg_status tg_shard_append(tg_shard *shard, tg_dataset *dataset, tg_event end, tg_backend *backend,
                           const tg_comm *comm)
 {
     if (end <= shard->end) return TG_OK;
-    tg_intake in = {shard, dataset, backend, comm, .first = shard->end, .end = end};
-    tg_status status = tg_intake_count(&in);
+    tg_loader in = {shard, dataset, backend, comm, .first = shard->end, .end = end};
+    tg_status status = tg_loader_count(&in);
     if (!status) status = take_in(&in);
-    tg_intake_end(&in);
+    tg_loader_end(&in);
     shard->end = end;
     shard->placement.bytes[TG_HOLD_GRAPH] = tg_graph_bytes(&shard->all.host);
     shard->placement.bytes[TG_HOLD_EDGE_FEATURES] = tg_table_bytes(&shard->features[TG_EDGE_FEATURES]);
@@ -52,11 +52,11 @@ tg_status tg_shard_release(tg_shard *shard, tg_dataset *dataset, tg_event first,
                            const tg_comm *comm)
 {
     if (first <= shard->first) return TG_OK;
-    tg_intake in = {shard, dataset, backend, comm, .first = shard->first, .end = first};
-    tg_status status = tg_intake_count(&in);
+    tg_loader in = {shard, dataset, backend, comm, .first = shard->first, .end = first};
+    tg_status status = tg_loader_count(&in);
     if (!status) status = tg_comm_agree(comm, tg_adjacency_trim(&shard->all, &shard->tally, backend, comm));
     if (!status && shard->ring.count) tg_ring_pop(&shard->ring, (tg_row)in.sourced);
-    tg_intake_end(&in);
+    tg_loader_end(&in);
     shard->first = first;
     return status;
 }

@@ -1,10 +1,10 @@
 #include "store/shard.h"
 
-#include "store/intake.h"
+#include "store/loader.h"
 
 static tg_status read_node_features(void *context, tg_slice *slice)
 {
-    const tg_intake *in = context;
+    const tg_loader *in = context;
     if (!in->shard->features_on_disk) tg_slice_to_owners(slice, &in->shard->partition);
     return tg_dataset_read_packed(in->dataset, TG_NODE_FEATURES, slice->first, slice->rows, slice->records);
 }
@@ -29,7 +29,7 @@ static tg_status room_status(const tg_shard *shard)
 }
 
 /* A rank expects an equal share of the events that are to come. Returns the rows of edge features. */
-static int64_t estimate(const tg_intake *in, const tg_shard_settings *s)
+static int64_t estimate(const tg_loader *in, const tg_shard_settings *s)
 {
     tg_shard *shard = in->shard;
     size_t *bytes = shard->placement.bytes;
@@ -45,7 +45,7 @@ static int64_t estimate(const tg_intake *in, const tg_shard_settings *s)
 }
 
 /* Takes the memory of the graph on the host, and of each table in its place. */
-static tg_status make_room(const tg_intake *in, const tg_shard_settings *s)
+static tg_status make_room(const tg_loader *in, const tg_shard_settings *s)
 {
     tg_shard *shard = in->shard;
     tg_table *edges = &shard->features[TG_EDGE_FEATURES], *nodes = &shard->features[TG_NODE_FEATURES];
@@ -102,7 +102,7 @@ static tg_status find_kept(tg_shard *shard, const tg_shard_settings *s, int rank
     return status ? status : visit_kept(shard, s, rank, NULL);
 }
 
-static tg_status publish(const tg_intake *in, const tg_shard_settings *s, tg_adjacency *adjacency)
+static tg_status publish(const tg_loader *in, const tg_shard_settings *s, tg_adjacency *adjacency)
 {
     adjacency->indexed = s->history;
     const tg_status status = tg_adjacency_publish(adjacency, in->backend, in->comm);
@@ -110,7 +110,7 @@ static tg_status publish(const tg_intake *in, const tg_shard_settings *s, tg_adj
     return status;
 }
 
-static tg_status complete_graphs(const tg_intake *in, const tg_shard_settings *s)
+static tg_status complete_graphs(const tg_loader *in, const tg_shard_settings *s)
 {
     tg_shard *shard = in->shard;
     const tg_comm *comm = in->comm;
@@ -127,14 +127,14 @@ static tg_status complete_graphs(const tg_intake *in, const tg_shard_settings *s
 
 /* ---- The whole ---- */
 
-static tg_status load(tg_intake *in, const tg_shard_settings *s)
+static tg_status load(tg_loader *in, const tg_shard_settings *s)
 {
     tg_shard *shard = in->shard;
-    tg_status status = tg_intake_count(in);
+    tg_status status = tg_loader_count(in);
     if (!status) status = tg_comm_agree(in->comm, make_room(in, s));
-    if (!status) status = tg_intake_list(in);
+    if (!status) status = tg_loader_list(in);
     if (!status) status = complete_graphs(in, s);
-    if (!status) status = tg_intake_features(in);
+    if (!status) status = tg_loader_features(in);
     if (!status)
         status = tg_table_fill(&shard->features[TG_NODE_FEATURES], in->backend, in->comm,
                                tg_dataset_shape_of(in->dataset)->nodes, read_node_features, in);
@@ -174,9 +174,9 @@ tg_status tg_shard_load(tg_shard *shard, tg_dataset *dataset, const tg_shard_set
         tg_comm_agree(comm, outline(shard, tg_dataset_shape_of(dataset), settings, comm->rank));
     if (status) return status;
     for (int place = 0; place < TG_PLACES; place++) shard->places[place].allocator = &backend->memory[place];
-    tg_intake in = {shard, dataset, backend, comm, .first = shard->first, .end = shard->end};
+    tg_loader in = {shard, dataset, backend, comm, .first = shard->first, .end = shard->end};
     status = load(&in, settings);
-    tg_intake_end(&in);
+    tg_loader_end(&in);
     if (!settings->growth.most) tg_arena_release(&shard->counters);
     return status;
 }

@@ -8,8 +8,10 @@
 #include "base/system.h"
 #include "base/watchdog.h"
 #include "io/identity.h"
+#include "io/import/import.h"
 #include "io/json.h"
 #include "io/record.h"
+#include "train/intake.h"
 #include "train/recipe.h"
 #include "train/resume.h"
 #include "train/state.h"
@@ -25,6 +27,7 @@ typedef struct {
     tg_train_settings train;
     const tg_increment_settings *settings;
     tg_short_text staleness;
+    tg_intake intake;
     tg_dataset *dataset;
     tg_recovery own, first; /* the folder's checkpoint; and the first share's best, where there is none */
     tg_path best;
@@ -82,16 +85,29 @@ static tg_status train_first_share(streaming *s)
 
 /* ---- Set-up ---- */
 
+static tg_status open_data(streaming *s)
+{
+    const char *path = s->train.data;
+    if (tg_comm_sum(s->comm, !s->comm->rank && tg_import_applies(path)))
+        return tg_fail(TG_BAD_INPUT,
+                       "%s is not a data set; a stream follows one that `tgpipe import` has made and `tgpipe "
+                       "append` adds to",
+                       path);
+    const tg_status status = tg_dataset_open(&s->dataset, path, s->comm);
+    return status ? status : tg_increments_check_data(&s->train, s->dataset, s->comm);
+}
+
 /* Finds the checkpoint to go on from, and the increments after it. */
 static tg_status prepare(streaming *s)
 {
     tg_train_settings *train = &s->train;
     tg_status status = tg_recipe_complete(train, s->comm->size, s->comm);
     if (!status) status = tg_increments_check(s->settings, train);
+    if (!status) status = tg_intake_name_folder(&s->intake, train, s->comm);
     if (!status) status = tg_run_folder_claim(&s->run.folder, train, s->comm);
     if (!status && train->restart.resume) status = tg_recovery_find(&s->own, &s->run.folder, s->comm);
     if (!status) status = refuse_other_run(s);
-    if (!status) status = tg_dataset_open(&s->dataset, train->data, s->comm);
+    if (!status) status = open_data(s);
     if (!status && !s->own.path) status = train_first_share(s);
     if (status) return status;
 
@@ -248,8 +264,9 @@ static tg_status take_all(streaming *s)
     return status;
 }
 
-static tg_status carry_out(streaming *s, double began)
+static tg_status carry_out(streaming *s)
 {
+    const double began = tg_seconds();
     tg_results *results = &s->run.results;
     tg_status status = create_job(s);
     if (!status) status = create_run(s);
@@ -278,15 +295,14 @@ static bool is_up_to_date(const streaming *s)
 
 tg_status tg_learn_continually(const tg_continual_settings *given, const tg_comm *comm)
 {
-    const double began = tg_seconds();
     streaming s = {.comm = comm, .train = given->train, .settings = &given->increments};
     tg_watchdog_set_place("set-up", 0);
-    tg_status status = tg_timer_start(&s.timer, &s.train.restart, began);
+    tg_status status = tg_timer_start(&s.timer, &s.train.restart, tg_seconds());
     if (!status) status = prepare(&s);
     if (!status && is_up_to_date(&s))
         tg_comm_note(comm, "the run in %s has seen every event: nothing to do", s.train.output);
     else if (!status)
-        status = carry_out(&s, tg_seconds());
+        status = carry_out(&s);
     tg_uptake_destroy(&s.uptake);
     tg_run_destroy(&s.run);
     tg_job_destroy(&s.job);

@@ -5,8 +5,10 @@
 #include <stdlib.h>
 
 #include "base/names.h"
+#include "io/candidates.h"
 #include "partition/method.h"
 #include "store/cache.h"
+#include "train/stream.h"
 
 enum { USUAL_STEPS = 10 };
 static const double trained_share = 0.85; /* of the first share */
@@ -62,6 +64,24 @@ tg_status tg_increments_check(const tg_increment_settings *s, const tg_train_set
     for (int i = 0; i < TG_COUNT(faults); i++)
         if (faults[i].holds) return tg_fail(TG_BAD_INPUT, "%s", faults[i].text);
     return TG_OK;
+}
+
+/* Each list is checked with its increment. This finds at once that appended events have none. */
+tg_status tg_increments_check_data(const tg_train_settings *train, tg_dataset *dataset, const tg_comm *comm)
+{
+    const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
+    tg_candidate_file *file = NULL;
+    tg_candidate_list last = {0};
+    tg_status status = TG_OK;
+    if (train->negatives == TG_NEGATIVES_STORED) status = tg_candidates_open(&file, train->data, shape);
+    if (!status && file) status = tg_candidates_find(file, shape->events - 1, &last);
+    if (!status && file && !last.count)
+        status =
+            tg_fail(TG_BAD_INPUT,
+                    "--negatives stored: a stream scores every event, and the last of %s has no candidates",
+                    train->data);
+    tg_candidates_close(file);
+    return tg_comm_agree(comm, status);
 }
 
 tg_status tg_first_share_find(tg_split *split, const tg_increment_settings *s, const tg_train_settings *train,

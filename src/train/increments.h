@@ -29,6 +29,9 @@ typedef struct {
 
 /* The rest are collective, with an agreed status. */
 
+/* Refuses a data set whose newest events can't be scored. */
+tg_status tg_increments_check_data(const tg_train_settings *train, tg_dataset *dataset, const tg_comm *comm);
+
 /* Where the first share's training and validation end. It ends with the latter. */
 tg_status tg_first_share_find(tg_split *split, const tg_increment_settings *settings,
                               const tg_train_settings *train, tg_dataset *dataset, const tg_comm *comm);

@@ -7,12 +7,14 @@ import h5py
 import numpy as np
 
 from harness import tgpipe
-from runs import LAUNCH, arrays, summary_of, train_words
+from runs import LAUNCH, SGD, arrays, summary_of, train_words
 from streams import noise, write
 
 # The first share is 140 events, of which 40 validate. An increment is two steps and a half.
 STREAM = noise(340, 30) | {"events/time": np.arange(340) * 3, "train_end": 100, "val_end": 140}
 USUAL = {"batch_size": 20, "increment": 50, "epochs": 1, "save_scores": True}
+# Attention's models blow rounding up over a stream's many steps at the usual rate.
+GENTLE = SGD | {"lr": 0.002}
 UNTIMED = {"add_seconds", "score_seconds", "tune_seconds", "held_bytes"}
 
 

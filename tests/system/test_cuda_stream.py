@@ -1,11 +1,11 @@
 """`tgpipe stream --device cuda`, through the emulator."""
 
 import pytest
-from streaming import STREAM, beginning, stream
+from streaming import GENTLE, STREAM, beginning, stream
 
-from runs import ROUNDING, SGD, assert_same
+from runs import ROUNDING, assert_same
 
-FLAGS = SGD | {"replay": 0.5, "retain": 120, "fanout": 2, "threads": None, "staleness": 1}
+FLAGS = GENTLE | {"replay": 0.5, "retain": 120, "fanout": 2, "threads": None, "staleness": 1}
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import numpy as np
 import oracle
 import pytest
 from streaming import STREAM, stream, stream_words
+from using import with_lists
 
 from harness import refusal, tgpipe
 from runs import ROUNDING, SGD, arrays, assert_same, auc, average_precision, train
@@ -95,6 +96,20 @@ def test_increments_end_with_a_timestamp_or_a_period(tmp_path):
     assert run.ranges() == [(180, 200), (200, 300), (300, 340)]
 
 
+def test_ranking_follows_the_increments(tmp_path):
+    """Among the destinations up to each one's end, or among its own events' lists."""
+    data = STREAM | {"events/dst": np.arange(340) // 12}
+    run = stream(tmp_path, data, negatives="all")
+    assert [scores["negative"].shape[1] for scores in run.scores] == [16, 20, 25, 29]
+    lists = {event: [29] * (event // 50) for event in range(100, 340)}
+    run = stream(tmp_path, with_lists(data, lists), negatives="stored")
+    assert [scores["negative"].shape[1] for scores in run.scores] == [3, 4, 5, 6]
+    del lists[339]
+    words = stream_words(write(tmp_path / "a.h5", with_lists(data, lists)), tmp_path / "run", negatives="stored")
+    assert "has no candidates" in refusal(*words)
+    assert not (tmp_path / "run").exists()
+
+
 def test_what_is_reported(tmp_path):
     run = stream(tmp_path, STREAM, increment=80)
     for item, scores in zip(run.increments, run.scores, strict=True):
@@ -130,3 +145,12 @@ def test_what_is_reported(tmp_path):
 def test_what_cannot_work_is_refused_at_the_start(tmp_path, flags, reason):
     assert reason in refusal(*stream_words(write(tmp_path / "a.h5", STREAM), tmp_path / "run", **flags))
     assert not (tmp_path / "run").exists()
+
+
+def test_it_names_a_folder_but_imports_nothing(tmp_path):
+    (tmp_path / "a.csv").write_text("src,dst,time\n1,2,3\n")
+    assert "a.csv is not a data set" in refusal("stream", "a.csv", cwd=tmp_path)
+    words = stream_words(write(tmp_path / "a.h5", STREAM), None)
+    tgpipe(*words[:2], *words[4:], cwd=tmp_path)
+    (folder,) = tmp_path.glob("runs/*")
+    assert (folder / "last.h5").exists()

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from streaming import STREAM, beginning, stream
+from streaming import GENTLE, STREAM, beginning, stream
 
-from runs import ROUNDING, SGD, assert_same
+from runs import ROUNDING, assert_same
 
 LABELLED = STREAM | {"events/label": STREAM["events/src"] % 3}
 MODELS = ["tgn", "jodie", "apan", "tgat", "dysat", "graphsage", "gat", "pair"]
@@ -20,7 +20,7 @@ CASES = [
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: "-".join(map(str, case.values())))
 def test_two_jobs_on_other_ranks_equal_one(tmp_path, case):
-    flags = SGD | {"replay": 0.7, "retain": 250, "tune_epochs": 2, "resume": True} | case
+    flags = GENTLE | {"replay": 0.7, "retain": 250, "tune_epochs": 2, "resume": True} | case
     whole = stream(tmp_path, LABELLED, **flags)
     stream(tmp_path, beginning(LABELLED, 240) | {name: STREAM[name] for name in ("num_nodes", "nodes/features")}, tmp_path / "run", ranks=3, **flags)
     run = stream(tmp_path, LABELLED, tmp_path / "run", ranks=2, **flags)

@@ -16,15 +16,15 @@ typedef struct {
     tg_node *sources, *destinations; /* of a slice */
     tg_time *times;
     tg_arena arena;
-} tg_intake;
+} tg_loader;
 
 /* The caller has set the fields up to `end`. Adds the events to the shard's tally, which was clear. End the
- * intake whatever the status. */
-tg_status tg_intake_count(tg_intake *intake);
+ * loader whatever the status. */
+tg_status tg_loader_count(tg_loader *loader);
 
 /* Append the events to the host's graph, and their features to the ring. Both have the room. */
-tg_status tg_intake_list(tg_intake *intake);
-tg_status tg_intake_features(tg_intake *intake);
+tg_status tg_loader_list(tg_loader *loader);
+tg_status tg_loader_features(tg_loader *loader);
 
 /* Not collective. Clears the tally. */
-void tg_intake_end(tg_intake *intake);
+void tg_loader_end(tg_loader *loader);

@@ -1,4 +1,4 @@
-#include "store/intake.h"
+#include "store/loader.h"
 
 typedef struct {
     tg_row row;
@@ -10,7 +10,7 @@ typedef struct {
     tg_entry entry;
 } listing;
 
-static tg_status read_ends(const tg_intake *in, const tg_slice *slice)
+static tg_status read_ends(const tg_loader *in, const tg_slice *slice)
 {
     const tg_event first = in->first + slice->first;
     const tg_status status = tg_dataset_read_nodes(in->dataset, TG_SOURCES, first, slice->rows, in->sources);
@@ -19,7 +19,7 @@ static tg_status read_ends(const tg_intake *in, const tg_slice *slice)
 }
 
 /* Sends the slice's next record to the node's owner, and returns its number. */
-static tg_row address(const tg_intake *in, tg_slice *slice, tg_node node)
+static tg_row address(const tg_loader *in, tg_slice *slice, tg_node node)
 {
     slice->ranks[slice->count] = tg_partition_owner(&in->shard->partition, node);
     return slice->count++;
@@ -34,7 +34,7 @@ static tg_status file_changed(void)
 
 static tg_status read_endpoints(void *context, tg_slice *slice)
 {
-    const tg_intake *in = context;
+    const tg_loader *in = context;
     const tg_partition *partition = &in->shard->partition;
     endpoint *records = slice->records;
     const tg_status status = read_ends(in, slice);
@@ -50,7 +50,7 @@ static tg_status read_endpoints(void *context, tg_slice *slice)
 
 static tg_status count_endpoints(void *context, const void *records, tg_row count)
 {
-    tg_intake *in = context;
+    tg_loader *in = context;
     tg_degrees *tally = &in->shard->tally;
     for (const endpoint *e = records; e < (const endpoint *)records + count; e++) {
         if (!tally->of[e->row]++) tally->rows[tally->count++] = e->row;
@@ -59,7 +59,7 @@ static tg_status count_endpoints(void *context, const void *records, tg_row coun
     return TG_OK;
 }
 
-tg_status tg_intake_count(tg_intake *in)
+tg_status tg_loader_count(tg_loader *in)
 {
     const tg_row slice =
         tg_slice_rows(in->comm, in->end - in->first, sizeof(float)); /* no record is smaller */
@@ -71,7 +71,7 @@ tg_status tg_intake_count(tg_intake *in)
     return status ? status : tg_deal(in->comm, &dealer, in);
 }
 
-void tg_intake_end(tg_intake *in)
+void tg_loader_end(tg_loader *in)
 {
     for (tg_degrees *tally = &in->shard->tally; tally->count;) tally->of[tally->rows[--tally->count]] = 0;
     tg_arena_release(&in->arena);
@@ -81,7 +81,7 @@ void tg_intake_end(tg_intake *in)
 
 static tg_status read_listings(void *context, tg_slice *slice)
 {
-    const tg_intake *in = context;
+    const tg_loader *in = context;
     const tg_partition *partition = &in->shard->partition;
     const tg_event first = in->first + slice->first;
     listing *records = slice->records;
@@ -101,7 +101,7 @@ static tg_status read_listings(void *context, tg_slice *slice)
 
 static tg_status take_listings(void *context, const void *records, tg_row count)
 {
-    tg_intake *in = context;
+    tg_loader *in = context;
     const tg_ring *ring = &in->shard->ring;
     for (const listing *r = records; r < (const listing *)records + count; r++) {
         const tg_status status = tg_graph_append(&in->shard->all.host, (tg_row)r->row, r->entry);
@@ -113,7 +113,7 @@ static tg_status take_listings(void *context, const void *records, tg_row count)
     return TG_OK;
 }
 
-tg_status tg_intake_list(tg_intake *in)
+tg_status tg_loader_list(tg_loader *in)
 {
     const tg_dealer dealer = {in->end - in->first, sizeof(listing), 2, read_listings, take_listings};
     in->placed = 0;
@@ -125,7 +125,7 @@ tg_status tg_intake_list(tg_intake *in)
 /* Those that stay on disk are read too, to be checked, but go nowhere. */
 static tg_status read_features(void *context, tg_slice *slice)
 {
-    const tg_intake *in = context;
+    const tg_loader *in = context;
     const tg_event first = in->first + slice->first;
     const tg_status status = tg_dataset_read_nodes(in->dataset, TG_SOURCES, first, slice->rows, in->sources);
     if (status) return status;
@@ -136,7 +136,7 @@ static tg_status read_features(void *context, tg_slice *slice)
 
 static tg_status take_features(void *context, const void *rows, tg_row count)
 {
-    tg_intake *in = context;
+    tg_loader *in = context;
     if (count > in->sourced - in->placed) return file_changed();
     in->placed += count;
     tg_ring_push(&in->shard->ring, &in->shard->features[TG_EDGE_FEATURES], rows, count, in->backend,
@@ -144,7 +144,7 @@ static tg_status take_features(void *context, const void *rows, tg_row count)
     return TG_OK;
 }
 
-tg_status tg_intake_features(tg_intake *in)
+tg_status tg_loader_features(tg_loader *in)
 {
     const size_t row_bytes = (size_t)in->shard->features[TG_EDGE_FEATURES].width * sizeof(float);
     const tg_dealer dealer = {in->end - in->first, row_bytes, 1, read_features, take_features};
