@@ -62,6 +62,10 @@ def class_rows(data: Path, folder: Path) -> Iterator[Sequence[object]]:
         "TGN from scratch",
         f"{common.train(data, '--task', 'node', *CLASSIFYING, *ONE_THREAD)['test']['auc']:.3f}",
     ]
+    yield [
+        "pair",
+        f"{common.train(data, '--task', 'node', '--model', 'pair', *CLASSIFYING, *ONE_THREAD)['test']['auc']:.3f}",
+    ]
     yield ["degree alone", f"{degree_auc(data, frozen['data']['train_end'], frozen['data']['val_end']):.3f}"]
 
 

@@ -12,7 +12,9 @@ enum {
     TG_PARTNERS = 32, /* a node's latest, with repeats */
     TG_RELAYS = 4,    /* a source's latest distinct partners, whose own partners are looked at too */
     TG_NODE_FEATURES_OF_HISTORY = TG_ROLES * TG_TRAIL + 2,
-    TG_PAIR_FEATURES = 2 * TG_NODE_FEATURES_OF_HISTORY + TG_ROLES * TG_TRAIL + 2 + 2 * 4 + 3 * 4 + 4
+    /* The features are the pair's own, the source's, the candidate's, and those of partners and walks. */
+    TG_FIRST_OF_SOURCE = TG_ROLES * TG_TRAIL + 2,
+    TG_PAIR_FEATURES = TG_FIRST_OF_SOURCE + 2 * TG_NODE_FEATURES_OF_HISTORY + 2 * 4 + 3 * 4 + 4
 };
 
 typedef struct {

@@ -58,21 +58,44 @@ void tg_head_link(tg_model *model, tg_tensor embeddings)
     if (net->weight_count) net->objective = (tg_objective){.logits = logits, .loss = model->settings.loss};
 }
 
-/* An event's first layer is a Linear of [z_u, z_v, e]. It has one candidate, so those rows are the events'.
- */
-static tg_tensor first_of_event(tg_model *model, tg_tensor embeddings)
+/* Lists what the classifier reads, and returns how many arrays that is. An event has one candidate, its
+ * destination, so those rows are the events'. */
+static int list_evidence(tg_model *model, tg_tensor embeddings, tg_tensor *evidence)
 {
     tg_net *net = &model->net;
-    const int dim = model->settings.dim, edge_dim = model->settings.edge_dim;
-    const tg_affine first = tg_weights_linear(model, "first", 2 * dim + edge_dim, dim);
-    const tg_tensor sum = tg_net_linear(net, "first", roots_by(model, embeddings, TG_MAP_SOURCE),
-                                        tg_columns(first.weight, 0, dim), first.bias);
-    tg_net_linear_add(net, sum, tg_leading(roots_by(model, embeddings, TG_MAP_CANDIDATE), TG_DIM_EVENTS),
-                      tg_columns(first.weight, dim, dim));
-    if (!edge_dim) return sum;
-    const tg_tensor table = tg_input_edge_features(model);
-    const tg_tensor features = tg_net_gather(net, "features", table, tg_input_map(model, TG_MAP_OWN_EVENT));
-    tg_net_linear_add(net, sum, features, tg_columns(first.weight, 2 * dim, edge_dim));
+    const tg_model_settings *s = &model->settings;
+    const bool whole_event = s->task == TG_TASK_EVENT;
+    int count = 0;
+    if (embeddings.array) evidence[count++] = roots_by(model, embeddings, TG_MAP_SOURCE);
+    if (embeddings.array && whole_event) evidence[count++] = roots_by(model, embeddings, TG_MAP_CANDIDATE);
+    if (s->edge_dim && whole_event) {
+        const tg_tensor table = tg_input_edge_features(model);
+        evidence[count++] = tg_net_gather(net, "features", table, tg_input_map(model, TG_MAP_OWN_EVENT));
+    }
+    if (!tg_has(s, TG_HAS_PAIR_HISTORY)) return count;
+    const tg_tensor history =
+        tg_net_port(net, "history", TG_PORT_HISTORY, TG_DIM_CANDIDATES, TG_PAIR_FEATURES, sizeof(float));
+    evidence[count] =
+        whole_event ? history : tg_columns(history, TG_FIRST_OF_SOURCE, TG_NODE_FEATURES_OF_HISTORY);
+    return count + 1;
+}
+
+/* A Linear layer of all that, end to end. */
+static tg_tensor first_layer(tg_model *model, tg_tensor embeddings)
+{
+    tg_tensor evidence[4] = {0}, sum = none;
+    const int count = list_evidence(model, embeddings, evidence);
+    int inputs = 0;
+    for (int i = 0; i < count; i++) inputs += evidence[i].columns;
+    const tg_affine first = tg_weights_linear(model, "first", inputs, model->settings.dim);
+    for (int i = 0, column = 0; i < count; column += evidence[i++].columns) {
+        const tg_tensor x = tg_leading(evidence[i], TG_DIM_EVENTS),
+                        weight = tg_columns(first.weight, column, x.columns);
+        if (i)
+            tg_net_linear_add(&model->net, sum, x, weight);
+        else
+            sum = tg_net_linear(&model->net, "first", x, weight, first.bias);
+    }
     return sum;
 }
 
@@ -81,10 +104,7 @@ void tg_head_classifier(tg_model *model, tg_tensor embeddings)
     tg_net *net = &model->net;
     const tg_model_settings *s = &model->settings;
     tg_net_scope(net, "classifier.");
-    const tg_tensor first =
-        s->task == TG_TASK_EVENT
-            ? first_of_event(model, embeddings)
-            : tg_layer_linear(model, "first", roots_by(model, embeddings, TG_MAP_SOURCE), s->dim);
+    const tg_tensor first = first_layer(model, embeddings);
     const tg_tensor logits = outputs(model, TG_DIM_EVENTS, s->classes);
     finish_mlp(model, first, logits,
                tg_net_port(net, "event", TG_PORT_EVENT, TG_DIM_EVENTS, 1, sizeof(tg_event)), s->dropout);

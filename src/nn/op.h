@@ -168,7 +168,7 @@ typedef struct {
 
 /* Attention with Key and Value moved off the edges. Target t has edges starts[t] up to starts[t + 1], and
  * `query` and `mix` have one block as wide as x_j for each of the `heads`:
- *     mix = sum of w_j x_j,  w = dropout(a),  a = softmax(LeakyReLU(query . x_j)).
+ *     mix = sum of w_j x_j,  w = dropout(a),  a = softmax(LeakyReLU(query . x_j)), of slope 0.2.
  * `saved` keeps three blocks per edge, one column a head: w, a, and the LeakyReLU's slope. Dropout is drawn
  * for subject[t] (uint64). `target` is the index from edges to targets. */
 typedef struct {

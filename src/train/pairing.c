@@ -79,16 +79,19 @@ static void answer_nodes(void *context, const void *questions, void *answers, tg
     }
 }
 
-/* NULL where there is no candidate. */
+/* Where there is no candidate, these two are those of a node without a past. */
 static const tg_pair_record *pair_record(const tg_pairing *pairing, tg_row candidate)
 {
+    static const tg_pair_record blank = {.latest.code = TG_NO_ENTRY};
     const tg_row question = pairing->asked[candidate];
-    return question == TG_NO_ROW ? NULL : tg_inquiry_answer(&pairing->pairs, question);
+    return question == TG_NO_ROW ? &blank : tg_inquiry_answer(&pairing->pairs, question);
 }
 
 static const tg_node_record *node_record(const tg_pairing *pairing, int map, tg_row row)
 {
-    return tg_inquiry_answer(&pairing->nodes, pairing->draft->plan->maps[map].index[row]);
+    static const tg_node_record blank = {.latest.code = TG_NO_ENTRY};
+    const tg_row root = pairing->draft->plan->maps[map].index[row];
+    return root == TG_NO_ROW ? &blank : tg_inquiry_answer(&pairing->nodes, root);
 }
 
 static void take_marks(const tg_pairing *pairing)
@@ -97,8 +100,7 @@ static void take_marks(const tg_pairing *pairing)
     float *known =
         tg_has(pairing->draft->from.model, TG_LOOKS_UP_PAIRS) ? plan->ports[TG_PORT_HISTORY] : NULL;
     for (tg_row c = 0; c < plan->rows[TG_DIM_CANDIDATES]; c++) {
-        const tg_pair_record *record = pair_record(pairing, c);
-        plan->questions.marks[c] = record ? (uint8_t)record->marks : 0;
+        plan->questions.marks[c] = (uint8_t)pair_record(pairing, c)->marks;
         if (known) known[c] = plan->questions.marks[c] & TG_MET_IN_EARLIER_STEP ? 1 : 0;
     }
 }
@@ -129,9 +131,8 @@ static void take_features(const tg_pairing *pairing)
         tg_asker asker;
         tg_asker_create(&asker, questions->items[i].source, node_record(pairing, TG_MAP_SOURCE, i), relays);
         for (tg_row c = i * questions->width; c < (i + 1) * questions->width; c++)
-            if (pair_record(pairing, c))
-                tg_pair_features(&asker, questions->candidates[c], node_record(pairing, TG_MAP_CANDIDATE, c),
-                                 pair_record(pairing, c), features + (int64_t)c * TG_PAIR_FEATURES);
+            tg_pair_features(&asker, questions->candidates[c], node_record(pairing, TG_MAP_CANDIDATE, c),
+                             pair_record(pairing, c), features + (int64_t)c * TG_PAIR_FEATURES);
     }
 }
 
@@ -146,8 +147,7 @@ static void take_events(const tg_pairing *pairing)
         const tg_row latest =
             tg_draft_feature_of(draft, node_record(pairing, TG_MAP_SOURCE, i)->latest, source);
         for (tg_row c = i * questions->width; c < (i + 1) * questions->width; c++) {
-            const tg_pair_record *record = pair_record(pairing, c);
-            of_pair[c] = record ? tg_draft_feature_of(draft, record->latest, source) : TG_NO_ROW;
+            of_pair[c] = tg_draft_feature_of(draft, pair_record(pairing, c)->latest, source);
             of_source[c] = latest;
         }
     }

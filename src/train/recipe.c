@@ -21,7 +21,7 @@ static const double usual_dropout = 0.1, usual_rate = 1e-4;
 static unsigned traits_of(const tg_train_settings *s)
 {
     const tg_model_kind *kind = tg_model_kinds[s->model];
-    const bool paired = s->pair_history && s->task == TG_TASK_LINK && !s->asking.embeds;
+    const bool paired = s->pair_history && !s->asking.embeds;
     return kind->traits | (kind->embed ? TG_HAS_EMBEDDINGS : 0) | (paired ? TG_HAS_PAIR_HISTORY : 0);
 }
 
@@ -47,14 +47,14 @@ static const struct {
              {"norm", TG_HAS_EMBEDDINGS, 0},
              {"aggregator", TG_HAS_AGGREGATOR, 0},
              {"dropout", TG_HAS_DROPOUT | CLASSIFIES, 0},
-             {"pair-history", TG_HAS_EMBEDDINGS, LINKS},
+             {"pair-history", TG_HAS_EMBEDDINGS, 0},
              {"staleness", TG_HAS_MEMORY, 0},
              {"max-staleness", TG_HAS_MEMORY, 0},
              {"mitigate", TG_HAS_MEMORY, 0},
              {"negatives", 0, LINKS},
              {"train-negatives", 0, LINKS | LEARNS},
              {"loss", 0, LINKS | LEARNS},
-             {"encoder", 0, CLASSIFIES},
+             {"encoder", TG_HAS_EMBEDDINGS, CLASSIFIES},
              {"class-weights", 0, CLASSIFIES},
              {"lr", 0, LEARNS},
              {"optimizer", 0, LEARNS},
@@ -123,7 +123,8 @@ static void complete_training(tg_train_settings *s, const tg_model_kind *kind)
             s->select == TG_MRR || s->select == TG_HITS_AT_10 ? TG_NEGATIVES_ALL : TG_NEGATIVES_RANDOM;
     if (!s->train_negatives && applies(s, "train-negatives")) s->train_negatives = tg_max(1, kind->negatives);
     if (s->loss < 0 && applies(s, "loss")) s->loss = kind->loss;
-    if (s->encoder < 0 && !links) s->encoder = s->init ? TG_ENCODER_FROZEN : TG_ENCODER_TRAINED;
+    if (s->encoder < 0 && applies(s, "encoder"))
+        s->encoder = s->init ? TG_ENCODER_FROZEN : TG_ENCODER_TRAINED;
     if (s->class_weights < 0 && !links) s->class_weights = TG_WEIGHTS_BALANCED;
     if (!(abilities_of(s) & LEARNS)) s->epochs = 1;
 }
@@ -131,9 +132,9 @@ static void complete_training(tg_train_settings *s, const tg_model_kind *kind)
 tg_status tg_recipe_complete(tg_train_settings *s, int ranks, const tg_comm *comm)
 {
     const tg_model_kind *kind = tg_model_kinds[s->model];
-    if (s->task != TG_TASK_LINK && !kind->embed)
-        return tg_fail(TG_BAD_INPUT, "--task %s needs embeddings, and --model %s has none",
-                       tg_task_names[s->task], tg_model_names[s->model]);
+    if (s->task != TG_TASK_LINK && kind->traits & TG_LOOKS_UP_PAIRS)
+        return tg_fail(TG_BAD_INPUT, "--task %s: --model %s only scores links", tg_task_names[s->task],
+                       tg_model_names[s->model]);
     if (s->complete) return TG_OK;
     s->complete = true;
     if (s->batch_size && s->batch_per_rank)
@@ -198,7 +199,8 @@ static tg_status parse_aggregators(const char *text, tg_model_settings *model)
 static void choose_features(tg_model_settings *model, const tg_dataset_shape *data)
 {
     const bool edges = model->task == TG_TASK_EVENT ||
-                       tg_has(model, TG_READS_EDGE_FEATURES | TG_HAS_MEMORY | TG_HAS_PAIR_HISTORY);
+                       tg_has(model, TG_READS_EDGE_FEATURES | TG_HAS_MEMORY) ||
+                       (model->task == TG_TASK_LINK && tg_has(model, TG_HAS_PAIR_HISTORY));
     model->edge_dim = edges ? data->edge_dim : 0;
     model->node_dim = tg_has(model, TG_READS_NODE_FEATURES) ? data->node_dim : 0;
     model->edge_element = data->edge_element;

@@ -55,7 +55,7 @@ static const tg_option model[] = {
     {"dropout", "P", TG_OPTION_REAL, FIELD(dropout), OF_THE_MODEL, .most = 0.99,
      .help = "the share of units dropped in training (default: 0.1)"},
     {"pair-history", NULL, TG_OPTION_SWITCH, FIELD(pair_history), .role = TG_DEFINING,
-     .help = "add the scorer of --model pair to this model's"},
+     .help = "add the scorer of --model pair to this model's, or its numbers to a classifier"},
     {"task", NULL, TG_OPTION_CHOICE, FIELD(task), .role = TG_DEFINING, .fallback = "link",
      .choices = tg_task_names,
      .help = "predict an event's destination; or its label, as its source's class or as its own"},

@@ -72,7 +72,7 @@ def test_flags_that_do_not_apply(tmp_path, model, flags):
         ({"model": "apan", "fanout": "5,5"}, "one hop"),
         ({"model": "dysat", "snapshots": 17}, "their product may be 32"),
         ({"model": "tgat", "heads": 3}, "--dim 8 can't be divided among 3"),
-        ({"model": "pair", "task": "node"}, "needs embeddings"),
+        ({"model": "edgebank", "task": "node"}, "only scores links"),
         ({"model": "gatt"}, "gat"),
     ],
 )

@@ -59,6 +59,20 @@ def test_an_event_is_told_by_what_its_source_does_not_show(tmp_path, clue):
     assert as_node < 0.65
 
 
+@pytest.mark.parametrize("flags", [{"model": "pair"}, {"model": "jodie", "pair_history": True}], ids=str)
+def test_history_tells_a_node_of_itself_alone(tmp_path, flags):
+    longer = {"epochs": 15, "patience": 0, "schedule": "cosine"}
+    ends, time = np.column_stack([STREAM["events/src"], STREAM["events/dst"]]), STREAM["events/time"]
+    lately = [
+        [np.isin(e, ends[(time < t) & (time >= t - 10)]) for e in pair]
+        for pair, t in zip(ends, time, strict=True)
+    ]
+    for end, task, knows in ((0, "node", True), (1, "node", False), (1, "event", True)):
+        run = train(tmp_path, labelled(np.array(lately, int)[:, end]), task=task, **LEARN | flags | longer)
+        figure = run.summary["test"]["auc"]
+        assert figure > 0.95 if knows else figure < 0.65, figure
+
+
 def test_many_classes(tmp_path):
     labels = np.digitize(STREAM["events/features"][:, 0], [-0.5, 0.5]) * 2.5
     labels[-4:] = 99
