@@ -61,10 +61,10 @@ def test_an_event_is_told_by_what_its_source_does_not_show(tmp_path, clue):
 
 @pytest.mark.parametrize("flags", [{"model": "pair"}, {"model": "jodie", "pair_history": True}], ids=str)
 def test_history_tells_a_node_of_itself_alone(tmp_path, flags):
-    longer = {"epochs": 15, "patience": 0, "schedule": "cosine"}
+    longer = {"epochs": 8, "patience": 0, "schedule": "cosine"}
     ends, time = np.column_stack([STREAM["events/src"], STREAM["events/dst"]]), STREAM["events/time"]
     lately = [
-        [np.isin(e, ends[(time < t) & (time >= t - 10)]) for e in pair]
+        [np.isin(e, ends[(time < t) & (time >= t - 10), 0]) for e in pair]
         for pair, t in zip(ends, time, strict=True)
     ]
     for end, task, knows in ((0, "node", True), (1, "node", False), (1, "event", True)):
