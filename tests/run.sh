@@ -20,6 +20,7 @@ done
 
 jobscripts/dependencies.sh test
 cmake -S . -B build "${cmake_flags[@]}"
-cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+cmake --build build --parallel "$jobs"
 cd build
-ctest ${left_out:+--label-exclude "$left_out"} "${ctest_flags[@]}"
+ctest --parallel "$jobs" ${left_out:+--label-exclude "$left_out"} "${ctest_flags[@]}"
