@@ -84,6 +84,21 @@ static void take_running_options(tg_train_settings *settings, const tg_train_set
                size_of(option->type));
 }
 
+/* One that lay in the run folder has moved with it. */
+static tg_status find_data(tg_trained *t)
+{
+    const char *recorded = t->settings.data;
+    if (!recorded) return tg_fail(TG_BAD_INPUT, "%s names no data set; give it with --data", t->path.text);
+    if (!access(recorded, F_OK)) return TG_OK;
+    const char *slash = strrchr(recorded, '/');
+    t->settings.data = t->data.text;
+    if (!tg_path_format(&t->data, "%s/%s", t->folder.text, slash ? slash + 1 : recorded) &&
+        !access(t->data.text, F_OK))
+        return TG_OK;
+    return tg_fail(TG_BAD_INPUT, "the run's data set is no longer at %s; give its new place with --data",
+                   recorded);
+}
+
 static tg_status recall_settings(tg_trained *t, const tg_trained_settings *given)
 {
     tg_train_settings *s = &t->settings;
@@ -98,9 +113,7 @@ static tg_status recall_settings(tg_trained *t, const tg_trained_settings *given
     s->quiet = true;
     s->asking.width = 1;
     if (given->data) s->data = given->data;
-    if (given->data || (s->data && !access(s->data, F_OK))) return TG_OK;
-    return tg_fail(TG_BAD_INPUT, "the run's data set is no longer at %s; give its new place with --data",
-                   s->data ? s->data : "a known place");
+    return given->data ? TG_OK : find_data(t);
 }
 
 static bool is_same_file(const char *first, const char *second)

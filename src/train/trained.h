@@ -19,6 +19,7 @@ extern const tg_option_group tg_trained_options, tg_trained_running_options;
 typedef struct {
     const tg_comm *comm;
     tg_path folder, path; /* the checkpoint's */
+    tg_path data;         /* if it was found in the folder */
     tg_checkpoint_header header;
     tg_train_settings settings; /* as recorded, to be adjusted before tg_trained_load */
     tg_job job;

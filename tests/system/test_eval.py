@@ -91,7 +91,7 @@ def test_a_checkpoint_inside_an_epoch_catches_up(tmp_path):
     still = SGD | {"lr": 1e-30, "epochs": 1, "batch_size": 20}
     whole, short = (
         train(tmp_path, STREAM, **still),
-        train(tmp_path, STREAM, **still, max_steps=3, staleness=0),
+        train(tmp_path, STREAM, **still, max_steps=3),
     )
     verdict = Verdict(short)
     assert "there is no best.h5" in verdict.stderr
@@ -108,6 +108,13 @@ def test_data_that_has_moved_grown_or_changed(tmp_path):
     message = refusal("eval", run.folder, *RUNNING)
     assert "edge features of its first 250 events have changed" in message
     assert "--data" in message
+
+
+def test_a_run_of_a_text_file_moves_with_its_data(tmp_path):
+    (tmp_path / "a.csv").write_text("src,dst,time\n" + "".join(f"u{i % 7},v{i % 5},{i}\n" for i in range(60)))
+    run = train(tmp_path, tmp_path / "a.csv", epochs=1, protocol="dyglib", batch_size=None)
+    run.folder = run.folder.rename(tmp_path / "moved")
+    assert_same(Verdict(run).scores, run.scores)
 
 
 def test_refusals(tmp_path, run):
