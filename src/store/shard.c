@@ -28,12 +28,14 @@ static tg_status room_status(const tg_shard *shard)
     return status;
 }
 
-/* A rank expects an equal share of the events that are to come. Returns the rows of edge features. */
+/* A rank expects its share of the events to come, and an eighth more where shares can differ. Returns the
+ * rows of edge features. */
 static int64_t estimate(const tg_loader *in, const tg_shard_settings *s)
 {
     tg_shard *shard = in->shard;
     size_t *bytes = shard->placement.bytes;
-    const int64_t coming = tg_ceil_div(tg_max(0, s->growth.most - (in->end - in->first)), in->comm->size);
+    const int64_t share = tg_ceil_div(tg_max(0, s->growth.most - (in->end - in->first)), in->comm->size);
+    const int64_t coming = share + (in->comm->size > 1 ? share / 8 : 0);
     const int width = s->features_on_disk ? 0 : shard->features[TG_EDGE_FEATURES].width;
     bytes[TG_HOLD_MEMORY] = tg_table_bytes(&shard->memory);
     bytes[TG_HOLD_NODE_FEATURES] = tg_table_bytes(&shard->features[TG_NODE_FEATURES]);

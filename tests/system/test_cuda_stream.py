@@ -1,9 +1,9 @@
 """`tgpipe stream --device cuda`, through the emulator."""
 
 import pytest
-from streaming import GENTLE, STREAM, beginning, stream
 
 from runs import ROUNDING, assert_same
+from streaming import GENTLE, STREAM, beginning, stream
 
 FLAGS = GENTLE | {"replay": 0.5, "retain": 120, "fanout": 2, "threads": None, "staleness": 1}
 

@@ -4,14 +4,14 @@ import json
 
 import h5py
 import numpy as np
-import oracle
 import pytest
-from streaming import STREAM, stream, stream_words
-from using import with_lists
 
+import oracle
 from harness import refusal, tgpipe
 from runs import ROUNDING, SGD, arrays, assert_same, auc, average_precision, train
+from streaming import STREAM, stream, stream_words
 from streams import altered, noise, write
+from using import with_lists
 
 BUSY = {"tune_epochs": 2, "replay": 1.5}
 
@@ -59,7 +59,9 @@ def test_fine_tuning_follows_a_change(tmp_path):
     """Ten nodes get all events from the second third on, and their features tell them."""
     data = noise(1800, 40) | {"train_end": 500, "val_end": 600}
     data["nodes/features"][:, 0] = np.where(np.arange(40) < 30, -2, 2)
-    data["events/dst"] = np.where(np.arange(1800) < 600, data["events/dst"] % 10, 30 + data["events/dst"] % 10)
+    data["events/dst"] = np.where(
+        np.arange(1800) < 600, data["events/dst"] % 10, 30 + data["events/dst"] % 10
+    )
     flags = {"model": "graphsage", "fanout": 1, "increment": 300, "epochs": 2, "negatives": "nodes"}
     tuned, frozen = (stream(tmp_path, data, tune_epochs=n, **flags).increments[-1]["auc"] for n in (2, 0))
     assert tuned > 0.8
@@ -86,7 +88,11 @@ def test_released_events_are_neither_neighbours_nor_replayed(tmp_path):
 def test_ranks_do_not_matter(tmp_path):
     flags = SGD | BUSY | {"retain": 200, "pair_history": True, "staleness": 1, "keep_ties": True}
     data = STREAM | {"events/time": np.arange(340) // 7 * 21}
-    assert_same(stream(tmp_path, data, ranks=3, **flags).outcome(), stream(tmp_path, data, **flags).outcome(), ROUNDING)
+    assert_same(
+        stream(tmp_path, data, ranks=3, **flags).outcome(),
+        stream(tmp_path, data, **flags).outcome(),
+        ROUNDING,
+    )
 
 
 def test_increments_end_with_a_timestamp_or_a_period(tmp_path):
@@ -105,7 +111,9 @@ def test_ranking_follows_the_increments(tmp_path):
     run = stream(tmp_path, with_lists(data, lists), negatives="stored")
     assert [scores["negative"].shape[1] for scores in run.scores] == [3, 4, 5, 6]
     del lists[339]
-    words = stream_words(write(tmp_path / "a.h5", with_lists(data, lists)), tmp_path / "run", negatives="stored")
+    words = stream_words(
+        write(tmp_path / "a.h5", with_lists(data, lists)), tmp_path / "run", negatives="stored"
+    )
     assert "has no candidates" in refusal(*words)
     assert not (tmp_path / "run").exists()
 

@@ -4,13 +4,13 @@ import signal
 
 import numpy as np
 import pytest
-from resuming import AT_ONCE, STOPPED
-from streaming import STREAM, beginning, stream, stream_words
-from using import lines, pair_scores
 
 from harness import TIMEOUT, refusal, started, tgpipe
+from resuming import AT_ONCE, STOPPED
 from runs import ROUNDING, SGD, assert_same, summary_of, train, train_words
+from streaming import STREAM, beginning, stream, stream_words
 from streams import altered, noise, write
+from using import lines, pair_scores
 
 # Ten nodes first come in the last two increments.
 GROWING = STREAM | {
@@ -77,7 +77,9 @@ def test_each_short_job_takes_the_run_further(tmp_path):
             assert summary_of(folder)["state"] == "stopped"
             taken.append(len(summary_of(folder)["increments"]))
     assert taken == [0, 1, 2, 3]
-    assert_unbroken(stream(tmp_path, data, folder, time_limit=AT_ONCE, **FLAGS), stream(tmp_path, data, **FLAGS))
+    assert_unbroken(
+        stream(tmp_path, data, folder, time_limit=AT_ONCE, **FLAGS), stream(tmp_path, data, **FLAGS)
+    )
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
@@ -99,7 +101,9 @@ def test_another_run_or_data_set_is_refused(tmp_path):
     data = write(tmp_path / "a.h5", STREAM)
     stream(tmp_path, beginning(STREAM, 240), tmp_path / "run")
     assert "is not empty" in refusal(*stream_words(data, tmp_path / "run"))
-    assert "--dim 8, and this command has --dim 6" in refusal(*stream_words(data, tmp_path / "run", resume=True, dim=6))
+    assert "--dim 8, and this command has --dim 6" in refusal(
+        *stream_words(data, tmp_path / "run", resume=True, dim=6)
+    )
     changed = write(tmp_path / "b.h5", altered(STREAM, "events/features", 239, 9.0))
     assert "the edge features of its first 240 events have changed" in refusal(
         *stream_words(changed, tmp_path / "run", resume=True)
