@@ -12,7 +12,6 @@ static const tg_option options[] = {
 static tg_status run(const void *given, tg_comm *comm)
 {
     const tg_continual_settings *settings = given;
-    if (!settings->train.output) return tg_fail(TG_BAD_INPUT, "--output RUN is missing");
     comm->timeout = settings->train.timeout;
     return tg_learn_continually(settings, comm);
 }

@@ -20,11 +20,11 @@ typedef struct {
 
 /* The caller has set the fields up to `end`. Adds the events to the shard's tally, which was clear. End the
  * loader whatever the status. */
-tg_status tg_loader_count(tg_loader *loader);
+tg_status tg_loader_count(tg_loader *l);
 
 /* Append the events to the host's graph, and their features to the ring. Both have the room. */
-tg_status tg_loader_list(tg_loader *loader);
-tg_status tg_loader_features(tg_loader *loader);
+tg_status tg_loader_list(tg_loader *l);
+tg_status tg_loader_features(tg_loader *l);
 
 /* Not collective. Clears the tally. */
-void tg_loader_end(tg_loader *loader);
+void tg_loader_end(tg_loader *l);

@@ -4,9 +4,9 @@
 
 static tg_status read_node_features(void *context, tg_slice *slice)
 {
-    const tg_loader *in = context;
-    if (!in->shard->features_on_disk) tg_slice_to_owners(slice, &in->shard->partition);
-    return tg_dataset_read_packed(in->dataset, TG_NODE_FEATURES, slice->first, slice->rows, slice->records);
+    const tg_loader *l = context;
+    if (!l->shard->features_on_disk) tg_slice_to_owners(slice, &l->shard->partition);
+    return tg_dataset_read_packed(l->dataset, TG_NODE_FEATURES, slice->first, slice->rows, slice->records);
 }
 
 static tg_status open_files(tg_shard *shard, const char *path)
@@ -30,42 +30,42 @@ static tg_status room_status(const tg_shard *shard)
 
 /* A rank expects its share of the events to come, and an eighth more where shares can differ. Returns the
  * rows of edge features. */
-static int64_t estimate(const tg_loader *in, const tg_shard_settings *s)
+static int64_t estimate(const tg_loader *l, const tg_shard_settings *s)
 {
-    tg_shard *shard = in->shard;
+    tg_shard *shard = l->shard;
     size_t *bytes = shard->placement.bytes;
-    const int64_t share = tg_ceil_div(tg_max(0, s->growth.most - (in->end - in->first)), in->comm->size);
-    const int64_t coming = share + (in->comm->size > 1 ? share / 8 : 0);
+    const int64_t share = tg_ceil_div(tg_max(0, s->growth.most - (l->end - l->first)), l->comm->size);
+    const int64_t coming = share + (l->comm->size > 1 ? share / 8 : 0);
     const int width = s->features_on_disk ? 0 : shard->features[TG_EDGE_FEATURES].width;
     bytes[TG_HOLD_MEMORY] = tg_table_bytes(&shard->memory);
     bytes[TG_HOLD_NODE_FEATURES] = tg_table_bytes(&shard->features[TG_NODE_FEATURES]);
-    bytes[TG_HOLD_EDGE_FEATURES] = (size_t)(in->sourced + coming) * (size_t)width * sizeof(float);
+    bytes[TG_HOLD_EDGE_FEATURES] = (size_t)(l->sourced + coming) * (size_t)width * sizeof(float);
     /* An event has two entries, and a pool that grows has about as much to spare as it holds. */
     bytes[TG_HOLD_GRAPH] = tg_graph_bytes(&shard->all.host) + (size_t)coming * 4 * sizeof(tg_entry);
     if (s->held_out) bytes[TG_HOLD_GRAPH] *= 2; /* at most */
-    return width ? in->sourced + coming : 0;
+    return width ? l->sourced + coming : 0;
 }
 
 /* Takes the memory of the graph on the host, and of each table in its place. */
-static tg_status make_room(const tg_loader *in, const tg_shard_settings *s)
+static tg_status make_room(const tg_loader *l, const tg_shard_settings *s)
 {
-    tg_shard *shard = in->shard;
+    tg_shard *shard = l->shard;
     tg_table *edges = &shard->features[TG_EDGE_FEATURES], *nodes = &shard->features[TG_NODE_FEATURES];
     tg_status status = (s->growth.most ? tg_graph_repack : tg_graph_reserve)(
         &shard->all.host, shard->memory.count, shard->tally.of);
-    const int64_t featured = estimate(in, s);
-    if (!status) status = tg_placement_choose(&shard->placement, s->placement, in->backend);
+    const int64_t featured = estimate(l, s);
+    if (!status) status = tg_placement_choose(&shard->placement, s->placement, l->backend);
     if (status) return status;
 
     const tg_place *place = shard->placement.place;
-    shard->all.copy.allocator = shard->kept.copy.allocator = &in->backend->memory[place[TG_HOLD_GRAPH]];
-    shard->ring.device.allocator = &in->backend->memory[place[TG_HOLD_EDGE_FEATURES]];
+    shard->all.copy.allocator = shard->kept.copy.allocator = &l->backend->memory[place[TG_HOLD_GRAPH]];
+    shard->ring.device.allocator = &l->backend->memory[place[TG_HOLD_EDGE_FEATURES]];
     shard->memory.rows =
         tg_arena_take(&shard->places[place[TG_HOLD_MEMORY]], 1, tg_table_bytes(&shard->memory));
     nodes->rows = tg_arena_take(&shard->places[place[TG_HOLD_NODE_FEATURES]], 1, tg_table_bytes(nodes));
-    const bool lists = in->comm->size > 1 && edges->width && !s->features_on_disk;
+    const bool lists = l->comm->size > 1 && edges->width && !s->features_on_disk;
     status = room_status(shard);
-    return status ? status : tg_ring_resize(&shard->ring, edges, featured, lists, in->backend, in->comm);
+    return status ? status : tg_ring_resize(&shard->ring, edges, featured, lists, l->backend, l->comm);
 }
 
 /* ---- Graphs ---- */
@@ -104,43 +104,43 @@ static tg_status find_kept(tg_shard *shard, const tg_shard_settings *s, int rank
     return status ? status : visit_kept(shard, s, rank, NULL);
 }
 
-static tg_status publish(const tg_loader *in, const tg_shard_settings *s, tg_adjacency *adjacency)
+static tg_status publish(const tg_loader *l, const tg_shard_settings *s, tg_adjacency *adjacency)
 {
     adjacency->indexed = s->history;
-    const tg_status status = tg_adjacency_publish(adjacency, in->backend, in->comm);
-    if (in->backend->separate && !s->history && !s->growth.most) tg_graph_destroy(&adjacency->host);
+    const tg_status status = tg_adjacency_publish(adjacency, l->backend, l->comm);
+    if (l->backend->separate && !s->history && !s->growth.most) tg_graph_destroy(&adjacency->host);
     return status;
 }
 
-static tg_status complete_graphs(const tg_loader *in, const tg_shard_settings *s)
+static tg_status complete_graphs(const tg_loader *l, const tg_shard_settings *s)
 {
-    tg_shard *shard = in->shard;
-    const tg_comm *comm = in->comm;
+    tg_shard *shard = l->shard;
+    const tg_comm *comm = l->comm;
     tg_status status = tg_comm_agree(comm, s->held_out ? find_kept(shard, s, comm->rank) : TG_OK);
     if (!status && s->similarity)
         status = tg_similarity_find(&shard->similarity, s->held_out ? &shard->kept.host : &shard->all.host,
-                                    s->train_end, tg_dataset_shape_of(in->dataset)->clock, &shard->partition,
+                                    s->train_end, tg_dataset_shape_of(l->dataset)->clock, &shard->partition,
                                     comm, &shard->host);
     if (status) return status;
-    status = publish(in, s, &shard->all);
-    if (!status && s->held_out) status = publish(in, s, &shard->kept);
+    status = publish(l, s, &shard->all);
+    if (!status && s->held_out) status = publish(l, s, &shard->kept);
     return tg_comm_agree(comm, status);
 }
 
 /* ---- The whole ---- */
 
-static tg_status load(tg_loader *in, const tg_shard_settings *s)
+static tg_status load(tg_loader *l, const tg_shard_settings *s)
 {
-    tg_shard *shard = in->shard;
-    tg_status status = tg_loader_count(in);
-    if (!status) status = tg_comm_agree(in->comm, make_room(in, s));
-    if (!status) status = tg_loader_list(in);
-    if (!status) status = complete_graphs(in, s);
-    if (!status) status = tg_loader_features(in);
+    tg_shard *shard = l->shard;
+    tg_status status = tg_loader_count(l);
+    if (!status) status = tg_comm_agree(l->comm, make_room(l, s));
+    if (!status) status = tg_loader_list(l);
+    if (!status) status = complete_graphs(l, s);
+    if (!status) status = tg_loader_features(l);
     if (!status)
-        status = tg_table_fill(&shard->features[TG_NODE_FEATURES], in->backend, in->comm,
-                               tg_dataset_shape_of(in->dataset)->nodes, read_node_features, in);
-    return status ? status : tg_comm_agree(in->comm, open_files(shard, tg_dataset_path(in->dataset)));
+        status = tg_table_fill(&shard->features[TG_NODE_FEATURES], l->backend, l->comm,
+                               tg_dataset_shape_of(l->dataset)->nodes, read_node_features, l);
+    return status ? status : tg_comm_agree(l->comm, open_files(shard, tg_dataset_path(l->dataset)));
 }
 
 static tg_status outline(tg_shard *shard, const tg_dataset_shape *shape, const tg_shard_settings *s, int rank)
@@ -176,9 +176,9 @@ tg_status tg_shard_load(tg_shard *shard, tg_dataset *dataset, const tg_shard_set
         tg_comm_agree(comm, outline(shard, tg_dataset_shape_of(dataset), settings, comm->rank));
     if (status) return status;
     for (int place = 0; place < TG_PLACES; place++) shard->places[place].allocator = &backend->memory[place];
-    tg_loader in = {shard, dataset, backend, comm, .first = shard->first, .end = shard->end};
-    status = load(&in, settings);
-    tg_loader_end(&in);
+    tg_loader l = {shard, dataset, backend, comm, .first = shard->first, .end = shard->end};
+    status = load(&l, settings);
+    tg_loader_end(&l);
     if (!settings->growth.most) tg_arena_release(&shard->counters);
     return status;
 }
