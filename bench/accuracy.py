@@ -29,7 +29,7 @@ def model_rows(data: Path) -> Iterator[Sequence[object]]:
 
 
 def degree_auc(data: Path, train_end: int, val_end: int) -> float:
-    """Scores a label by how many events its source had before; whichever way round fits the training split."""
+    """Scores a label by the count of its source's earlier events, whichever way round fits training."""
     import h5py
     import numpy as np
 
@@ -62,10 +62,8 @@ def class_rows(data: Path, folder: Path) -> Iterator[Sequence[object]]:
         "TGN from scratch",
         f"{common.train(data, '--task', 'node', *CLASSIFYING, *ONE_THREAD)['test']['auc']:.3f}",
     ]
-    yield [
-        "pair",
-        f"{common.train(data, '--task', 'node', '--model', 'pair', *CLASSIFYING, *ONE_THREAD)['test']['auc']:.3f}",
-    ]
+    history = common.train(data, "--task", "node", "--model", "pair", *CLASSIFYING, *ONE_THREAD)
+    yield ["pair", f"{history['test']['auc']:.3f}"]
     yield ["degree alone", f"{degree_auc(data, frozen['data']['train_end'], frozen['data']['val_end']):.3f}"]
 
 

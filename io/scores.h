@@ -21,14 +21,14 @@ typedef struct {
 tg_status tg_scores_write_links(const char *path, const tg_scores *scores, const float *positive,
                                 const float *negatives, int64_t count);
 
-/* Each event has its true class, as train/metrics.h has it, followed by a logit for each class. */
+/* Each event has its true class, as train/scoring/metrics.h has it, followed by a logit for each class. */
 tg_status tg_scores_write_classes(const char *path, const tg_scores *scores, const float *truth,
                                   const double *labels, int classes);
 
 /* Whether a file can be read, and says that its test departed. */
 bool tg_scores_depart(const char *path);
 
-/* What a file holds, as the records of train/metrics.h. */
+/* What a file holds, as the records of train/scoring/metrics.h. */
 typedef struct {
     tg_scores scores;
     int64_t negatives; /* the most of an event; with more than one, the records are of ranks */

@@ -1,7 +1,7 @@
 /* What `predict` and `embed` share. All collective, with an agreed status. */
 #pragma once
 
-#include "train/consult.h"
+#include "train/scoring/consult.h"
 
 typedef struct {
     tg_trained trained;

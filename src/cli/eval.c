@@ -5,8 +5,8 @@
 
 #include "io/provenance.h"
 #include "io/scores.h"
-#include "train/evaluate.h"
-#include "train/trained.h"
+#include "train/scoring/evaluate.h"
+#include "train/scoring/trained.h"
 
 typedef struct {
     tg_trained_settings trained;

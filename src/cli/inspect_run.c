@@ -8,7 +8,7 @@
 #include "io/outputs.h"
 #include "io/results.h"
 #include "io/scores.h"
-#include "train/metrics.h"
+#include "train/scoring/metrics.h"
 
 enum { TITLE_WIDTH = 15, LINE_WIDTH = 100 };
 static const double milliseconds = 1e3, percent = 100;

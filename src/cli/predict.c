@@ -5,7 +5,7 @@
 
 #include "cli/asking.h"
 #include "io/csv.h"
-#include "train/top.h"
+#include "train/scoring/top.h"
 
 typedef struct {
     tg_trained_settings trained;

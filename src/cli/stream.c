@@ -1,7 +1,7 @@
 /* tgpipe stream */
 #include "cli/command.h"
 
-#include "train/continual.h"
+#include "train/run/continual.h"
 
 static const tg_option options[] = {
     {.type = TG_OPTION_GROUP, .offset = offsetof(tg_continual_settings, train), .group = &tg_train_options},

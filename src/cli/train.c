@@ -3,7 +3,7 @@
 
 #include "cli/import_options.h"
 #include "io/import/import.h"
-#include "train/train.h"
+#include "train/run/train.h"
 
 typedef struct {
     tg_train_settings train;

@@ -1,54 +1,11 @@
 target_sources(tgpipe_core PRIVATE
-  advice.c
-  batches.c
-  capacity.c
-  consult.c
-  course.c
-  device.c
-  evaluate.c
-  exam.c
-  gather.c
-  historical.c
-  hops.c
-  intake.c
-  job.c
-  labels.c
-  memory_file.c
-  metrics.c
-  monitor.c
-  optimizing.c
-  pairing.c
-  passes.c
-  pause.c
-  peers.c
-  pending.c
-  pipeline.c
-  plan.c
-  planner.c
-  probe.c
-  progress.c
-  protocol.c
-  recency.c
-  recipe.c
-  recovery.c
-  report.c
-  restart.c
-  resume.c
-  run.c
-  run_folder.c
-  settings.c
-  split.c
-  stages.c
-  state.c
-  step.c
-  stream.c
-  summaries.c
-  supply.c
-  top.c
-  trace.c
-  train.c
-  trained.c
-  tuning.c
-  writes.c
-)
-target_sources(tgpipe_core PRIVATE continual.c increments.c uptake.c)
+  advice.c batches.c device.c job.c labels.c memory_file.c optimizing.c passes.c protocol.c recipe.c restart.c
+  settings.c split.c state.c stream.c tuning.c
+  plan/capacity.c plan/hops.c plan/pairing.c plan/peers.c plan/plan.c plan/planner.c plan/recency.c
+  plan/supply.c plan/writes.c
+  pipeline/monitor.c pipeline/pause.c pipeline/pending.c pipeline/pipeline.c pipeline/probe.c
+  pipeline/progress.c pipeline/stages.c pipeline/step.c pipeline/summaries.c pipeline/trace.c
+  scoring/consult.c scoring/course.c scoring/evaluate.c scoring/exam.c scoring/gather.c scoring/historical.c
+  scoring/metrics.c scoring/top.c scoring/trained.c
+  run/continual.c run/increments.c run/intake.c run/recovery.c run/report.c run/resume.c run/run.c
+  run/run_folder.c run/train.c run/uptake.c)

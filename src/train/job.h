@@ -1,9 +1,9 @@
 /* A model, its data and its pipeline, set up on this rank and ready for passes. */
 #pragma once
 
-#include "train/course.h"
-#include "train/exam.h"
-#include "train/pipeline.h"
+#include "train/pipeline/pipeline.h"
+#include "train/scoring/course.h"
+#include "train/scoring/exam.h"
 #include "train/settings.h"
 
 /* How a job differs that only uses a checkpoint's model, on the data that `settings.restart.data` names. */
@@ -89,5 +89,5 @@ void tg_agenda_ignore(void *context, int64_t step, const tg_questions *questions
 tg_status tg_job_run(tg_job *job, const char *label, tg_pass *pass, tg_pass_result *result);
 
 /* Goes through an agenda over `batches`, which follow the events that the memory has seen. Its width is at
- * most the capacity's. train/evaluate.h has the agendas that give metrics. */
+ * most the capacity's. train/scoring/evaluate.h has the agendas that give metrics. */
 tg_status tg_job_score(tg_job *job, const char *label, const tg_batches *batches, const tg_agenda *agenda);

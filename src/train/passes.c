@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "train/pause.h"
+#include "train/pipeline/pause.h"
 
 static tg_pass pass_over(const tg_job *job, const tg_batches *batches, uint64_t key)
 {

@@ -58,6 +58,7 @@ static const struct {
              {"class-weights", 0, CLASSIFIES},
              {"lr", 0, LEARNS},
              {"optimizer", 0, LEARNS},
+             {"schedule", 0, LEARNS},
              {"chunks", 0, LEARNS},
              {"max-steps", 0, LEARNS},
              {"init", 0, LEARNS}};
@@ -84,7 +85,7 @@ static void drop_inapplicable(tg_train_settings *s, const tg_comm *comm)
     tg_options_flatten(&list, tg_train_options.options, tg_train_options.count);
     for (const tg_option *option = list.options; option < list.options + list.count; option++) {
         if (!option->name || applies(s, option->name) || tg_option_is_default(option, s)) continue;
-        if (comm)
+        if (comm && !s->asking.width) /* else they are a run's recorded settings */
             tg_comm_note(comm, "note: --%s does not apply to --model %s with --task %s", option->name,
                          tg_model_names[s->model], tg_task_names[s->task]);
         tg_option_assign(option, NULL, s);

@@ -7,7 +7,7 @@
 
 #include "base/signals.h"
 #include "base/system.h"
-#include "train/pause.h"
+#include "train/pipeline/pause.h"
 
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "io/import/import.h"
-#include "train/monitor.h"
 #include "train/optimizing.h"
+#include "train/pipeline/monitor.h"
 #include "train/restart.h"
 #include "train/split.h"
 

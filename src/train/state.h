@@ -3,7 +3,7 @@
 
 #include "io/checkpoint.h"
 #include "train/job.h"
-#include "train/pending.h"
+#include "train/pipeline/pending.h"
 
 /* Gives the job a fresh optimizer and its starting weights: those of --init, or drawn from --seed. */
 tg_status tg_state_start(tg_job *job);

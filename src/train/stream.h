@@ -5,7 +5,7 @@
 #pragma once
 
 #include "graph/pool.h"
-#include "train/questions.h"
+#include "train/plan/questions.h"
 #include "train/split.h"
 
 /* The last three only judge: training under them draws as TG_NEGATIVES_RANDOM does. */

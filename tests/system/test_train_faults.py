@@ -60,8 +60,8 @@ def test_files_that_cannot_be_read(tmp_path, ranks):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ({"epoch": 3}, "unknown flag --epoch; did you mean --epochs?"),
-        ({"epoch": 3, "ranks": 3}, "unknown flag --epoch"),
+        ({"epocs": 3}, "unknown flag --epocs; did you mean --epochs?"),
+        ({"epocs": 3, "ranks": 3}, "unknown flag --epocs"),
         ({"model": "tgnn"}, "tgnn"),
         ({"epochs": 0}, "--epochs: 0 is out of range"),
         ({"lr": "nan"}, "--lr: 'nan' is not a number"),

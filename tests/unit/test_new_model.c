@@ -4,7 +4,7 @@
 
 #include "base/names.h"
 #include "io/generate.h"
-#include "train/evaluate.h"
+#include "train/scoring/evaluate.h"
 #include "unit.h"
 
 enum { EPOCHS = 3 };

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/system.h"
-#include "train/pause.h"
+#include "train/pipeline/pause.h"
 #include "train/restart.h"
 #include "unit.h"
 

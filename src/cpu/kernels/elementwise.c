@@ -10,14 +10,13 @@ typedef struct {
 
 static inline void activate_units(tg_activation kind, unit_row r)
 {
-    if (r.dy) {
+    const int forward = r.dy ? 0 : r.width;
 #pragma omp simd
-        for (int i = 0; i < r.width; i++)
-            r.y[i] = r.dy[i] * r.factors[i] * tg_activation_slope(kind, r.x[i] * r.factors[i]);
-    } else {
+    for (int i = 0; i < forward; i++) r.y[i] = tg_activate(kind, r.x[i] * r.factors[i]);
+    if (!r.dy) return;
 #pragma omp simd
-        for (int i = 0; i < r.width; i++) r.y[i] = tg_activate(kind, r.x[i] * r.factors[i]);
-    }
+    for (int i = 0; i < r.width; i++)
+        r.y[i] = r.dy[i] * r.factors[i] * tg_activation_slope(kind, r.x[i] * r.factors[i]);
 }
 
 /* A call for each kind, so that each is vectorised by itself. */

@@ -1,0 +1,223 @@
+/* When each stage of each step may begin. */
+#include "train/pipeline/stages.h"
+
+#include <math.h>
+
+#include "base/system.h"
+
+tg_stage tg_stages_enter(tg_pipeline *p, tg_stage stage)
+{
+    const tg_stage before = p->stage;
+    const double now = tg_seconds();
+    p->result->stage_seconds[before] += now - p->stage_began;
+    tg_trace_thread(p->trace, before, p->done.queued, p->stage_began, now);
+    p->stage = stage;
+    p->stage_began = now;
+    return before;
+}
+
+/* ---- Plans ---- */
+
+/* Returns the number of the batch that the questions belong to. */
+static int64_t pose(const tg_pipeline *p, int64_t batch, tg_questions *questions)
+{
+    const tg_pass *pass = p->pass;
+    const tg_agenda *agenda = pass->agenda;
+    questions->width = agenda ? agenda->width : pass->candidates;
+    questions->wants_marks = agenda && agenda->wants_marks;
+    if (agenda) return agenda->pose(agenda->context, batch, questions);
+    const int64_t number = pass->first_step + batch;
+    tg_stream_pose(p->stream, tg_batches_start(pass->batches, number), tg_batches_end(pass->batches, number),
+                   pass->numbers.key, true, questions);
+    return number;
+}
+
+void tg_stage_draft(tg_pipeline *p, int64_t step, int64_t batch)
+{
+    const tg_pass *pass = p->pass;
+    const tg_batches *batches = pass->batches;
+    tg_plan *plan = &tg_slot_of(p, step)->plan;
+    const int64_t number = pose(p, batch, &plan->questions);
+    plan->first = tg_batches_start(batches, number);
+    plan->end = tg_batches_end(batches, number);
+    *plan->step = pass->numbers;
+    plan->step->event_weight =
+        1 / (float)((double)tg_max(1, plan->end - plan->first) * p->stream->kept_share);
+    if (pass->numbers.training) tg_schedule_fill(&pass->schedule, pass->steps_before + batch, plan->step);
+    plan->step->first_time =
+        batches->times && batches->steps ? batches->times[tg_min(number, batches->steps - 1)] : 0;
+    if (step > pass->staleness)
+        tg_peers_see(&p->planner.peers, &tg_slot_of(p, step - 1 - pass->staleness)->plan);
+    tg_planner_begin(&p->planner, plan);
+}
+
+void tg_stage_supply(tg_pipeline *p, int64_t step)
+{
+    tg_plan *plan = &tg_slot_of(p, step)->plan;
+    tg_plan_attach(plan, p->backend->separate ? tg_berth_of(p, step)->plan_block : plan->block.host);
+    tg_supply_begin(&p->supply, plan);
+}
+
+/* Whether an earlier step, if there is one, has no more use for its buffers. */
+static bool is_over(const tg_pipeline *p, int64_t step)
+{
+    return step < 0 || (step < p->done.retired && step < p->done.write_stored &&
+                        p->backend->reached(p->backend, tg_slot_of(p, step)->stored));
+}
+
+static void advance_drafts(tg_pipeline *p)
+{
+    tg_counts *done = &p->done;
+    const int64_t step = done->drafted;
+    if (done->draft_begun == step && (step >= p->steps || !is_over(p, step - p->slot_count))) return;
+    tg_stages_enter(p, TG_STAGE_SAMPLE);
+    if (done->draft_begun == step) tg_stage_draft(p, step, done->draft_begun++);
+    done->drafted += tg_planner_poll(&p->planner);
+}
+
+/* The slots that have no berth are the steps that a cache looks ahead. */
+static void advance_supply(tg_pipeline *p)
+{
+    tg_counts *done = &p->done;
+    const int64_t step = done->planned, horizon = tg_min(p->steps, step + 1 + p->slot_count - p->berth_count);
+    if (done->supply_begun == step &&
+        (step >= p->steps || done->drafted < horizon || !is_over(p, step - p->berth_count)))
+        return;
+    tg_stages_enter(p, TG_STAGE_FETCH_FEATURES);
+    if (done->supply_begun == step) {
+        while (done->announced < horizon)
+            tg_supply_announce(&p->supply, &tg_slot_of(p, done->announced++)->plan);
+        tg_stage_supply(p, done->supply_begun++);
+    }
+    done->planned += tg_supply_poll(&p->supply);
+}
+
+/* ---- Memory ---- */
+
+void tg_stage_fetch_memory(tg_pipeline *p, int64_t step)
+{
+    const tg_plan *plan = &tg_slot_of(p, step)->plan;
+    tg_journal_note_reads(p->pass->journal, &plan->nodes);
+    tg_transfer_fetch(&tg_inputs_of(p, step)->of[TG_INPUT_MEMORY], &p->shard->memory, &plan->nodes);
+    tg_transfer_fetch(&tg_inputs_of(p, step)->of[TG_INPUT_PEERS], &p->shard->memory, &plan->peers);
+}
+
+void tg_stage_deliver(tg_pipeline *p, int64_t step)
+{
+    tg_backend_order(p->backend, TG_QUEUE_MOVE, TG_QUEUE_STEP);
+    tg_transfer_deliver(&tg_berth_of(p, step)->write, &tg_slot_of(p, step)->plan.writes);
+}
+
+static void store(tg_pipeline *p, int64_t step)
+{
+    const tg_transfer *write = &tg_berth_of(p, step)->write;
+    tg_journal_note_writes(p->pass->journal, &tg_slot_of(p, step)->plan.writes);
+    tg_transfer_store(write, &p->shard->memory);
+    tg_slot_of(p, step)->stored = p->backend->mark(p->backend, TG_QUEUE_MOVE);
+    tg_trace_transfer(p->trace, TG_STAGE_WRITE_MEMORY, step, write->began, write->ended);
+}
+
+/* A fetch begins once the step before is in hand and the last write that it may see has landed. */
+static bool may_fetch(const tg_pipeline *p)
+{
+    const int64_t step = p->done.memory_asked;
+    return step < p->done.admitted && p->done.write_stored == tg_max(0, step - p->pass->staleness);
+}
+
+/* A write is held back until every fetch that must not see it has begun. */
+static bool may_store(const tg_pipeline *p)
+{
+    const tg_counts *done = &p->done;
+    const bool due = p->flushing || done->write_stored < done->memory_asked - p->pass->staleness;
+    return done->write_stored < done->write_sent && due &&
+           tg_transfer_poll(&tg_berth_of(p, done->write_stored)->write);
+}
+
+static void advance_memory(tg_pipeline *p)
+{
+    tg_counts *done = &p->done;
+    for (int64_t step = done->write_stored; step < done->write_sent; step++)
+        tg_transfer_poll(&tg_berth_of(p, step)->write);
+    for (;;) {
+        if (may_fetch(p)) {
+            tg_stages_enter(p, TG_STAGE_FETCH_MEMORY);
+            tg_stage_fetch_memory(p, done->memory_asked++);
+        } else if (may_store(p)) {
+            tg_stages_enter(p, TG_STAGE_WRITE_MEMORY);
+            store(p, done->write_stored++);
+        } else {
+            return;
+        }
+    }
+}
+
+void tg_stages_send_write(tg_pipeline *p)
+{
+    const tg_stage before = tg_stages_enter(p, TG_STAGE_WRITE_MEMORY);
+    tg_stage_deliver(p, p->done.write_sent++);
+    advance_memory(p);
+    tg_stages_enter(p, before);
+}
+
+/* ---- Features ---- */
+
+void tg_stage_fetch_features(tg_pipeline *p, int64_t step)
+{
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
+        tg_feed_fetch(&p->supply.feeds[kind], &tg_slot_of(p, step)->plan.orders[kind],
+                      &tg_inputs_of(p, step)->of[kind]);
+}
+
+void tg_stages_admit(tg_pipeline *p)
+{
+    const tg_stage before = tg_stages_enter(p, TG_STAGE_FETCH_FEATURES);
+    /* The step that last read these inputs is the latest on the queue. */
+    tg_backend_order(p->backend, TG_QUEUE_MOVE, TG_QUEUE_STEP);
+    tg_stage_fetch_features(p, p->done.admitted++);
+    advance_memory(p);
+    tg_stages_enter(p, before);
+}
+
+/* ---- Results ---- */
+
+/* Every rank sees the same loss, but not at the same moment. None can have begun a plan a whole ring of slots
+ * further on, so that is where they all stop. */
+static void take_loss(tg_pipeline *p, int64_t step, const tg_plan *plan)
+{
+    const float loss = *tg_berth_of(p, step)->loss;
+    p->result->loss += loss * (double)(plan->end - plan->first);
+    if (tg_is_logged(p, step))
+        tg_monitor_note(p->pass->monitor, p->pass->steps_before + step + 1, loss, plan->step->rate);
+    if (isfinite(loss) || p->bad_step >= 0) return;
+    p->bad_step = step;
+    p->steps = tg_min(p->steps, step + p->slot_count);
+}
+
+static void retire(tg_pipeline *p)
+{
+    for (; p->done.retired < p->done.queued; p->done.retired++) {
+        const tg_slot *slot = tg_slot_of(p, p->done.retired);
+        if (!p->backend->reached(p->backend, slot->computed)) return;
+        tg_backend_check(p->backend, p->comm);
+        if (p->pass->numbers.training)
+            take_loss(p, p->done.retired, &slot->plan);
+        else
+            p->pass->agenda->take(p->pass->agenda->context, p->done.retired, &slot->plan.questions,
+                                  tg_berth_of(p, p->done.retired)->outputs.host);
+        p->result->end = slot->plan.end;
+        tg_progress_show(p->pass->progress, slot->plan.end - p->pass->batches->begin);
+    }
+}
+
+void tg_stages_poll(tg_pipeline *p)
+{
+    const tg_stage before = p->stage;
+    advance_memory(p);
+    for (int i = 0; i < TG_COUNT(p->inputs); i++)
+        for (int input = 0; input < TG_INPUTS; input++) tg_transfer_poll(&p->inputs[i].of[input]);
+    retire(p);
+    advance_drafts(p);
+    advance_supply(p);
+    if (p->stage != before) tg_stages_enter(p, before);
+    tg_backend_check(p->backend, p->comm);
+}

@@ -1,0 +1,138 @@
+/* The inside of the pipeline: its buffers, how far each stage has come, and what moves the stages on.
+ *
+ * One thread drives it all, by polling between ops and in every wait. Timing decides when a transfer
+ * completes, never what it carries: each begins by a rule on the step counts below. */
+#pragma once
+
+#include "train/pipeline/pipeline.h"
+#include "train/plan/supply.h"
+
+/* What a step keeps from the start of its plan until its results are in and its write has landed. */
+typedef struct {
+    tg_plan plan;
+    tg_fence computed; /* after its results reach the host */
+    tg_fence stored;   /* after its write lands */
+} tg_slot;
+
+/* What it needs on the device for the last part of that time, from the completion of its plan. */
+typedef struct {
+    void *plan_block;
+    tg_mirror outputs;
+    float *loss; /* pinned */
+    tg_transfer write;
+} tg_berth;
+
+/* What a step reads. The next step's arrives while one step's is in use. */
+enum { TG_INPUT_MEMORY = TG_FEATURE_KINDS, TG_INPUT_PEERS, TG_INPUTS };
+typedef struct {
+    tg_transfer of[TG_INPUTS];
+} tg_inputs;
+
+/* How many steps of the pass have got past each point. */
+typedef struct {
+    int64_t draft_begun, drafted;
+    int64_t announced, supply_begun, planned;
+    int64_t admitted;     /* their features are on the way, and their memory may follow */
+    int64_t memory_asked; /* their fetch of memory has begun */
+    int64_t write_sent, write_stored;
+    int64_t queued;  /* all their work is on the backend's queues */
+    int64_t retired; /* their results are in */
+} tg_counts;
+
+struct tg_pipeline {
+    const tg_comm *comm;
+    tg_comm alone;
+    tg_backend *backend;
+    tg_program *program;
+    const tg_shard *shard;
+    const tg_stream *stream;
+    tg_trace *trace;
+    tg_planner planner;
+    tg_supply supply;
+    tg_channel sample_channel, order_channel, gradient_channel, file_channel;
+    tg_lane feature_lane, read_lane, write_lane;
+
+    /* Rings, by step. A pass uses as much of the first two as its staleness and lookahead need. */
+    tg_slot *slots;
+    tg_berth *berths;
+    tg_inputs inputs[2];
+    int most_slots, most_berths;
+
+    const tg_pass *pass;
+    tg_pass_result *result;
+    int slot_count, berth_count;
+    int64_t steps;
+    tg_counts done;
+    bool flushing;       /* every step is queued, so the last writes may land */
+    int64_t bad_step;    /* the first whose loss wasn't finite, or -1 */
+    tg_event memory_end; /* of the events that the latest pass got through */
+    tg_stage stage;      /* what the thread is busy with */
+    double stage_began;
+    tg_summaries *summaries; /* while a step that they are taken of is being queued */
+};
+
+static inline tg_slot *tg_slot_of(const tg_pipeline *pipeline, int64_t step)
+{
+    return &pipeline->slots[step % pipeline->slot_count];
+}
+
+static inline tg_berth *tg_berth_of(const tg_pipeline *pipeline, int64_t step)
+{
+    return &pipeline->berths[step % pipeline->berth_count];
+}
+
+static inline tg_inputs *tg_inputs_of(tg_pipeline *pipeline, int64_t step)
+{
+    return &pipeline->inputs[step % TG_COUNT(pipeline->inputs)];
+}
+
+/* Whether the pass's monitor wants to know of that step. */
+static inline bool tg_is_logged(const tg_pipeline *pipeline, int64_t step)
+{
+    const tg_pass *pass = pipeline->pass;
+    return pass->monitor && tg_monitor_logs(pass->monitor, pass->steps_before + step + 1,
+                                            pass->first_step + step + 1 == pass->batches->steps);
+}
+
+/* ---- pipeline.c ---- */
+
+/* Makes `pass` the one in hand, with no step begun. */
+void tg_pass_begin(tg_pipeline *pipeline, const tg_pass *pass, tg_pass_result *result);
+
+/* Points the program at a step's buffers. */
+void tg_pipeline_bind(tg_pipeline *pipeline, int64_t step, const tg_row *rows);
+
+/* ---- stages.c ---- */
+
+/* Charges the time from now on to `stage`, and returns the one that it was charged to. */
+tg_stage tg_stages_enter(tg_pipeline *pipeline, tg_stage stage);
+
+/* Moves every stage on as far as it can go without waiting. */
+void tg_stages_poll(tg_pipeline *pipeline);
+
+/* Begins the next step's fetch of features, and allows that of its memory. It must be planned. */
+void tg_stages_admit(tg_pipeline *pipeline);
+
+/* Begins the next write, which the queue has been told to compute. */
+void tg_stages_send_write(tg_pipeline *pipeline);
+
+/* What those three begin, for a caller that keeps its own order. The pass's step `batch` takes the buffers of
+ * `step`. */
+void tg_stage_draft(tg_pipeline *pipeline, int64_t step, int64_t batch);
+void tg_stage_supply(tg_pipeline *pipeline, int64_t step);
+void tg_stage_fetch_features(tg_pipeline *pipeline, int64_t step);
+void tg_stage_fetch_memory(tg_pipeline *pipeline, int64_t step);
+void tg_stage_deliver(tg_pipeline *pipeline, int64_t step);
+
+/* ---- step.c ---- */
+
+/* Polls until `holds`, charging the time to `stage`. The deadline ends the job, naming `what`. */
+typedef bool tg_condition(tg_pipeline *pipeline, void *subject);
+void tg_await(tg_pipeline *pipeline, tg_condition *holds, void *subject, tg_stage stage, const char *what);
+
+/* Whether a tg_inputs has arrived, as far as it has been asked for. */
+tg_condition tg_features_are_here, tg_memory_is_here;
+
+/* Queue a step whose inputs are here: up to its write, and then the rest of its training. */
+void tg_step_update(tg_pipeline *pipeline, int64_t step);
+void tg_step_learn(tg_pipeline *pipeline, int64_t step);

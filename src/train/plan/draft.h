@@ -1,0 +1,57 @@
+/* A plan while it is drafted: what the parts of train/plan/planner.h share. */
+#pragma once
+
+#include "graph/survey.h"
+#include "train/plan/plan.h"
+
+/* What plans are made from. All borrowed; the shard needn't be loaded until planning begins. */
+typedef struct {
+    const tg_model_settings *model;
+    const tg_capacity *capacity;
+    const tg_partition *partition;
+    const tg_shard *shard;
+    double pace; /* the training split's time per event */
+} tg_plan_sources;
+
+typedef struct {
+    tg_plan_sources from;
+    tg_plan *plan;
+    tg_distinct pairs; /* of the snapshot in hand; its first are the roots */
+    tg_distinct nodes, featured;
+    tg_survey survey;
+} tg_draft;
+
+/* Training sees no event of a node that is held out. */
+static inline const tg_adjacency *tg_draft_graph(const tg_draft *draft)
+{
+    return tg_shard_adjacency(draft->from.shard, draft->plan->step->training);
+}
+
+/* The row that an event's features will have, until train/plan/supply.h renumbers them. */
+static inline tg_row tg_draft_feature(tg_draft *draft, tg_event event, tg_node source)
+{
+    return tg_distinct_add(&draft->featured, (tg_key){event, (uint64_t)source});
+}
+
+/* The same for an entry, if it is one, of `node`'s list. */
+static inline tg_row tg_draft_feature_of(tg_draft *draft, tg_entry entry, tg_node node)
+{
+    return entry.code == TG_NO_ENTRY
+               ? TG_NO_ROW
+               : tg_draft_feature(draft, tg_entry_event(entry), tg_entry_source(entry, node));
+}
+
+/* ---- hops.c ---- */
+
+/* Makes the roots the pairs in hand, and numbers the subjects of their draws. */
+void tg_snapshot_begin(tg_draft *draft, int snapshot);
+
+/* Notes the node, and any time, of each pair in hand. */
+void tg_snapshot_end(tg_draft *draft, int snapshot);
+
+/* Collective. Begin; then, once the survey's poll returns true, end. */
+void tg_block_begin(tg_draft *draft, int block);
+void tg_block_end(tg_draft *draft, int block);
+
+/* Collective. Begins the survey of those to whom each root would forward its mail. */
+void tg_recipients_begin(tg_draft *draft);

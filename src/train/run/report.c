@@ -1,0 +1,107 @@
+#include "train/run/report.h"
+
+#include <stdio.h>
+
+#include "train/tuning.h"
+
+static const double milliseconds = 1e3, percent = 100;
+
+/* The hash partition's last row may belong to no node. */
+static int64_t owned_nodes(const tg_partition *partition, int rank)
+{
+    if (partition->homes) return partition->sizes[rank];
+    int64_t count = partition->nodes / partition->parts;
+    for (tg_node node = count * partition->parts; node < partition->nodes; node++)
+        count += tg_partition_owner(partition, node) == rank;
+    return count;
+}
+
+static void gather_loads(const tg_job *job, const tg_pass_result *pass)
+{
+    tg_rank_load load = {.steps = pass->steps, .nodes = owned_nodes(&job->partition, job->comm->rank)};
+    memcpy(load.stage_seconds, pass->stage_seconds, sizeof load.stage_seconds);
+    for (int stage = 0; stage < TG_STAGES; stage++) load.bytes_sent += pass->stage_bytes[stage];
+    for (int i = 0; i < TG_HOLDINGS; i++) load.held_bytes += (int64_t)job->shard.placement.bytes[i];
+    tg_comm_gather_all(job->comm, &load, sizeof load, job->monitor->loads);
+}
+
+void tg_report_pass(tg_epoch_result *epoch, const tg_job *job, const tg_pass_result *pass)
+{
+    const tg_comm *comm = job->comm;
+    gather_loads(job, pass);
+    epoch->loss = pass->loss;
+    epoch->steps = pass->steps;
+    epoch->stale_share = tg_recency_stale_share(tg_pipeline_recency(job->pipeline), job->staleness);
+    for (int stage = 0; stage < TG_STAGES; stage++) {
+        epoch->stage_seconds[stage] = tg_comm_max(comm, pass->stage_seconds[stage]);
+        epoch->stage_bytes[stage] = (int64_t)tg_comm_sum(comm, (uint64_t)pass->stage_bytes[stage]);
+    }
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++) {
+        const uint64_t asked = tg_comm_sum(comm, (uint64_t)pass->cacheable[kind]);
+        const uint64_t found = tg_comm_sum(comm, (uint64_t)pass->cached[kind]);
+        epoch->hit_rate[kind] = asked ? (double)found / (double)asked : -1;
+    }
+}
+
+static void explain_choice(char *text, size_t size, const tg_job *job)
+{
+    const double *seconds = job->measured.seconds;
+    const int needed = tg_staleness_needed(&job->measured);
+    const int length = snprintf(
+        text, size,
+        "%s: writing and fetching memory take %.2f ms and training hides %.2f ms, so %d would leave no wait",
+        job->chooses_staleness ? "auto" : "as given",
+        milliseconds * (seconds[TG_STAGE_WRITE_MEMORY] + seconds[TG_STAGE_FETCH_MEMORY]),
+        milliseconds * (1 - job->measured.update_share) * seconds[TG_STAGE_TRAIN], needed);
+    if (job->chooses_staleness && job->staleness < needed && (size_t)length < size)
+        snprintf(text + length, size - (size_t)length, ", but %s allows no more",
+                 job->settings.max_staleness >= 0 ? "--max-staleness" : "k_max");
+}
+
+void tg_report_staleness(tg_results *results, const tg_job *job, const tg_epoch_result *latest)
+{
+    tg_staleness_report *report = &results->choice;
+    report->limit =
+        job->chooses_staleness ? job->staleness_limit : tg_recency_limit(tg_pipeline_recency(job->pipeline));
+    report->automatic = job->chooses_staleness;
+    if (!job->model->memory.width) {
+        report->limit = 0;
+        snprintf(report->reason, sizeof report->reason, "the model has no memory");
+        return;
+    }
+    memcpy(report->measured_seconds, job->measured.seconds, sizeof job->measured.seconds);
+    if (job->measured.seconds[TG_STAGE_TRAIN] > 0) {
+        explain_choice(report->reason, sizeof report->reason, job);
+        return;
+    }
+    const double waited = percent * latest->stage_seconds[TG_STAGE_WAIT_MEMORY] / latest->train_seconds;
+    snprintf(report->reason, sizeof report->reason,
+             "as given: training waited for memory %.1f%% of the time, %s", waited,
+             job->staleness < report->limit ? "which is the most that auto would gain"
+                                            : "and auto would go no higher");
+}
+
+void tg_report_print(const tg_results *results, const tg_comm *comm)
+{
+    const tg_epoch_result *latest = &results->latest;
+    static const char *const kinds[] = {[TG_EDGE_FEATURES] = "edge", [TG_NODE_FEATURES] = "node"};
+    char line[512] = "";
+    size_t used = 0;
+    double bytes = 0;
+    for (int stage = 0; stage < TG_STAGES; stage++) {
+        used += (size_t)snprintf(line + used, sizeof line - used, "%s%s %.2f", stage ? ", " : "",
+                                 tg_stage_names[stage],
+                                 milliseconds * latest->stage_seconds[stage] / (double)latest->steps);
+        bytes += (double)latest->stage_bytes[stage];
+    }
+    tg_comm_note(comm, "ms a step: %s", line);
+    tg_comm_note(comm, "staleness %lld (k_max %d, %.1f%% of reads stale), %s", (long long)results->staleness,
+                 results->choice.limit, percent * latest->stale_share, results->choice.reason);
+    if (comm->size > 1)
+        tg_comm_note(comm, "the ranks exchanged %s a step",
+                     tg_bytes_text(bytes / (double)latest->steps).text);
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
+        if (latest->hit_rate[kind] >= 0)
+            tg_comm_note(comm, "the cache of %s features hit %.1f%%", kinds[kind],
+                         percent * latest->hit_rate[kind]);
+}

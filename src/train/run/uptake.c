@@ -1,0 +1,181 @@
+#include "train/run/uptake.h"
+
+#include <math.h>
+
+#include "base/system.h"
+#include "train/plan/writes.h"
+#include "train/scoring/evaluate.h"
+
+enum { CAUGHT_UP_AT_ONCE = 1 << 22 };
+
+/* Negatives are drawn from the nodes of all earlier events, whether or not those are retained. */
+static tg_status catch_up(tg_job *job, tg_dataset *dataset)
+{
+    tg_stream *stream = &job->stream;
+    tg_status status = TG_OK;
+    while (!status && stream->admitted < job->shard.end) {
+        const tg_event end =
+            tg_min(job->shard.end, stream->admitted + CAUGHT_UP_AT_ONCE * (int64_t)job->comm->size);
+        status = tg_stream_extend(stream, dataset, end, job->comm);
+        if (!status) tg_stream_admit(stream, end, job->comm);
+        tg_stream_forget(stream, tg_min(end, job->shard.first));
+    }
+    return status;
+}
+
+tg_status tg_uptake_create(tg_uptake *u, tg_job *job, const tg_increment_settings *settings,
+                           tg_dataset *dataset)
+{
+    *u = (tg_uptake){.job = job, .settings = settings, .dataset = dataset};
+    tg_status status = TG_OK;
+    if (job->model->memory.width) {
+        status = tg_journal_create(&u->journal, &job->shard.memory, tg_places_per_node(&job->model->settings),
+                                   job->backend);
+        job->journal = &u->journal;
+    }
+    status = tg_comm_agree(job->comm, status);
+    return status ? status : catch_up(job, dataset);
+}
+
+void tg_uptake_destroy(tg_uptake *u)
+{
+    tg_journal_destroy(&u->journal);
+}
+
+/* ---- Adding ---- */
+
+/* The exam is set anew, since the destinations to rank among have grown. Its width is the capacity's. */
+static tg_status set_exam(const tg_uptake *u, const tg_increment *increment)
+{
+    tg_job *job = u->job;
+    const tg_split split = {increment->first, increment->first, increment->end};
+    const int width = job->exam.width;
+    tg_exam_destroy(&job->exam);
+    job->exam = (tg_exam){0};
+    const tg_status status =
+        tg_exam_create(&job->exam, &job->settings, u->dataset, &split, &job->stream, job->comm);
+    job->exam.width = width;
+    return status;
+}
+
+/* Sampling sees only what is strictly before a question, so the store may hold what is yet to be scored. */
+static tg_status add(const tg_uptake *u, const tg_increment *increment)
+{
+    tg_job *job = u->job;
+    tg_stream_forget(&job->stream, increment->oldest);
+    tg_status status = tg_shard_release(&job->shard, u->dataset, increment->oldest, job->backend, job->comm);
+    if (!status) status = tg_shard_append(&job->shard, u->dataset, increment->end, job->backend, job->comm);
+    if (!status) status = tg_stream_extend(&job->stream, u->dataset, increment->end, job->comm);
+    return status ? status : set_exam(u, increment);
+}
+
+/* ---- Learning ---- */
+
+static int64_t epochs_of(const tg_uptake *u)
+{
+    return u->job->program.trained_count ? u->settings->epochs : 0;
+}
+
+/* The increment's steps change the rows that they write, and replayed ones those that they read too. */
+static tg_status begin_journal(const tg_uptake *u, const tg_increment *increment, const tg_batches *steps)
+{
+    const tg_job *job = u->job;
+    const tg_row *rows = job->capacity.rows;
+    if (!job->journal) return TG_OK;
+    const int64_t replayed = epochs_of(u) ? tg_increment_replayed(increment, u->settings) : 0;
+    const int64_t each =
+        tg_max(steps->steps * rows[TG_DIM_WRITES],
+               tg_ceil_div(replayed, steps->size) * (rows[TG_DIM_NODES] + rows[TG_DIM_WRITES]));
+    return tg_comm_agree(job->comm, tg_journal_begin(job->journal, each * job->comm->size));
+}
+
+/* One pass of training from the memory as it was before the increment, or from an `empty` one. */
+static tg_status learn(const tg_uptake *u, const char *label, const tg_batches *steps, uint64_t key,
+                       bool empty, tg_increment_result *result)
+{
+    tg_job *job = u->job;
+    tg_optimizing_settings constant = job->settings.optimizing;
+    constant.schedule = TG_SCHEDULE_CONSTANT;
+    constant.warmup = 0;
+    if (u->settings->rate >= 0) constant.rate = u->settings->rate;
+    tg_pass pass = tg_job_training_pass(job, 1);
+    pass.batches = steps;
+    pass.numbers.key = key;
+    pass.schedule.settings = &constant;
+    if (job->journal) {
+        tg_journal_undo(job->journal, job->comm);
+        job->journal->blanks = empty;
+    }
+    tg_pass_result done;
+    const tg_status status = tg_job_run(job, label, &pass, &done);
+    job->steps += done.steps;
+    result->steps += done.steps;
+    result->loss = done.loss;
+    return status;
+}
+
+static tg_status replay(const tg_uptake *u, const char *label, const tg_increment *increment, uint64_t key,
+                        tg_increment_result *result)
+{
+    const int64_t replayed = tg_increment_replayed(increment, u->settings);
+    if (!replayed) return TG_OK;
+    tg_arena arena = {0};
+    tg_batches steps;
+    tg_status status = tg_increment_replay(&steps, increment, replayed, key, &u->job->settings, u->dataset,
+                                           u->job->comm, &arena);
+    for (int64_t i = 0; !status && i < steps.steps; i++) result->replayed += steps.ends[i] - steps.starts[i];
+    if (!status) status = learn(u, label, &steps, key, true, result);
+    tg_arena_release(&arena);
+    return status;
+}
+
+/* The draws depend on where the increment begins, and not on which job takes it. */
+static tg_status tune(const tg_uptake *u, const char *label, const tg_increment *increment,
+                      const tg_batches *steps, tg_increment_result *result)
+{
+    const uint64_t seed = tg_mix_pair((uint64_t)u->job->settings.seed, (uint64_t)increment->first);
+    tg_status status = TG_OK;
+    tg_stream_admit(&u->job->stream, increment->end, u->job->comm);
+    for (int64_t epoch = 1; !status && epoch <= epochs_of(u); epoch++) {
+        const uint64_t key = tg_mix_pair(seed, (uint64_t)epoch);
+        status = replay(u, label, increment, key, result);
+        if (!status) status = learn(u, label, steps, key, false, result);
+    }
+    return status;
+}
+
+/* ---- The whole ---- */
+
+/* The slowest rank's time since `*since`, which becomes now. */
+static double lap(const tg_comm *comm, double *since)
+{
+    const double began = *since;
+    *since = tg_seconds();
+    return tg_comm_max(comm, *since - began);
+}
+
+tg_status tg_uptake_take(tg_uptake *u, const tg_increment *increment, const char *label,
+                         const char *scores_path, tg_increment_result *result)
+{
+    tg_job *job = u->job;
+    const size_t *bytes = job->shard.placement.bytes;
+    *result = (tg_increment_result){.first_event = increment->first,
+                                    .events = increment->end - increment->first,
+                                    .held_events = increment->end - increment->oldest,
+                                    .loss = NAN};
+    double since = tg_seconds();
+    tg_arena arena = {0};
+    tg_batches steps;
+    tg_status status = add(u, increment);
+    result->held_bytes = (int64_t)tg_comm_sum(job->comm, bytes[TG_HOLD_GRAPH] + bytes[TG_HOLD_EDGE_FEATURES]);
+    result->add_seconds = lap(job->comm, &since);
+    if (!status)
+        status = tg_increment_steps(&steps, increment, &job->settings, u->dataset, job->comm, &arena);
+    if (!status) status = begin_journal(u, increment, &steps);
+    if (!status) status = tg_job_evaluate(job, label, &steps, scores_path, &result->metrics);
+    result->score_seconds = lap(job->comm, &since);
+    if (!status) status = tune(u, label, increment, &steps, result);
+    result->tune_seconds = lap(job->comm, &since);
+    tg_arena_release(&arena);
+    return status;
+}

@@ -1,0 +1,227 @@
+/* Questions are sorted by batch and dealt to the ranks one by one. A batch's steps are its questions, in
+ * groups that fill a step, and then its events if later questions need them in the memory. */
+#include "train/scoring/consult.h"
+
+#include <math.h>
+
+#include "train/scoring/gather.h"
+
+typedef struct {
+    tg_trained *trained;
+    const tg_job *job;
+    tg_consultation c;
+    int64_t *order;  /* the rows, by batch */
+    int64_t *firsts; /* by batch: where its questions begin in `order`, or among the events */
+    tg_gathering gathering;
+    char *answers; /* this rank's */
+    bool overflowed;
+
+    /* The pass in hand: */
+    int64_t first_batch, end_batch;
+    int64_t *steps_before; /* by batch */
+} sitting;
+
+static int64_t group_size(const sitting *s)
+{
+    return (int64_t)s->job->capacity.rows[TG_DIM_EVENTS] * s->job->comm->size;
+}
+
+static int64_t questions_in(const sitting *s, int64_t batch)
+{
+    return s->firsts[batch + 1] - s->firsts[batch];
+}
+
+/* Those before the one that writes. */
+static int64_t asking_steps(const sitting *s, int64_t batch)
+{
+    return s->c.of_events ? 0 : tg_ceil_div(questions_in(s, batch), group_size(s)) * s->c.rounds;
+}
+
+static int64_t batch_of_step(const sitting *s, int64_t step)
+{
+    int64_t low = s->first_batch;
+    for (int64_t count = s->end_batch - low, half; count > 1; count -= half) {
+        half = count / 2;
+        low += s->steps_before[low + half] <= step ? half : 0;
+    }
+    return low;
+}
+
+/* ---- The agenda ---- */
+
+static void pose_events(const sitting *s, int64_t batch, tg_questions *questions)
+{
+    const tg_batches *batches = &s->job->course.batches;
+    const int width = questions->width;
+    questions->width = 1;
+    tg_stream_pose(&s->job->stream, tg_batches_start(batches, batch), tg_batches_start(batches, batch + 1), 0,
+                   false, questions);
+    questions->width = width;
+    for (int64_t c = (int64_t)questions->count * width; c--;)
+        questions->candidates[c] = c % width ? TG_NO_NODE : questions->candidates[c / width];
+}
+
+/* A question's `event` is its place among this rank's. */
+static void pose_group(const sitting *s, int64_t batch, int64_t step, tg_questions *questions)
+{
+    const tg_dealing dealing = s->gathering.dealing;
+    const int64_t first = s->firsts[batch] + step / s->c.rounds * group_size(s);
+    const int64_t end = tg_dealt_before(dealing, tg_min(first + group_size(s), s->firsts[batch + 1]));
+    const size_t width = (size_t)questions->width;
+    questions->count = 0;
+    questions->writes = false;
+    for (int64_t place = tg_dealt_before(dealing, first); place < end; place++) {
+        const tg_request *row = &s->c.rows[s->order[tg_dealt_event(dealing, place)]];
+        tg_node *candidates = questions->candidates + (size_t)questions->count * width;
+        if (!s->c.list)
+            *candidates = s->c.pairs ? tg_stand_in(s->job, row->ends[1], 1) : TG_NO_NODE;
+        else if (questions->count)
+            memcpy(candidates, questions->candidates, width * sizeof *candidates);
+        else
+            s->c.list(s->c.context, step % s->c.rounds, candidates);
+        questions->items[questions->count++] =
+            (tg_question){tg_stand_in(s->job, row->ends[0], 0), row->time, place, TG_NO_ROW, 0};
+    }
+}
+
+static int64_t pose(void *context, int64_t step, tg_questions *questions)
+{
+    const sitting *s = context;
+    const int64_t batch = batch_of_step(s, step), within = step - s->steps_before[batch];
+    if (within < asking_steps(s, batch))
+        pose_group(s, batch, within, questions);
+    else
+        pose_events(s, batch, questions);
+    return batch - s->first_batch;
+}
+
+/* Of a question's answer among this rank's; negative if it has none. */
+static int64_t place_of(const sitting *s, const tg_question *question)
+{
+    const tg_gathering *g = &s->gathering;
+    if (!s->c.of_events) return question->event;
+    if (question->event < g->begin || question->event >= g->end) return -1;
+    return tg_dealt_before(g->dealing, question->event) - tg_dealt_before(g->dealing, g->begin);
+}
+
+static void take(void *context, int64_t step, const tg_questions *questions, const float *outputs)
+{
+    sitting *s = context;
+    if (questions->writes != s->c.of_events) return;
+    const int64_t each = tg_outputs_per_event(&s->job->model->settings, questions->width);
+    const int64_t round = (step - s->steps_before[batch_of_step(s, step)]) % s->c.rounds;
+    for (int64_t i = 0; i < questions->count; i++, outputs += each) {
+        const int64_t place = place_of(s, &questions->items[i]), first = i * questions->width;
+        if (place < 0) continue;
+        for (int64_t k = 0; k < each; k++)
+            s->overflowed |=
+                !isfinite(outputs[k]) && !(s->c.list && questions->candidates[first + k] == TG_NO_NODE);
+        void *answer = s->answers + (size_t)place * s->c.answer_bytes;
+        if (s->c.take)
+            s->c.take(s->c.context, round, outputs, questions->wants_marks ? questions->marks + first : NULL,
+                      answer);
+        else
+            memcpy(answer, outputs, s->c.answer_bytes);
+    }
+}
+
+/* Answers the questions of the batches [from, end), with a memory that stands before the first of them. */
+static tg_status answer(sitting *s, int64_t from, int64_t end)
+{
+    tg_job *job = &s->trained->job;
+    int64_t first = from, steps = 0;
+    while (first < end && !questions_in(s, first)) first++;
+    while (first < end && !questions_in(s, end - 1)) end--;
+    if (first == end) return TG_OK;
+    for (int64_t batch = first; batch < end; batch++) {
+        const bool carries = job->model->memory.width && batch + 1 < end;
+        s->steps_before[batch] = steps;
+        steps += asking_steps(s, batch) + (carries || (s->c.of_events && questions_in(s, batch)));
+    }
+    s->first_batch = first;
+    s->end_batch = end;
+    const tg_batches batches = tg_course_part(&job->course, first, end);
+    const tg_agenda agenda = {steps, s->c.width, s->c.wants_marks, pose, take, s};
+    const tg_status status = tg_trained_catch_up(s->trained, from, first);
+    return status ? status : tg_job_score(job, "answering", &batches, &agenda);
+}
+
+/* The checkpoint's memory can't go back, so what lies before it starts from none. */
+static tg_status answer_all(sitting *s)
+{
+    const tg_job *job = s->job;
+    const int64_t reached = tg_course_batch_of(&job->course, job->use.position);
+    const int64_t earlier = s->firsts[reached] - s->firsts[0];
+    const tg_status status = answer(s, reached, job->course.batches.steps);
+    if (status || !earlier) return status;
+    if (job->model->memory.width)
+        tg_comm_note(
+            job->comm,
+            "note: the checkpoint has seen events later than %s of the questions, so their memory is "
+            "replayed from the start, with the final weights",
+            tg_count_text(earlier).text);
+    tg_shard_clear_memory(&job->shard, job->backend);
+    return answer(s, 0, reached);
+}
+
+/* ---- Setting out ---- */
+
+/* A counting sort. */
+static void sort_rows(const sitting *s)
+{
+    const tg_course *course = &s->job->course;
+    for (int64_t row = 0; row < s->c.count; row++)
+        s->firsts[tg_course_batch_at(course, s->c.rows[row].time)]++;
+    for (int64_t batch = 0; batch < course->batches.steps; batch++) s->firsts[batch + 1] += s->firsts[batch];
+    for (int64_t row = s->c.count; row--;)
+        s->order[--s->firsts[tg_course_batch_at(course, s->c.rows[row].time)]] = row;
+}
+
+static tg_status set_out(sitting *s, tg_arena *scratch)
+{
+    const tg_comm *comm = s->job->comm;
+    const tg_batches *batches = &s->job->course.batches;
+    tg_consultation *c = &s->c;
+    const int64_t listed = c->of_events ? 0 : c->count;
+    tg_request *rows = comm->rank ? tg_arena_take(scratch, listed, sizeof *rows) : (tg_request *)c->rows;
+    s->order = tg_arena_take(scratch, listed, sizeof *s->order);
+    s->firsts = tg_arena_take(scratch, batches->steps + 1, sizeof *s->firsts);
+    s->steps_before = tg_arena_take(scratch, batches->steps, sizeof *s->steps_before);
+    s->gathering =
+        c->of_events
+            ? (tg_gathering){s->job->stream.dealing, c->first, c->first + c->count, c->answer_bytes, NULL}
+            : (tg_gathering){{1, comm->rank, comm->size}, 0, c->count, c->answer_bytes, s->order};
+    s->answers = tg_arena_take(scratch, tg_gathering_most(&s->gathering), c->answer_bytes);
+    const tg_status status = tg_comm_agree(comm, tg_arena_status(scratch, "the questions and their answers"));
+    if (status) return status;
+    tg_comm_broadcast(comm, rows, (size_t)listed * sizeof *rows, 0);
+    c->rows = rows;
+    if (!c->of_events) sort_rows(s);
+    for (int64_t batch = 0; c->of_events && batch <= batches->steps; batch++)
+        s->firsts[batch] = tg_max(c->first, tg_min(tg_batches_start(batches, batch), c->first + c->count));
+    return TG_OK;
+}
+
+tg_status tg_consult(tg_trained *trained, tg_consultation c, tg_arena *arena, void **answers)
+{
+    const tg_comm *comm = trained->comm;
+    tg_comm_broadcast(comm, &c.count, sizeof c.count, 0);
+    tg_comm_broadcast(comm, &c.first, sizeof c.first, 0);
+    if (!c.list) {
+        c.rounds = c.width = 1;
+        c.answer_bytes = (size_t)tg_outputs_per_event(&trained->job.model->settings, 1) * sizeof(float);
+    }
+    sitting s = {.trained = trained, .job = &trained->job, .c = c};
+    tg_arena scratch = {0};
+    *answers = tg_arena_take(arena, comm->rank ? 0 : c.count, c.answer_bytes);
+    tg_status status = tg_comm_agree(comm, tg_arena_status(arena, "the answers"));
+    if (!status) status = set_out(&s, &scratch);
+    if (!status) status = answer_all(&s);
+    if (!status && tg_comm_sum(comm, s.overflowed))
+        status =
+            tg_fail(TG_FAILED, "an output of the model is NaN or infinite; are the times, and any appended "
+                               "features, on the scale that it was trained with?");
+    if (!status) tg_gather(&s.gathering, s.answers, *answers, comm);
+    tg_arena_release(&scratch);
+    return status;
+}

@@ -1,0 +1,276 @@
+/* A batch takes as many *rounds* as its negatives need, each a step of the pipeline. They all read the same
+ * memory, and the last one writes. Each rank keeps a record of each of its events, and rank 0 gathers those.
+ */
+#include "train/scoring/evaluate.h"
+
+#include <math.h>
+
+#include "io/scores.h"
+#include "train/scoring/gather.h"
+#include "train/scoring/historical.h"
+#include "train/scoring/metrics.h"
+
+/* A record's columns. From SCORES on, they are what train/scoring/metrics.h takes. */
+enum { SEEN, SCORES, POSITIVE = SCORES, NEGATIVE, ABOVE = NEGATIVE, TIED, RANKED };
+enum { TRUTH = SCORES, LOGITS };
+
+typedef struct {
+    tg_job *job;
+    const tg_exam *exam;
+    const tg_batches *batches;
+    int64_t rounds, first_place;
+    int64_t stride; /* of the records */
+    float *records;
+    bool keeps_negatives;    /* when ranking: in the records, from RANKED on */
+    tg_pair_of_nodes *pairs; /* the negative ones, by event */
+} sitting;
+
+/* Which of this rank's events in the batches a question is. */
+static int64_t index_of(const sitting *s, const tg_question *question)
+{
+    return tg_dealt_before(s->job->stream.dealing, question->event) - s->first_place;
+}
+
+/* ---- Asking ---- */
+
+static void list_negatives(const sitting *s, const tg_question *question, int64_t first, tg_node *nodes,
+                           int count)
+{
+    const tg_exam *exam = s->exam;
+    const tg_pool *pool = &s->job->stream.destinations;
+    int64_t listed = 0;
+    if (exam->kind == TG_EXAM_ALL) {
+        for (; listed < tg_min(count, pool->size - first); listed++)
+            nodes[listed] = tg_pool_member(pool, first + listed);
+    } else {
+        const tg_candidate_list list =
+            exam->lists[index_of(s, question) + s->first_place - exam->first_place];
+        listed = tg_max(0, tg_min(count, list.count - first));
+        if (tg_candidates_read(exam->file, list.first + first, listed, nodes))
+            tg_comm_abort(s->job->comm, TG_FAILED);
+    }
+    while (listed < count) nodes[listed++] = TG_NO_NODE;
+}
+
+/* From the events with their destinations alone, to the questions of one round. */
+static void add_negatives(const sitting *s, int64_t round, tg_questions *questions)
+{
+    const int width = questions->width;
+    tg_node *candidates = questions->candidates;
+    for (int64_t i = questions->count; i--;) candidates[i * width] = candidates[i];
+    for (int64_t i = 0; i < questions->count; i++) {
+        if (i && s->exam->kind == TG_EXAM_ALL)
+            memcpy(candidates + i * width + 1, candidates + 1, (size_t)(width - 1) * sizeof *candidates);
+        else
+            list_negatives(s, &questions->items[i], round * (width - 1), candidates + i * width + 1,
+                           width - 1);
+    }
+}
+
+static int64_t pose(void *context, int64_t step, tg_questions *questions)
+{
+    const sitting *s = context;
+    const int64_t batch = step / s->rounds, round = step % s->rounds;
+    const int width = questions->width;
+    if (tg_exam_ranks(s->exam)) questions->width = 1;
+    tg_stream_pose(&s->job->stream, tg_batches_start(s->batches, batch),
+                   tg_batches_start(s->batches, batch + 1), tg_job_scoring_key(s->job), false, questions);
+    questions->width = width;
+    questions->writes = round + 1 == s->rounds;
+    if (tg_exam_ranks(s->exam)) add_negatives(s, round, questions);
+    for (tg_row i = 0; s->pairs && !questions->writes && i < questions->count; i++) {
+        const tg_pair_of_nodes pair = s->pairs[index_of(s, &questions->items[i])];
+        questions->items[i].source = pair.source;
+        questions->candidates[i] = pair.destination;
+    }
+    return batch;
+}
+
+/* ---- Recording ---- */
+
+/* The positive's logit is that of the first round. Any that isn't finite takes its place, to be found later.
+ */
+static void rank_round(const sitting *s, int64_t round, const tg_questions *questions, int64_t first,
+                       const float *logits, float *record)
+{
+    if (!round) record[POSITIVE] = logits[first];
+    for (int c = 1; c < questions->width; c++) {
+        const int64_t column = round * (questions->width - 1) + c - 1;
+        const bool excluded = questions->candidates[first + c] == TG_NO_NODE ||
+                              (questions->wants_marks && questions->marks[first + c] & TG_MEET_NOW);
+        const float logit = logits[first + c];
+        if (s->keeps_negatives && column < s->exam->negatives)
+            record[RANKED + column] = excluded ? NAN : logit;
+        if (excluded) continue;
+        if (!isfinite(logit)) record[POSITIVE] = logit;
+        record[ABOVE] += logit > record[POSITIVE] ? 1.0F : 0.0F;
+        record[TIED] += logit == record[POSITIVE] ? 1.0F : 0.0F;
+    }
+}
+
+static void take(void *context, int64_t step, const tg_questions *questions, const float *outputs)
+{
+    const sitting *s = context;
+    const tg_stream *stream = &s->job->stream;
+    const int64_t each = tg_outputs_per_event(&s->job->model->settings, questions->width);
+    for (int64_t i = 0; i < questions->count; i++) {
+        const int64_t index = index_of(s, &questions->items[i]), place = s->first_place + index;
+        float *record = s->records + index * s->stride;
+        record[SEEN] = tg_pool_has(&stream->trained, stream->events[place].source) &&
+                               tg_pool_has(&stream->trained, stream->events[place].destination)
+                           ? 1
+                           : 0;
+        if (tg_exam_ranks(s->exam)) {
+            rank_round(s, step % s->rounds, questions, i * each, outputs, record);
+        } else if (s->exam->kind == TG_EXAM_CLASSES) {
+            record[TRUTH] = (float)stream->labels.of_place[place];
+            memcpy(record + LOGITS, outputs + i * each, (size_t)each * sizeof *record);
+        } else {
+            memcpy(record + (questions->writes ? POSITIVE : NEGATIVE), outputs + i * each,
+                   (size_t)each * sizeof *record);
+        }
+    }
+}
+
+/* ---- Judging, on rank 0 ---- */
+
+static tg_status measure(const sitting *s, const float *all, int64_t count, tg_metrics *metrics)
+{
+    const tg_records records = {all + SCORES, count, s->stride};
+    if (s->exam->kind == TG_EXAM_CLASSES)
+        return tg_metrics_of_classes(metrics, records, s->job->stream.labels.classes);
+    if (!tg_exam_ranks(s->exam)) return tg_metrics_of_links(metrics, records);
+    tg_metrics_of_ranks(metrics, records);
+    return TG_OK;
+}
+
+/* Of the events whose SEEN is `seen`, which are copied to `room` without their ranked negatives. */
+static tg_status measure_some(sitting s, const float *all, float seen, float *room, tg_metrics *metrics)
+{
+    const int64_t stride = s.stride;
+    int64_t count = 0;
+    if (s.keeps_negatives) s.stride = RANKED;
+    for (int64_t i = 0; i < s.batches->end - s.batches->begin; i++)
+        if (all[i * stride + SEEN] == seen)
+            memcpy(room + count++ * s.stride, all + i * stride, (size_t)s.stride * sizeof *all);
+    return measure(&s, room, count, metrics);
+}
+
+static tg_status save(const sitting *s, const float *all, const char *path)
+{
+    const tg_labels *labels = &s->job->stream.labels;
+    tg_scores scores = {.first_event = s->batches->begin,
+                        .events = s->batches->end - s->batches->begin,
+                        .stride = s->stride,
+                        .seen = all + SEEN,
+                        .negatives = labels->classes ? NULL : tg_negatives_names[s->job->stream.negatives],
+                        .batch_size = s->job->settings.batch_size,
+                        .eval_seed = s->job->settings.eval_seed,
+                        .departs = s->exam->departs};
+    if (labels->classes)
+        return tg_scores_write_classes(path, &scores, all + TRUTH, labels->values, labels->classes);
+    return tg_scores_write_links(path, &scores, all + POSITIVE,
+                                 all + (s->keeps_negatives ? RANKED : NEGATIVE), s->exam->negatives);
+}
+
+static tg_status judge(const sitting *s, const char *label, const float *all, const char *path,
+                       tg_verdict *verdict)
+{
+    const int64_t events = s->batches->end - s->batches->begin,
+                  checked = s->keeps_negatives ? RANKED : s->stride;
+    for (int64_t i = 0; i < events * checked; i++)
+        if (!isfinite(all[i / checked * s->stride + i % checked]))
+            return tg_fail(
+                TG_FAILED,
+                "%s: the score of event %lld is NaN or infinite; lower --lr, or scale the features down",
+                label, (long long)(s->batches->begin + i / checked));
+    tg_arena arena = {0};
+    float *room = tg_arena_take(&arena, events * checked, sizeof *room);
+    tg_status status = tg_arena_status(&arena, "the metrics");
+    if (!status) status = measure(s, all, events, &verdict->all);
+    if (!status) status = measure_some(*s, all, 1, room, &verdict->seen);
+    if (!status) status = measure_some(*s, all, 0, room, &verdict->unseen);
+    tg_arena_release(&arena);
+    return status || !path ? status : save(s, all, path);
+}
+
+/* ---- The whole ---- */
+
+static sitting sitting_for(tg_job *job, const tg_batches *batches, bool saving)
+{
+    const tg_exam *exam = &job->exam;
+    sitting s = {.job = job, .exam = exam, .batches = batches, .rounds = 1, .stride = NEGATIVE + 1};
+    s.first_place = tg_dealt_before(job->stream.dealing, batches->begin);
+    if (exam->kind == TG_EXAM_CLASSES) s.stride = LOGITS + job->stream.labels.classes;
+    if (exam->kind == TG_EXAM_NEGATIVE_PAIR) s.rounds = 2;
+    if (!tg_exam_ranks(exam)) return s;
+    s.rounds = tg_ceil_div(exam->negatives, exam->width - 1);
+    s.keeps_negatives = saving;
+    s.stride = RANKED + (saving ? exam->negatives : 0);
+    return s;
+}
+
+tg_status tg_job_examine(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
+                         tg_verdict *verdict)
+{
+    const tg_comm *comm = job->comm;
+    const int64_t events = batches->end - batches->begin;
+    sitting s = sitting_for(job, batches, scores_path);
+    const size_t record_bytes = (size_t)s.stride * sizeof(float);
+    const tg_gathering gathering = {job->stream.dealing, batches->begin, batches->end, record_bytes, NULL};
+    const int64_t most = tg_gathering_most(&gathering);
+    tg_arena arena = {0};
+    *verdict = (tg_verdict){0};
+    s.records = tg_arena_take(&arena, most, record_bytes);
+    float *all = comm->size > 1 ? tg_arena_take(&arena, comm->rank ? 0 : events, record_bytes) : s.records;
+    if (s.exam->kind == TG_EXAM_NEGATIVE_PAIR) s.pairs = tg_arena_take(&arena, most, sizeof *s.pairs);
+    tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "the scores"));
+
+    const tg_event since = job->stream.negatives == TG_NEGATIVES_INDUCTIVE ? job->split.train_end : 0;
+    if (!status && s.pairs) status = tg_historical_draw(job, batches, since, s.pairs, &verdict->substitutes);
+    const tg_agenda agenda = {
+        batches->steps * s.rounds, s.exam->width, s.exam->kind == TG_EXAM_ALL, pose, take, &s};
+    if (!status) status = tg_job_score(job, label, batches, &agenda);
+    if (!status && comm->size > 1) tg_gather(&gathering, s.records, all, comm);
+    if (!status)
+        status = tg_comm_agree(comm, comm->rank ? TG_OK : judge(&s, label, all, scores_path, verdict));
+    if (!status) tg_comm_broadcast(comm, verdict, sizeof *verdict, 0);
+    tg_arena_release(&arena);
+    return status;
+}
+
+static int64_t pose_last_round(void *context, int64_t batch, tg_questions *questions)
+{
+    return pose(context, (batch + 1) * ((const sitting *)context)->rounds - 1, questions);
+}
+
+/* A product's last bits may depend on its other rows, so the round that writes keeps its negatives. */
+tg_status tg_job_pass_through(tg_job *job, const char *label, const tg_batches *batches)
+{
+    if (!job->model->memory.width) return TG_OK;
+    sitting s = sitting_for(job, batches, false);
+    const tg_agenda agenda = {batches->steps, s.exam->width, false, pose_last_round, tg_agenda_ignore, &s};
+    return tg_job_score(job, label, batches, &agenda);
+}
+
+void tg_verdict_remark(const tg_verdict *verdict, const tg_job *job, const char *label)
+{
+    if (verdict->substitutes)
+        tg_comm_note(job->comm, "%s: %s of %s negatives are random, for want of %s pairs", label,
+                     tg_count_text(verdict->substitutes).text, tg_count_text(verdict->all.events).text,
+                     tg_negatives_names[job->stream.negatives]);
+    if (!tg_metrics_have(&verdict->all, job->exam.figure))
+        tg_comm_note(job->comm, "warning: %s has no %s: its events lack labels, or one of the two classes",
+                     label, tg_figures[job->exam.figure].label);
+}
+
+tg_status tg_job_evaluate(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
+                          tg_metrics *metrics)
+{
+    tg_verdict verdict;
+    const tg_status status = tg_job_examine(job, label, batches, scores_path, &verdict);
+    if (status) return status;
+    *metrics = verdict.all;
+    if (batches->steps) tg_verdict_remark(&verdict, job, label);
+    return TG_OK;
+}

@@ -1,0 +1,30 @@
+/* The best few of many candidates, which come in rounds. */
+#pragma once
+
+#include "train/scoring/consult.h"
+
+typedef struct {
+    float score;
+    int64_t candidate; /* its place in the list or the pool */
+} tg_choice;
+
+/* An answer. Until it is sorted it is a heap, with the worst choice first. */
+typedef struct {
+    int64_t count;
+    tg_choice choices[];
+} tg_shortlist;
+
+typedef struct {
+    const tg_job *job;
+    const tg_request *listed; /* the candidates, on every rank; or NULL for the members of the pool */
+    const tg_pool *pool;
+    int64_t candidates, wanted; /* each at least one */
+    bool excludes_seen;
+    int width; /* set below */
+} tg_top;
+
+/* How to find them, for a job that ranks. It borrows `top`, and leaves the rows to the caller. */
+tg_consultation tg_top_consultation(tg_top *top);
+
+/* Puts the best first, and of equal ones the earlier candidate. */
+void tg_shortlist_sort(tg_shortlist *shortlist);
