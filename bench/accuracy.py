@@ -58,12 +58,9 @@ def class_rows(data: Path, folder: Path) -> Iterator[Sequence[object]]:
     common.tgpipe("train", data, "-o", folder, *CLASSIFYING, *ONE_THREAD)
     frozen = common.train(data, "--task", "node", "--init", folder / "best.h5", *CLASSIFYING, *ONE_THREAD)
     yield ["frozen TGN", f"{frozen['test']['auc']:.3f}"]
-    yield [
-        "TGN from scratch",
-        f"{common.train(data, '--task', 'node', *CLASSIFYING, *ONE_THREAD)['test']['auc']:.3f}",
-    ]
-    history = common.train(data, "--task", "node", "--model", "pair", *CLASSIFYING, *ONE_THREAD)
-    yield ["pair", f"{history['test']['auc']:.3f}"]
+    for model in ("tgn", "pair"):
+        run = common.train(data, "--task", "node", "--model", model, *CLASSIFYING, *ONE_THREAD)
+        yield [f"{model} from scratch", f"{run['test']['auc']:.3f}"]
     yield ["degree alone", f"{degree_auc(data, frozen['data']['train_end'], frozen['data']['val_end']):.3f}"]
 
 

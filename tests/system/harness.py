@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -17,6 +18,9 @@ TIMEOUT = 240
 
 # Open MPI itself leaks, and waits a second before it ends the other ranks of a failed job.
 MPI_ENVIRONMENT = {"LSAN_OPTIONS": "detect_leaks=0", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+# Tests run side by side, and one mpirun may remove the folder that another is about to use.
+SESSIONS = tempfile.TemporaryDirectory(prefix="tgpipe-", ignore_cleanup_errors=True)
+MPI_ENVIRONMENT |= dict.fromkeys(["OMPI_MCA_orte_tmpdir_base", "PRTE_MCA_prte_tmpdir_base"], SESSIONS.name)
 
 
 def command_line(*words, ranks=None, wrapper=()):
