@@ -5,9 +5,9 @@ if(NOT CMOCKA_INCLUDE_DIR OR NOT CMOCKA_LIBRARY)
   return()
 endif()
 
-# Lets Open MPI run as root, and start more ranks than there are cores.
+# Lets Open MPI run as root, and start more ranks than there are cores; and spares each launch a scan of the devices.
 set(mpi_environment
-  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 HWLOC_COMPONENTS=-gl,-opencl,-pci,-linuxio
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 
 if(CMAKE_CXX_COMPILER)
