@@ -178,7 +178,8 @@ static tg_status adopt_data(const tg_job *job, tg_dataset *dataset)
     const tg_part_settings *part = &job->settings.part;
     if (part->events && !data)
         tg_dataset_narrow(dataset, part->events, part->nodes, part->split.train_end, part->split.val_end);
-    if (!job->use.whole) return data ? tg_identity_adopt(data, dataset, job->comm) : TG_OK;
+    if (!data) return TG_OK;
+    if (!job->use.whole) return tg_identity_adopt(data, dataset, job->comm);
     const tg_status status = tg_identity_check(data, dataset, job->comm);
     tg_dataset_narrow(dataset, shape->events, shape->nodes, data->train_end, data->val_end);
     tg_dataset_add_spare_nodes(dataset, TG_SPARE_NODES);
