@@ -40,6 +40,8 @@ static void list_columns(column_list *list)
     add(list, "stale_share", NULL, (column){.offset = AT(stale_share, 0)});
     add(list, "edge_hit_rate", NULL, (column){.offset = AT(hit_rate, TG_EDGE_FEATURES), .absent = -1});
     add(list, "node_hit_rate", NULL, (column){.offset = AT(hit_rate, TG_NODE_FEATURES), .absent = -1});
+    add(list, "product_flops", NULL, (column){.offset = AT(product_flops, 0), .absent = NAN});
+    add(list, "edge_flops", NULL, (column){.offset = AT(edge_flops, 0), .absent = NAN});
     add(list, "val", "events", (column){.offset = AT(val.events, 0), .integer = true});
     for (int f = 0; f < TG_FIGURES; f++)
         add(list, "val", tg_figures[f].name, (column){.offset = AT(val.of, f), .absent = NAN});

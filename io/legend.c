@@ -75,6 +75,8 @@ static const struct {
     {"*/stage_seconds/*", {"s", "the main thread's time in this stage, on the rank where it was longest"}},
     {"*/stage_bytes/*", {"bytes", "what this stage sent to other ranks, summed over the ranks"}},
     {"*/bytes_exchanged", {"bytes", "the sum of stage_bytes"}},
+    {"*/product_flops", {NULL, "floating-point operations in matrix products, summed over the ranks"}},
+    {"*/edge_flops", {NULL, "those in attention's passes over edges, summed over the ranks"}},
     {"*/stale_share", {NULL, "the share of the reads of memory that lacked a write"}},
     {"*_hit_rate", {NULL, "of the feature rows that were not at hand, the share that the caches held"}},
 };

@@ -47,11 +47,12 @@ static json_t *pass_json(const tg_epoch_result *e)
         total += e->stage_bytes[stage];
     }
     const double edge = e->hit_rate[TG_EDGE_FEATURES], node = e->hit_rate[TG_NODE_FEATURES];
-    return json_pack("{sI sf sf sI so sI so sf so so}", "epoch", (json_int_t)e->epoch, "loss", e->loss,
-                     "train_seconds", e->train_seconds, "steps", (json_int_t)e->steps, "stage_seconds",
-                     seconds, "bytes_exchanged", (json_int_t)total, "stage_bytes", bytes, "stale_share",
-                     e->stale_share, "edge_hit_rate", edge < 0 ? json_null() : json_real(edge),
-                     "node_hit_rate", node < 0 ? json_null() : json_real(node));
+    return json_pack("{sI sf sf sI so sI so sf so so so? so?}", "epoch", (json_int_t)e->epoch, "loss",
+                     e->loss, "train_seconds", e->train_seconds, "steps", (json_int_t)e->steps,
+                     "stage_seconds", seconds, "bytes_exchanged", (json_int_t)total, "stage_bytes", bytes,
+                     "stale_share", e->stale_share, "edge_hit_rate", edge < 0 ? json_null() : json_real(edge),
+                     "node_hit_rate", node < 0 ? json_null() : json_real(node), "product_flops",
+                     json_real(e->product_flops), "edge_flops", json_real(e->edge_flops));
 }
 
 static json_t *epoch_json(const tg_epoch_result *e)

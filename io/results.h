@@ -30,6 +30,7 @@ typedef struct {
     int64_t stage_bytes[TG_STAGES];    /* sent by all ranks */
     double stale_share;                /* of the reads of memory */
     double hit_rate[TG_FEATURE_KINDS]; /* negative without a cache */
+    double product_flops, edge_flops;  /* of all ranks; NaN if a release that didn't count them had a part */
 } tg_epoch_result;
 
 /* One rank's share of the data, and of a pass of training. */

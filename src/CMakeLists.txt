@@ -5,7 +5,7 @@ target_sources(tgpipe_core PRIVATE
   graph/graph.c graph/history.c graph/pair_features.c graph/pool.c graph/survey.c
   store/cache.c store/feed.c store/placement.c store/shard.c store/similar.c store/table.c store/transfer.c
   store/adjacency.c store/growth.c store/journal.c store/loader.c store/ring.c
-  nn/backend.c nn/catalogue.c nn/forward.c nn/gradient.c nn/layout.c nn/net.c nn/op.c nn/program.c)
+  nn/backend.c nn/catalogue.c nn/cost.c nn/forward.c nn/gradient.c nn/layout.c nn/net.c nn/op.c nn/program.c)
 
 add_subdirectory(cpu)
 add_subdirectory(models)

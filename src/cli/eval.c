@@ -98,13 +98,14 @@ static tg_status print_json(const tg_trained *t, const tg_verdict *v, const char
 {
     const tg_train_settings *s = &t->job.settings;
     json_t *object = json_pack(
-        "{so sI ss? sI sI si so so so s{sI sI sI} sI so}", "checkpoint", tg_json_text(t->path.text), "epoch",
-        (json_int_t)t->header.epoch, "negatives", s->negatives < 0 ? NULL : tg_negatives_names[s->negatives],
-        "batch_size", (json_int_t)s->batch_size, "eval_seed", (json_int_t)s->eval_seed, "ranks",
-        t->comm->size, "test", tg_metrics_json(&v->all), "seen", tg_metrics_json(&v->seen), "unseen",
-        tg_metrics_json(&v->unseen), "events", "test", (json_int_t)v->all.events, "seen",
-        (json_int_t)v->seen.events, "unseen", (json_int_t)v->unseen.events, "substitutes",
-        (json_int_t)v->substitutes, "scores", scores ? tg_json_text(scores) : json_null());
+        "{so sI ss? sI sI sI si so so so s{sI sI sI} sI so}", "checkpoint", tg_json_text(t->path.text),
+        "epoch", (json_int_t)t->header.epoch, "negatives",
+        s->negatives < 0 ? NULL : tg_negatives_names[s->negatives], "negatives_per_event",
+        (json_int_t)t->job.exam.negatives, "batch_size", (json_int_t)s->batch_size, "eval_seed",
+        (json_int_t)s->eval_seed, "ranks", t->comm->size, "test", tg_metrics_json(&v->all), "seen",
+        tg_metrics_json(&v->seen), "unseen", tg_metrics_json(&v->unseen), "events", "test",
+        (json_int_t)v->all.events, "seen", (json_int_t)v->seen.events, "unseen", (json_int_t)v->unseen.events,
+        "substitutes", (json_int_t)v->substitutes, "scores", scores ? tg_json_text(scores) : json_null());
     if (!object) return tg_fail(TG_FAILED, "out of memory");
     if (!json_dumpf(object, stdout, JSON_INDENT(2))) putchar('\n'); /* main checks the stream */
     json_decref(object);

@@ -7,6 +7,7 @@
  * here is collective. */
 #pragma once
 
+#include "nn/cost.h"
 #include "store/journal.h"
 #include "train/batches.h"
 #include "train/optimizing.h"
@@ -39,6 +40,7 @@ typedef struct {
     double stage_seconds[TG_STAGES];
     int64_t stage_bytes[TG_STAGES];
     int64_t cacheable[TG_FEATURE_KINDS], cached[TG_FEATURE_KINDS]; /* rows */
+    tg_flops flops;
 } tg_pass_result;
 
 typedef struct {

@@ -169,6 +169,14 @@ static void admit_next(tg_pipeline *p)
     if (p->done.admitted < p->steps) tg_stages_admit(p);
 }
 
+static void count_flops(tg_pipeline *p, int64_t step)
+{
+    int count = 0;
+    const tg_phase last = p->pass->numbers.training ? TG_PHASE_OPTIMIZE : TG_PHASE_SCORE;
+    const tg_op *ops = tg_program_ops(p->program, TG_PHASE_UPDATE, last, &count);
+    tg_flops_add(&p->result->flops, ops, count, tg_slot_of(p, step)->plan.rows);
+}
+
 static void run_step(tg_pipeline *p, int64_t step)
 {
     tg_await(p, tg_features_are_here, tg_inputs_of(p, step), TG_STAGE_WAIT, "a step's features");
@@ -183,6 +191,7 @@ static void run_step(tg_pipeline *p, int64_t step)
         score(p, step);
 
     tg_slot_of(p, step)->computed = p->backend->mark(p->backend, TG_QUEUE_STEP);
+    count_flops(p, step);
     if (p->summaries) end_summaries(p, step);
     tg_stages_enter(p, TG_STAGE_TRAIN);
     p->done.queued++;

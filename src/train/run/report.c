@@ -31,6 +31,8 @@ void tg_report_pass(tg_epoch_result *epoch, const tg_job *job, const tg_pass_res
     gather_loads(job, pass);
     epoch->loss = pass->loss;
     epoch->steps = pass->steps;
+    epoch->product_flops = (double)tg_comm_sum(comm, (uint64_t)pass->flops.of[TG_FLOPS_PRODUCT]);
+    epoch->edge_flops = (double)tg_comm_sum(comm, (uint64_t)pass->flops.of[TG_FLOPS_EDGE]);
     epoch->stale_share = tg_recency_stale_share(tg_pipeline_recency(job->pipeline), job->staleness);
     for (int stage = 0; stage < TG_STAGES; stage++) {
         epoch->stage_seconds[stage] = tg_comm_max(comm, pass->stage_seconds[stage]);

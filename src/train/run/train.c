@@ -38,6 +38,8 @@ static void account(training *t, const tg_pass_result *pass)
                                                  tg_comm_max(t->job.comm, tg_seconds() - t->pass_began)};
     tg_report_pass(latest, &t->job, pass);
     latest->steps += earlier->steps;
+    latest->product_flops += earlier->product_flops;
+    latest->edge_flops += earlier->edge_flops;
     for (int stage = 0; stage < TG_STAGES; stage++) {
         latest->stage_seconds[stage] += earlier->stage_seconds[stage];
         latest->stage_bytes[stage] += earlier->stage_bytes[stage];
