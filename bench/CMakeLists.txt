@@ -1,3 +1,5 @@
-# Built only on request: cmake --build build --target bench_growth
-add_executable(bench_growth EXCLUDE_FROM_ALL growth.c)
-target_link_libraries(bench_growth PRIVATE tgpipe_core)
+# What speed.py runs beside tgpipe. Neither is installed.
+foreach(name blas growth)
+  add_executable(bench_${name} ${name}.c)
+  target_link_libraries(bench_${name} PRIVATE tgpipe_core)
+endforeach()

@@ -1,18 +1,15 @@
 #!/usr/bin/env python3
 """The speed and the peak memory of `import` and `append`, from start to exit, on files in the page cache."""
 
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from common import BUILD, MEBIBYTE, parser, print_table
+from common import PROGRAM, Outcome, execute, parser, print_table
 
 FIRST_TIME = 1_700_000_000
+HEADER = ["Input", "Rows", "MB", "Seconds", "CPU seconds", "Million rows/s", "MB/s", "Peak MiB"]
 
 
 def write_events(path: Path, rows: int, features: int, shuffled: bool = False, start: int = 0) -> Path:
@@ -30,21 +27,15 @@ def write_events(path: Path, rows: int, features: int, shuffled: bool = False, s
     return path
 
 
-def measure(*words: object) -> tuple[float, float, float]:
-    """Seconds on the clock and on the CPU, and the peak of resident memory in MiB."""
-    began = time.perf_counter()
-    command = [str(BUILD / "tgpipe"), *map(str, words)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(command)} failed")
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / MEBIBYTE
+def fastest(repeats: int, *words: object) -> Outcome:
+    return min((execute(PROGRAM, *words) for _ in range(repeats)), key=lambda outcome: outcome.seconds)
 
 
-def table_row(what: str, rows: int, text: Path, seconds: float, cpu: float, memory: float) -> list[str]:
-    size = text.stat().st_size / 1e6
+def table_row(what: str, rows: int, file: Path, outcome: Outcome) -> list[str]:
+    size, seconds = file.stat().st_size / 1e6, outcome.seconds
+    times = [f"{seconds:.2f}", f"{outcome.cpu_seconds:.2f}"]
     rates = [f"{rows / seconds / 1e6:.2f}", f"{size / seconds:.0f}"]
-    return [what, f"{rows:,}", f"{size:,.0f}", f"{seconds:.2f}", f"{cpu:.2f}", *rates, f"{memory:.0f}"]
+    return [what, f"{rows:,}", f"{size:,.0f}", *times, *rates, f"{outcome.peak_mebibytes:.0f}"]
 
 
 def imports(
@@ -54,12 +45,12 @@ def imports(
     what = f"{features} features" if features else "three columns"
     for rows in sizes:
         text = write_events(folder / "events.csv", rows, features, shuffled)
-        best = min(measure("import", text, "-o", data, "--force") for _ in range(repeats))
-        yield table_row(what + ", shuffled" * shuffled, rows, text, *best)
+        best = fastest(repeats, "import", text, "-o", data, "--force")
+        yield table_row(what + ", shuffled" * shuffled, rows, text, best)
     if not shuffled:
-        rows = sizes[-1] // 100
+        rows = max(sizes[-1] // 100, 1)
         text = write_events(folder / "events.csv", rows, features, start=sizes[-1])
-        yield table_row("`append` to that", rows, text, *measure("append", data, text))
+        yield table_row("`append` to that", rows, text, fastest(1, "append", data, text))
 
 
 def main() -> None:
@@ -70,10 +61,7 @@ def main() -> None:
     options.add_argument("--repeats", type=int, default=3, help="of which the fastest counts")
     given = options.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        print_table(
-            ["Input", "Rows", "MB", "Seconds", "CPU seconds", "Million rows/s", "MB/s", "Peak MiB"],
-            imports(Path(folder), given.rows, given.features, given.shuffled, given.repeats),
-        )
+        print_table(HEADER, imports(Path(folder), given.rows, given.features, given.shuffled, given.repeats))
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@ events       set-up, step and memory on generated streams of 10 and 100 million 
 """
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 
-from common import MEBIBYTE, last_pass, parser, print_table, step_seconds, tgpipe, train
+from common import MEBIBYTE, PROGRAM, Outcome, execute, last_pass, parser, print_table, step_seconds, train
 
 EVENTS_PER_NODE = 20
 SIZES = ((10**7, 4), (10**8, 4), (10**8, 1))
@@ -31,20 +31,37 @@ def by_ranks(data: Path, rounds: int) -> None:
     )
 
 
-def by_events(folder: Path) -> Iterator[list[str]]:
-    for events, ranks in SIZES:
-        data = folder / f"{events}.h5"
-        if not data.exists():
-            tgpipe("generate", "-o", data, "--events", events, "--nodes", events // EVENTS_PER_NODE)
-        summary = train(data, "--max-steps", 200, "--threads", 1, ranks=ranks)
-        yield [
-            f"{events:,}",
-            str(ranks),
-            f"{summary['setup_seconds']:.1f}",
-            f"{1e3 * step_seconds(summary):.1f}",
-            f"{max(summary['peak_rss_bytes']) / MEBIBYTE:,.0f}",
-            f"{last_pass(summary)['bytes_exchanged'] / 200 / MEBIBYTE:.2f}",
-        ]
+def generate(folder: Path, events: int) -> Outcome:
+    nodes = max(events // EVENTS_PER_NODE, 2)
+    return execute(PROGRAM, "generate", "-o", folder / f"{events}.h5", "--events", events, "--nodes", nodes)
+
+
+def events_row(folder: Path, events: int, ranks: int) -> list[str]:
+    summary = train(folder / f"{events}.h5", "--max-steps", 200, "--epochs", 1, "--threads", 1, ranks=ranks)
+    latest = last_pass(summary)
+    return [
+        f"{events:,}",
+        str(ranks),
+        f"{summary['setup_seconds']:.1f}",
+        f"{1e3 * step_seconds(summary):.1f}",
+        f"{max(summary['peak_rss_bytes']) / MEBIBYTE:,.0f}",
+        f"{latest['bytes_exchanged'] / latest['steps'] / MEBIBYTE:.2f}",
+    ]
+
+
+def by_events(sizes: Sequence[tuple[int, int]]) -> None:
+    """`sizes` holds events and ranks."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        made = {events: generate(folder, events) for events in dict(sizes)}
+        print_table(
+            ["Events", "Ranks", "Set-up, s", "ms a step", "Peak MiB, largest rank", "MiB exchanged a step"],
+            (events_row(folder, *size) for size in sizes),
+        )
+    print_table(
+        ["Events", "Seconds to `generate` them", "Peak MiB"],
+        ([f"{events:,}", f"{one.seconds:.1f}", f"{one.peak_mebibytes:.0f}"] for events, one in made.items()),
+    )
 
 
 def main() -> None:
@@ -55,17 +72,8 @@ def main() -> None:
     options = arguments.parse_args()
     if options.over == "ranks":
         by_ranks(options.data or arguments.error("ranks needs DATA"), options.rounds)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        header = [
-            "Events",
-            "Ranks",
-            "Set-up, s",
-            "ms a step",
-            "Peak MiB, largest rank",
-            "MiB exchanged a step",
-        ]
-        print_table(header, by_events(Path(folder)))
+    else:
+        by_events(SIZES)
 
 
 if __name__ == "__main__":
