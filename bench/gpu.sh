@@ -8,10 +8,11 @@
 #     TGPIPE_SHARED               a folder with the PyTorch reference in reference/
 #     TGPIPE_REFERENCE_PYTHON     an interpreter that has torch (default: python3)
 #
-# Each part is reported as passed, failed or skipped. The exit status is 1 if any failed.
+# Each part is reported as passed, failed or skipped. The exit status is 1 if any failed. The targets of speed
+# are for an H100 and Wikipedia with 172 edge features; one that is missed is reported, and fails nothing.
 set -uo pipefail
 
-readonly SKIPPED=77
+readonly SKIPPED=77 MOST_SECONDS=0.10 LEAST_RATIO=15
 
 # ---- The parts ----
 
@@ -34,16 +35,40 @@ time_ops() {
     selftest --timings | grep -v '^ok '
 }
 
+# against NAME FIGURE most|least TARGET
+against() {
+    [[ $2 ]] || return 1
+    awk -v name="$1" -v figure="$2" -v side="$3" -v target="$4" -v emulated="$emulated" 'BEGIN {
+        met = side == "most" ? figure <= target : figure >= target
+        printf "%s: %s; the target is at %s %s: %s\n", name, figure, side, target,
+            emulated ? "not judged" : met ? "met" : "MISSED" }' | tee -a targets.log
+}
+
+epoch_seconds() {
+    awk -F'[:,]' '/"train_seconds"/ { printf "%.4f\n", $2 }' "$1/summary.json"
+}
+
+# The last epoch's. The host's time shows whether it, or the GPU, sets the pace.
+stage_seconds() {
+    tr -d ' \n"' <"$1/summary.json" | grep -o 'stage_seconds:{[^}]*' | tail -n 1 | cut -d '{' -f 2 |
+        awk -v RS=, -F: '{ printf " %s %.4f", $1, $2 } END { print "" }'
+}
+
+# With the defaults, in TF32, and on one stream.
 time_epochs() {
-    local stream=(--events 157474 --nodes 9227) model=(--epochs 5)
+    local way flags stream=(--events 157474 --nodes 9227) model=(--epochs 5)
     [[ ! $emulated ]] || stream=(--events 600 --nodes 100) model=(--epochs 2 --dim 8 --fanout 3)
     [[ $data != generated.h5 ]] || "$TGPIPE" generate -o "$data" "${stream[@]}" --edge-dim 172 || return
     [[ ! $emulated ]] || model+=(--max-steps 2)
-    for precision in fp32 tf32; do
-        "$TGPIPE" train "$data" -o "$precision" --device cuda --precision "$precision" "${model[@]}" || return
-        printf 'seconds an epoch in %s:' "$precision${emulated:+, EMULATED}"
-        awk -F: '/"train_seconds"/ { printf " %.4f", $2 } END { print "" }' "$precision/summary.json"
+    for way in fp32 tf32 serial; do
+        flags=(--device cuda --staleness 0 --precision "${way/serial/fp32}" "${model[@]}")
+        [[ $way != serial ]] || export TGPIPE_CUDA_SERIAL=1
+        "$TGPIPE" train "$data" -o "$way" "${flags[@]}" || return
+        echo "seconds an epoch, $way${emulated:+, EMULATED}: $(epoch_seconds "$way" | paste -sd ' ')"
+        echo "the host's, in the last:$(stage_seconds "$way")"
     done
+    against "seconds for TGN's fastest epoch on ${data##*/}" "$(epoch_seconds fp32 | sort -g | head -n 1)" \
+        most "$MOST_SECONDS"
 }
 
 # Trains a model, with any further flags, on both devices. Their mean losses must agree as in the selftest.
@@ -105,7 +130,9 @@ race() {
     need_reference
     [[ ! $emulated ]] || skip "the reference can't run on the emulator"
     "$python" -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' || skip "torch sees no GPU"
-    "$python" -B "$reference/race.py" --run "${TGPIPE@Q} train" "$data" --model tgn --device cuda
+    "$python" -B "$reference/race.py" --run "${TGPIPE@Q} train" "$data" --model tgn --device cuda |
+        tee race.log || return
+    against "times the reference's speed" "$(sed -n 's/^trainer .* ratio //p' race.log)" least "$LEAST_RATIO"
 }
 
 # tgpipe checks the results of calls itself, and some that fail are in order.
@@ -142,7 +169,7 @@ part() {
 }
 
 if (($# > 1)) || [[ ${1:-} == -* ]]; then
-    sed -n '2,11s/^# \?//p' "$0" >&2
+    sed -n '2,12s/^# \?//p' "$0" >&2
     exit 2
 fi
 here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
@@ -154,7 +181,8 @@ data=generated.h5 reference=
 [[ ! ${TGPIPE_CUDA_MODULE:-} ]] || TGPIPE_CUDA_MODULE=$(realpath -e "$TGPIPE_CUDA_MODULE") || exit 2
 mpiexec=${TGPIPE_MPIEXEC:-mpirun} python=${TGPIPE_REFERENCE_PYTHON:-python3} emulated='' summary='' failed=0
 CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-0}
-export SKIPPED TGPIPE data reference mpiexec python emulated CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES%%,*}
+export SKIPPED MOST_SECONDS LEAST_RATIO TGPIPE data reference mpiexec python emulated
+export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES%%,*}
 
 work=$(mktemp -d) || exit 1
 trap 'rm -rf "$work"' EXIT
@@ -170,9 +198,9 @@ fi
 part "selftest, fp32" 15 selftest
 part "selftest, tf32" 15 selftest --precision tf32
 part "every model" 15 compare_models
-part "epochs" 20 time_epochs
+part "epochs" 25 time_epochs
 part "table of ops" 15 time_ops
-part "conformance" 45 conform
+part "conformance" 40 conform
 part "two ranks, MPI" 20 two_ranks mpi
 part "two ranks, NCCL" 25 two_ranks nccl
 part "memcheck" 40 sanitize --tool memcheck
@@ -180,4 +208,5 @@ part "racecheck" 25 sanitize --tool racecheck --kernel-name kns=tg_ # ours, and 
 part "race with PyTorch" 40 race
 
 printf '\n==== %s\n%s' "${hardware:-no GPU was opened}" "$summary"
+[[ ! -e targets.log ]] || cat targets.log
 ((!failed))

@@ -1,12 +1,12 @@
 # The loader is always part of the program; the module is built where there is a CUDA compiler.
 target_sources(tgpipe_core PRIVATE loader.c)
 # The module calls back into whichever program loaded it.
-target_link_options(tgpipe_core INTERFACE -rdynamic LINKER:--undefined=tg_watchdog_arm)
+target_link_options(tgpipe_core INTERFACE -rdynamic LINKER:--undefined=tg_watchdog_arm,--undefined=tg_op_results)
 
-set(host_sources memory.cu module.cu nccl.cu queue.cu replay.cu versions.cu kernels/dispatch.cu)
-set(kernel_sources kernels/aggregate.cu kernels/attend.cu kernels/elementwise.cu kernels/gru.cu kernels/norm.cu
-  kernels/optimize.cu kernels/product.cu kernels/rows.cu kernels/sample.cu kernels/score.cu kernels/time.cu
-  kernels/weigh.cu)
+set(host_sources branches.cu memory.cu module.cu nccl.cu pieces.cu queue.cu replay.cu schedule.cu versions.cu
+  kernels/dispatch.cu kernels/product.cu)
+set(kernel_sources kernels/aggregate.cu kernels/attend.cu kernels/bundle.cu kernels/elementwise.cu kernels/gru.cu
+  kernels/norm.cu kernels/optimize.cu kernels/rows.cu kernels/sample.cu kernels/score.cu kernels/weigh.cu)
 set(sources ${host_sources} ${kernel_sources})
 list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 set(TGPIPE_CUDA_SOURCES ${sources} PARENT_SCOPE) # the tests build them again, for the emulator

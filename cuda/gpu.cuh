@@ -25,15 +25,30 @@ struct tg_gpu_queue {
     int64_t marked, reached;
 };
 
+/* Independent ops of a list run side by side, on branches. The first is the queue that the list is on. Each
+ * has a cuBLAS of its own, since products that shared a workspace would race. */
+enum { TG_GPU_BRANCHES = 4 };
+
+struct tg_gpu_branch {
+    cudaStream_t stream;
+    cublasHandle_t blas;
+    void *blas_workspace;
+};
+
+/* A list is ordered this many pieces at a time. */
+enum { TG_GPU_WINDOW = 256 };
+
 struct tg_gpu {
     tg_backend backend;
     const tg_comm *comm;
     int sharers; /* the ranks on this card */
     tg_gpu_queue queues[TG_QUEUES];
-    tg_queue op_queue; /* where ops go: TG_QUEUE_STEP, but inside tg_gpu_move */
 
-    cublasHandle_t blas;
-    void *blas_workspace;
+    tg_gpu_branch branches[TG_GPU_BRANCHES];
+    bool serial;                             /* only the first is used */
+    cudaEvent_t launched[1 + TG_GPU_WINDOW]; /* the start of a window, and the end of each launch */
+    tg_gpu_branch current;                   /* where ops go; between lists, the first branch */
+
     float *scratch; /* for the ops' partial sums */
     int64_t scratch_floats;
     struct tg_gpu_graphs *graphs;
@@ -52,7 +67,7 @@ inline tg_gpu *tg_gpu_of(tg_backend *backend)
 
 inline cudaStream_t tg_gpu_stream(const tg_gpu *gpu)
 {
-    return gpu->queues[gpu->op_queue].stream;
+    return gpu->current.stream;
 }
 
 /* ---- queue.cu ---- */
@@ -72,6 +87,15 @@ void tg_gpu_drain(tg_gpu *gpu);
 
 void tg_gpu_allocators_create(tg_gpu *gpu);
 
+/* ---- branches.cu ---- */
+
+void tg_gpu_branches_create(tg_gpu *gpu, bool tf32);
+void tg_gpu_branches_destroy(tg_gpu *gpu);
+
+/* ---- schedule.cu ---- */
+
+void tg_gpu_run(tg_backend *backend, const tg_op *ops, int count);
+
 /* ---- replay.cu ---- */
 
 void tg_gpu_replay(tg_backend *backend, const tg_op *ops, int count);
@@ -87,10 +111,8 @@ void tg_gpu_disconnect(tg_gpu *gpu);
 
 /* ---- kernels/ ---- */
 
-void tg_gpu_run(tg_backend *backend, const tg_op *ops, int count);
 void tg_gpu_move(tg_backend *backend, const tg_op *op);
 void tg_gpu_sample(tg_backend *backend, const tg_sample_job *job);
-int64_t tg_gpu_scratch_floats(const tg_op *op);
 
 /* Whether the module has code that this card can run. */
 cudaError_t tg_gpu_find_code();

@@ -1,11 +1,8 @@
 /* Finding a rank's GPU, and the backend's life. */
-#include "cuda/gpu.cuh"
+#include "cuda/pieces.cuh"
 
 #include <new>
 #include <stdio.h>
-
-/* What cuBLAS's documentation recommends for Hopper, and more than older cards need. */
-static const size_t blas_workspace_bytes = size_t{32} << 20;
 
 /* Two sizes an octave: at most a third of the arithmetic is padding, and a run meets few distinct steps. */
 static tg_row bucket(tg_row rows)
@@ -19,7 +16,7 @@ static tg_status prepare(tg_backend *backend, const tg_op *ops, int count)
 {
     tg_gpu *gpu = tg_gpu_of(backend);
     int64_t floats = 0;
-    for (int i = 0; i < count; i++) floats = tg_max(floats, tg_gpu_scratch_floats(&ops[i]));
+    for (int i = 0; i < count; i++) floats += tg_gpu_scratch_floats(ops[i]);
     if (floats > gpu->scratch_floats && !gpu->failed) {
         tg_gpu_drain(gpu);
         tg_gpu_graphs_destroy(gpu); /* they hold the old address */
@@ -31,19 +28,6 @@ static tg_status prepare(tg_backend *backend, const tg_op *ops, int count)
     return backend->status(backend);
 }
 
-/* The workspace comes after the stream, whose setting resets it; without one, cuBLAS allocates inside a
- * capture. */
-static void start_blas(tg_gpu *gpu, bool tf32)
-{
-    static const char what[] = "starting cuBLAS";
-    const cublasMath_t math = tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
-    if (tg_gpu_ok(gpu, cudaMalloc(&gpu->blas_workspace, blas_workspace_bytes), what) &&
-        tg_gpu_ok(gpu, cublasCreate(&gpu->blas), what) &&
-        tg_gpu_ok(gpu, cublasSetStream(gpu->blas, tg_gpu_stream(gpu)), what) &&
-        tg_gpu_ok(gpu, cublasSetWorkspace(gpu->blas, gpu->blas_workspace, blas_workspace_bytes), what))
-        tg_gpu_ok(gpu, cublasSetMathMode(gpu->blas, math), what);
-}
-
 /* What a failed device holds is left to the end of the process: freeing it could wait for ever. */
 static void destroy(tg_backend *backend)
 {
@@ -52,8 +36,7 @@ static void destroy(tg_backend *backend)
     tg_gpu_disconnect(gpu);
     tg_gpu_graphs_destroy(gpu);
     if (!gpu->failed) {
-        tg_gpu_ok(gpu, cublasDestroy(gpu->blas), "closing cuBLAS");
-        tg_gpu_ok(gpu, cudaFree(gpu->blas_workspace), "freeing memory");
+        tg_gpu_branches_destroy(gpu);
         tg_gpu_ok(gpu, cudaFree(gpu->scratch), "freeing memory");
         tg_gpu_queues_destroy(gpu);
     }
@@ -119,7 +102,8 @@ static tg_status create(tg_backend **backend, const tg_cuda_settings *settings, 
     cudaDeviceProp card = {};
     pin(gpu, &card);
     tg_gpu_queues_create(gpu);
-    if (!gpu->failed) start_blas(gpu, settings->tf32);
+    if (!gpu->failed) tg_gpu_branches_create(gpu, settings->tf32);
+    b->spare_bytes = card.totalGlobalMem / 32;
     const tg_status status = tg_comm_agree(comm, b->status(b));
     if (status) return status;
     if (settings->tf32 && card.major < 8)

@@ -93,36 +93,3 @@ void tg_gpu_attend_grad(tg_gpu *gpu, const tg_op &op)
     tg_launch_rows(gpu, attend_grad_kernel, int64_t{op.attend_grad.d_mix.rows} * op.heads, op.attend_grad,
                    op.heads);
 }
-
-static __device__ float spread_term(const tg_spread_args &a, int heads, tg_row edge, int column)
-{
-    const tg_row target = tg_index_at(a.target, edge);
-    float sum = 0;
-    for (int head = 0; target != TG_NO_ROW && head < heads; head++)
-        sum +=
-            tg_at(a.saved, edge)[head] * tg_at(a.d_mix, target)[head * (a.d_mix.stride / heads) + column] +
-            tg_at(a.d_score, edge)[head] * tg_at(a.query, target)[head * (a.query.stride / heads) + column];
-    return sum;
-}
-
-static __global__ void __launch_bounds__(TG_BLOCK) spread_kernel(tg_spread_args a, int heads, bool accumulate)
-{
-    const int64_t item = tg_item(), row = item / a.dx.columns;
-    const int column = static_cast<int>(item % a.dx.columns);
-    if (row >= a.dx.rows) return;
-    float sum = accumulate ? tg_at(a.dx, row)[column] : 0;
-    if (a.starts.data) {
-        const tg_row end = tg_index_at(a.starts, row + 1);
-        for (tg_row m = tg_index_at(a.starts, row); m < end; m++)
-            sum += spread_term(a, heads, tg_index_at(a.members, m), column);
-    } else {
-        sum += spread_term(a, heads, static_cast<tg_row>(row), column);
-    }
-    tg_at(a.dx, row)[column] = sum;
-}
-
-void tg_gpu_spread(tg_gpu *gpu, const tg_op &op)
-{
-    const tg_tensor dx = op.spread.dx;
-    tg_launch_items(gpu, spread_kernel, int64_t{dx.rows} * dx.columns, op.spread, op.heads, op.accumulate);
-}

@@ -70,5 +70,5 @@ void tg_gpu_gru_grad(tg_gpu *gpu, const tg_op &op)
 {
     const tg_gru_grad_args &a = op.gru_grad;
     const dim3 grid(tg_blocks(a.d_shared.rows, 1), tg_blocks(a.dy.columns, TG_WARP));
-    tg_launch(gpu, TG_QUEUE_STEP, gru_grad_kernel, grid, dim3(TG_WARP, TG_WARPS), a);
+    tg_launch(gpu, tg_gpu_stream(gpu), gru_grad_kernel, grid, dim3(TG_WARP, TG_WARPS), a);
 }

@@ -1,7 +1,8 @@
-/* The launchers, one for each op of nn/op.h, and the shapes that their kernels come in. */
+/* The launchers, one for each piece of cuda/pieces.cuh that is not light, and the shapes that their kernels
+ * come in. */
 #pragma once
 
-#include "cuda/gpu.cuh"
+#include "cuda/pieces.cuh"
 
 extern "C" {
 #include "nn/optimizer.h"
@@ -10,15 +11,13 @@ extern "C" {
 
 using tg_launcher = void(tg_gpu *gpu, const tg_op &op);
 
-tg_launcher tg_gpu_zero, tg_gpu_gather, tg_gpu_scatter, tg_gpu_segment_sum, tg_gpu_column_sum;
-tg_launcher tg_gpu_unpack, tg_gpu_mitigate, tg_gpu_post;
+tg_launcher tg_gpu_scatter, tg_gpu_post, tg_gpu_unpack, tg_gpu_mitigate;
 tg_launcher tg_gpu_activate, tg_gpu_multiply, tg_gpu_random_rows;
 tg_launcher tg_gpu_aggregate, tg_gpu_aggregate_grad, tg_gpu_lstm, tg_gpu_lstm_grad;
 tg_launcher tg_gpu_weigh, tg_gpu_weigh_grad, tg_gpu_weigh_spread;
 tg_launcher tg_gpu_product, tg_gpu_outer;
-tg_launcher tg_gpu_idle, tg_gpu_encode, tg_gpu_encode_grad;
 tg_launcher tg_gpu_gru, tg_gpu_gru_grad;
-tg_launcher tg_gpu_attend, tg_gpu_attend_grad, tg_gpu_spread;
+tg_launcher tg_gpu_attend, tg_gpu_attend_grad;
 tg_launcher tg_gpu_norm, tg_gpu_norm_grad;
 tg_launcher tg_gpu_score, tg_gpu_score_grad, tg_gpu_loss;
 tg_launcher tg_gpu_length, tg_gpu_optimize;
@@ -28,14 +27,14 @@ static const unsigned tg_all_lanes = 0xffffffffU;
 
 /* An empty grid is no work, and no error. */
 template <class... Parameters, class... Arguments>
-void tg_launch(tg_gpu *gpu, tg_queue queue, void (*kernel)(Parameters...), dim3 grid, dim3 block,
+void tg_launch(tg_gpu *gpu, cudaStream_t stream, void (*kernel)(Parameters...), dim3 grid, dim3 block,
                Arguments... arguments)
 {
     if (gpu->failed || !grid.x || !grid.y) return;
     cudaLaunchConfig_t config = {};
     config.gridDim = grid;
     config.blockDim = block;
-    config.stream = gpu->queues[queue].stream;
+    config.stream = stream;
     tg_gpu_ok(gpu, cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 
@@ -49,7 +48,8 @@ inline unsigned tg_blocks(int64_t count, int per_block)
 template <class Kernel, class... Arguments>
 void tg_launch_items(tg_gpu *gpu, Kernel kernel, int64_t items, Arguments... arguments)
 {
-    tg_launch(gpu, gpu->op_queue, kernel, dim3(tg_blocks(items, TG_BLOCK)), dim3(TG_BLOCK), arguments...);
+    tg_launch(gpu, tg_gpu_stream(gpu), kernel, dim3(tg_blocks(items, TG_BLOCK)), dim3(TG_BLOCK),
+              arguments...);
 }
 
 __device__ inline int64_t tg_item()
@@ -62,7 +62,7 @@ __device__ inline int64_t tg_item()
 template <class Kernel, class... Arguments>
 void tg_launch_rows(tg_gpu *gpu, Kernel kernel, int64_t rows, Arguments... arguments)
 {
-    tg_launch(gpu, gpu->op_queue, kernel, dim3(tg_blocks(rows, TG_WARPS)), dim3(TG_WARP, TG_WARPS),
+    tg_launch(gpu, tg_gpu_stream(gpu), kernel, dim3(tg_blocks(rows, TG_WARPS)), dim3(TG_WARP, TG_WARPS),
               arguments...);
 }
 
@@ -74,6 +74,16 @@ __device__ inline tg_row tg_warp_row()
 __device__ inline int tg_lane()
 {
     return static_cast<int>(threadIdx.x);
+}
+
+/* As words, so that every bit is kept. Several loads are in flight, which matters when `from` is the host's.
+ */
+__device__ inline void tg_copy_row(float *to, const float *from, int columns)
+{
+    uint32_t *__restrict__ words = reinterpret_cast<uint32_t *>(to);
+    const uint32_t *__restrict__ source = reinterpret_cast<const uint32_t *>(from);
+#pragma unroll 4
+    for (int i = tg_lane(); i < columns; i += TG_WARP) words[i] = source[i];
 }
 
 /* Every lane gets the same bits. */

@@ -1,5 +1,5 @@
 /* Dropout, ReLU and normalisation in one pass. A lane reads back only what it wrote itself. */
-#include "cuda/kernels/columns.cuh"
+#include "cuda/kernels/kernels.cuh"
 
 struct moments {
     float mean, scale;
@@ -39,14 +39,14 @@ void tg_gpu_norm(tg_gpu *gpu, const tg_op &op)
 
 /* Leaves each row's moments for the sums of the gain's gradient. */
 static __global__ void __launch_bounds__(TG_BLOCK)
-    norm_grad_kernel(tg_norm_grad_args a, bool after_relu, float kept, moments *of_rows)
+    norm_grad_kernel(tg_norm_grad_args a, bool after_relu, float kept)
 {
     const tg_row row = tg_warp_row();
     if (row >= a.dx.rows) return;
     const int width = a.dx.columns;
     const float *active = tg_at(a.active, row), *dy = tg_at(a.dy, row), *gain = tg_at(a.gain, 0);
     const moments m = moments_of(active, width, a.d_bias.data);
-    if (!tg_lane()) of_rows[row] = m;
+    if (!tg_lane()) tg_at(a.d_gain, row)[0] = m.mean, tg_at(a.d_gain, row)[1] = m.scale;
 
     float sum = 0, along = 0;
     for (int i = tg_lane(); i < width; i += TG_WARP) {
@@ -61,21 +61,8 @@ static __global__ void __launch_bounds__(TG_BLOCK)
     }
 }
 
-struct norm_terms {
-    tg_tensor dy, active;
-    const moments *of_rows;
-    __device__ tg_two operator()(tg_row row, int column) const
-    {
-        const float d = tg_at(dy, row)[column];
-        return {d * ((tg_at(active, row)[column] - of_rows[row].mean) * of_rows[row].scale), d};
-    }
-};
-
 void tg_gpu_norm_grad(tg_gpu *gpu, const tg_op &op)
 {
-    const tg_norm_grad_args &a = op.norm_grad;
-    moments *of_rows = reinterpret_cast<moments *>(gpu->scratch + tg_sum_scratch(a.dx.rows, a.dx.columns));
-    tg_launch_rows(gpu, norm_grad_kernel, a.dx.rows, a, op.variant == TG_NORM_AFTER_RELU,
-                   tg_dropout_scale(op.dropout), of_rows);
-    tg_sum_columns(gpu, norm_terms{a.dy, a.active, of_rows}, a.dx.rows, a.d_gain, a.d_bias, true);
+    tg_launch_rows(gpu, norm_grad_kernel, op.norm_grad.dx.rows, op.norm_grad,
+                   op.variant == TG_NORM_AFTER_RELU, tg_dropout_scale(op.dropout));
 }

@@ -24,11 +24,8 @@ static __global__ void __launch_bounds__(LENGTH_THREADS)
 void tg_gpu_length(tg_gpu *gpu, const tg_op &op)
 {
     const tg_rows_args &a = op.rows;
-    const int parts = static_cast<int>(tg_min(TG_LENGTH_PARTS, 1 + a.x.columns / (4 * LENGTH_THREADS)));
-    tg_launch(gpu, TG_QUEUE_STEP, length_kernel, dim3(parts), dim3(LENGTH_THREADS), gpu->scratch,
+    tg_launch(gpu, tg_gpu_stream(gpu), length_kernel, dim3(a.y.columns), dim3(LENGTH_THREADS), tg_at(a.y, 0),
               tg_at(a.x, 0), a.x.columns);
-    tg_launch(gpu, TG_QUEUE_STEP, length_kernel, dim3(1), dim3(LENGTH_THREADS), tg_at(a.y, 0), gpu->scratch,
-              parts);
 }
 
 static __global__ void __launch_bounds__(TG_BLOCK) optimize_kernel(tg_optimize_args a, tg_op_kind kind)

@@ -25,27 +25,21 @@ static void multiply(tg_gpu *gpu, int m, int n, int k, matrix a, matrix b, float
     const float one = 1;
     if (gpu->failed || !n || !k) return;
     tg_gpu_ok(gpu,
-              heads == 1 ? cublasSgemm(gpu->blas, a.op, b.op, m, n, k, &one, a.data, a.leading, b.data,
-                                       b.leading, &keep, c.data, c.leading)
-                         : cublasSgemmStridedBatched(gpu->blas, a.op, b.op, m, n, k, &one, a.data, a.leading,
-                                                     a.head_stride, b.data, b.leading, b.head_stride, &keep,
-                                                     c.data, c.leading, c.head_stride, heads),
+              heads == 1
+                  ? cublasSgemm(gpu->current.blas, a.op, b.op, m, n, k, &one, a.data, a.leading, b.data,
+                                b.leading, &keep, c.data, c.leading)
+                  : cublasSgemmStridedBatched(gpu->current.blas, a.op, b.op, m, n, k, &one, a.data, a.leading,
+                                              a.head_stride, b.data, b.leading, b.head_stride, &keep, c.data,
+                                              c.leading, c.head_stride, heads),
               "multiplying matrices");
-}
-
-static __global__ void __launch_bounds__(TG_BLOCK) bias_kernel(tg_tensor y, tg_tensor bias)
-{
-    const tg_row row = tg_warp_row();
-    for (int i = tg_lane(); row < y.rows && i < y.columns; i += TG_WARP) tg_at(y, row)[i] = tg_at(bias, 0)[i];
 }
 
 void tg_gpu_product(tg_gpu *gpu, const tg_op &op)
 {
     const tg_product_args &a = op.product;
-    if (a.bias.data) tg_launch_rows(gpu, bias_kernel, a.y.rows, a.y, a.bias);
     multiply(gpu, a.y.columns / op.heads, a.y.rows, a.x.columns / op.heads,
              by_rows(a.weight, op.heads, op.transposed ? CUBLAS_OP_N : CUBLAS_OP_T),
-             by_columns(a.x, op.heads, CUBLAS_OP_N), op.accumulate || a.bias.data ? 1.0F : 0.0F,
+             by_columns(a.x, op.heads, CUBLAS_OP_N), op.accumulate ? 1.0F : 0.0F,
              by_columns(a.y, op.heads, CUBLAS_OP_N), op.heads);
 }
 

@@ -14,6 +14,7 @@ static __global__ void __launch_bounds__(TG_WARP) sample_kernel(tg_sample_job jo
 
 void tg_gpu_sample(tg_backend *backend, const tg_sample_job *job)
 {
-    tg_launch(tg_gpu_of(backend), TG_QUEUE_PLAN, sample_kernel, dim3(tg_blocks(job->count, TG_WARP)),
+    tg_gpu *gpu = tg_gpu_of(backend);
+    tg_launch(gpu, gpu->queues[TG_QUEUE_PLAN].stream, sample_kernel, dim3(tg_blocks(job->count, TG_WARP)),
               dim3(TG_WARP), *job);
 }

@@ -1,5 +1,5 @@
 /* Link scores and their loss. */
-#include "cuda/kernels/columns.cuh"
+#include "cuda/kernels/kernels.cuh"
 
 extern "C" {
 #include "nn/loss.h"
@@ -35,22 +35,9 @@ static __global__ void __launch_bounds__(TG_BLOCK) score_grad_kernel(tg_score_gr
     }
 }
 
-struct score_terms {
-    tg_tensor d_logit, source, candidate;
-    int candidates;
-    __device__ tg_two operator()(tg_row row, int column) const
-    {
-        const float d = *tg_at(d_logit, row);
-        return {d * tg_relu(tg_at(source, row / candidates)[column] + tg_at(candidate, row)[column]), d};
-    }
-};
-
 void tg_gpu_score_grad(tg_gpu *gpu, const tg_op &op)
 {
-    const tg_score_grad_args &a = op.score_grad;
-    tg_launch_rows(gpu, score_grad_kernel, a.source.rows, a, op.heads);
-    tg_sum_columns(gpu, score_terms{a.d_logit, a.source, a.candidate, op.heads}, a.candidate.rows, a.d_weight,
-                   a.d_bias, true);
+    tg_launch_rows(gpu, score_grad_kernel, op.score_grad.source.rows, op.score_grad, op.heads);
 }
 
 enum { LOSS_WARPS = 16 };
@@ -74,6 +61,6 @@ static __global__ void __launch_bounds__(TG_WARP *LOSS_WARPS)
 
 void tg_gpu_loss(tg_gpu *gpu, const tg_op &op)
 {
-    tg_launch(gpu, TG_QUEUE_STEP, loss_kernel, dim3(1), dim3(TG_WARP, LOSS_WARPS), op.loss,
+    tg_launch(gpu, tg_gpu_stream(gpu), loss_kernel, dim3(1), dim3(TG_WARP, LOSS_WARPS), op.loss,
               static_cast<tg_loss>(op.variant), op.heads);
 }

@@ -41,6 +41,10 @@ struct tg_backend {
     tg_allocator memory[TG_PLACES];
     size_t (*free_bytes)(tg_backend *backend); /* of the device; only if `separate` */
 
+    /* Scratch arrays that fit in this much get a place each, so that nothing but their data orders the ops.
+     */
+    size_t spare_bytes;
+
     /* How many rows to compute when there are `rows`: a backend that replays wants few distinct sizes. */
     tg_row (*bucket)(tg_row rows);
 

@@ -80,6 +80,22 @@ static int64_t place_scratch(tg_net *net, const tg_row *capacity)
     return total;
 }
 
+/* Puts the scratch arrays end to end instead, if they then take no more than `room` bytes. */
+static void spread_scratch(tg_program *program, const tg_row *capacity, size_t room)
+{
+    tg_array *const arrays = program->net->arrays, *const end = arrays + program->net->array_count;
+    int64_t total = 0;
+    for (const tg_array *array = arrays; array < end; array++)
+        if (array->storage == TG_STORED_SCRATCH) total += tg_program_floats(array, capacity);
+    if ((size_t)total > room / sizeof(float)) return;
+    program->scratch_count = 0;
+    for (tg_array *array = arrays; array < end; array++) {
+        if (array->storage != TG_STORED_SCRATCH) continue;
+        array->offset = program->scratch_count;
+        program->scratch_count += tg_program_floats(array, capacity);
+    }
+}
+
 static tg_tensor add_row(tg_program *program, tg_program_row row)
 {
     static const char *const names[] = {"first moment", "second moment", "weights", "gradients", "loss"};
@@ -149,6 +165,7 @@ tg_status tg_program_create(tg_program *program, tg_net *net, tg_optimizer optim
 {
     const tg_status status = tg_program_plan(program, net, optimizer, capacity);
     if (status) return status;
+    spread_scratch(program, capacity, workspace->backend->spare_bytes);
     tg_arena *device = &workspace->device;
     program->weights = tg_arena_take(device, program->weight_count, sizeof(float));
     program->gradients = tg_workspace_mirror(workspace, program->trained_count + 1, sizeof(float));

@@ -107,6 +107,10 @@ def test_placement_changes_no_bit(tmp_path, alone, placement, where):
     assert_same(placed.outcome(), alone.outcome())
 
 
+def test_branches_change_no_bit(tmp_path, alone):
+    assert_same(run(tmp_path, env={"TGPIPE_CUDA_SERIAL": "1"}).outcome(), alone.outcome())
+
+
 def test_tf32_is_near_fp32(tmp_path, alone):
     scores = run(tmp_path, precision="tf32").scores
     assert_same(scores, alone.scores, 0.05)

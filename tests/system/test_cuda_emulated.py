@@ -11,7 +11,7 @@ from streams import noise, write
 
 TINY = {"device": "cuda", "threads": None, "epochs": 1, "batch_size": 10, "fanout": 2}
 MIB = 1 << 20
-BLAS_WORKSPACE = 32 * MIB
+BLAS_WORKSPACE = 4 * 32 * MIB
 
 
 def emulator(**settings):
@@ -32,7 +32,7 @@ def on_last_of_two(**settings):
 # ---- A small card: 7.8 MiB of edge features, and room for about 4 ----
 
 WIDE = noise(8000, edge_dim=256)
-SMALL_CARD = emulator(memory=BLAS_WORKSPACE + 7 * MIB)
+SMALL_CARD = emulator(memory=BLAS_WORKSPACE + 13 * MIB)  # a sixteenth is left to CUDA
 
 
 def test_auto_spills_what_does_not_fit(tmp_path):
@@ -166,4 +166,31 @@ def test_steps_replay_and_neither_allocate_nor_block(tmp_path, ranks, transport)
     segments = 40 * (3 if ranks else 2)
     assert 0.9 * segments <= added["graph_launches"] <= segments
     assert added["graph_instantiations"] <= 0.1 * segments
+    assert 0 < many["graph_depth"] < 0.75 * many["graph_nodes"]
     assert (added["nccl_calls"] > 0) == (transport == "nccl")
+
+
+@pytest.mark.parametrize("encoding", ["fixed", "learned"])
+def test_a_full_step_of_tgn_takes_under_60_launches(tmp_path, encoding):
+    """Widths change no count, but rows do: a sum over more than 2,048 of them takes a second launch."""
+    data = write(tmp_path / "a.h5", noise(3000, 2500, node_dim=0))
+    flags = TINY | {"batch_size": 600, "dim": 2, "heads": 1, "time_encoding": encoding, "staleness": 0}
+    totals = []
+    for steps in (2, 3):
+        train(tmp_path, data, env=emulator(stats=tmp_path / "counts"), max_steps=steps, **flags)
+        totals.append(json.loads((tmp_path / "counts.0").read_text()))
+    added = {name: totals[1][name] - totals[0][name] for name in totals[0]}
+    assert min(added["kernels"], added["library_calls"]) > 0
+    assert added["kernels"] + added["library_calls"] + added["memsets"] < 60  # the sampler's among them
+    assert added["allocations"] == added["synchronisations"] == 0
+
+
+# ---- Timing ----
+
+
+@pytest.mark.parametrize("staleness", [0, 2])
+def test_a_slow_step_changes_no_bit(tmp_path, staleness):
+    """Plans then run as far ahead as they may, and must spare the index of a write that is yet to land."""
+    data, flags = write(tmp_path / "a.h5", noise(200)), TINY | {"staleness": staleness}
+    slow = train(tmp_path, data, env=emulator(lag=20), **flags)
+    assert_same(slow.outcome(), train(tmp_path, data, **flags).outcome())

@@ -169,8 +169,10 @@ static double loss_with(shadow *s, int64_t place, double change)
 
 /* ---- The checks ---- */
 
+typedef enum { AS_A_LIST, OP_BY_OP, REPLAYED } manner;
+
 /* Returns the gradients, followed by the loss. The scratch starts as NaN. */
-static const float *differentiate(tg_mock_step *step, const unit_job *job)
+static const float *differentiate(tg_mock_step *step, const unit_job *job, manner how)
 {
     const tg_program *program = &step->program;
     const int64_t most = tg_max(program->scratch_count, program->trained_count + 1);
@@ -182,7 +184,9 @@ static const float *differentiate(tg_mock_step *step, const unit_job *job)
     tg_backend_copy_now(job->backend, &job->comm, program->gradients.device, values, bytes);
     int count = 0;
     const tg_op *ops = tg_program_ops(program, 0, TG_PHASE_BACKWARD, &count);
-    job->backend->run(job->backend, ops, count);
+    const int stride = how == OP_BY_OP ? 1 : count;
+    for (int i = 0; i < count; i += stride)
+        (how == REPLAYED ? job->backend->replay : job->backend->run)(job->backend, ops + i, stride);
     tg_backend_copy_now(job->backend, &job->comm, values, program->gradients.device, bytes);
     return values;
 }
@@ -207,7 +211,7 @@ static void assert_every_weight_gets_its_gradient(tg_mock_step *step, const vari
 {
     shadow s;
     create_shadow(&s, step);
-    const float *gradients = differentiate(step, job);
+    const float *gradients = differentiate(step, job, AS_A_LIST);
     assert_near(gradients[step->program.trained_count], loss_with(&s, 0, 0), 1e-5, "the loss");
 
     const tg_net *net = &step->model->net;
@@ -219,6 +223,15 @@ static void assert_every_weight_gets_its_gradient(tg_mock_step *step, const vari
             check_weight(&step->program, &s, weight, gradients, v->idle && !strcmp(weight->name, v->idle));
     }
     tg_arena_release(&s.arena);
+}
+
+/* A device reorders a list, and makes a graph of it the second time. */
+static void assert_order_changes_no_bit(tg_mock_step *step, const unit_job *job)
+{
+    const size_t bytes = (size_t)(step->program.trained_count + 1) * sizeof(float);
+    const float *expected = differentiate(step, job, OP_BY_OP);
+    for (int time = 0; time < 2; time++)
+        assert_memory_equal(differentiate(step, job, REPLAYED), expected, bytes);
 }
 
 static void assert_live_scratch_arrays_never_overlap(const tg_mock_step *step)
@@ -260,6 +273,7 @@ static void check_variety(void **state)
     create_step(&step, t->variety, t->job);
     assert_live_scratch_arrays_never_overlap(&step);
     assert_every_weight_gets_its_gradient(&step, t->variety, t->job);
+    if (t->job->backend->separate) assert_order_changes_no_bit(&step, t->job);
     tg_mock_step_destroy(&step);
 }
 
@@ -277,6 +291,7 @@ int main(int argc, char **argv)
 {
     unit_job job;
     unit_begin(&job, argc, argv);
+    job.backend->spare_bytes = 0; /* shared scratch is the harder case for a backend that reorders */
     trial trials[TG_COUNT(varieties)];
     struct CMUnitTest tests[1 + TG_COUNT(varieties)] = {
         cmocka_unit_test(every_model_that_learns_has_a_variety)};

@@ -174,6 +174,31 @@ CASE(graph)
     EXPECT(download(sum, 1, stream)[0] == 6);
 }
 
+/* A second stream joins a capture, and the first waits for it before reading its result. */
+CASE(branches)
+{
+    cudaStream_t stream = new_stream(), branch = new_stream();
+    cudaEvent_t forked = new_event(), filled = new_event();
+    int *sum = upload(std::vector<int>(1, 0), stream), *step = on_device<int>(1);
+
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+    OK(cudaEventRecord(forked, stream));
+    if (!PLANTED("not_forked")) OK(cudaStreamWaitEvent(branch, forked));
+    OK(launch(fill<int>, 1, 1, branch, step, 1, 5));
+    OK(cudaEventRecord(filled, branch));
+    if (!PLANTED("late_join") && !PLANTED("no_join")) OK(cudaStreamWaitEvent(stream, filled));
+    OK(launch(add_step, 1, 1, stream, sum, step, 0));
+    if (PLANTED("late_join")) OK(cudaStreamWaitEvent(stream, filled));
+    cudaGraph_t captured;
+    OK(cudaStreamEndCapture(stream, &captured));
+    if (PLANTED("stale_event")) OK(cudaStreamWaitEvent(stream, filled));
+
+    cudaGraphExec_t executable;
+    OK(cudaGraphInstantiateWithFlags(&executable, captured, 0));
+    OK(cudaGraphLaunch(executable, stream));
+    EXPECT(download(sum, 1, stream)[0] == 5);
+}
+
 /* With the second cudaMalloc set to fail. */
 CASE(injected_failure)
 {

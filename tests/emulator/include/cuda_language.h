@@ -13,6 +13,7 @@
 #define __host__
 #define __forceinline__ inline __attribute__((always_inline))
 #define __launch_bounds__(...)
+#define __grid_constant__ &/* one copy for all threads; write it after the type */
 
 /* All fibers share one system thread, so thread-local storage is common to a block, and it is a region that
  * the emulator can find and fill with NaN. A named section would not do: GCC ignores it in templates. */

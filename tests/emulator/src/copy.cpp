@@ -25,6 +25,7 @@ static Work copying(void *to, const void *from, size_t bytes)
     return [=] {
         open_device_memory();
         memcpy(to, from, bytes);
+        counts.copies++;
         if (!from_host) (to_host ? counts.bytes_to_host : counts.bytes_on_device) += bytes;
         if (from_host && !to_host) counts.bytes_to_device += bytes;
         return true;
@@ -71,6 +72,7 @@ cudaError_t cudaMemsetAsync(void *to, int value, size_t bytes, cudaStream_t stre
     return submit(stream, [=] {
         open_device_memory();
         memset(to, value, bytes);
+        counts.memsets++;
         return true;
     });
 }

@@ -109,6 +109,9 @@ static ErrorWords words_for(cudaError_t error)
         WORDS(cudaErrorNotSupported, "not supported");
         WORDS(cudaErrorStreamCaptureUnsupported, "not allowed during a capture");
         WORDS(cudaErrorStreamCaptureInvalidated, "an earlier error spoilt the capture");
+        WORDS(cudaErrorStreamCaptureUnmatched, "the capture began on another stream");
+        WORDS(cudaErrorStreamCaptureUnjoined, "a branch of the capture was not joined");
+        WORDS(cudaErrorCapturedEvent, "the event was last recorded in a capture");
         WORDS(cudaErrorStreamCaptureIsolation, "a capture would depend on work outside it");
         WORDS(cudaErrorStreamCaptureImplicit, "the default stream would depend on a capture");
         WORDS(cudaErrorUnknown, "unknown error");

@@ -73,6 +73,10 @@ static void write_counts()
         {"bytes_to_host", counts.bytes_to_host},
         {"bytes_on_device", counts.bytes_on_device},
         {"nccl_calls", counts.nccl_calls},
+        {"memsets", counts.memsets},
+        {"copies", counts.copies},
+        {"graph_nodes", counts.graph_nodes},
+        {"graph_depth", counts.graph_depth},
     };
     FILE *file = fopen(path.c_str(), "w");
     if (!file) fatal("can't create %s", path.c_str());
@@ -97,6 +101,7 @@ static Settings read_settings()
     read.reverse = choice("TGPIPE_EMULATOR_ORDER", "forward", "reverse");
     read.devices = visible_devices(number("TGPIPE_EMULATOR_DEVICES", 1));
     read.memory = number("TGPIPE_EMULATOR_MEMORY", uint64_t{8} << 30);
+    read.lag = number("TGPIPE_EMULATOR_LAG", 0);
     read.hang_after = number("TGPIPE_EMULATOR_HANG", UINT64_MAX);
     if (const std::string text = variable("TGPIPE_EMULATOR_FAIL", ""); !text.empty()) {
         const size_t colon = text.find(':');

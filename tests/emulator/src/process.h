@@ -17,7 +17,7 @@ struct Settings {
     bool driver, reverse;
     std::vector<int> devices; /* the physical number of each visible device */
     size_t memory;
-    uint64_t hang_after;
+    uint64_t hang_after, lag;
     std::string failing_function;
     uint64_t failing_call;
 };
@@ -25,7 +25,8 @@ const Settings &settings();
 
 struct Counts {
     uint64_t kernels, library_calls, graph_launches, graph_instantiations, allocations, synchronisations;
-    uint64_t bytes_to_device, bytes_to_host, bytes_on_device, nccl_calls;
+    uint64_t bytes_to_device, bytes_to_host, bytes_on_device, nccl_calls, memsets, copies;
+    uint64_t graph_nodes, graph_depth; /* of the largest */
 };
 extern Counts counts;
 

@@ -40,21 +40,22 @@ cudaError_t enter(const char *function, cudaStream_t &stream)
 void follow(cudaStream_t stream, Mark mark)
 {
     if (mark.reached()) return;
-    stream->queue.push_back({[mark] { return advance(mark); }, false, mark.stream, mark.count});
+    stream->queue.push_back({[mark] { return advance(mark); }, 0, mark.stream, mark.count});
 }
 
 cudaError_t submit(cudaStream_t stream, Work work)
 {
     if (stream->capture) {
         if (stream->capture->spoilt) return fail(cudaErrorStreamCaptureInvalidated);
-        stream->capture->work.push_back(std::move(work));
+        std::vector<Capture::Node> &nodes = stream->capture->nodes;
+        nodes.push_back({std::move(work), std::exchange(stream->latest, {nodes.size()})});
         return cudaSuccess;
     }
     if (stream->blocking) follow(stream, tail_of(default_stream()));
     if (stream == default_stream())
         for (CUstream_st &other : handles<CUstream_st>())
             if (other.blocking) follow(stream, tail_of(&other));
-    stream->queue.push_back({std::move(work), false});
+    stream->queue.push_back({std::move(work), 0});
     return cudaSuccess;
 }
 
@@ -87,7 +88,7 @@ cudaError_t query(Mark mark)
 {
     if (!mark.reached()) {
         CUstream_st::Entry &last = mark.stream->queue[mark.count - mark.stream->finished - 1];
-        if (std::exchange(last.queried, true) && (!settings().reverse || advance_awaited(mark)))
+        if (last.queries++ > mark.stream->lag && (!settings().reverse || advance_awaited(mark)))
             advance(mark);
     }
     const bool reached = mark.reached();
@@ -137,12 +138,13 @@ static cudaError_t check_waitable(cudaStream_t stream)
     return check_not_capturing();
 }
 
-static cudaError_t create_stream(cudaStream_t *stream, unsigned flags)
+static cudaError_t create_stream(cudaStream_t *stream, unsigned flags, int priority)
 {
     if (flags & ~cudaStreamNonBlocking) return refuse(cudaErrorInvalidValue, "unknown flags %#x", flags);
     use_device();
     *stream = &handles<CUstream_st>().emplace_back();
     (*stream)->blocking = flags != cudaStreamNonBlocking;
+    (*stream)->lag = priority < 0 ? 0 : settings().lag;
     return cudaSuccess;
 }
 
@@ -153,14 +155,14 @@ using namespace emulator;
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags)
 {
     if (const cudaError_t error = enter(__func__)) return error;
-    return create_stream(stream, flags);
+    return create_stream(stream, flags, 0);
 }
 
 /* A priority is a hint that promises no order. */
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int /* priority */)
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int priority)
 {
     if (const cudaError_t error = enter(__func__)) return error;
-    return create_stream(stream, flags);
+    return create_stream(stream, flags, priority);
 }
 
 /* Doesn't wait: what is queued stays queued. */

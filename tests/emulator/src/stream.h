@@ -3,7 +3,8 @@
 
 #include "process.h"
 
-#include <optional>
+#include <memory>
+#include <set>
 
 namespace emulator
 {
@@ -12,10 +13,18 @@ namespace emulator
  * again. Work that touches memory calls open_device_memory first. */
 using Work = std::function<bool()>;
 
+/* Some of a capture's nodes, by number. */
+using Nodes = std::set<size_t>;
+
 struct Capture {
+    struct Node {
+        Work work;
+        Nodes after;
+    };
+    cudaStream_t origin;
     cudaStreamCaptureMode mode;
-    bool spoilt;
-    std::vector<Work> work;
+    bool spoilt, ended;
+    std::vector<Node> nodes;
 };
 
 } // namespace emulator
@@ -23,14 +32,16 @@ struct Capture {
 struct CUstream_st : emulator::Handle {
     struct Entry {
         emulator::Work work;
-        bool queried;
+        uint64_t queries;
         cudaStream_t awaited = nullptr; /* if the work is to wait for this stream, */
         uint64_t awaited_count = 0;     /* up to this point */
     };
     std::deque<Entry> queue;
     uint64_t finished = 0;
-    bool blocking = false; /* takes turns with the default stream */
-    std::optional<emulator::Capture> capture;
+    uint64_t lag = 0;                           /* further queries of some work that go by before it runs */
+    bool blocking = false;                      /* takes turns with the default stream */
+    std::shared_ptr<emulator::Capture> capture; /* which it began, or was forked into */
+    emulator::Nodes latest;                     /* what its next node will follow */
 };
 
 namespace emulator

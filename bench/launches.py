@@ -1,0 +1,57 @@
+#!/usr/bin/env python3
+"""What one training step of each model asks of a GPU, as counted by the CUDA emulator.
+
+These are counts, so they need no GPU and don't depend on the machine. A step's are the difference between a
+run that ends with it and one that ends before it. They include its plan: the sampler, and its copies.
+"""
+
+import json
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from common import built, parser, print_table, tgpipe
+from versus import MODELS
+
+LAUNCHES = {"Kernels": "kernels", "cuBLAS calls": "library_calls", "Memsets": "memsets"}
+OTHERS = {"Host waits": "synchronisations", "Copies": "copies"}
+BYTES = {"KiB to the GPU": "bytes_to_device", "KiB back": "bytes_to_host"}
+NARROW = ("--dim", 4)  # quicker to emulate, with the same counts
+
+
+def totals(module: Path, data: Path, model: str, steps: int) -> dict[str, int]:
+    with tempfile.TemporaryDirectory() as folder:
+        exports = {"TGPIPE_CUDA_MODULE": str(module), "TGPIPE_EMULATOR_STATS": f"{folder}/counts"}
+        flags = ("--device", "cuda", "--threads", 1, "--max-steps", steps, *NARROW, *MODELS[model])
+        tgpipe("train", data, "-o", f"{folder}/run", *flags, exports=exports)
+        if json.loads(Path(folder, "run/summary.json").read_text()).get("epochs"):
+            sys.exit(f"{data}: an epoch has no more than {steps} steps; lower --step")
+        counts: dict[str, int] = json.loads(Path(folder, "counts.0").read_text())
+    return counts
+
+
+def row(module: Path, data: Path, model: str, step: int) -> list[object]:
+    with ThreadPoolExecutor() as pool:
+        before, after = pool.map(lambda steps: totals(module, data, model, steps), (step - 1, step))
+    added = {name: after[name] - before[name] for name in after}
+    launches = [added[name] for name in LAUNCHES.values()]
+    kibibytes = [f"{added[name] / 1024:,.0f}" for name in BYTES.values()]
+    return [model, sum(launches), *launches, *(added[name] for name in OTHERS.values()), *kibibytes]
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("data", type=Path)
+    arguments.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    arguments.add_argument("--step", type=int, default=6, help="of the first epoch, from 2 (default: 6)")
+    options = arguments.parse_args()
+    if options.step < 2:
+        arguments.error("--step is at least 2")
+    module = built("tgpipe_cuda_emulated", "tests/libtgpipe_cuda_emulated.so")
+    rows = (row(module, options.data, model, options.step) for model in options.models)
+    print_table(["Model", "Launches", *LAUNCHES, *OTHERS, *BYTES], rows)
+
+
+if __name__ == "__main__":
+    main()
