@@ -10,12 +10,14 @@ from pathlib import Path
 
 import imports
 import scaling
-from common import PROGRAM, Outcome, Summary, built, execute, print_table, take_turns, tgpipe
+from common import PROGRAM, Outcome, Summary, built, execute, print_table, take_turns, tgpipe, train
 from setting import CORES, TGN, Setting
 
 FLOOR_BATCHES = (200, 600, 4000)
 LARGEST_MATRIX = 2048
 RANKED_PAIRS = 25e6  # Wikipedia's whole test has 23.6 million
+TEST_SHARE = 0.15
+TRIAL_EVENTS = 100  # whose test tells how many destinations there are
 BYTES_PER_EVENT = 200  # of the host's memory, in the section `events`
 
 
@@ -74,6 +76,15 @@ def threads(setting: Setting) -> None:
     print_table(["Threads", "Seconds", "Over one thread", "Seconds outside the model"], map(row, counts))
 
 
+def split_for(data: Path, events: int, tested: int) -> str:
+    """Leaves about that many events to test, or more where the last timestamp has them all."""
+    share = min(tested / events, TEST_SHARE)
+    split = f"0.7,{1 - share:.12f}"
+    if share == TEST_SHARE or train(data, "--max-steps", 1, "--split", split)["data"]["val_end"] < events:
+        return split
+    return split_for(data, events, 2 * tested)
+
+
 def rank(setting: Setting, split: str, rounds: int, *flags: object) -> Outcome:
     with tempfile.TemporaryDirectory() as run:
         tgpipe("train", setting.data, "-o", run, *TGN, *setting.machine, "--split", split, *flags)
@@ -84,14 +95,14 @@ def rank(setting: Setting, split: str, rounds: int, *flags: object) -> Outcome:
 def ranking(setting: Setting) -> None:
     """`tgpipe eval --negatives all` of TGN, from its start to its end.
 
-    The test is the last 15% of the events, or as much of that as makes 25 million pairs.
+    The test is the last 15% of the events, or as much of that as makes 25 million pairs. The time includes
+    carrying the memory from the end of training to the test.
     """
     events = json.loads(tgpipe("inspect", setting.data, "--json"))["events"]
-    # A short test tells how many destinations there are. It must begin before the last timestamp does.
-    split = f"0.7,{1 - min(0.15, 200 / events):.12f}"
-    destinations = json.loads(rank(setting, split, 1, "--max-steps", 1).output)["negatives_per_event"]
-    share = min(0.15, setting.scaled(RANKED_PAIRS / destinations, 10) / events)
-    outcome = rank(setting, f"0.7,{1 - share:.12f}", setting.rounds, "--epochs", 1)
+    trial = rank(setting, split_for(setting.data, events, TRIAL_EVENTS), 1, "--max-steps", 1)
+    destinations = json.loads(trial.output)["negatives_per_event"]
+    split = split_for(setting.data, events, setting.scaled(RANKED_PAIRS / destinations))
+    outcome = rank(setting, split, setting.rounds, "--epochs", 1)
     tested = json.loads(outcome.output)["events"]["test"]
     pairs = tested * destinations
     counts = [f"{count:,}" for count in (tested, destinations, pairs)]

@@ -80,7 +80,7 @@ def parse_options() -> argparse.Namespace:
     arguments = parser("\n".join([f"{__doc__}\nsections:", *summaries]))
     add = arguments.add_argument
     add("data", type=Path, nargs="?", metavar="DATA.h5", help="default: a stream of Wikipedia's shape")
-    add("--only", type=list_of(SECTIONS), default=list(SECTIONS), metavar="SECTION,...")
+    add("--only", type=list_of(SECTIONS), default=list(SECTIONS), metavar="SECTION,...", help="default: all")
     add("--rounds", type=positive(int), default=2, help="default: 2")
     add("--threads", type=positive(int), default=CORES, help="default: the cores")
     add("--device", choices=["cpu", "cuda"], default="cpu", help="in peers, start, models and ranking")
@@ -102,7 +102,11 @@ def generate(path: Path, scale: float) -> Path:
 
 def setting_of(given: argparse.Namespace, folder: Path) -> Setting:
     data = given.data or generate(folder / "generated.h5", given.scale)
-    short = given.short or given.data or generate(folder / "generated-short.h5", given.scale * SHORT_EVENTS / EVENTS)
+    short = (
+        given.short
+        or given.data
+        or generate(folder / "generated-short.h5", given.scale * SHORT_EVENTS / EVENTS)
+    )
     has_reference = REFERENCE and (REFERENCE / "race.py").exists() and not given.no_reference
     return Setting(
         data=data,

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import environment
-from common import PROGRAM, Outcome, Summary, execute, print_table, take_turns, train
+from common import PROGRAM, Summary, execute, fastest_epoch, print_table, take_turns, train
 from setting import BATCH, EPOCHS, FANOUT, HEADS, REFERENCE_PYTHON, TGN, WIDTH, Setting
 
 PEERS = {"pyg": "PyTorch Geometric", "tgm": "tgm-lib"}
@@ -38,16 +38,17 @@ def peer_commands(setting: Setting) -> dict[str, list[object]]:
     return {name: [python, environment.PEERS / f"with_{name}.py", *flags_of_all] for name in setting.peers}
 
 
+def figures_of(summary: Summary) -> Summary:
+    return fastest_epoch(summary) | {"last_loss": summary["epochs"][-1]["loss"]}
+
+
 def peer_epoch(command: list[object]) -> Summary:
     report = json.loads(execute(*command, "--epochs", EPOCHS, exports=KEPT_HEAP).output)
-    epoch: Summary = min(report["epochs"], key=lambda one: one["train_seconds"])
-    return epoch | {"versions": report["versions"], "last_loss": report["epochs"][-1]["loss"]}
+    return figures_of(report) | {"versions": report["versions"]}
 
 
 def own_epoch(setting: Setting, *flags: object) -> Summary:
-    epochs = train(setting.data, *TGN, "--epochs", EPOCHS, *setting.machine, *flags)["epochs"]
-    epoch: Summary = min(epochs, key=lambda one: one["train_seconds"])
-    return epoch | {"last_loss": epochs[-1]["loss"]}
+    return figures_of(train(setting.data, *TGN, "--epochs", EPOCHS, *setting.machine, *flags))
 
 
 def peers(setting: Setting) -> None:
@@ -121,7 +122,7 @@ def start(setting: Setting) -> None:
 
 def race(setting: Setting, script: Path, data: Path, flags: tuple[str, ...]) -> list[str]:
     ours = ("--run", shlex.join([str(PROGRAM), "train"]), "--rounds", setting.rounds)
-    outcome: Outcome = execute(REFERENCE_PYTHON, script, *ours, data, *flags, *setting.machine)
+    outcome = execute(REFERENCE_PYTHON, script, *ours, data, *flags, *setting.machine)
     figures = re.search(r"trainer (\S+) s, reference (\S+) s, ratio (\S+)", outcome.output)
     if not figures:
         sys.exit(f"{script} printed no ratio:\n{outcome.output}")

@@ -36,6 +36,7 @@ def test_the_flops_on_edges_across_a_resume(tmp_path):
 
 def test_the_sections_of_one_process(tmp_path):
     stream = noise(300, 20)
+    stream["events/time"][-20:] = 300  # more than the test that is asked for
     data = write(tmp_path / "a stream.h5", stream)
     sections = "peers,floor,threads,start,models,ranking,imports"
     flags = ("--only", sections, "--models", "tgn-learned,jodie", "--threads", 1, "--scale", 1e-4)
