@@ -13,6 +13,7 @@ dependencies:
   - libopenblas * openmp_*
   - jansson
   - libarchive
+  - zlib
   - libiconv
   - metis
   # For the tests.

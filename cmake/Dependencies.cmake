@@ -22,6 +22,7 @@ find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas blis REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
 find_package(LibArchive REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(Iconv REQUIRED) # in the C library, but conda's is on its own
 
 add_library(tgpipe_libraries INTERFACE)
@@ -29,7 +30,7 @@ target_include_directories(tgpipe_libraries SYSTEM INTERFACE
   ${HDF5_INCLUDE_DIRS} ${CBLAS_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR})
 target_link_libraries(tgpipe_libraries INTERFACE
   ${HDF5_C_LIBRARIES} MPI::MPI_C OpenMP::OpenMP_C BLAS::BLAS ${JANSSON_LIBRARY} LibArchive::LibArchive
-  Iconv::Iconv ${CMAKE_DL_LIBS} m)
+  ZLIB::ZLIB Iconv::Iconv ${CMAKE_DL_LIBS} m)
 
 set(CMAKE_REQUIRED_INCLUDES ${CBLAS_INCLUDE_DIR})
 set(CMAKE_REQUIRED_LIBRARIES ${BLAS_LIBRARIES})

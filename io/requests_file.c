@@ -8,12 +8,13 @@
 
 #include "io/csv.h"
 
-enum { TRIAL_ROWS = 100, HEADER_MERIT = 4, KNOWN_MERIT = 4, LONGEST_TIME = 128 };
+enum { TRIAL_ROWS = 100, HEADER_MERIT = 4, KNOWN_MERIT = 4 };
 
 typedef struct {
     tg_delimiter delimiter;
     int columns[TG_REQUEST_COLUMNS]; /* negative for none */
-    int64_t header_line;             /* or 0 */
+    int to_clock;        /* from the time's column to that which the header names as its clock, or 0 */
+    int64_t header_line; /* or 0 */
     int header_width;
     int merit;
 } layout;
@@ -73,16 +74,23 @@ static bool is_blank_or_comment(const reader *r)
            ((first == '#' || first == '%') && find(r, TG_EITHER_SIDE, row->cells[0]) == TG_NO_NODE);
 }
 
-/* Between blanks, a date's time of day is a cell of its own. */
-static const char *time_of(const reader *r, const layout *l, char joined[LONGEST_TIME])
+/* A date's time of day has cells of its own between blanks, and may have where it did in the imported table.
+ */
+static const char *time_of(const reader *r, const layout *l, tg_time_text *joined)
 {
     const tg_text_row *row = &r->rows.row;
+    const tg_ids *ids = r->requests->ids;
     const char *text = cell_of(r, l, TG_REQUEST_TIME);
-    const int next = l->columns[TG_REQUEST_TIME] + 1;
-    if (l->delimiter != TG_BLANKS || !*text || next >= row->count || !strchr(row->cells[next], ':'))
+    const int first = l->columns[TG_REQUEST_TIME] + (l->to_clock ? l->to_clock : 1);
+    const bool apart =
+        l->delimiter == TG_BLANKS || tg_columns_find(ids->kinds, ids->columns, TG_COLUMN_CLOCK) >= 0;
+    if (!apart || !*text || strchr(text, ':') || first >= row->count || !strchr(row->cells[first], ':'))
         return text;
-    snprintf(joined, LONGEST_TIME, "%s %s", text, row->cells[next]);
-    return joined;
+    const int count = (int)tg_max(1, tg_count_clock_cells(row->cells + first, row->count - first));
+    *joined->text = '\0';
+    tg_time_text_add(joined, text);
+    for (int i = 0; i < count; i++) tg_time_text_add(joined, row->cells[first + i]);
+    return joined->text;
 }
 
 static bool is_time(const reader *r, const char *text)
@@ -132,6 +140,8 @@ static bool take_header(const reader *r, bool first, layout *l)
     named.columns[0] = first_id_column(r);
     named.columns[1] = r->ends == 2 ? column_named(r, TG_COLUMN_DESTINATION) : -1;
     named.columns[TG_REQUEST_TIME] = r->kind == TG_READ_CANDIDATES ? -1 : column_named(r, TG_COLUMN_TIME);
+    const int clock = column_named(r, TG_COLUMN_CLOCK);
+    named.to_clock = clock < 0 ? 0 : clock - named.columns[TG_REQUEST_TIME];
     const char *time = cell_of(r, l, TG_REQUEST_TIME);
     const bool names = named.columns[0] >= 0 && named.columns[r->ends - 1] >= 0 && !is_time(r, time) &&
                        (named.columns[TG_REQUEST_TIME] >= 0 || count_known(r, &named) < r->ends);
@@ -147,8 +157,8 @@ static bool take_header(const reader *r, bool first, layout *l)
 
 static int merit_of_row(const reader *r, const layout *l)
 {
-    char joined[LONGEST_TIME];
-    const char *time = time_of(r, l, joined);
+    tg_time_text joined;
+    const char *time = time_of(r, l, &joined);
     if (!*cell_of(r, l, 0) || !*cell_of(r, l, r->ends - 1)) return 0;
     return 1 + KNOWN_MERIT * count_known(r, l) + (!*time ? 0 : is_time(r, time) ? 1 : -1);
 }
@@ -167,7 +177,8 @@ static void allow_for_row_names(const reader *r, layout *l)
 /* Rows above a header are titles, so it is looked for only until a row has a known id. */
 static layout try_delimiter(reader *r, tg_delimiter delimiter)
 {
-    layout l = {delimiter, {0, r->ends == 2 ? 1 : -1, r->kind == TG_READ_CANDIDATES ? -1 : r->ends}, 0, 0, 0};
+    layout l = {.delimiter = delimiter,
+                .columns = {0, r->ends == 2 ? 1 : -1, r->kind == TG_READ_CANDIDATES ? -1 : r->ends}};
     bool named = false, began = false;
     tg_rows_restart(&r->rows, delimiter);
     for (int seen = 0, below = 0; seen < TRIAL_ROWS && tg_rows_can_look_ahead(&r->rows);) {
@@ -257,8 +268,8 @@ static tg_status take_row(reader *r, const layout *l)
         return tg_fail(TG_BAD_INPUT, "the header needs both a source and a destination");
     if (r->kind == TG_READ_CANDIDATES) return add_candidate(r, l, request);
 
-    char joined[LONGEST_TIME];
-    const char *time = time_of(r, l, joined);
+    tg_time_text joined;
+    const char *time = time_of(r, l, &joined);
     bool early = false;
     tg_status status =
         *time ? tg_requests_parse_time(requests, time, &r->date_format, &request.time, &early) : TG_OK;

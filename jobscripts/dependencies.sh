@@ -52,9 +52,9 @@ require() {
 }
 
 require_build() {
-    require "a C compiler, make, CMake 3.18, MPI, parallel HDF5, OpenBLAS, Jansson and libarchive" \
+    require "a C compiler, make, CMake 3.18, MPI, parallel HDF5, OpenBLAS, Jansson, libarchive and zlib" \
         "gcc libc6-dev make cmake openmpi-bin libopenmpi-dev libhdf5-openmpi-dev libopenblas-openmp-dev
-         libjansson-dev libarchive-dev libmetis-dev" can_build
+         libjansson-dev libarchive-dev zlib1g-dev libmetis-dev" can_build
 }
 
 require_test() {

@@ -8,8 +8,8 @@
 
 #include "base/names.h"
 
-const char *const tg_column_kind_names[] = {"skip",    "src",      "dst",   "time", "label",
-                                            "feature", "category", "split", "id",   NULL};
+const char *const tg_column_kind_names[] = {"skip",     "src",   "dst", "time",  "label", "feature",
+                                            "category", "split", "id",  "clock", NULL};
 
 /* The usual names, as `fold` leaves them, each between blanks. */
 static const char *const usual_names[] = {
@@ -84,8 +84,8 @@ int tg_columns_find(const tg_column_kind *kinds, int count, tg_column_kind kind)
     return -1;
 }
 
-/* There must be one source, destination and time, or in a table about nodes one id. Only features, categories
- * and skipped columns come more than once. */
+/* There must be one source, destination and time, or in a table about nodes one id. Only features,
+ * categories, clocks and skipped columns come more than once. */
 static tg_status check_kinds(const tg_column_kind *kinds, int count, const char *teller, bool nodes)
 {
     for (tg_column_kind kind = TG_COLUMN_SOURCE; kind <= TG_COLUMN_ID; kind++) {
@@ -102,6 +102,9 @@ static tg_status check_kinds(const tg_column_kind *kinds, int count, const char 
             return tg_fail(TG_BAD_INPUT, "%s makes both column %d and column %d %s", teller, first + 1,
                            first + gap + 2, tg_column_kind_names[kind]);
     }
+    if (tg_columns_find(kinds, count, TG_COLUMN_CLOCK) >= 0 &&
+        tg_columns_find(kinds, count, TG_COLUMN_TIME) < 0)
+        return tg_fail(TG_BAD_INPUT, "%s has a clock, but no time for it to go with", teller);
     return TG_OK;
 }
 

@@ -15,7 +15,8 @@ typedef enum {
     TG_COLUMN_FEATURE,
     TG_COLUMN_CATEGORY,
     TG_COLUMN_SPLIT,
-    TG_COLUMN_ID /* of a node, in a table about nodes */
+    TG_COLUMN_ID,   /* of a node, in a table about nodes */
+    TG_COLUMN_CLOCK /* more of the time: a date's time of day, AM or PM, or zone */
 } tg_column_kind;
 
 /* As --columns spells them, NULL-terminated. */
@@ -56,6 +57,10 @@ tg_status tg_columns_from_names(const char *columns, const tg_text_row *header, 
  * guess to offer the user. */
 tg_status tg_columns_from_values(const tg_text_row *rows, int count, int width, const char *time_format,
                                  tg_column_kind *kinds);
+
+/* How many of the columns after `time` go on with its dates, in most of `count` rows. `time_format` may be
+ * NULL. */
+int tg_columns_count_clocks(const tg_text_row *rows, int count, int time, const char *time_format);
 
 /* Whether the first cells of `count` rows look like row numbers. */
 bool tg_columns_begin_with_index(const tg_text_row *rows, int count);

@@ -62,6 +62,22 @@ bool tg_columns_begin_with_index(const tg_text_row *rows, int count)
     return cells >= (counts ? 2 : LONG_RISE);
 }
 
+int tg_columns_count_clocks(const tg_text_row *rows, int count, int time, const char *time_format)
+{
+    enum { MOST_CLOCKS = 4 }; /* 10:30 PM GMT +0200 */
+    int events = 0, reaching[MOST_CLOCKS + 1] = {0}, clocks = 0;
+    for (const tg_text_row *row = rows; row < rows + count; row++) {
+        if (row->comment || time >= row->count) continue;
+        const char *date = row->cells[time];
+        events++;
+        if (strchr(date, ':') || !(time_format || tg_is_date(date))) continue;
+        const int after = (int)tg_min(MOST_CLOCKS, row->count - time - 1);
+        for (int n = tg_count_clock_cells(row->cells + time + 1, after); n; n--) reaching[n]++;
+    }
+    while (clocks < MOST_CLOCKS && 2 * reaching[clocks + 1] > events) clocks++;
+    return clocks;
+}
+
 tg_status tg_columns_from_values(const tg_text_row *rows, int count, int width, const char *time_format,
                                  tg_column_kind *kinds)
 {
@@ -77,16 +93,20 @@ tg_status tg_columns_from_values(const tg_text_row *rows, int count, int width, 
         if (found > best || i < first + 4) time = i;
         best = found;
     }
+    const int clocks = (int)tg_max(0, tg_min(tg_columns_count_clocks(rows, count, time, time_format),
+                                             width - tg_max(first + 3, time + 1)));
     kinds[time] = TG_COLUMN_TIME;
-    kinds[first + (time == first)] = TG_COLUMN_SOURCE;
-    kinds[first + 1 + (time <= first + 1)] = TG_COLUMN_DESTINATION;
+    for (int i = 1; i <= clocks; i++) kinds[time + i] = TG_COLUMN_CLOCK;
+    kinds[first + (time == first ? 1 + clocks : 0)] = TG_COLUMN_SOURCE;
+    kinds[first + 1 + (time <= first + 1 ? 1 + clocks : 0)] = TG_COLUMN_DESTINATION;
     if (first)
         return tg_fail(TG_BAD_INPUT,
                        "there is no header, and from line %" PRId64
                        " column 1 may hold row numbers or sources",
                        rows->line);
-    if (width > 4) return tg_fail(TG_BAD_INPUT, "there is no header to say what its %d columns are", width);
-    if (time != width - 1 || best < RISING || rivals)
+    if (width - clocks > 4)
+        return tg_fail(TG_BAD_INPUT, "there is no header to say what its %d columns are", width);
+    if (time + clocks != width - 1 || best < RISING || rivals)
         return tg_fail(TG_BAD_INPUT,
                        "there is no header, and the last column is not the one that alone looks like a time");
     if (kinds[2] == TG_COLUMN_SKIP)

@@ -23,8 +23,10 @@ static tg_status refuse_number(const reader *r, const char *text, const char *ad
     return tg_fail(TG_BAD_INPUT, "'%.60s' is not a number; %s", text, advice);
 }
 
-static tg_status read_time(const reader *r, const char *text)
+static tg_status read_time(const reader *r, int column)
 {
+    tg_time_text room;
+    const char *text = tg_layout_time(r->layout, r->entry->row, column, &room);
     const tg_notation notation = r->layout->notation;
     if (tg_parse_moment(text, notation, &r->entry->moment)) return TG_OK;
     double value = 0;
@@ -103,7 +105,7 @@ static tg_status read_cell(reader *r, int column, const char *text)
     case TG_COLUMN_ID:
     case TG_COLUMN_SOURCE: return read_id(text, &entry->ends[0]);
     case TG_COLUMN_DESTINATION: return read_id(text, &entry->ends[1]);
-    case TG_COLUMN_TIME: return read_time(r, text);
+    case TG_COLUMN_TIME: return read_time(r, column);
     case TG_COLUMN_LABEL: return tg_is_missing(text) ? TG_OK : read_value(r, text, &entry->label);
     case TG_COLUMN_FEATURE: return read_feature(r, text, &entry->values[r->layout->fields[column]]);
     case TG_COLUMN_CATEGORY: return read_category(r, text, r->layout->fields[column]);

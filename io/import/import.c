@@ -29,6 +29,18 @@ bool tg_import_applies(const char *path)
     return !(ending && tg_is_one_of(ending, endings)) && H5Fis_hdf5(path) == 0;
 }
 
+bool tg_import_origin(const char *path, tg_path *input)
+{
+    tg_h5_file file;
+    *input = (tg_path){""};
+    const bool imported = !tg_h5_open(&file, path, NULL) && tg_h5_has(&file, TG_IMPORT_GROUP);
+    const bool marked =
+        imported && tg_h5_get_text(&file, TG_IMPORT_GROUP, "run_input", input->text, sizeof input->text);
+    if (imported && !marked) tg_h5_get_text(&file, TG_IMPORT_GROUP, "input", input->text, sizeof input->text);
+    tg_h5_close(&file, TG_OK);
+    return marked;
+}
+
 static bool same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;

@@ -7,6 +7,7 @@
  * An append is an import whose ids and recipes start as those of a `base`. */
 #pragma once
 
+#include "base/files.h"
 #include "io/dataset.h"
 
 typedef enum { TG_DELIMITER_AUTO, TG_TAB, TG_SEMICOLON, TG_PIPE, TG_COMMA, TG_BLANKS } tg_delimiter;
@@ -47,11 +48,17 @@ typedef struct {
     double fit_share; /* of the events, for means and scales where there are no splits */
 
     int late; /* a tg_late */
+
+    const char *run_input; /* no flag: marks a run's own copy of its input, with that input's absolute path */
 } tg_import_settings;
 
 /* Whether `path` is something to import, and not an HDF5 file. False if it doesn't exist. Takes nothing from
  * a pipe. */
 bool tg_import_applies(const char *path);
+
+/* Reads a data set's `run_input`, and returns whether it has one. Without, `input` is the imported input as
+ * it was typed, or empty. */
+bool tg_import_origin(const char *path, tg_path *input);
 
 /* Replaces `path` with the data set and gives its shape. Says on standard error how it read the input. Not
  * collective. */

@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "io/import/gzip.h"
 
 enum { BLOCK_BYTES = 1 << 16, SIGNATURE_BYTES = 32 };
 
@@ -18,6 +20,8 @@ enum { MOST_EXPANSION = 500, UNCHECKED_BYTES = 64 << 20 };
 
 struct tg_input {
     tg_path name;
+    int descriptor; /* negative until it is open */
+    tg_gzip *gzip;  /* feeds the archive, unless that is a file of another kind, in which it may seek */
     struct archive *archive;
     bool ended;
     int64_t unpacked;
@@ -28,10 +32,14 @@ struct tg_input {
     char block[BLOCK_BYTES];
 };
 
+static tg_status damaged(const char *cause)
+{
+    return tg_fail(TG_BAD_INPUT, "the file is damaged or cut short (%s)", cause ? cause : "no reason given");
+}
+
 static tg_status archive_failure(const tg_input *input)
 {
-    const char *cause = archive_error_string(input->archive);
-    return tg_fail(TG_BAD_INPUT, "the file is damaged or cut short (%s)", cause ? cause : "no reason given");
+    return damaged(archive_error_string(input->archive));
 }
 
 /* Moves to the next member, passing over folders and what macOS adds. `*name` is NULL if there is none. */
@@ -54,12 +62,28 @@ static tg_status next_member(const tg_input *input, const char **name)
 
 static tg_status check_expansion(const tg_input *input)
 {
-    if (input->unpacked <= UNCHECKED_BYTES ||
-        input->unpacked / MOST_EXPANSION <= archive_filter_bytes(input->archive, -1))
-        return TG_OK;
+    const int64_t packed =
+        input->gzip ? tg_gzip_taken(input->gzip) : archive_filter_bytes(input->archive, -1);
+    if (input->unpacked <= UNCHECKED_BYTES || input->unpacked / MOST_EXPANSION <= packed) return TG_OK;
     return tg_fail(TG_BAD_INPUT,
                    "it unpacks to more than %d times its size; if that is meant, unpack it into a pipe",
                    MOST_EXPANSION);
+}
+
+/* A tar archive ends before the checksum of the gzip around it. */
+static tg_status check_end(tg_input *input)
+{
+    const char *another = NULL;
+    tg_status status = next_member(input, &another);
+    if (another)
+        return tg_fail(TG_BAD_INPUT, "the archive also holds %s; unpack the file with the events", another);
+    for (size_t count = input->gzip != NULL; !status && count;) {
+        const void *rest = NULL;
+        if (tg_gzip_read(input->gzip, &rest, &count)) return damaged(tg_message());
+        input->unpacked += (int64_t)count;
+        status = check_expansion(input);
+    }
+    return status;
 }
 
 /* Reads until `wanted` bytes await decoding, or the input ends. */
@@ -73,14 +97,8 @@ static tg_status top_up(tg_input *input, size_t wanted)
         input->left += (size_t)count;
         input->unpacked += count;
         if (check_expansion(input)) return TG_BAD_INPUT;
-        if (count) continue;
-        input->ended = true;
-        const char *another = NULL;
-        const tg_status status = next_member(input, &another);
-        if (status) return status;
-        if (another)
-            return tg_fail(TG_BAD_INPUT, "the archive also holds %s; unpack the file with the events",
-                           another);
+        input->ended = !count;
+        if (input->ended) return check_end(input);
     }
     return TG_OK;
 }
@@ -116,10 +134,18 @@ static tg_status read_signature(tg_input *input)
     return TG_OK;
 }
 
+static la_ssize_t feed(struct archive *archive, void *gzip, const void **bytes)
+{
+    size_t count = 0;
+    if (!tg_gzip_read(gzip, bytes, &count)) return (la_ssize_t)count;
+    archive_set_error(archive, EILSEQ, "%s", tg_message());
+    return ARCHIVE_FATAL;
+}
+
 static tg_status open_archive(tg_input *input, const char *path)
 {
     struct archive *archive = input->archive;
-    archive_read_support_filter_gzip(archive);
+    archive_read_support_filter_gzip(archive); /* for a file that was packed twice */
     archive_read_support_filter_bzip2(archive);
     archive_read_support_filter_xz(archive);
     archive_read_support_filter_zstd(archive);
@@ -127,7 +153,9 @@ static tg_status open_archive(tg_input *input, const char *path)
     archive_read_support_format_tar(archive);
     archive_read_support_format_raw(archive);
     archive_read_support_format_empty(archive);
-    if (archive_read_open_filename(archive, path, BLOCK_BYTES) != ARCHIVE_OK) return archive_failure(input);
+    const int opened = input->gzip ? archive_read_open(archive, input->gzip, NULL, feed, NULL)
+                                   : archive_read_open_filename(archive, path, BLOCK_BYTES);
+    if (opened != ARCHIVE_OK) return archive_failure(input);
     const char *member = NULL;
     const tg_status status = next_member(input, &member);
     input->ended = !member;
@@ -138,23 +166,28 @@ static tg_status open_archive(tg_input *input, const char *path)
     return tg_path_format(&input->name, "%s (%s)", outer.text, member);
 }
 
-static tg_status check_readable(const char *path)
+/* Without `path`, standard input. */
+static tg_status open_file(tg_input *input, const char *path)
 {
     struct stat facts;
-    if (stat(path, &facts) || access(path, R_OK)) return tg_fail(TG_BAD_INPUT, "%s", strerror(errno));
-    return S_ISDIR(facts.st_mode) ? tg_fail(TG_BAD_INPUT, "it is a folder; name the file with the events")
-                                  : TG_OK;
+    input->descriptor = path ? open(path, O_RDONLY | O_CLOEXEC) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (input->descriptor < 0 || fstat(input->descriptor, &facts))
+        return tg_fail(TG_BAD_INPUT, "%s", strerror(errno));
+    if (S_ISDIR(facts.st_mode)) return tg_fail(TG_BAD_INPUT, "it is a folder; name the file with the events");
+    return tg_gzip_is_possible(input->descriptor) ? tg_gzip_open(&input->gzip, input->descriptor) : TG_OK;
 }
 
 tg_status tg_input_open(tg_input **opened, const char *path)
 {
     tg_input *input = *opened = calloc(1, sizeof *input);
-    if (input) input->archive = archive_read_new();
-    if (!input || !input->archive) return tg_fail(TG_FAILED, "out of memory");
+    if (!input) return tg_fail(TG_FAILED, "out of memory");
+    input->descriptor = -1;
+    input->archive = archive_read_new();
+    if (!input->archive) return tg_fail(TG_FAILED, "out of memory");
     input->next = input->block;
     const bool piped = !strcmp(path, "-");
     tg_status status = tg_path_format(&input->name, "%s", piped ? "standard input" : path);
-    if (!status && !piped) status = check_readable(path);
+    if (!status) status = open_file(input, piped ? NULL : path);
     if (!status) status = open_archive(input, piped ? NULL : path);
     if (!status) status = read_signature(input);
     return status ? tg_fail(status, "cannot read %s: %s", input->name.text, tg_message()) : TG_OK;
@@ -165,6 +198,8 @@ void tg_input_close(tg_input *input)
     if (!input) return;
     if (input->encoding) iconv_close(input->converter);
     archive_read_free(input->archive);
+    tg_gzip_close(input->gzip);
+    if (input->descriptor >= 0) close(input->descriptor);
     free(input);
 }
 

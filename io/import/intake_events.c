@@ -79,7 +79,9 @@ static bool count_late(source *s, const tg_entry *entry, tg_stamp stamp)
     s->at_last += ordinal == last;
     if (ordinal >= last || s->late++) return ordinal < last;
     const int column = tg_columns_find(s->layout.kinds, s->layout.width, TG_COLUMN_TIME);
-    tg_message_set("%.60s is before the data set's last event, at %s", entry->row->cells[column],
+    tg_time_text room;
+    tg_message_set("%.60s is before the data set's last event, at %s",
+                   tg_layout_time(&s->layout, entry->row, column, &room),
                    tg_stamp_text(tg_clock_starting_at(base->last, integer), 0).text);
     tg_entry_refuse(&s->layout, entry->row, column, TG_BAD_INPUT);
     snprintf(s->first_late, sizeof s->first_late, "%s", tg_message());

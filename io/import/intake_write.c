@@ -129,6 +129,7 @@ static tg_status write_record(tg_intake *intake, const tg_dataset_shape *shape, 
 {
     const tg_import_settings *settings = &intake->settings;
     tg_dataset_set_text(writer, TG_IMPORT_GROUP, "input", settings->input);
+    if (settings->run_input) tg_dataset_set_text(writer, TG_IMPORT_GROUP, "run_input", settings->run_input);
     tg_dataset_set_text(writer, TG_IMPORT_GROUP, "quotes", tg_quotes_names[settings->quotes]);
     tg_dataset_set_text(writer, TG_IMPORT_GROUP, "missing", tg_missing_names[settings->missing]);
     tg_dataset_set_integer(writer, TG_IMPORT_GROUP, "bipartite", intake->staging.bipartite);

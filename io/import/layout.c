@@ -173,7 +173,7 @@ static tg_status ask_for_columns(const tg_layout *layout)
     guess_kinds(layout, layout->width);
     tg_columns_write_list(layout->kinds, layout->width, layout->columns_text);
     snprintf(advice, sizeof advice,
-             "Say what each column is (src, dst, time, label, feature, category or skip)%s, perhaps: "
+             "Say what each column is (src, dst, time, clock, label, feature, category or skip)%s, perhaps: "
              "--columns %.300s",
              layout->header ? " or pick by name (src=NAME,dst=NAME,time=NAME)" : "", layout->columns_text);
     tg_message_set("%s", cause);
@@ -211,17 +211,34 @@ static tg_status ask_about_short_header(const tg_layout *layout, const tg_import
     return tg_sample_refuse(&layout->sample, advice);
 }
 
-static tg_status add_row_names(tg_layout *layout)
+/* Gives the header `count` empty cells, from column `first` on. */
+static tg_status widen_header(tg_layout *layout, int first, int count)
 {
     tg_sample *sample = &layout->sample;
     tg_text_row *header = &sample->rows[layout->header - sample->rows];
-    const char **cells = tg_arena_take(&sample->arena, header->count + 1, sizeof *cells);
+    const char **cells = tg_arena_take(&sample->arena, header->count + count, sizeof *cells);
     if (!cells) return tg_arena_status(&sample->arena, "the columns");
-    cells[0] = "";
-    for (int i = 0; i < header->count; i++) cells[i + 1] = header->cells[i];
+    for (int i = 0; i < count; i++) cells[first + i] = "";
+    for (int i = 0; i < header->count; i++) cells[i < first ? i : i + count] = header->cells[i];
     header->cells = cells;
-    header->count++;
+    header->count += count;
+    return TG_OK;
+}
+
+static tg_status add_row_names(tg_layout *layout)
+{
     layout->row_names = true;
+    return widen_header(layout, 0, 1);
+}
+
+/* Between blanks, one name stands for a date and its time of day. */
+static tg_status add_clock_names(tg_layout *layout)
+{
+    const tg_text_row *header = layout->header;
+    const int lacking =
+        header && layout->sample.delimiter == TG_BLANKS ? layout->sample.width - header->count : 0;
+    for (int i = 0; lacking > 0 && i < header->count; i++)
+        if (tg_layout_count_clocks(layout, i) == lacking) return widen_header(layout, i + 1, lacking);
     return TG_OK;
 }
 
@@ -289,6 +306,7 @@ tg_status tg_layout_find(tg_layout *layout, tg_rows *rows, const tg_import_setti
     const tg_import_settings *settings = &layout->settings;
     tg_status status = tg_layout_start(layout, rows, given, like, 3);
     if (!status) status = find_start(layout, rows, settings);
+    if (!status) status = add_clock_names(layout);
     if (!status) status = align_header(layout, settings);
     if (status) return status;
     layout->width = tg_layout_find_width(layout);

@@ -34,6 +34,8 @@ typedef struct {
     const char **names;       /* each column's, from the header or else by its number */
     char *columns_text;       /* `kinds` as a value of --columns */
     tg_notation notation;
+    bool has_clock;
+    int skipped_clock; /* a column that seems to be the time of day and is not read, or zero */
     bool bipartite;
     const char *bipartite_reason; /* if it wasn't the user's flag */
 } tg_layout;
@@ -51,6 +53,9 @@ tg_status tg_layout_find_keyed(tg_layout *layout, tg_rows *rows, const tg_import
 
 void tg_layout_destroy(tg_layout *layout);
 
+/* The time in a row's `column`, with any clocks. The result is borrowed from the row or from `room`. */
+const char *tg_layout_time(const tg_layout *layout, const tg_text_row *row, int column, tg_time_text *room);
+
 /* Says on standard error all that was decided; `briefly`, without columns that are as before. */
 void tg_layout_report(const tg_layout *layout, bool briefly);
 
@@ -59,6 +64,8 @@ tg_status tg_layout_start(tg_layout *layout, tg_rows *rows, const tg_import_sett
                           const tg_precedent *like, int least_width);
 bool tg_layout_column_is_empty(const tg_layout *layout, int column);
 int tg_layout_find_width(const tg_layout *layout);
+int tg_layout_count_clocks(const tg_layout *layout, int time);
 tg_status tg_layout_follow(tg_layout *layout);
 tg_status tg_layout_finish(tg_layout *layout);
+void tg_layout_find_clocks(tg_layout *layout);
 tg_status tg_layout_find_notation(tg_layout *layout);

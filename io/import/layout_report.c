@@ -32,6 +32,9 @@ static void report_columns(const tg_layout *layout, int first, int last)
     if (format)
         tg_note("  %s%s: time, from dates as %s (UTC unless they have a zone) to seconds since 1970", place,
                 names, format);
+    else if (kind == TG_COLUMN_CLOCK)
+        tg_note("  %s%s: clock, joined to the date in column %d as its time of day", place, names,
+                tg_columns_find(layout->kinds, layout->width, TG_COLUMN_TIME) + 1);
     else
         tg_note("  %s%s: %s", place, names, kind == TG_COLUMN_SKIP ? "skipped" : tg_column_kind_names[kind]);
 }
@@ -55,6 +58,11 @@ void tg_layout_report(const tg_layout *layout, bool briefly)
         tg_note("note: line %" PRId64 " is read as an event; if it is a header of column numbers, pick by "
                 "them instead, as in --columns src=0,dst=1,time=2",
                 layout->sample.rows[layout->first].line);
+    if (layout->skipped_clock)
+        tg_note(
+            "note: column %d is skipped, but looks like the dates' time of day; the kind clock in --columns "
+            "joins it to them",
+            layout->skipped_clock + 1);
     if (briefly && is_as_before(layout)) return;
     for (int first = 0, end = 1; first < layout->width; first = end++) {
         while (end < layout->width && layout->kinds[end] == layout->kinds[first]) end++;

@@ -151,6 +151,7 @@ tg_status tg_layout_finish(tg_layout *layout)
         if (!layout->by_name) layout->fields[i] = layout->field_count;
         layout->field_count++;
     }
+    tg_layout_find_clocks(layout);
     tg_columns_write_list(layout->kinds, layout->width, layout->columns_text);
     const tg_status status = name_columns(layout);
     return status ? status : tg_layout_find_notation(layout);

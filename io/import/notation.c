@@ -61,9 +61,11 @@ static int count_dates(const tg_layout *layout, int column, const char *format, 
 {
     int count = 0;
     for (int row = layout->sample.count - 1; row >= layout->first; row--) {
-        const char *cell = cell_at(layout, row, column);
+        if (!cell_at(layout, row, column)) continue;
+        tg_time_text room;
         tg_moment moment;
-        if (!cell || !tg_parse_moment(cell, (tg_notation){.date_format = format}, &moment)) continue;
+        const char *time = tg_layout_time(layout, &layout->sample.rows[row], column, &room);
+        if (!tg_parse_moment(time, (tg_notation){.date_format = format}, &moment)) continue;
         *first = row;
         count++;
     }
@@ -75,7 +77,7 @@ static tg_status find_date_format(tg_layout *layout)
 {
     const int column = tg_columns_find(layout->kinds, layout->width, TG_COLUMN_TIME);
     const char *top = cell_at(layout, layout->first, column), *rival = NULL;
-    if (top && tg_is_number(top)) return TG_OK;
+    if (top && tg_is_number(top) && !layout->has_clock) return TG_OK;
     int most = 0, row = 0;
     for (const char *const *format = tg_date_formats; *format; format++) {
         int first = 0;

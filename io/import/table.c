@@ -53,7 +53,7 @@ static bool looks_like_row(const tg_layout *layout, const tg_rows *rows, const c
     }
     tg_moment moment;
     return count >= layout->width && count <= tg_max(layout->width, layout->sample.width) &&
-           tg_parse_moment(cell, layout->notation, &moment);
+           (tg_parse_moment(cell, layout->notation, &moment) || (layout->has_clock && tg_is_date(cell)));
 }
 
 /* A hashtag or Excel's #N/A may begin a row. A comment's mark is followed by a blank, or by no row. */

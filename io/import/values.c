@@ -222,6 +222,28 @@ bool tg_is_date(const char *text)
     return false;
 }
 
+void tg_time_text_add(tg_time_text *time, const char *cell)
+{
+    const size_t length = strlen(time->text), room = sizeof time->text - length;
+    if ((size_t)snprintf(time->text + length, room, "%s%s", length ? " " : "", cell) >= room)
+        memcpy(time->text + sizeof time->text - sizeof "...", "...", sizeof "...");
+}
+
+/* An offset needs its minutes here, or a weight of +10 would be one. */
+int tg_count_clock_cells(const char *const *cells, int count)
+{
+    if (count < 1 || !is_digit(*cells[0]) || !strchr(cells[0], ':')) return 0;
+    tg_time_text clock = {""};
+    for (int i = 0; i < count; i++) {
+        struct tm fields = {0};
+        double fraction = 0;
+        tg_time_text_add(&clock, cells[i]);
+        const bool too_short = strchr("+-", *cells[i]) && strlen(cells[i]) < strlen("+0000");
+        if (too_short || !take_clock(clock.text, &fields, &fraction)) return i;
+    }
+    return count;
+}
+
 bool tg_resembles_date(const char *text, const char *format)
 {
     tg_moment moment;

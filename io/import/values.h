@@ -37,6 +37,15 @@ extern const char *const tg_date_formats[];
 bool tg_is_number(const char *text);
 bool tg_is_date(const char *text);
 
+/* How many of `count` cells spell a time of day: none, or it and any that hold its AM or PM and its zone. */
+int tg_count_clock_cells(const char *const *cells, int count);
+
+/* A time that is put together from cells. One that doesn't fit is cut, and ends in dots. */
+typedef struct {
+    char text[128];
+} tg_time_text;
+void tg_time_text_add(tg_time_text *time, const char *cell);
+
 /* Whether `text` is laid out as `format` says, though it may name no moment or an unknown zone. */
 bool tg_resembles_date(const char *text, const char *format);
 

@@ -2,9 +2,22 @@
 
 #include "io/import/import.h"
 
+static const tg_option preparing_options[] = {
+    {"bipartite", NULL, TG_OPTION_SWITCH, offsetof(tg_import_settings, bipartite),
+     .help = "keep a source and a destination with the same id apart"},
+    {"no-bipartite", NULL, TG_OPTION_SWITCH, offsetof(tg_import_settings, no_bipartite),
+     .help = "make them one node, even under names such as user and item"},
+    {"missing", NULL, TG_OPTION_CHOICE, offsetof(tg_import_settings, missing), "refuse",
+     "what fills empty feature cells, and nodes without features; the mean is the training rows'",
+     .choices = tg_missing_names},
+    {"normalize", NULL, TG_OPTION_SWITCH, offsetof(tg_import_settings, normalize),
+     .help = "scale each feature to mean 0 and variance 1 over the training rows"},
+};
+
 static const tg_option text_options[] = {
     {"columns", "LIST", TG_OPTION_TEXT, offsetof(tg_import_settings, columns),
-     .help = "what each column is, in order: src, dst, time, label, feature, category, split or skip, with "
+     .help = "what each column is, in order: src, dst, time, clock (a date's time of day), label, feature, "
+             "category, split or skip, with "
              "feature:8 for eight in a row; or by name: src=buyer,dst=item,time=when,feature=price+qty"},
     {"time-format", "FORMAT", TG_OPTION_TEXT, offsetof(tg_import_settings, time_format),
      .help = "the form of dates, as for strptime: %d/%m/%Y"},
@@ -42,5 +55,6 @@ static const tg_option sibling_options[] = {
      .help = "leave out the features and labels that TGL's and DyGLib's layouts keep beside the events"},
 };
 
+const tg_option_group tg_preparing_options = {NULL, preparing_options, TG_COUNT(preparing_options)};
 const tg_option_group tg_text_options = {"Text", text_options, TG_COUNT(text_options)};
 const tg_option_group tg_sibling_options = {"Further files", sibling_options, TG_COUNT(sibling_options)};

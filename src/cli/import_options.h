@@ -4,3 +4,6 @@
 #include "base/option.h"
 
 extern const tg_option_group tg_text_options, tg_sibling_options;
+
+/* Those that `import` and `train` share. */
+extern const tg_option_group tg_preparing_options;

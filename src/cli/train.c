@@ -15,8 +15,7 @@ typedef struct {
 
 // clang-format off
 static const tg_option reading[] = {
-    {"bipartite", NULL, TG_OPTION_SWITCH, FIELD(table.bipartite),
-     .help = "keep a source and a destination with the same id apart; `tgpipe import` has more such flags"},
+    {.type = TG_OPTION_GROUP, FIELD(table), .group = &tg_preparing_options},
     {.type = TG_OPTION_GROUP, FIELD(table), .group = &tg_text_options},
 };
 static const tg_option_group reading_group = {"Where DATA is text", reading, TG_COUNT(reading)};

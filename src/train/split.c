@@ -58,6 +58,18 @@ static const char *parse_number(const char *text, char terminator, number *value
     return end + 1;
 }
 
+static bool are_shares(const number at[2])
+{
+    return fmin(at[0].real, at[1].real) >= 0 && fmax(at[0].real, at[1].real) <= 1;
+}
+
+double tg_split_training_share(const char *text)
+{
+    number at[2];
+    const char *second = parse_number(text, ',', &at[0]);
+    return second && parse_number(second, '\0', &at[1]) && are_shares(at) ? at[0].real : 0;
+}
+
 static tg_status cut_as_told(const char *text, tg_dataset *dataset, tg_event ends[2])
 {
     static const char prefix[] = "time:";
@@ -67,7 +79,7 @@ static tg_status cut_as_told(const char *text, tg_dataset *dataset, tg_event end
     if (!second || !parse_number(second, '\0', &at[1]))
         return tg_fail(TG_BAD_INPUT, "--split: '%s' is not two shares, as in 0.7,0.85, or two times", text);
 
-    const bool shares = !prefixed && fmin(at[0].real, at[1].real) >= 0 && fmax(at[0].real, at[1].real) <= 1;
+    const bool shares = !prefixed && are_shares(at);
     if (shares && at[1].real < at[0].real) at[1].real += at[0].real; /* sizes, and not ends */
     if (shares && (at[0].real == 0 || at[1].real > 1 + 1e-9))
         return tg_fail(TG_BAD_INPUT, "--split %s: %s", text,

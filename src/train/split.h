@@ -11,5 +11,8 @@ typedef struct {
  * boundary's time is on its earlier side. Not collective. */
 tg_status tg_split_find(tg_split *split, const char *text, tg_dataset *dataset);
 
+/* The share of the events that --split's text gives to training; 0 unless it is two shares. */
+double tg_split_training_share(const char *text);
+
 /* Sets `*end` to the number of events up to and including `time`, which is at least `from`. */
 tg_status tg_events_through(tg_dataset *dataset, tg_time time, tg_event from, tg_event *end);

@@ -69,7 +69,7 @@ def test_columns_that_can_be_told(imported, text, flags, columns):
         ("a,b,x,1700000000\n", "src,dst,skip,time"),
         ("1,2,1700000000,0.5,0.1\n", "src,dst,time,feature:2"),
         ("buyer,seller,when\na,b,2020-01-01\n", "src,dst,time"),
-        ("src,dst,date,time\na,b,2020-01-01,10:00\n", "src,dst,time,skip"),
+        ("src,dst,date,time\na,b,2020-01-01,10:00\n", "src,dst,time,clock"),
     ],
 )
 def test_columns_that_cannot_be_told(imported, text, offer):

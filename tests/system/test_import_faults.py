@@ -6,13 +6,50 @@ import signal
 
 import pytest
 
-from forms import BAD_INPUTS, GOOD, HEADER
+from forms import BAD_INPUTS, GOOD, HEADER, tarred
 from harness import refusal, started, wait_until
 
 
 @pytest.mark.parametrize("cause", BAD_INPUTS)
 def test_bad_input(imported, cause):
     assert cause in imported.refusal(BAD_INPUTS[cause])
+
+
+STORED = gzip.compress(b"src,dst,time\na,b,17\n", compresslevel=0)
+MORE = gzip.compress(b"b,c,18\n", compresslevel=0)
+
+
+def flipped(packed, place):
+    changed = bytearray(packed)
+    changed[place] ^= 1
+    return bytes(changed)
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        STORED.replace(b"17", b"71"),
+        STORED + MORE.replace(b"18", b"81"),
+        STORED + flipped(MORE, 0),
+        flipped(STORED, -1),
+        STORED[:-8],
+        flipped(tarred(GOOD + b"\n" * 200000), -6),
+    ],
+    ids=["a digit", "a later member", "its signature", "the length", "no trailer", "after a tar"],
+)
+def test_damaged_gzip(imported, packed):
+    assert "damaged or cut short" in imported.refusal(packed, "--skip-bad-rows")
+    piped = {"input": packed.decode("latin-1"), "encoding": "latin-1"}
+    assert "damaged or cut short" in imported.refuse("import", "-", "-o", imported.output, "--force", **piped)
+
+
+def test_gzip_of_several_members_with_padding(imported):
+    packed = STORED + gzip.compress(b"") + MORE + bytes(70000)
+    assert imported(packed)["time"].tolist() == imported(gzip.compress(packed))["time"].tolist() == [17, 18]
+    assert imported.files("-", input=packed.decode("latin-1"), encoding="latin-1")["time"].tolist() == [
+        17,
+        18,
+    ]
 
 
 def test_a_signal_leaves_nothing(imported):

@@ -1,5 +1,8 @@
 """`train` on files as they are, and with other systems' command lines."""
 
+import shutil
+
+import h5py
 import numpy as np
 import pytest
 
@@ -30,7 +33,48 @@ def test_a_run_on_text_resumes_from_its_own_copy(tmp_path, text):
     flags = {"columns": "src,dst,time"}
     whole, first = train(tmp_path, text, **flags), train(tmp_path, text, max_steps=3, **flags)
     text.write_text("1,2,3\n")
-    assert_same(train(tmp_path, text, first.folder, resume=True, **flags).outcome(), whole.outcome())
+    other = shutil.copy(text, tmp_path / "b.csv")
+    assert f"the run's input was {text}" in refusal(*train_words(other, first.folder, resume=True, **flags))
+    resumed = train(tmp_path, "a.csv", first.folder, resume=True, cwd=tmp_path, **flags)
+    assert "a.csv is not read again" in resumed.stderr
+    assert_same(resumed.outcome(), whole.outcome())
+
+
+def test_a_copy_without_a_mark_is_known_by_the_typed_path(tmp_path, text):
+    flags = {"columns": "src,dst,time", "resume": True}
+    folder = train(tmp_path, text, max_steps=3, **flags).folder
+    with h5py.File(folder / "data.h5", "r+") as file:
+        del file["import"].attrs["run_input"]
+    assert "left alone" in refusal(*train_words(shutil.copy(text, tmp_path / "b.csv"), folder, **flags))
+    assert len(train(tmp_path, text, folder, **flags).summary["epochs"]) == 2
+
+
+@pytest.mark.parametrize("own", ["imported", "text", "link"])
+def test_the_users_own_data_h5_is_left_alone(tmp_path, text, own):
+    path = tmp_path / "data.h5"
+    if own == "imported":
+        tgpipe("import", text, "-o", path, "--columns", "dst,src,time")
+    elif own == "text":
+        path.write_text("precious")
+    else:
+        path.symlink_to("unmounted")
+    before = path.lstat()
+    assert "left alone" in refusal(*train_words(text, tmp_path, columns="src,dst,time", resume=True))
+    assert (path.lstat().st_ino, path.lstat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+    assert files_in(tmp_path) == ["a.csv", "data.h5"]
+
+
+def test_gaps_are_filled_and_scaled_by_the_runs_training_split(tmp_path):
+    text = tmp_path / "a.csv"
+    rows = (f"{u},{v},{i},{i if i % 7 else ''}\n" for i, (u, v, _) in enumerate(ROWS))
+    text.write_text("user,item,time,weight\n" + "".join(rows))
+    flags = {"missing": "mean", "normalize": True, "no_bipartite": True, "max_steps": 1}
+    run = train(tmp_path, text, split="0.5,0.8", **flags)
+    with h5py.File(run.folder / "data.h5") as file:
+        training = file["events/features"][: run.ends[0]]
+        assert "side" not in file["nodes"]
+    assert (training.mean(), training.std(), training[7, 0]) == pytest.approx((0, 1, 0), abs=1e-6)
+    assert "--fit-share" in refusal(*train_words(text, tmp_path / "run", split="100,200", **flags))
 
 
 @pytest.mark.parametrize(

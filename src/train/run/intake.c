@@ -1,5 +1,7 @@
 #include "train/run/intake.h"
 
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,16 +26,64 @@ tg_status tg_intake_name_folder(tg_intake *intake, tg_train_settings *settings, 
     return tg_comm_agree(comm, status);
 }
 
-static tg_status import(tg_intake *intake, const tg_train_settings *settings, tg_run_folder *folder)
+/* Means and scales must not come from the events that will judge the model. */
+static tg_status choose_fit_share(tg_import_settings *table, const char *split)
+{
+    if (!split || !(table->normalize || table->missing == TG_MISSING_MEAN)) return TG_OK;
+    table->fit_share = tg_split_training_share(split);
+    if (table->fit_share > 0) return TG_OK;
+    return tg_fail(
+        TG_BAD_INPUT,
+        "--%s needs the share of events that are for training, which --split %s doesn't give; split "
+        "by shares, or use `tgpipe import --fit-share` first",
+        table->normalize ? "normalize" : "missing mean", split);
+}
+
+static tg_status import(tg_intake *intake, const tg_train_settings *settings, const char *absolute,
+                        tg_run_folder *folder)
 {
     tg_import_settings table = settings->importing ? *settings->importing : (tg_import_settings){0};
     tg_dataset_shape shape;
     table.input = settings->data;
+    table.run_input = absolute;
+    tg_status status = choose_fit_share(&table, settings->split);
+    if (status) return status;
     intake->made_folder = access(folder->path, F_OK) != 0;
-    tg_status status = tg_run_folder_open(folder, settings);
+    status = tg_run_folder_open(folder, settings);
     if (!status) status = tg_import(&table, intake->data.text, &shape);
     intake->imported = !status;
     return status;
+}
+
+/* The copy of a run from a release that left no mark is known by its input as that was typed. */
+static tg_status reuse(const char *copy, const char *typed, const char *absolute, bool goes_on)
+{
+    tg_path origin;
+    const bool marked = tg_import_origin(copy, &origin);
+    if (!marked && !(goes_on && !strcmp(origin.text, typed)))
+        return tg_fail(TG_BAD_INPUT,
+                       "%s is not a run's copy of %s, and is left alone; give it as DATA, or choose another "
+                       "folder with -o",
+                       copy, typed);
+    if (marked && strcmp(origin.text, absolute) != 0)
+        return tg_fail(TG_BAD_INPUT,
+                       "--resume: the run's input was %s, and this command has %s; give %s as DATA to go on "
+                       "with the first, or start another run with -o",
+                       origin.text, absolute, copy);
+    tg_note("note: %s is not read again, and flags for reading it have no effect: the run has it as %s",
+            typed, copy);
+    return TG_OK;
+}
+
+static tg_status take_in(tg_intake *intake, const tg_train_settings *settings, tg_run_folder *folder,
+                         bool goes_on)
+{
+    const char *typed = settings->data;
+    tg_path resolved;
+    struct stat facts;
+    const char *absolute = strcmp(typed, "-") != 0 && realpath(typed, resolved.text) ? resolved.text : typed;
+    return lstat(intake->data.text, &facts) ? import(intake, settings, absolute, folder)
+                                            : reuse(intake->data.text, typed, absolute, goes_on);
 }
 
 tg_status tg_intake_import(tg_intake *intake, tg_train_settings *settings, tg_run_folder *folder,
@@ -46,8 +96,7 @@ tg_status tg_intake_import(tg_intake *intake, tg_train_settings *settings, tg_ru
     }
     tg_status status = tg_path_format(&intake->data, "%s/data.h5", folder->path);
     tg_watchdog_set_place("importing", 0);
-    if (!status && !comm->rank && (!goes_on || access(intake->data.text, F_OK) != 0))
-        status = import(intake, settings, folder);
+    if (!status && !comm->rank) status = take_in(intake, settings, folder, goes_on);
     settings->data = intake->data.text;
     tg_comm patient = *comm; /* an import takes as long as it takes */
     patient.timeout = 0;

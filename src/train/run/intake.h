@@ -13,8 +13,8 @@ typedef struct {
 tg_status tg_intake_name_folder(tg_intake *intake, tg_train_settings *settings, const tg_comm *comm);
 
 /* Collective, with an agreed status. If the data is something to import, rank 0 opens the claimed folder and
- * imports it there as data.h5, which the settings then name. A run that `goes_on` keeps the one that it has.
- */
+ * imports it there as data.h5, which the settings then name. One that is there already is never
+ * replaced: it is used if it is a run's copy of this input, and refused otherwise. */
 tg_status tg_intake_import(tg_intake *intake, tg_train_settings *settings, tg_run_folder *folder,
                            bool goes_on, const tg_comm *comm);
 
