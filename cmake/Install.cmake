@@ -9,6 +9,7 @@ endif()
 install(FILES README.md DESTINATION share/doc/tgpipe)
 install(DIRECTORY docs DESTINATION share/doc/tgpipe)
 install(DIRECTORY jobscripts DESTINATION share/tgpipe USE_SOURCE_PERMISSIONS PATTERN dependencies.sh EXCLUDE)
+install(DIRECTORY scripts DESTINATION share/tgpipe USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 
 # Installs what the program prints when it is given the further arguments.
 function(tgpipe_install_printed path)

@@ -33,5 +33,6 @@ seed=${seeds[SLURM_ARRAY_TASK_ID % ${#seeds[@]}]}
 read -r -a own <<<"$setting --seed $seed"
 name=$(IFS=_ && echo "${own[*]#--}")
 
-srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" "$tgpipe" train "$data" -o "$runs/${name//\//-}" \
-    --resume "${flags[@]}" "${own[@]}"
+# When one rank ends, SLURM gives the others 30 s. Killing them at once would hide the status 75 of a clean stop.
+srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=30 \
+    "$tgpipe" train "$data" -o "$runs/${name//\//-}" --resume "${flags[@]}" "${own[@]}"

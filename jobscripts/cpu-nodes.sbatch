@@ -21,5 +21,6 @@ flags=(--model tgn --epochs 50 --staleness auto)
 # ---- To here.
 
 export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK
-srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" "$tgpipe" train "$data" -o "$run" \
-    --device cpu --resume "${flags[@]}"
+# When one rank ends, SLURM gives the others 30 s. Killing them at once would hide the status 75 of a clean stop.
+srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=30 \
+    "$tgpipe" train "$data" -o "$run" --device cpu --resume "${flags[@]}"

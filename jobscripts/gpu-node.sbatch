@@ -20,5 +20,6 @@ run=runs/$SLURM_JOB_NAME
 flags=(--model tgn --epochs 50 --batch-per-rank 600 --staleness auto)
 # ---- To here.
 
-srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" "$tgpipe" train "$data" -o "$run" \
-    --device cuda --resume "${flags[@]}"
+# When one rank ends, SLURM gives the others 30 s. Killing them at once would hide the status 75 of a clean stop.
+srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=30 \
+    "$tgpipe" train "$data" -o "$run" --device cuda --resume "${flags[@]}"

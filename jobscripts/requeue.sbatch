@@ -23,8 +23,9 @@ most_restarts=100
 # ---- To here.
 
 left=$(squeue --noheader --jobs "$SLURM_JOB_ID" --format %L)
-srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 "$tgpipe" train "$data" -o "$run" \
-    --resume ${left:+--time-limit "$left"} "${flags[@]}"
+# When one rank ends, SLURM gives the others 30 s. Killing them at once would hide the status 75 of a clean stop.
+srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=30 \
+    "$tgpipe" train "$data" -o "$run" --resume ${left:+--time-limit "$left"} "${flags[@]}"
 status=$?
 
 # 75 is a stop with a checkpoint. scancel ends this shell too, so a cancelled job stays cancelled.

@@ -73,6 +73,8 @@ def test_templates_and_docs_are_installed(prefix):
     installed = prefix / "share/tgpipe/jobscripts"
     assert set(os.listdir(installed)) == set(os.listdir(TEMPLATES)) - {"dependencies.sh"}
     assert os.access(installed / "quickstart.sh", os.X_OK)
+    for script in (TEMPLATES.parent / "scripts").glob("*.py"):
+        assert os.access(prefix / "share/tgpipe/scripts" / script.name, os.X_OK)
     assert (prefix / "share/doc/tgpipe/docs/site.md").exists()
 
 

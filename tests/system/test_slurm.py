@@ -1,7 +1,9 @@
 """The templates of jobscripts/, under a real SLURM."""
 
 import json
+import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -113,6 +115,15 @@ def test_a_preempted_job_goes_on_and_a_cancelled_one_does_not(slurm, script, tmp
     slurm.run("scancel", job)
     ((state, _, restarts),) = slurm.outcome(job)
     assert (state, restarts, summary_of(folder)["state"]) == ("CANCELLED", 1, "stopped"), log_in(tmp_path)
+
+
+def test_a_killed_rank_ends_the_job(slurm, script, tmp_path):
+    folder = tmp_path / "runs/tgpipe-cpu-nodes"
+    job = slurm.submit(script("cpu-nodes", ENDLESS), "--cpus-per-task=1", "--ntasks-per-node=1")
+    wait_for(lambda: epochs_in(folder))
+    os.kill(int(re.search(r"process (\d+)", (folder / ".lock").read_text())[1]), signal.SIGKILL)
+    ((state, _, _),) = slurm.outcome(job)  # sooner than --timeout
+    assert state == "FAILED", log_in(tmp_path)
 
 
 def test_srun_without_pmix_is_refused(slurm, tmp_path):
