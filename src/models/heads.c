@@ -14,13 +14,34 @@ static tg_tensor outputs(tg_model *model, int dim, int columns)
     return tg_net_port(&model->net, "outputs", TG_PORT_OUTPUTS, dim, columns, sizeof(float));
 }
 
+tg_affine tg_weights_logits(tg_model *model, int inputs, int logits)
+{
+    tg_affine out;
+    out.weight = tg_weights_named(model, "out.weight", logits, inputs, TG_START_UNIFORM, inputs);
+    const bool cancels = model->settings.task == TG_TASK_LINK && model->settings.loss == TG_LOSS_SOFTMAX;
+    const tg_tensor bias = tg_net_parameters(&model->net, "out.bias", 1, logits, !cancels);
+    out.bias = tg_net_name_weight(&model->net, "out.bias", bias, true, TG_START_UNIFORM, inputs);
+    return out;
+}
+
+/* For a fused op that always writes its weight's gradient: that of a frozen one goes to a copy, and no
+ * further. */
+static tg_tensor differentiable(tg_net *net, tg_tensor weight)
+{
+    if (net->arrays[weight.array].learns) return weight;
+    const tg_tensor copy = tg_net_scratch(net, "frozen", weight, weight.columns);
+    tg_net_gather_into(net, copy, weight, none);
+    net->arrays[copy.array].learns = true;
+    return copy;
+}
+
 /* The rest of an MLP, from its first layer's result. */
 static void finish_mlp(tg_model *model, tg_tensor first, tg_tensor logits, tg_tensor subject, float dropout)
 {
     tg_net *net = &model->net;
     const tg_tensor second = tg_layer_linear(
         model, "second", tg_net_activate(net, first, TG_RELU, subject, dropout), first.columns);
-    const tg_affine out = tg_weights_linear(model, "out", first.columns, logits.columns);
+    const tg_affine out = tg_weights_logits(model, first.columns, logits.columns);
     tg_net_linear_into(net, logits, tg_net_activate(net, second, TG_RELU, subject, dropout), out.weight,
                        out.bias);
 }
@@ -33,8 +54,8 @@ static void score_sum(tg_model *model, tg_tensor embeddings, tg_tensor logits)
         tg_layer_linear(model, "source", roots_by(model, embeddings, TG_MAP_SOURCE), dim);
     const tg_tensor candidate =
         tg_layer_linear(model, "destination", roots_by(model, embeddings, TG_MAP_CANDIDATE), dim);
-    const tg_affine out = tg_weights_linear(model, "out", dim, 1);
-    tg_net_score(&model->net, logits, source, candidate, out.weight, out.bias);
+    const tg_affine out = tg_weights_logits(model, dim, 1);
+    tg_net_score(&model->net, logits, source, candidate, out.weight, differentiable(&model->net, out.bias));
 }
 
 /* A three-layer MLP of z_u z_v */

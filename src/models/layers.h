@@ -76,6 +76,10 @@ typedef struct {
 tg_affine tg_weights_linear(tg_model *model, const char *name, int inputs, int outputs);
 tg_affine tg_weights_time(tg_model *model);
 
+/* The Linear layer `out` that ends a head. A softmax over candidates cancels its bias, which is then frozen,
+ * or Adam would make full steps of its gradient's rounding. */
+tg_affine tg_weights_logits(tg_model *model, int inputs, int logits);
+
 /* The weights of PyTorch's recurrent cells, with `gates` blocks of `width`. */
 typedef struct {
     tg_affine input, state;

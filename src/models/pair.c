@@ -33,12 +33,13 @@ void tg_head_pair_history(tg_model *model, tg_tensor logits, bool added)
     const tg_tensor second =
         tg_layer_linear(model, "second", tg_net_activate(net, first, TG_RELU, none, 0), s->dim);
     const tg_tensor hidden = tg_net_activate(net, second, TG_RELU, none, 0);
-    const tg_tensor weight = tg_weights_named(model, "out.weight", 1, s->dim, TG_START_UNIFORM, s->dim);
-    if (added)
-        tg_net_linear_add(net, logits, hidden, weight);
-    else
-        tg_net_linear_into(net, logits, hidden, weight,
-                           tg_weights_named(model, "out.bias", 0, 1, TG_START_UNIFORM, s->dim));
+    if (added) {
+        tg_net_linear_add(net, logits, hidden,
+                          tg_weights_named(model, "out.weight", 1, s->dim, TG_START_UNIFORM, s->dim));
+        return;
+    }
+    const tg_affine out = tg_weights_logits(model, s->dim, 1);
+    tg_net_linear_into(net, logits, hidden, out.weight, out.bias);
 }
 
 const tg_model_kind tg_pair = {.traits = TG_HAS_PAIR_HISTORY,

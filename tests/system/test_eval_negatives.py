@@ -137,3 +137,15 @@ def test_held_out_nodes_never_reach_training(tmp_path):
 def test_select_picks_the_epoch(tmp_path, figure):
     summary = train(tmp_path, STREAM, select=figure, epochs=5, patience=0).summary
     assert summary["best_epoch"] == 1 + np.argmax([epoch["val"][figure] for epoch in summary["epochs"]])
+
+
+def test_candidates_that_the_model_cannot_tell_apart_tie_on_any_ranks(tmp_path):
+    """Without features or a neighbour in the window, all nodes have one embedding."""
+    data = STREAM | {"events/time": np.arange(400) * 2, "nodes/features": None}
+    flags = {"model": "tgat", "fanout": 2, "window": 7, "negatives": "all", "epochs": 1, "dim": 100}
+    run = train(tmp_path, data, **flags)
+    wanted = ranks_of(run.scores)
+    assert np.mean(run.scores["negative"] == run.scores["positive"][:, None]) > 0.3
+    for verdict in (Verdict(run, ranks=3), Verdict(run, "--batch-size", 7)):
+        np.testing.assert_array_equal(ranks_of(verdict.scores), wanted)
+        assert verdict.json["test"]["mrr"] == pytest.approx(np.mean(1 / wanted), abs=1e-12)

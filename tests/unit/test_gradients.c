@@ -12,7 +12,7 @@ typedef struct {
     const char *name;
     const tg_model_kind *kind;
     tg_model_settings settings; /* but for what `settings_of` gives them all */
-    const char *idle;           /* a weight that the loss doesn't depend on */
+    const char *idle;           /* a weight that the loss doesn't depend on, which is frozen */
 } variety;
 
 #define AGGREGATING(...)                                                                                     \
@@ -57,6 +57,7 @@ static const variety varieties[] = {
     {"gat", &tg_gat, .settings = {.hops = 2, .node_dim = 5, .activation = TG_ELU, .norm = TG_NORM_NONE}},
     {"gat, one layer, events", &tg_gat, .settings = {.hops = 1, .task = TG_TASK_EVENT, .classes = 3}},
     {"pair", &tg_pair, .settings = {.edge_dim = 3, .loss = TG_LOSS_BOTH}},
+    {"jodie, softmax", &tg_jodie, {.loss = TG_LOSS_SOFTMAX}, "predictor.out.bias"},
     {"pair, softmax", &tg_pair, {.loss = TG_LOSS_SOFTMAX}, "pair.out.bias"}};
 
 static tg_model_settings settings_of(const variety *v)
@@ -193,7 +194,7 @@ static const float *differentiate(tg_mock_step *step, const unit_job *job, manne
 
 /* float32 carries seven digits, of which a chain of a hundred ops keeps four at the least. */
 static void check_weight(const tg_program *program, shadow *s, const tg_weight *weight,
-                         const float *gradients, bool idle)
+                         const float *gradients)
 {
     double largest = 0, error = 0;
     for (int64_t i = 0; i < (int64_t)weight->view.rows * weight->view.columns; i++) {
@@ -203,8 +204,8 @@ static void check_weight(const tg_program *program, shadow *s, const tg_weight *
         largest = fmax(largest, fabs(slope));
         error = fmax(error, fabs(gradients[place] - slope));
     }
-    if ((largest < 1e-6) != idle) fail_msg("%s has a gradient of %g", weight->name, largest);
-    assert_near(error, 0, idle ? 1e-6 : 1e-4 * largest + 1e-9, weight->name);
+    if (largest < 1e-6) fail_msg("%s has a gradient of %g", weight->name, largest);
+    assert_near(error, 0, 1e-4 * largest + 1e-9, weight->name);
 }
 
 static void assert_every_weight_gets_its_gradient(tg_mock_step *step, const variety *v, const unit_job *job)
@@ -216,11 +217,12 @@ static void assert_every_weight_gets_its_gradient(tg_mock_step *step, const vari
 
     const tg_net *net = &step->model->net;
     for (const tg_weight *weight = net->weights; weight < net->weights + net->weight_count; weight++) {
-        const bool trained = !v->settings.frozen || strstr(weight->name, "classifier.");
-        assert_int_equal(tg_program_place_of(&step->program, weight, 0) < step->program.trained_count,
-                         trained);
-        if (trained)
-            check_weight(&step->program, &s, weight, gradients, v->idle && !strcmp(weight->name, v->idle));
+        const int64_t place = tg_program_place_of(&step->program, weight, 0);
+        const bool idle = v->idle && !strcmp(weight->name, v->idle);
+        const bool trained = !idle && (!v->settings.frozen || strstr(weight->name, "classifier."));
+        assert_int_equal(place < step->program.trained_count, trained);
+        if (trained) check_weight(&step->program, &s, weight, gradients);
+        if (idle) assert_near(loss_with(&s, place, 1), loss_with(&s, place, 0), 1e-12, weight->name);
     }
     tg_arena_release(&s.arena);
 }

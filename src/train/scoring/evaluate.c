@@ -3,6 +3,7 @@
  */
 #include "train/scoring/evaluate.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "io/scores.h"
@@ -88,6 +89,15 @@ static int64_t pose(void *context, int64_t step, tg_questions *questions)
 
 /* ---- Recording ---- */
 
+/* Candidates that a model can't tell apart get logits that differ in their last bits, since a product rounds
+ * a row by its place in the step. One this close to the positive's takes its value, in the saved scores too.
+ */
+static float settle_tie(float logit, float positive)
+{
+    const float rounding = 16 * FLT_EPSILON * fmaxf(1, fabsf(positive));
+    return isfinite(logit) && fabsf(logit - positive) <= rounding ? positive : logit;
+}
+
 /* The positive's logit is that of the first round. Any that isn't finite takes its place, to be found later.
  */
 static void rank_round(const sitting *s, int64_t round, const tg_questions *questions, int64_t first,
@@ -98,7 +108,7 @@ static void rank_round(const sitting *s, int64_t round, const tg_questions *ques
         const int64_t column = round * (questions->width - 1) + c - 1;
         const bool excluded = questions->candidates[first + c] == TG_NO_NODE ||
                               (questions->wants_marks && questions->marks[first + c] & TG_MEET_NOW);
-        const float logit = logits[first + c];
+        const float logit = settle_tie(logits[first + c], record[POSITIVE]);
         if (s->keeps_negatives && column < s->exam->negatives)
             record[RANKED + column] = excluded ? NAN : logit;
         if (excluded) continue;
