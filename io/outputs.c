@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 
 #include "io/checkpoint.h"
+#include "io/embeddings.h"
 #include "io/h5.h"
+#include "io/partition_table.h"
 #include "io/results.h"
 #include "io/scores.h"
 
@@ -31,6 +33,8 @@ tg_file_kind tg_file_kind_of(const char *path)
     tg_h5_close(&file, TG_OK);
     if (!strcmp(format, TG_RESULTS_FORMAT)) return TG_RUN_RESULTS;
     if (!strcmp(format, TG_CHECKPOINT_FORMAT)) return TG_RUN_CHECKPOINT;
+    if (!strcmp(format, TG_EMBEDDINGS_FORMAT)) return TG_EMBEDDINGS_FILE;
+    if (!strcmp(format, TG_PARTITION_TABLE_FORMAT)) return TG_PARTITION_FILE;
     return strcmp(format, TG_SCORES_FORMAT) ? TG_OTHER_FILE : TG_RUN_SCORES;
 }
 
@@ -218,7 +222,7 @@ tg_status tg_results_read(const char *path, json_t **summary)
     return read_text(text.text, summary);
 }
 
-/* ---- Checkpoints and scores ---- */
+/* ---- Other files ---- */
 
 tg_status tg_checkpoint_outline(const char *path, json_t **outline)
 {
@@ -230,5 +234,25 @@ tg_status tg_checkpoint_outline(const char *path, json_t **outline)
     *outline = attributes_of(&file, groups);
     for (int i = 0; i < TG_COUNT(holders); i++)
         json_object_set_new(*outline, holders[i], list_arrays(&file, holders[i], shape_of));
+    return tg_h5_close(&file, TG_OK);
+}
+
+tg_status tg_embeddings_outline(const char *path, json_t **outline)
+{
+    tg_h5_file file;
+    *outline = NULL;
+    if (open_as(&file, path, TG_EMBEDDINGS_FORMAT)) return tg_h5_close(&file, TG_OK);
+    const tg_h5_array vectors = tg_h5_array_open(&file, "/vector");
+    *outline = tg_h5_get_all(&file, "/");
+    json_object_set_new(*outline, "rows", json_integer(vectors.rows));
+    json_object_set_new(*outline, "dim", json_integer(vectors.columns));
+    return tg_h5_close(&file, TG_OK);
+}
+
+tg_status tg_partition_outline(const char *path, json_t **outline)
+{
+    static const char *const groups[] = {"data", NULL};
+    tg_h5_file file;
+    *outline = open_as(&file, path, TG_PARTITION_TABLE_FORMAT) ? NULL : attributes_of(&file, groups);
     return tg_h5_close(&file, TG_OK);
 }

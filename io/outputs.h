@@ -6,7 +6,14 @@
 
 #include "base/arena.h"
 
-typedef enum { TG_OTHER_FILE, TG_RUN_RESULTS, TG_RUN_CHECKPOINT, TG_RUN_SCORES } tg_file_kind;
+typedef enum {
+    TG_OTHER_FILE,
+    TG_RUN_RESULTS,
+    TG_RUN_CHECKPOINT,
+    TG_RUN_SCORES,
+    TG_EMBEDDINGS_FILE,
+    TG_PARTITION_FILE
+} tg_file_kind;
 
 /* A folder and a .json file count as results, and a file that can't be read as another kind of file. */
 tg_file_kind tg_file_kind_of(const char *path);
@@ -16,3 +23,8 @@ tg_status tg_results_read(const char *path, json_t **summary);
 
 /* A checkpoint's attributes, and the shapes of the arrays under `model`, `memory` and `optimizer`. */
 tg_status tg_checkpoint_outline(const char *path, json_t **outline);
+
+/* The attributes of a file of embeddings, with its `rows` and `dim`; and those of a partition table, with
+ * `data`. */
+tg_status tg_embeddings_outline(const char *path, json_t **outline);
+tg_status tg_partition_outline(const char *path, json_t **outline);

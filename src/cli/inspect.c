@@ -11,7 +11,7 @@ typedef struct {
 
 static const tg_option options[] = {
     {NULL, "FILE|RUN...", TG_OPTION_LIST, offsetof(settings, paths),
-     .help = "a data set, a run folder, or a file in one; several runs give a table of means over seeds"},
+     .help = "a run folder, or any HDF5 file of tgpipe's; several runs give a table of means over seeds"},
     {"json", NULL, TG_OPTION_SWITCH, offsetof(settings, json), .help = "print one JSON object"},
 };
 
@@ -25,6 +25,8 @@ static tg_status run(const void *given, tg_comm *comm)
     case TG_RUN_RESULTS: return tg_inspect_results(path, s->json);
     case TG_RUN_CHECKPOINT: return tg_inspect_checkpoint(path, s->json);
     case TG_RUN_SCORES: return tg_inspect_scores(path, s->json);
+    case TG_EMBEDDINGS_FILE: return tg_inspect_embeddings(path, s->json);
+    case TG_PARTITION_FILE: return tg_inspect_partition(path, s->json);
     default: return tg_inspect_dataset(path, s->json);
     }
 }

@@ -8,3 +8,5 @@ tg_status tg_inspect_results(const char *path, bool json);      /* a run folder,
 tg_status tg_inspect_runs(const char *const *paths, bool json); /* NULL-terminated */
 tg_status tg_inspect_checkpoint(const char *path, bool json);
 tg_status tg_inspect_scores(const char *path, bool json);
+tg_status tg_inspect_embeddings(const char *path, bool json);
+tg_status tg_inspect_partition(const char *path, bool json);

@@ -237,6 +237,22 @@ static tg_status summarize_scores(const char *path, json_t **summary)
     return status;
 }
 
+static void print_embeddings(const json_t *outline)
+{
+    printf("embeddings     %s vectors of width %s\n", tg_count_at(outline, "rows").text,
+           tg_count_at(outline, "dim").text);
+    printf("model          %s, from %s\n", tg_text_at(outline, "model"), tg_text_at(outline, "checkpoint"));
+}
+
+static void print_partition(const json_t *outline)
+{
+    const json_t *data = json_object_get(outline, "data");
+    printf("partition      %s parts, by %s\n", tg_count_at(outline, "parts").text,
+           tg_text_at(outline, "method"));
+    printf("data           %s events, %s nodes\n", tg_count_at(data, "events").text,
+           tg_count_at(data, "nodes").text);
+}
+
 static tg_status show(const char *path, bool json, tg_status (*read)(const char *, json_t **),
                       void (*print)(const json_t *))
 {
@@ -261,4 +277,14 @@ tg_status tg_inspect_checkpoint(const char *path, bool json)
 tg_status tg_inspect_scores(const char *path, bool json)
 {
     return show(path, json, summarize_scores, print_scores);
+}
+
+tg_status tg_inspect_embeddings(const char *path, bool json)
+{
+    return show(path, json, tg_embeddings_outline, print_embeddings);
+}
+
+tg_status tg_inspect_partition(const char *path, bool json)
+{
+    return show(path, json, tg_partition_outline, print_partition);
 }

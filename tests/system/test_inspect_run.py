@@ -6,8 +6,9 @@ import shlex
 import pytest
 
 from harness import refusal, started, tgpipe, wait_until
-from runs import DEVICE, Run, assert_same, train, train_words
+from runs import DEVICE, Run, assert_same, stored_partition, train, train_words
 from streams import noise, write
+from using import use
 
 
 @pytest.fixture(scope="module")
@@ -118,3 +119,12 @@ def test_what_is_no_run(tmp_path, run):
     assert "format version 99" in refusal("inspect", tmp_path)
     scores = {"format": "tgpipe scores", "format_version": 1, "test/positive": [1, 2], "test/negative": [[1]]}
     assert "/test/negative needs a row for each value" in refusal("inspect", write(tmp_path / "s.h5", scores))
+
+
+def test_embeddings_and_partition_tables(tmp_path):
+    data = write(tmp_path / "a.h5", noise(100, 10))
+    use("embed", train(tmp_path, data, epochs=1), "-o", tmp_path / "z.h5")
+    assert "10 vectors of width 8" in tgpipe("inspect", tmp_path / "z.h5").stdout
+    found = json.loads(tgpipe("inspect", tmp_path / "z.h5", "--json").stdout)
+    assert (found["rows"], found["dim"], found["model"]) == (10, 8, "tgn")
+    assert "3 parts, by hash" in tgpipe("inspect", stored_partition(data, 3, "hash")[0]).stdout
