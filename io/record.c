@@ -67,3 +67,15 @@ tg_status tg_record_apply(json_t *record, const tg_option_group *group, void *se
         if (option->role) status = apply(record, option, settings);
     return status;
 }
+
+void tg_record_describe(char *text, size_t size, const char *flag, const json_t *value)
+{
+    if (json_is_string(value))
+        snprintf(text, size, "--%s %s", flag, json_string_value(value));
+    else if (json_is_integer(value))
+        snprintf(text, size, "--%s %lld", flag, json_integer_value(value));
+    else if (json_is_real(value))
+        snprintf(text, size, "--%s %s", flag, tg_real_text(json_real_value(value)).text);
+    else
+        snprintf(text, size, "%s--%s", json_is_true(value) ? "" : "no ", flag);
+}

@@ -50,8 +50,11 @@ static tg_status find_batches(tg_job *job, tg_dataset *dataset)
     *job->test = tg_batches_of(split->val_end, split->end, s->batch_size, 0);
     for (int64_t i = 0; !status && i < count && (s->keep_ties || s->mitigate >= 0); i++)
         status = tg_batches_list(&job->training[i], s->keep_ties, dataset, job->comm, &job->arena);
-    const tg_course_settings course = {
-        s->batch_size, s->keep_ties, {job->use.position, split->train_end, split->val_end, split->end}};
+    const tg_course_settings course = {s->batch_size,
+                                       s->keep_ties,
+                                       {job->use.position, split->train_end, split->val_end, split->end},
+                                       job->use.releases,
+                                       job->use.release_count};
     return status || !job->used ? status
                                 : tg_course_list(&job->course, course, dataset, job->comm, &job->arena);
 }
@@ -145,7 +148,8 @@ static tg_status load_shard(tg_job *job, tg_dataset *dataset)
         .history = tg_history_width(model) || tg_exam_needs_history(&job->exam) || s->asking.marks,
         .held_out = job->stream.held_out.size ? &job->stream.held_out : NULL,
         .train_end = job->split.train_end,
-        .growth = {s->part.first, s->part.end, s->part.most_held},
+        .growth = job->use.release_count ? (tg_growth){0, job->data.events, job->data.events}
+                                         : (tg_growth){s->part.first, s->part.end, s->part.most_held},
         .similarity = model->mitigate};
     return tg_shard_load(&job->shard, dataset, &shard, job->backend, job->comm);
 }

@@ -11,6 +11,8 @@ typedef struct {
     tg_event position; /* the checkpoint's, at which the course has a cut */
     bool whole;        /* it takes the events and nodes that were appended since, and TG_SPARE_NODES more */
     bool ranks;        /* its steps have room for a round of ranking */
+    const tg_event *releases; /* rising: further cuts of the course, at which its store may let events go */
+    int64_t release_count;
 } tg_job_use;
 enum { TG_SPARE_NODES = 2 };
 
@@ -47,6 +49,7 @@ typedef struct {
     bool chooses_staleness;
     int staleness_limit;     /* k_max, if it chooses */
     tg_stage_times measured; /* zero unless they were */
+    bool took_weights;       /* on rank 0: some came from a file */
     int64_t steps;           /* that the optimizer has taken */
     tg_schedule_state schedule;
 } tg_job;

@@ -6,6 +6,7 @@
 
 #include "base/names.h"
 #include "io/figures.h"
+#include "io/record.h"
 #include "train/protocol.h"
 #include "train/stream.h"
 
@@ -30,7 +31,7 @@ static unsigned traits_of(const tg_train_settings *s)
 /* What a job has besides its model's traits. */
 enum { LINKS = 1 << 28, CLASSIFIES = 1 << 29, LEARNS = 1 << 30 };
 
-/* A flag applies with any of `some`, if there are some, and all of `all`. */
+/* A flag applies with any of `some`, if there are some, and all of `all`. The optimizer's need LEARNS. */
 static const struct {
     const char *flag;
     unsigned some, all;
@@ -56,27 +57,58 @@ static const struct {
              {"loss", 0, LINKS | LEARNS},
              {"encoder", TG_HAS_EMBEDDINGS, CLASSIFIES},
              {"class-weights", 0, CLASSIFIES},
-             {"lr", 0, LEARNS},
-             {"optimizer", 0, LEARNS},
-             {"schedule", 0, LEARNS},
+             {"epochs", 0, LEARNS},
+             {"patience", 0, LEARNS},
              {"chunks", 0, LEARNS},
              {"max-steps", 0, LEARNS},
              {"init", 0, LEARNS}};
 
+/* The static models' last layer has no activation, and one head. */
+static unsigned lost_to_one_hop(const tg_train_settings *s)
+{
+    const bool one_hop = s->fanout && !strchr(s->fanout, ',');
+    return one_hop && (traits_of(s) & TG_STATIC) == TG_STATIC
+               ? traits_of(s) & (TG_HAS_ACTIVATION | TG_HAS_HEADS)
+               : 0;
+}
+
 static unsigned abilities_of(const tg_train_settings *s)
 {
-    const unsigned traits = traits_of(s);
+    const unsigned traits = traits_of(s) & ~lost_to_one_hop(s);
     return traits | (s->task == TG_TASK_LINK ? LINKS : CLASSIFIES) |
            (traits & TG_LOOKS_UP_PAIRS ? 0 : LEARNS);
 }
 
-static bool applies(const tg_train_settings *s, const char *flag)
+static bool is_of_optimizing(const char *flag)
 {
-    const unsigned has = abilities_of(s);
+    tg_option_list list;
+    tg_options_flatten(&list, tg_optimizing_options.options, tg_optimizing_options.count);
+    for (int i = 0; i < list.count; i++)
+        if (!strcmp(list.options[i].name, flag)) return true;
+    return false;
+}
+
+static bool is_served(const char *flag, unsigned has)
+{
     for (int i = 0; i < TG_COUNT(needs); i++)
         if (!strcmp(needs[i].flag, flag))
             return (!needs[i].some || has & needs[i].some) && (has & needs[i].all) == needs[i].all;
-    return true;
+    return has & LEARNS || !is_of_optimizing(flag);
+}
+
+static bool applies(const tg_train_settings *s, const char *flag)
+{
+    return is_served(flag, abilities_of(s));
+}
+
+static void note_inapplicable(const tg_train_settings *s, const char *flag, const tg_comm *comm)
+{
+    const char *model = tg_model_names[s->model];
+    if (is_served(flag, abilities_of(s) | lost_to_one_hop(s)))
+        tg_comm_note(comm, "note: --%s does not apply to --model %s with one hop", flag, model);
+    else
+        tg_comm_note(comm, "note: --%s does not apply to --model %s with --task %s", flag, model,
+                     tg_task_names[s->task]);
 }
 
 static void drop_inapplicable(tg_train_settings *s, const tg_comm *comm)
@@ -85,9 +117,7 @@ static void drop_inapplicable(tg_train_settings *s, const tg_comm *comm)
     tg_options_flatten(&list, tg_train_options.options, tg_train_options.count);
     for (const tg_option *option = list.options; option < list.options + list.count; option++) {
         if (!option->name || applies(s, option->name) || tg_option_is_default(option, s)) continue;
-        if (comm && !s->asking.width) /* else they are a run's recorded settings */
-            tg_comm_note(comm, "note: --%s does not apply to --model %s with --task %s", option->name,
-                         tg_model_names[s->model], tg_task_names[s->task]);
+        if (comm && !s->asking.width) note_inapplicable(s, option->name, comm); /* else they were recorded */
         tg_option_assign(option, NULL, s);
     }
 }
@@ -149,6 +179,17 @@ tg_status tg_recipe_complete(tg_train_settings *s, int ranks, const tg_comm *com
     if (s->chunks > s->batch_size)
         return tg_fail(TG_BAD_INPUT, "--chunks %lld is more than a batch has events", (long long)s->chunks);
     return TG_OK;
+}
+
+json_t *tg_recipe_canonical(const json_t *record)
+{
+    tg_train_settings settings = {0};
+    json_t *copy = json_deep_copy(record), *result = NULL;
+    tg_options_default(&tg_train_options, &settings);
+    if (!tg_record_apply(copy, &tg_train_options, &settings) && !tg_recipe_complete(&settings, 1, NULL))
+        result = tg_record_settings(&tg_train_options, &settings);
+    json_decref(copy);
+    return result;
 }
 
 /* ---- The model ---- */

@@ -68,7 +68,7 @@ static void list_other_heads(const tg_job *job, const char **names)
     if (task == TG_TASK_EMBED) *names = classifier;
 }
 
-static tg_status read_group(const tg_job *job, const char *path, const char *group, staging *s)
+static tg_status read_group(tg_job *job, const char *path, const char *group, staging *s)
 {
     const tg_net *net = job->program.net;
     const char *names[TG_MAX_WEIGHTS + 4] = {0};
@@ -83,6 +83,7 @@ static tg_status read_group(const tg_job *job, const char *path, const char *gro
             is_optional(job, file, path, weight))
             continue;
         status = tg_checkpoint_get(file, &array, s->values);
+        job->took_weights = true;
         for (int64_t i = 0; !status && i < size_of(weight); i++) {
             s->row[tg_program_place_of(&job->program, weight, i)] = s->values[i];
             if (!isfinite(s->values[i]))
@@ -113,17 +114,13 @@ static tg_status set_row(tg_job *job, const char *path, const char *group, float
 
 tg_status tg_state_start(tg_job *job)
 {
-    const char *init = job->settings.init;
     for (int i = 0; i < TG_COUNT(job->program.moments); i++) {
         if (!job->program.moments[i]) continue;
         tg_op zero = tg_op_of(TG_OP_ZERO);
         zero.rows.y = tg_tensor_of(job->program.moments[i], 1, (int32_t)job->program.trained_count);
         job->backend->run(job->backend, &zero, 1);
     }
-    const tg_status status = set_row(job, init, model_group, job->program.weights);
-    if (!status && init && tg_checkpoint_verify(init, job->comm, NULL))
-        tg_comm_note(job->comm, "warning: --init: unless it was edited on purpose, %s", tg_message());
-    return status;
+    return set_row(job, job->settings.init, model_group, job->program.weights);
 }
 
 static tg_status load(tg_job *job, const char *path, tg_node nodes, tg_pending *pending)

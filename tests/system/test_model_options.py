@@ -62,6 +62,33 @@ def test_flags_that_do_not_apply(tmp_path, model, flags):
 
 
 @pytest.mark.parametrize(
+    ("base", "flags"),
+    [
+        ({"model": "graphsage", "fanout": 3}, {"activation": "tanh"}),
+        ({"model": "gat", "fanout": 3}, {"activation": "tanh", "heads": 2}),
+        ({"model": "edgebank"}, {"weight_decay": 0.1, "clip_norm": 1, "epochs": 3, "schedule": "cosine"}),
+        ({"model": "edgebank", "split": "0.8,0.8"}, {"schedule": "plateau", "warmup": 5, "patience": 1}),
+    ],
+)
+def test_flags_that_one_hop_or_edgebank_has_no_use_for(tmp_path, base, flags):
+    usual, noted = (train(tmp_path, STREAM, **base | {"epochs": 1} | more) for more in ({}, flags))
+    for name in flags:
+        assert f"--{name.replace('_', '-')} does not apply to --model {base['model']}" in noted.stderr
+    assert_same(noted.scores, usual.scores)
+
+
+@pytest.mark.parametrize("model", ["pair", "tgn", "graphsage"])
+def test_a_softmax_leaves_the_bias_that_it_cancels(tmp_path, model):
+    start, softmax, both = (
+        train(tmp_path, STREAM, model=model, **SHORT, **flags).weights
+        for flags in ({"lr": 0}, {"loss": "softmax"}, {"loss": "both"})
+    )
+    out = "pair.out." if model == "pair" else "predictor.out."
+    assert start[out + "bias"] == softmax[out + "bias"] != both[out + "bias"]
+    assert not np.array_equal(start[out + "weight"], softmax[out + "weight"])
+
+
+@pytest.mark.parametrize(
     ("flags", "cause"),
     [
         ({"model": "graphsage", "aggregator": "mean,gcn"}, "can't be in a list"),

@@ -120,3 +120,44 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path):
     stream(tmp_path, data, folder, status=STOPPED, time_limit=AT_ONCE, **FLAGS)
     (folder / "last.h5").write_bytes((folder / "last.h5").read_bytes()[:5000])
     assert_unbroken(stream(tmp_path, data, folder, **FLAGS), stream(tmp_path, data, **FLAGS))
+
+
+def test_a_finished_stream_keeps_a_checkpoint_to_fall_back_on(tmp_path):
+    for events in (240, 290):
+        run = stream(tmp_path, beginning(GROWING, events), tmp_path / "run", **FLAGS)
+    (run.folder / "last.h5").write_bytes(b"damaged")
+    run = stream(tmp_path, beginning(GROWING, 340), run.folder, **FLAGS)
+    assert "previous.h5: 100 events are new" in run.stderr
+    assert_unbroken(run, stream(tmp_path, beginning(GROWING, 340), **FLAGS))
+
+
+@pytest.mark.parametrize(("model", "ranks"), [("pair", None), ("tgn", 2), ("apan", None)])
+def test_predict_retains_what_the_stream_does(tmp_path, model, ranks):
+    """Of increments that it has taken, one of them cut short, and of those that it has yet to take."""
+    data = write(tmp_path / "a.h5", beginning(STREAM, 170))
+    flags = {"model": model, "retain": 40, "lr": 0, "dropout": 0, "tune_epochs": 0, "resume": True}
+    run = stream(tmp_path, data, tmp_path / "run", **flags)
+    stream(tmp_path, write(data, beginning(STREAM, 220)), run.folder, **flags)
+    write(data, beginning(STREAM, 340))
+    rows = list(zip(*(STREAM[f"events/{name}"][140:] for name in ("src", "dst", "time")), strict=True))
+    foreseen = pair_scores(run, rows, ranks=ranks)
+    run = stream(tmp_path, data, run.folder, **flags)
+    assert run.ranges() == [(140, 170), (170, 220), (220, 270), (270, 320), (320, 340)]
+    wanted = np.concatenate([scores["positive"] for scores in run.scores])
+    np.testing.assert_allclose(foreseen, wanted, rtol=0, atol=ROUNDING)
+
+
+def test_a_question_after_the_last_event_retains_from_that_event(tmp_path):
+    def score(data):
+        return pair_scores(stream(tmp_path, data, model="pair", retain=30, lr=0, tune_epochs=0), [(0, 1)])
+
+    def met_at(event):
+        return altered(altered(STREAM, "events/src", event, 0), "events/dst", event, 1)
+
+    assert score(met_at(328)) == score(STREAM) != score(met_at(329))
+
+
+def test_flags_of_fine_tuning_without_any(tmp_path):
+    stderr = stream(tmp_path, STREAM, model="pair", tune_epochs=0, replay=1, tune_lr=0.1).stderr
+    assert "--replay does not apply" in stderr
+    assert "--tune-lr does not apply" in stderr

@@ -34,6 +34,7 @@ NOT_FOR_THE_CPU = [("precision", "tf32"), ("placement", "pinned"), ("transport",
 TESTED_BY_NAME = (
     "heads directed snapshots mailbox activation norm aggregator pair_history task train_negatives loss "
     "encoder class_weights holdout_nodes eval_seed select protocol bipartite columns "
+    "no_bipartite missing normalize "
     "time_format delimiter decimal quotes no_comments skip_bad_rows num_workers ingestion_batch_size "
     "resume checkpoint_steps checkpoint_minutes time_limit "
     "momentum nesterov weight_decay clip_norm schedule warmup schedule_steps min_lr cycles power "
@@ -98,6 +99,30 @@ def test_init_reproduces_the_scores_of_frozen_weights(tmp_path):
     for init in (first.folder / "best.h5", by_hand):
         assert_same(train(tmp_path, STREAM, **frozen, init=init).outcome(), first.outcome())
     assert_same(train(tmp_path, STREAM, lr=0, init=by_hand, ranks=3).weights, first.weights)
+
+
+def test_init_warns_of_other_settings_and_of_events_that_it_trained_on(tmp_path, usual):
+    def warnings(data=STREAM, **flags):
+        run = train(tmp_path, data, init=usual.folder / "best.h5", max_steps=1, **flags)
+        return re.findall("warning: --init: (.*)", run.stderr), run.ends
+
+    assert warnings(dropout=0.3, split="0.8,0.9")[0] == []
+    (activation,), _ = warnings(activation="tanh", staleness="auto")
+    assert activation.endswith("was trained with --activation relu, and this run has --activation tanh")
+    (leak,), (train_end, val_end) = warnings(split="0.3,0.5", ranks=2)
+    counts = (
+        f"{val_end - train_end} of this run's validation events and {usual.ends[0] - val_end} of its test"
+    )
+    assert counts in leak
+    assert warnings(STREAM | {"events/src": STREAM["events/src"][::-1]}, split="0.3,0.5")[0] == []
+
+
+def test_init_that_has_nothing_to_give(tmp_path):
+    data, flags = STREAM | {"events/label": STREAM["events/src"] % 2}, {"model": "pair", "epochs": 1}
+    link = train(tmp_path, data, **flags)
+    first = train(tmp_path, data, task="node", init=link.folder / "best.h5", **flags)
+    assert "--init does not apply" in first.stderr
+    assert "--init" not in train(tmp_path, data, task="node", init=first.folder / "best.h5", **flags).stderr
 
 
 @pytest.mark.parametrize(

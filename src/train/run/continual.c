@@ -142,6 +142,17 @@ static tg_status create_job(streaming *s)
     return status ? status : tg_uptake_create(&s->uptake, &s->job, s->settings, s->dataset);
 }
 
+static void note_unused(const streaming *s)
+{
+    const tg_increment_settings *given = s->settings;
+    const bool learns = s->job.program.trained_count > 0, tunes = learns && given->epochs;
+    const char *const unused[] = {!learns && given->epochs > 1 ? "tune-epochs" : NULL,
+                                  !tunes && given->rate >= 0 ? "tune-lr" : NULL,
+                                  !tunes && given->replay > 0 ? "replay" : NULL};
+    for (int i = 0; i < TG_COUNT(unused); i++)
+        if (unused[i]) tg_comm_note(s->comm, "note: --%s does not apply: nothing is fine-tuned", unused[i]);
+}
+
 /* What only the first job reads stays as that one had it. */
 static tg_status create_run(streaming *s)
 {
@@ -273,6 +284,7 @@ static tg_status carry_out(streaming *s)
     if (!status) status = tg_recovery_apply(&s->own, &s->run.folder, s->comm);
     if (!status) status = tg_run_begin(&s->run, tg_comm_max(s->comm, tg_seconds() - began));
     if (status) return status;
+    note_unused(s);
     if (s->own.path)
         tg_comm_note(s->comm, "resuming from %s: %s events are new", s->own.path,
                      tg_count_text(s->job.data.events - s->own.header.position).text);

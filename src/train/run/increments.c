@@ -137,6 +137,15 @@ static tg_status seek(const cutter *c, bool (*holds)(const cutter *, tg_time), t
     return TG_OK;
 }
 
+tg_status tg_increment_seek_oldest(tg_event *oldest, tg_event first, const tg_increment_settings *s,
+                                   tg_dataset *dataset)
+{
+    if (s->retain == 0) return TG_OK;
+    cutter c = {s, dataset, tg_dataset_shape_of(dataset)->clock, 0};
+    const tg_status status = tg_dataset_read_times(dataset, first, 1, &c.start);
+    return status ? status : seek(&c, is_retained, oldest, first);
+}
+
 /* Moves `*event` past all that have the time of the one before it. */
 static tg_status pass_ties(tg_dataset *dataset, tg_event *event)
 {
@@ -151,7 +160,7 @@ static tg_status cut(cutter *c, tg_increment *next, int64_t size, tg_event first
     const tg_event events = tg_dataset_shape_of(c->dataset)->events;
     next->first = next->end;
     tg_status status = tg_dataset_read_times(c->dataset, next->first, 1, &c->start);
-    if (!status && c->settings->retain > 0) status = seek(c, is_retained, &next->oldest, next->first);
+    if (!status) status = tg_increment_seek_oldest(&next->oldest, next->first, c->settings, c->dataset);
     next->end = next->first < first_end ? first_end : tg_min(events, next->first + size);
     if (status || next->first < first_end) return status;
     return c->settings->every > 0 ? seek(c, is_in_later_period, &next->end, events)

@@ -21,6 +21,10 @@ typedef struct {
     tg_event oldest; /* of the events that the store holds with it */
 } tg_increment;
 
+/* Moves `*oldest` on to the first event that is retained with an increment that begins at `first`. */
+tg_status tg_increment_seek_oldest(tg_event *oldest, tg_event first, const tg_increment_settings *settings,
+                                   tg_dataset *dataset);
+
 typedef struct {
     tg_increment *at;
     int64_t count;

@@ -71,34 +71,11 @@ json_t *tg_resume_progress(const tg_run *run, double loss_sum)
 
 /* ---- Settings ---- */
 
-/* With every option of this release, each in one spelling. NULL after a failure. */
-static json_t *canonical(const json_t *record)
-{
-    tg_train_settings settings = {0};
-    json_t *copy = json_deep_copy(record), *result = NULL;
-    tg_options_default(&tg_train_options, &settings);
-    if (!tg_record_apply(copy, &tg_train_options, &settings) && !tg_recipe_complete(&settings, 1, NULL))
-        result = tg_record_settings(&tg_train_options, &settings);
-    json_decref(copy);
-    return result;
-}
-
-static void describe(char *text, size_t size, const char *flag, const json_t *value)
-{
-    if (json_is_string(value))
-        snprintf(text, size, "--%s %s", flag, json_string_value(value));
-    else if (json_is_integer(value))
-        snprintf(text, size, "--%s %lld", flag, json_integer_value(value));
-    else if (json_is_real(value))
-        snprintf(text, size, "--%s %s", flag, tg_real_text(json_real_value(value)).text);
-    else
-        snprintf(text, size, "%s--%s", json_is_true(value) ? "" : "no ", flag);
-}
-
 /* Until the settings are `complete`, one without a value may still get the model's default. */
 static tg_status compare(const json_t *now, const tg_recovery *from, bool complete)
 {
-    json_t *ours = canonical(now), *theirs = ours ? canonical(from->header.settings) : NULL;
+    json_t *ours = tg_recipe_canonical(now),
+           *theirs = ours ? tg_recipe_canonical(from->header.settings) : NULL;
     tg_status status = theirs ? TG_OK : tg_fail(TG_BAD_INPUT, "%s: %s", from->path, tg_message());
     tg_option_list list;
     tg_options_flatten(&list, tg_train_options.options, tg_train_options.count);
@@ -108,8 +85,8 @@ static tg_status compare(const json_t *now, const tg_recovery *from, bool comple
         const json_t *is = json_object_get(ours, key.text), *was = json_object_get(theirs, key.text);
         if (json_equal(is, was) || (!complete && json_is_null(is))) continue;
         char before[256], after[256];
-        describe(before, sizeof before, option->name, was);
-        describe(after, sizeof after, option->name, is);
+        tg_record_describe(before, sizeof before, option->name, was);
+        tg_record_describe(after, sizeof after, option->name, is);
         status = tg_fail(TG_BAD_INPUT,
                          "--resume: %s is of a run with %s, and this command has %s; repeat the run's flags, "
                          "which `tgpipe inspect` shows, or start another with -o",

@@ -117,8 +117,8 @@ tg_status tg_run_end(tg_run *run, tg_status status)
     run->results.error = failed ? cause : NULL;
     const tg_status written = publish(run, TG_OK);
     run->results.error = NULL;
-    if (!status && !written && !job->comm->rank && job->steps != job->settings.max_steps)
-        unlink(run->folder.previous.text);
+    const bool will_go_on = run->results.increments || job->steps == job->settings.max_steps;
+    if (!status && !written && !will_go_on && !job->comm->rank) unlink(run->folder.previous.text);
     return failed || (status && !written) ? tg_fail(status, "%s", cause) : written;
 }
 

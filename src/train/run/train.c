@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "base/watchdog.h"
 #include "train/recipe.h"
+#include "train/run/init.h"
 #include "train/run/intake.h"
 #include "train/run/report.h"
 #include "train/run/resume.h"
@@ -227,6 +228,7 @@ static tg_status set_up(training *t, tg_train_settings *settings, tg_short_text 
     if (!status) status = tg_intake_import(&t->intake, settings, &run->folder, t->recovery.path, comm);
     if (!status) status = tg_job_create(&t->job, settings, comm);
     if (!status) status = tg_job_check_schedule(&t->job);
+    if (!status) tg_init_advise(&t->job);
     if (!status) status = tg_run_create(run, &t->job);
     if (!status) status = tg_resume_check(run, &t->recovery, done);
     if (!status && !*done && t->recovery.path) status = tg_resume_load(run, &t->recovery, &t->pauses);

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "train/scoring/gather.h"
+#include "train/state.h"
 
 typedef struct {
     tg_trained *trained;
@@ -125,16 +126,16 @@ static void take(void *context, int64_t step, const tg_questions *questions, con
     }
 }
 
-/* Answers the questions of the batches [from, end), with a memory that stands before the first of them. */
-static tg_status answer(sitting *s, int64_t from, int64_t end)
+/* Answers the questions of the batches [from, end), with a memory that stands before the first of them. It
+ * ends after the last if it `goes_on`. */
+static tg_status answer_stretch(sitting *s, int64_t from, int64_t end, bool goes_on)
 {
     tg_job *job = &s->trained->job;
     int64_t first = from, steps = 0;
     while (first < end && !questions_in(s, first)) first++;
-    while (first < end && !questions_in(s, end - 1)) end--;
-    if (first == end) return TG_OK;
+    if (first == end) return tg_trained_catch_up(s->trained, from, end);
     for (int64_t batch = first; batch < end; batch++) {
-        const bool carries = job->model->memory.width && batch + 1 < end;
+        const bool carries = job->model->memory.width && (batch + 1 < end || goes_on);
         s->steps_before[batch] = steps;
         steps += asking_steps(s, batch) + (carries || (s->c.of_events && questions_in(s, batch)));
     }
@@ -146,22 +147,43 @@ static tg_status answer(sitting *s, int64_t from, int64_t end)
     return status ? status : tg_job_score(job, "answering", &batches, &agenda);
 }
 
+/* The same as far as there are questions, in stretches between which the store lets events go. */
+static tg_status answer(sitting *s, int64_t first, int64_t end)
+{
+    const tg_retention *retention = &s->trained->retention;
+    tg_job *job = &s->trained->job;
+    tg_status status = TG_OK;
+    while (first < end && !questions_in(s, end - 1)) end--;
+    for (int64_t next = 0; !status && first < end; first = next) {
+        next = tg_min(end, tg_retention_next(retention, &job->course, first));
+        if (!job->model->memory.width && s->firsts[next] == s->firsts[first]) continue;
+        status = tg_retention_apply(retention, job, first);
+        if (!status) status = answer_stretch(s, first, next, next < end);
+    }
+    return status;
+}
+
 /* The checkpoint's memory can't go back, so what lies before it starts from none. */
+static tg_status answer_earlier(sitting *s, int64_t reached)
+{
+    tg_job *job = &s->trained->job;
+    if (!job->model->memory.width) return answer(s, 0, reached);
+    tg_comm_note(job->comm,
+                 "note: the checkpoint has seen events later than %s of the questions, so their memory is "
+                 "replayed from the start, with the final weights",
+                 tg_count_text(s->firsts[reached] - s->firsts[0]).text);
+    tg_shard_clear_memory(&job->shard, job->backend);
+    const tg_status status = answer(s, 0, reached);
+    if (status || s->firsts[job->course.batches.steps] == s->firsts[reached]) return status;
+    return tg_state_restore(job, s->trained->path.text);
+}
+
 static tg_status answer_all(sitting *s)
 {
-    const tg_job *job = s->job;
-    const int64_t reached = tg_course_batch_of(&job->course, job->use.position);
-    const int64_t earlier = s->firsts[reached] - s->firsts[0];
-    const tg_status status = answer(s, reached, job->course.batches.steps);
-    if (status || !earlier) return status;
-    if (job->model->memory.width)
-        tg_comm_note(
-            job->comm,
-            "note: the checkpoint has seen events later than %s of the questions, so their memory is "
-            "replayed from the start, with the final weights",
-            tg_count_text(earlier).text);
-    tg_shard_clear_memory(&job->shard, job->backend);
-    return answer(s, 0, reached);
+    const tg_course *course = &s->job->course;
+    const int64_t reached = tg_course_batch_of(course, s->job->use.position);
+    const tg_status status = s->firsts[reached] > s->firsts[0] ? answer_earlier(s, reached) : TG_OK;
+    return status ? status : answer(s, reached, course->batches.steps);
 }
 
 /* ---- Setting out ---- */

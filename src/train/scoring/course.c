@@ -1,10 +1,12 @@
 #include "train/scoring/course.h"
 
-static tg_event next_cut(const tg_course_settings *s, tg_event after, tg_event end)
+/* Drops the further cuts that have been passed. */
+static tg_event next_cut(tg_course_settings *s, tg_event after, tg_event end)
 {
     for (int i = 0; i < TG_COUNT(s->cuts); i++)
         if (s->cuts[i] > after) end = tg_min(end, s->cuts[i]);
-    return end;
+    for (; s->more_count && *s->more_cuts <= after; s->more_count--) s->more_cuts++;
+    return s->more_count ? tg_min(end, *s->more_cuts) : end;
 }
 
 static tg_status add_stretch(tg_batches *all, tg_batches stretch, bool keep_ties, tg_dataset *dataset,
@@ -35,7 +37,7 @@ tg_status tg_course_list(tg_course *course, tg_course_settings s, tg_dataset *da
                          tg_arena *arena)
 {
     const tg_event events = tg_dataset_shape_of(dataset)->events;
-    const int64_t most = tg_ceil_div(events, s.batch_size) + TG_COUNT(s.cuts) + 1;
+    const int64_t most = tg_ceil_div(events, s.batch_size) + TG_COUNT(s.cuts) + s.more_count + 1;
     tg_batches *all = &course->batches;
     *all = (tg_batches){.end = events, .size = s.batch_size};
     all->starts = tg_arena_take(arena, most, sizeof *all->starts);

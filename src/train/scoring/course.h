@@ -13,7 +13,9 @@ typedef struct {
 typedef struct {
     int64_t batch_size;
     bool keep_ties;
-    tg_event cuts[4]; /* in any order */
+    tg_event cuts[4];          /* in any order */
+    const tg_event *more_cuts; /* rising */
+    int64_t more_count;
 } tg_course_settings;
 
 /* Collective, with an agreed status. */

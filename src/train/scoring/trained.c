@@ -161,7 +161,10 @@ tg_status tg_trained_find(tg_trained *t, const tg_trained_settings *settings, bo
 tg_status tg_trained_load(tg_trained *t, tg_job_use use)
 {
     use.position = t->header.position;
-    tg_status status = tg_job_create_to_use(&t->job, &t->settings, use, t->comm);
+    tg_status status = tg_retention_find(&t->retention, t->path.text, &t->header, &t->settings, t->comm);
+    use.releases = t->retention.starts;
+    use.release_count = t->retention.count;
+    if (!status) status = tg_job_create_to_use(&t->job, &t->settings, use, t->comm);
     if (status && strstr(tg_message(), "is not the run's data set"))
         tg_message_set("%s; give the run's own with --data", tg_message());
     if (!status) status = tg_state_restore(&t->job, t->path.text);
@@ -193,6 +196,7 @@ tg_status tg_trained_finish(tg_trained *t, tg_status status)
 {
     if (!status && t->settings.trace) status = tg_trace_write(&t->job.trace, t->settings.trace, t->comm);
     tg_job_destroy(&t->job);
+    tg_retention_destroy(&t->retention);
     tg_checkpoint_header_release(&t->header);
     return status;
 }

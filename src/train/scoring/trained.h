@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "io/checkpoint.h"
 #include "train/job.h"
+#include "train/scoring/retention.h"
 
 typedef struct {
     const char *run; /* a run folder or a checkpoint */
@@ -22,6 +23,7 @@ typedef struct {
     tg_path data;         /* if it was found in the folder */
     tg_checkpoint_header header;
     tg_train_settings settings; /* as recorded, to be adjusted before tg_trained_load */
+    tg_retention retention;
     tg_job job;
 } tg_trained;
 
@@ -30,7 +32,8 @@ typedef struct {
 tg_status tg_trained_find(tg_trained *trained, const tg_trained_settings *settings, bool furthest,
                           const tg_comm *comm);
 
-/* Creates the job, with the checkpoint's weights and memory. It sets the position of `use`. */
+/* Creates the job, with the checkpoint's weights and memory. It sets the position and the releases of `use`.
+ */
 tg_status tg_trained_load(tg_trained *trained, tg_job_use use);
 
 /* Moves the memory through the batches [first, end) of the job's course, if the model has one. */

@@ -1,0 +1,81 @@
+#include "train/run/init.h"
+
+#include "io/checkpoint.h"
+#include "io/identity.h"
+#include "io/record.h"
+#include "train/recipe.h"
+
+/* What decides the meaning of a weight, or which nodes it has met, and shows in no weight's shape. */
+static const char *const inherited[] = {"model",  "heads",      "fanout",       "sampling",
+                                        "window", "directed",   "mailbox",      "activation",
+                                        "norm",   "aggregator", "holdout-nodes"};
+
+static void compare_settings(const tg_job *job, const json_t *recorded)
+{
+    json_t *given = tg_record_settings(&tg_train_options, &job->settings);
+    json_t *ours = tg_recipe_canonical(given), *theirs = tg_recipe_canonical(recorded);
+    for (int i = 0; ours && theirs && i < TG_COUNT(inherited); i++) {
+        const tg_short_text key = tg_record_key(&(tg_option){.name = inherited[i]});
+        const json_t *is = json_object_get(ours, key.text), *was = json_object_get(theirs, key.text);
+        if (json_equal(is, was)) continue;
+        char before[256], after[256];
+        tg_record_describe(before, sizeof before, inherited[i], was);
+        tg_record_describe(after, sizeof after, inherited[i], is);
+        tg_comm_note(job->comm, "warning: --init: %s was trained with %s, and this run has %s",
+                     job->settings.init, before, after);
+    }
+    json_decref(given);
+    json_decref(ours);
+    json_decref(theirs);
+}
+
+/* Labels and features may differ. A fingerprint of more events than the file has can't be checked, so there
+ * `*sure` is false, and the time of the first event decides. */
+static bool begins_alike(const tg_job *job, tg_data_identity theirs, tg_dataset *dataset, bool *sure)
+{
+    const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
+    *sure = theirs.events <= shape->events;
+    theirs.contents = (tg_contents){0};
+    return *sure ? !tg_identity_check(&theirs, dataset, job->comm)
+                 : theirs.clock.origin == shape->clock.origin;
+}
+
+/* All that follows a stream's first share is its test. */
+static void compare_splits(const tg_job *job, const tg_checkpoint_header *header)
+{
+    const tg_split *split = &job->split;
+    const tg_event trained = tg_max(header->position, header->epoch > 1 ? header->data.train_end : 0);
+    tg_dataset *dataset = NULL;
+    if (trained <= split->train_end || tg_dataset_open(&dataset, job->settings.data, job->comm)) return;
+    const tg_event end = tg_min(trained, tg_dataset_shape_of(dataset)->events);
+    bool sure = false;
+    if (end > split->train_end && begins_alike(job, header->data, dataset, &sure))
+        tg_comm_note(
+            job->comm,
+            "warning: --init: %s%s has trained on %s of this run's validation events and %s of its test "
+            "events, so their figures will be too good",
+            sure ? "" : "if its longer data set began with this one, ", job->settings.init,
+            tg_count_text(tg_min(end, split->val_end) - split->train_end).text,
+            tg_count_text(tg_max(0, end - split->val_end)).text);
+    tg_dataset_close(dataset);
+}
+
+void tg_init_advise(const tg_job *job)
+{
+    const char *path = job->settings.init;
+    if (!path) return;
+    if (!tg_comm_sum(job->comm, job->took_weights)) {
+        tg_comm_note(job->comm,
+                     "note: --init does not apply: --model %s has no encoder, and %s has no classifier",
+                     tg_model_names[job->settings.model], path);
+        return;
+    }
+    if (tg_checkpoint_verify(path, job->comm, NULL))
+        tg_comm_note(job->comm, "warning: --init: unless it was edited on purpose, %s", tg_message());
+    tg_checkpoint_header header = {0};
+    if (!tg_checkpoint_read_header(&header, path, job->comm)) { /* else it has only weights */
+        compare_settings(job, header.settings);
+        compare_splits(job, &header);
+    }
+    tg_checkpoint_header_release(&header);
+}
