@@ -2,22 +2,37 @@
  * the edges' inputs, and over the edges for the softmax between them. */
 #include "cuda/kernels/heads.cuh"
 
+/* A step's warps all fit on a large card at once, so the time is that of one warp's loads. It has this many
+ * edges' in flight. */
+enum { ABREAST = 5 };
+
+/* Blocks on an SM. Left to itself, ptxas spills to make room for more. */
+enum { RESIDENT = 8 };
+
 /* dots[j][head] = vectors[target][head] . x_j, for every lane to read. */
 static __device__ __forceinline__ void dot_edges(const tg_head &h, const tg_part (&parts)[TG_PARTS],
                                                  tg_tensor vectors, tg_tensor dots)
 {
-    for (tg_row j = h.first; j < h.end; j++) {
+    for (tg_row j = h.first; j < h.end; j += ABREAST) {
         const float *block = tg_at(vectors, h.target) + h.head * h.span;
-        float sum = 0;
+        float sums[ABREAST] = {};
 #pragma unroll
         for (int p = 0; p < TG_PARTS; p++) {
             const int width = parts[p].table.columns;
-            const float *x = width ? tg_part_at(parts[p], j) : nullptr;
-            for (int i = tg_lane(); i < width; i += TG_WARP) sum += block[i] * x[i];
+            const float *x[ABREAST];
+            for (int k = 0; k < ABREAST; k++)
+                x[k] = width ? tg_part_at(parts[p], min(j + k, h.end - 1)) : nullptr;
+#pragma unroll 2
+            for (int i = tg_lane(); i < width; i += TG_WARP)
+                for (int k = 0; k < ABREAST; k++) sums[k] += block[i] * x[k][i];
             block += width;
         }
-        sum = tg_warp_sum(sum);
-        if (!tg_lane()) tg_at(dots, j)[h.head] = sum + *block;
+#pragma unroll
+        for (int k = 0; k < ABREAST; k++) {
+            if (j + k >= h.end) break;
+            const float sum = tg_warp_sum(sums[k]);
+            if (!tg_lane()) tg_at(dots, j + k)[h.head] = sum + *block;
+        }
     }
     __syncwarp();
 }
@@ -33,7 +48,7 @@ static __device__ __forceinline__ void sum_edges(const tg_head &h, const tg_part
     for (int p = 0; p < TG_PARTS; p++) {
         for (int i = tg_lane(); i < parts[p].table.columns; i += TG_WARP) {
             float sum = 0;
-#pragma unroll 5
+#pragma unroll ABREAST
             for (tg_row j = h.first; j < h.end; j++)
                 sum += tg_at(weights, j)[h.head] * tg_part_at(parts[p], j)[i];
             block[done + i] = sum;
@@ -60,7 +75,7 @@ static __device__ void softmax(const tg_head &h, tg_tensor saved, int heads, tg_
     }
 }
 
-static __global__ void __launch_bounds__(TG_BLOCK)
+static __global__ void __launch_bounds__(TG_BLOCK, RESIDENT)
     attend_kernel(tg_attend_args a, int heads, float share, uint32_t purpose)
 {
     tg_head h;
@@ -78,7 +93,8 @@ void tg_gpu_attend(tg_gpu *gpu, const tg_op &op)
                    op.dropout, uint32_t{op.purpose});
 }
 
-static __global__ void __launch_bounds__(TG_BLOCK) attend_grad_kernel(tg_attend_grad_args a, int heads)
+static __global__ void __launch_bounds__(TG_BLOCK, RESIDENT)
+    attend_grad_kernel(tg_attend_grad_args a, int heads)
 {
     tg_head h;
     if (!tg_find_head(a.d_mix, a.starts, heads, &h)) return;
