@@ -1,21 +1,15 @@
 target_sources(tgpipe_core PRIVATE cpu.c library.c)
 
-# glibc's vector exp, where it has one.
-set(CMAKE_REQUIRED_LIBRARIES m)
-include(CheckFunctionExists)
-check_function_exists(_ZGVbN4v_expf TG_HAVE_LIBMVEC)
-
 # The kernels, compiled for one instruction set.
 function(tgpipe_kernels isa)
   set(target tgpipe_kernels_${isa})
   add_library(${target} OBJECT
     kernels/aggregate.c kernels/attend.c kernels/elementwise.c kernels/gru.c kernels/norm.c kernels/optimize.c
-    kernels/product.c kernels/rows.c kernels/score.c kernels/table.c kernels/time.c kernels/weigh.c)
+    kernels/outer.c kernels/product.c kernels/rows.c kernels/score.c kernels/table.c kernels/tiles.c kernels/time.c kernels/weigh.c)
   target_link_libraries(${target} PRIVATE tgpipe_options tgpipe_libraries)
-  target_compile_definitions(${target} PRIVATE TG_ISA=${isa} $<$<BOOL:${TG_HAVE_LIBMVEC}>:TG_HAVE_LIBMVEC>)
+  target_compile_definitions(${target} PRIVATE TG_ISA=${isa})
   # None of these lets the compiler reorder a sum or assume that there is no NaN.
-  target_compile_options(${target} PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=fast ${ARGN}
-    $<$<AND:$<C_COMPILER_ID:Clang>,$<BOOL:${TG_HAVE_LIBMVEC}>>:-fveclib=libmvec>)
+  target_compile_options(${target} PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=fast ${ARGN})
   if(NOT isa STREQUAL baseline) # so that clang-tidy and editors see each source once
     set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endif()

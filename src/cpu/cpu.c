@@ -16,15 +16,15 @@
 #include <pmmintrin.h>
 #endif
 
-enum { CACHE_LINE_FLOATS = 16, SAMPLE_CHUNK = 64 };
+enum { SAMPLE_CHUNK = 64 };
 
 typedef struct {
     tg_backend backend;
     const tg_kernel_table *kernels;
     int threads;
     tg_arena arena;
-    float *scratch;
-    int64_t scratch_floats; /* per thread */
+    float *scratch, *shared;
+    int64_t scratch_floats, shared_floats; /* the first per thread */
 } cpu_backend;
 
 int64_t tg_kernel_scratch(const tg_op *op)
@@ -32,6 +32,8 @@ int64_t tg_kernel_scratch(const tg_op *op)
     const tg_tensor first = op->operand[0];
     switch (op->kind) {
     case TG_OP_OUTER: return (int64_t)first.rows * first.columns;
+    case TG_OP_GRU:
+    case TG_OP_GRU_GRAD: return 3 * (int64_t)first.columns;
     case TG_OP_ENCODE:
     case TG_OP_ENCODE_GRAD: return 6 * (int64_t)first.columns;
     case TG_OP_COLUMN_SUM:
@@ -47,13 +49,25 @@ int64_t tg_kernel_scratch(const tg_op *op)
     }
 }
 
+/* For a product's packed weights. */
+int64_t tg_kernel_shared(const tg_op *op)
+{
+    const tg_product_args *a = &op->product;
+    if (op->kind != TG_OP_PRODUCT || (int64_t)a->weight.rows * a->weight.columns > TG_MOST_TILED_WEIGHTS)
+        return 0;
+    return tg_round_up(a->y.columns / op->heads, TG_LINE_FLOATS) * a->x.columns;
+}
+
 static tg_status prepare(tg_backend *backend, const tg_op *ops, int count)
 {
     cpu_backend *cpu = (cpu_backend *)backend;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         cpu->scratch_floats =
-            tg_max(cpu->scratch_floats, tg_round_up(tg_kernel_scratch(&ops[i]), CACHE_LINE_FLOATS));
+            tg_max(cpu->scratch_floats, tg_round_up(tg_kernel_scratch(&ops[i]), TG_LINE_FLOATS));
+        cpu->shared_floats = tg_max(cpu->shared_floats, tg_kernel_shared(&ops[i]));
+    }
     tg_arena_release(&cpu->arena);
+    cpu->shared = tg_arena_take(&cpu->arena, cpu->shared_floats, sizeof(float));
     cpu->scratch = tg_arena_take(&cpu->arena, cpu->scratch_floats * cpu->threads, sizeof(float));
     return tg_arena_status(&cpu->arena, "the threads' partial sums");
 }
@@ -87,10 +101,11 @@ static void run(tg_backend *backend, const tg_op *ops, int count)
     {
         const int thread = omp_get_thread_num();
         const tg_team team = {thread, omp_get_num_threads(), cpu->scratch + thread * cpu->scratch_floats,
-                              cpu->scratch_floats};
+                              cpu->scratch_floats, cpu->shared};
         const unsigned mode = flush_denormals();
         for (int i = 0; i < count; i++) {
-            assert(tg_kernel_scratch(&ops[i]) <= cpu->scratch_floats);
+            assert(tg_kernel_scratch(&ops[i]) <= cpu->scratch_floats &&
+                   tg_kernel_shared(&ops[i]) <= cpu->shared_floats);
             if (i) {
 #pragma omp barrier
             }

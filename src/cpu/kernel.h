@@ -9,6 +9,7 @@ typedef struct {
     int thread, threads;
     float *scratch;
     int64_t scratch_floats; /* the distance to the next thread's */
+    float *shared;          /* the team's */
 } tg_team;
 
 typedef void tg_kernel(const tg_op *op, const tg_team *team);
@@ -19,5 +20,11 @@ typedef struct {
 
 extern const tg_kernel_table tg_kernels_baseline, tg_kernels_avx2, tg_kernels_avx512;
 
-/* The floats of scratch that each thread needs for an op. */
+enum {
+    TG_LINE_FLOATS = 16,            /* a cache line, and the widest vector */
+    TG_MOST_TILED_WEIGHTS = 1 << 18 /* a larger matrix goes to BLAS, which blocks it for the caches */
+};
+
+/* The floats of scratch that each thread needs for an op, and that the team needs. */
 int64_t tg_kernel_scratch(const tg_op *op);
+int64_t tg_kernel_shared(const tg_op *op);

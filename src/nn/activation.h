@@ -16,7 +16,7 @@ TG_SCALAR float tg_activate(tg_activation kind, float x)
     switch (kind) {
     case TG_RELU: return tg_relu(x);
     case TG_LEAKY_RELU: return x < 0 ? TG_LEAKY_RELU_SLOPE * x : x;
-    case TG_ELU: return tg_relu(x) + (expf(x < 0 ? x : 0) - 1);
+    case TG_ELU: return tg_relu(x) + (tg_exp(x < 0 ? x : 0) - 1);
     case TG_GELU: return x * tg_normal_share(x);
     case TG_SILU: return x * tg_sigmoid(x);
     case TG_TANH: return tg_tanh(x);
@@ -29,8 +29,8 @@ TG_SCALAR float tg_activation_slope(tg_activation kind, float x)
     switch (kind) {
     case TG_RELU: return x > 0 ? 1 : 0;
     case TG_LEAKY_RELU: return x > 0 ? 1 : TG_LEAKY_RELU_SLOPE;
-    case TG_ELU: return expf(x < 0 ? x : 0);
-    case TG_GELU: return tg_normal_share(x) + 0.39894228F * x * expf(-0.5F * x * x);
+    case TG_ELU: return tg_exp(x < 0 ? x : 0);
+    case TG_GELU: return tg_normal_share(x) + 0.39894228F * x * tg_exp(-0.5F * x * x);
     default: break;
     }
     const float s = tg_sigmoid(kind == TG_TANH ? 2 * x : x), slope = s * (1 - s);

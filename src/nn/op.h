@@ -155,6 +155,7 @@ typedef struct {
     tg_tensor y, own, shared, hidden, state, index;
 } tg_gru_args;
 
+/* d_own may be where `own` is. */
 typedef struct {
     tg_tensor d_own, d_shared, d_hidden, dy, own, shared, hidden, state, starts, members;
 } tg_gru_grad_args;

@@ -38,14 +38,22 @@ typedef struct {
     int64_t begin, end;
 } tenancy;
 
-/* The scratch arrays in order of first use, with the ops that each lives through. */
-static int list_tenancies(const tg_net *net, tenancy *tenancies)
+/* The array that an op's first result is written over, which spares the caches a large one; or 0. */
+static int overwritten_by(const tg_op *op)
 {
-    int count = 0, place[TG_MAX_ARRAYS] = {0};
+    return op->kind == TG_OP_GRU_GRAD ? op->gru_grad.own.array : 0;
+}
+
+/* The scratch arrays in order of first use, with the ops that each lives through. `place` gets each array's
+ * number among them, plus one. */
+static int list_tenancies(const tg_net *net, tenancy *tenancies, int *place)
+{
+    int count = 0;
     for (int i = 0; i < net->op_count; i++)
         for (int k = 0; k < TG_OPERANDS; k++) {
             const int array = net->ops[i].operand[k].array;
             if (net->arrays[array].storage != TG_STORED_SCRATCH) continue;
+            if (!place[array] && !k) place[array] = place[overwritten_by(&net->ops[i])];
             if (!place[array]) {
                 tenancies[count] = (tenancy){.array = array, .first_op = i};
                 place[array] = ++count;
@@ -59,7 +67,8 @@ static int list_tenancies(const tg_net *net, tenancy *tenancies)
 static int64_t place_scratch(tg_net *net, const tg_row *capacity)
 {
     tenancy tenancies[TG_MAX_ARRAYS];
-    const int count = list_tenancies(net, tenancies);
+    int place[TG_MAX_ARRAYS] = {0};
+    const int count = list_tenancies(net, tenancies, place);
     int64_t total = 0;
     for (tenancy *next = tenancies; next < tenancies + count; next++) {
         const int64_t size = tg_program_floats(&net->arrays[next->array], capacity);
@@ -74,9 +83,10 @@ static int64_t place_scratch(tg_net *net, const tg_row *capacity)
             }
         }
         next->end = next->begin + size;
-        net->arrays[next->array].offset = next->begin;
         total = tg_max(total, next->end);
     }
+    for (int array = 0; array < net->array_count; array++)
+        if (place[array]) net->arrays[array].offset = tenancies[place[array] - 1].begin;
     return total;
 }
 

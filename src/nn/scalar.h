@@ -17,12 +17,38 @@ TG_SCALAR float tg_relu(float x)
     return x < 0 ? 0 : x;
 }
 
-TG_SCALAR float tg_sigmoid(float x)
+/* On a CPU, e^x to 2e-7 of its value where x is within 87 of 0, and constant beyond. A library's vector exp
+ * is a call, which spills every register of the loop around it. */
+TG_SCALAR float tg_exp(float x)
 {
-    return 1 / (1 + expf(-x));
+#ifdef __CUDACC__
+    return expf(x);
+#else
+    x = copysignf(fabsf(x) > 87 ? 87 : fabsf(x), x);
+    const float shift = 0x1.8p23F + 127,
+                shifted = x * 1.44269504F + shift; /* its last bits are an exponent */
+    const float twos = shifted - shift, rest = x - twos * 0.693359375F + twos * 2.12194440e-4F;
+    uint32_t bits;
+    float power;
+    memcpy(&bits, &shifted, sizeof bits);
+    bits <<= 23;
+    memcpy(&power, &bits, sizeof power);
+    float series = 1.0F / 720;
+    series = series * rest + 1.0F / 120;
+    series = series * rest + 1.0F / 24;
+    series = series * rest + 1.0F / 6;
+    series = series * rest + 1.0F / 2;
+    series = series * rest + 1;
+    return (series * rest + 1) * power;
+#endif
 }
 
-/* Through exp, which every vector library has. The absolute error is under 2e-7. */
+TG_SCALAR float tg_sigmoid(float x)
+{
+    return 1 / (1 + tg_exp(-x));
+}
+
+/* The absolute error is under 2e-7. */
 TG_SCALAR float tg_tanh(float x)
 {
     return 2 * tg_sigmoid(2 * x) - 1;
@@ -58,14 +84,24 @@ typedef struct {
     float reset, update, fresh;
 } tg_gru_gates;
 
+TG_SCALAR float tg_gru_gate(const float *own, const float *shared, const float *hidden, int column)
+{
+    return tg_sigmoid(own[column] + shared[column] + hidden[column]);
+}
+
+TG_SCALAR float tg_gru_fresh(const float *own, const float *shared, const float *hidden, int column,
+                             float reset)
+{
+    return tg_tanh(own[column] + shared[column] + reset * hidden[column]);
+}
+
 TG_SCALAR tg_gru_gates tg_gru_gates_at(const float *own, const float *shared, const float *hidden, int width,
                                        int i)
 {
-    const int z = width + i, n = 2 * width + i;
     tg_gru_gates gates;
-    gates.reset = tg_sigmoid(own[i] + shared[i] + hidden[i]);
-    gates.update = tg_sigmoid(own[z] + shared[z] + hidden[z]);
-    gates.fresh = tg_tanh(own[n] + shared[n] + gates.reset * hidden[n]);
+    gates.reset = tg_gru_gate(own, shared, hidden, i);
+    gates.update = tg_gru_gate(own, shared, hidden, width + i);
+    gates.fresh = tg_gru_fresh(own, shared, hidden, 2 * width + i, gates.reset);
     return gates;
 }
 

@@ -1,13 +1,6 @@
 /* The kernels of one instruction set, and what they share. */
 #pragma once
 
-#include <math.h>
-
-/* Lets GCC call glibc's vector exp without -ffast-math. Clang takes -fveclib instead. */
-#if defined(TG_HAVE_LIBMVEC) && !defined(__clang__)
-__attribute__((simd("notinbranch"))) float expf(float);
-#endif
-
 #include "cpu/kernel.h"
 #include "nn/scalar.h"
 
@@ -29,8 +22,28 @@ tg_kernel TG_KERNEL(norm), TG_KERNEL(norm_grad);
 tg_kernel TG_KERNEL(score), TG_KERNEL(score_grad), TG_KERNEL(loss);
 tg_kernel TG_KERNEL(length), TG_KERNEL(optimize);
 
+/* For a function whose callers each want a copy, compiled for their constant arguments. */
+#define TG_INLINE static inline __attribute__((always_inline))
+
 /* Rows per turn in a loop whose rows cost unequally. */
 enum { TG_DYNAMIC_ROWS = 32 };
+
+/* Some rows of one of the blocks of columns that `heads` cut x into. */
+static inline tg_tensor tg_block_at(tg_tensor x, int64_t first, int64_t rows, int64_t head, int heads)
+{
+    x.columns /= heads;
+    x.data = tg_at(x, first) + head * x.columns;
+    x.rows = (tg_row)rows;
+    return x;
+}
+
+/* Asks for a row that lies where the processor would not guess. GCC drops a call to a function that does
+ * nothing else, so such a function must be TG_INLINE. */
+TG_INLINE void tg_row_prefetch(const float *x, int count)
+{
+    for (int i = 0; i < count; i += TG_LINE_FLOATS) __builtin_prefetch(x + i);
+    __builtin_prefetch(x + count - 1);
+}
 
 static inline void tg_row_clear(float *y, int64_t count)
 {

@@ -1,19 +1,29 @@
 /* Dropout, ReLU and normalisation in one pass. */
 #include "cpu/kernels/kernels.h"
+#include "cpu/kernels/lanes.h"
 
 typedef struct {
     float mean, scale;
 } moments;
 
+/* The sum of the items' distances from `centre`, or of their squares. */
+TG_INLINE float sum_around(const float *x, int width, float centre, bool squared)
+{
+    tg_lanes sums = {0};
+    int i = 0;
+    for (; i + TG_LANES <= width; i += TG_LANES) {
+        const tg_lanes off = tg_lanes_at(x + i) - centre;
+        sums += squared ? off * off : off;
+    }
+    float sum = tg_lanes_sum(sums);
+    for (; i < width; i++) sum += (x[i] - centre) * (squared ? x[i] - centre : 1);
+    return sum;
+}
+
 static moments moments_of(const float *x, int width, bool centred)
 {
-    float sum = 0, squares = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int i = 0; i < width; i++) sum += x[i];
-    const float mean = centred ? sum / (float)width : 0;
-#pragma omp simd reduction(+ : squares)
-    for (int i = 0; i < width; i++) squares += (x[i] - mean) * (x[i] - mean);
-    return (moments){mean, 1 / sqrtf(squares / (float)width + TG_NORM_EPSILON)};
+    const float mean = centred ? sum_around(x, width, 0, false) / (float)width : 0;
+    return (moments){mean, 1 / sqrtf(sum_around(x, width, mean, true) / (float)width + TG_NORM_EPSILON)};
 }
 
 void TG_KERNEL(norm)(const tg_op *op, const tg_team *team)

@@ -23,7 +23,7 @@ void TG_KERNEL(length)(const tg_op *op, const tg_team *team)
     if (!team->thread) *tg_at(op->rows.y, 0) = length_of(parts, TG_LENGTH_PARTS);
 }
 
-static inline __attribute__((always_inline)) void optimize(tg_op_kind kind, bool momentum, const tg_op *op)
+TG_INLINE void optimize(tg_op_kind kind, bool momentum, const tg_op *op)
 {
     const tg_optimize_args a = op->optimize;
     const tg_step step = *tg_step_in(a.step);

@@ -1,69 +1,86 @@
-/* Matrix products. The team divides the rows, and each thread calls a serial BLAS: these matrices are tall
- * and thin, which a BLAS's own threads divide poorly, and the order of every sum stays in our hands. */
-#include "cpu/kernels/kernels.h"
+/* y = x weight^T. The team divides the rows: these matrices are tall and thin, which a BLAS's own threads
+ * divide poorly. */
+#include "cpu/kernels/tiles.h"
 
 #include <cblas.h>
 
 enum {
-    TILE_ROWS = 480,      /* at most: a tile of the result is still in cache when BLAS adds to the bias */
-    TILE_MULTIPLE = 24,   /* whole blocks for the usual micro-kernels */
-    LEAST_OUTER_ROWS = 96 /* fewer aren't worth a partial sum of their own */
+    BAND_ROWS = 64, /* at most: each panel of the weights serves so many from the first cache */
+    BAND_MULTIPLE = 8,
+    BLAS_ROWS = 480,   /* at most: a block of the result is still in cache when BLAS adds to the bias */
+    BLAS_MULTIPLE = 24 /* whole blocks for the usual micro-kernels */
 };
 
-static void product_tile(const tg_op *op, tg_row first, tg_row rows)
+/* The op's operands for one head, and for some rows. */
+static tg_product_args part_of(const tg_op *op, int head, int64_t first, int64_t rows)
 {
-    const tg_product_args *a = &op->product;
-    const int outputs = a->y.columns / op->heads, inputs = a->x.columns / op->heads;
-    for (tg_row row = first; a->bias.data && row < first + rows; row++)
-        tg_row_copy(tg_at(a->y, row), a->bias.data, a->y.columns);
-    const float keep = op->accumulate || a->bias.data ? 1 : 0;
-    for (int64_t head = 0; head < op->heads; head++)
-        cblas_sgemm(CblasRowMajor, CblasNoTrans, op->transposed ? CblasNoTrans : CblasTrans, rows, outputs,
-                    inputs, 1, tg_at(a->x, first) + head * inputs, a->x.stride,
-                    tg_at(a->weight, head * (a->weight.rows / op->heads)), a->weight.stride, keep,
-                    tg_at(a->y, first) + head * outputs, a->y.stride);
+    tg_product_args a = op->product;
+    rows = tg_min(rows, a.y.rows - first);
+    a.y = tg_block_at(a.y, first, rows, head, op->heads);
+    a.x = tg_block_at(a.x, first, rows, head, op->heads);
+    if (a.bias.data) a.bias = tg_block_at(a.bias, 0, 1, head, op->heads);
+    a.weight.rows /= op->heads;
+    a.weight.data = tg_at(a.weight, (int64_t)head * a.weight.rows);
+    return a;
+}
+
+static void by_blas(const tg_op *op, const tg_team *team)
+{
+    const int64_t rows = op->product.y.rows;
+    const int64_t blocks = tg_round_up(tg_ceil_div(rows, BLAS_ROWS), team->threads);
+    const int64_t block = tg_round_up(tg_ceil_div(rows, blocks), BLAS_MULTIPLE);
+#pragma omp for schedule(dynamic) nowait
+    for (int64_t first = 0; first < rows; first += block)
+        for (int head = 0; head < op->heads; head++) {
+            const tg_product_args a = part_of(op, head, first, block);
+            for (tg_row row = 0; a.bias.data && row < a.y.rows; row++)
+                tg_row_copy(tg_at(a.y, row), a.bias.data, a.y.columns);
+            cblas_sgemm(CblasRowMajor, CblasNoTrans, op->transposed ? CblasNoTrans : CblasTrans, a.y.rows,
+                        a.y.columns, a.x.columns, 1, a.x.data, a.x.stride, a.weight.data, a.weight.stride,
+                        op->accumulate || a.bias.data ? 1 : 0, a.y.data, a.y.stride);
+        }
+}
+
+static tg_packed packed_weights(const tg_op *op, const tg_team *team, int64_t head)
+{
+    const int outputs = op->product.y.columns / op->heads, inputs = op->product.x.columns / op->heads;
+    return (tg_packed){team->shared + head * inputs * tg_round_up(outputs, TG_LINE_FLOATS), outputs, inputs};
+}
+
+/* A head's share of the rows of x that follow a band. */
+static tg_tensor rows_after(const tg_op *op, int64_t first, int64_t band, int64_t head)
+{
+    const tg_tensor x = op->product.x;
+    const int64_t begin = tg_min(first + band + band * head / op->heads, x.rows);
+    const int64_t end = tg_min(first + band + band * (head + 1) / op->heads, x.rows);
+    return begin < end ? tg_block_at(x, begin, end - begin, 0, 1) : (tg_tensor){0};
+}
+
+static void by_tiles(const tg_op *op, const tg_team *team)
+{
+    const int panels = TG_KERNEL(panel_count)(op->product.y.columns / op->heads);
+#pragma omp for schedule(static)
+    for (int i = 0; i < op->heads * panels; i++)
+        TG_KERNEL(pack_panel)
+        (packed_weights(op, team, i / panels), i % panels, part_of(op, i / panels, 0, 1).weight,
+         op->transposed);
+
+    const int64_t rows = op->product.y.rows;
+    const int64_t band =
+        tg_min(BAND_ROWS, tg_round_up(tg_ceil_div(rows, 4 * (int64_t)team->threads), BAND_MULTIPLE));
+#pragma omp for schedule(guided) nowait
+    for (int64_t first = 0; first < rows; first += band)
+        for (int head = 0; head < op->heads; head++) {
+            tg_product_args a = part_of(op, head, first, band);
+            a.bias.stride = 0;
+            TG_KERNEL(tiles)
+            (a.y, a.x, packed_weights(op, team, head), op->accumulate ? a.y : a.bias,
+             rows_after(op, first, band, head));
+        }
 }
 
 void TG_KERNEL(product)(const tg_op *op, const tg_team *team)
 {
-    const int64_t rows = op->product.y.rows;
-    if (!rows) return;
-    const int64_t tiles = tg_round_up(tg_ceil_div(rows, TILE_ROWS), team->threads);
-    const int64_t tile = tg_round_up(tg_ceil_div(rows, tiles), TILE_MULTIPLE);
-#pragma omp for schedule(dynamic) nowait
-    for (int64_t first = 0; first < rows; first += tile)
-        product_tile(op, (tg_row)first, (tg_row)tg_min(tile, rows - first));
-}
-
-static void outer_part(const tg_op *op, tg_row first, tg_row rows, tg_tensor sum, float keep)
-{
-    const tg_outer_args *a = &op->outer;
-    const int outputs = sum.rows / op->heads;
-    for (int64_t head = 0; head < op->heads; head++)
-        cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, outputs, sum.columns, rows, 1,
-                    tg_at(a->left, first) + head * outputs, a->left.stride,
-                    tg_at(a->right, first) + head * sum.columns, a->right.stride, keep,
-                    tg_at(sum, head * outputs), sum.stride);
-}
-
-/* The first thread adds its rows' part straight to the gradient; the others' follow in order. */
-void TG_KERNEL(outer)(const tg_op *op, const tg_team *team)
-{
-    const tg_tensor d_weight = op->outer.d_weight;
-    const int64_t rows = op->outer.left.rows;
-    const int64_t share = tg_max(LEAST_OUTER_ROWS, tg_ceil_div(rows, team->threads));
-    const int64_t parts = tg_ceil_div(rows, share), first = team->thread * share;
-    if (first < rows) {
-        const tg_tensor sum =
-            team->thread ? tg_tensor_of(team->scratch, d_weight.rows, d_weight.columns) : d_weight;
-        outer_part(op, (tg_row)first, (tg_row)tg_min(share, rows - first), sum, team->thread ? 0 : 1);
-    }
-    if (parts <= 1) return;
-#pragma omp barrier
-    const float *scratch = team->scratch - team->thread * team->scratch_floats;
-#pragma omp for schedule(static) nowait
-    for (int64_t row = 0; row < d_weight.rows; row++)
-        for (int64_t part = 1; part < parts; part++)
-            tg_row_add(tg_at(d_weight, row), scratch + part * team->scratch_floats + row * d_weight.columns,
-                       d_weight.columns);
+    if (!op->product.y.rows) return;
+    (tg_tiles_suit(op->product.y.columns / op->heads, op->product.weight) ? by_tiles : by_blas)(op, team);
 }

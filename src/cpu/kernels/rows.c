@@ -1,10 +1,17 @@
 /* Moving and summing whole rows. */
 #include "cpu/kernels/kernels.h"
 
+/* GATHER asks for the start of a later row. The processor finds the rest of a long one by itself. */
+enum { GATHER_AHEAD = 2, GATHER_FLOATS = 256 };
+
 void TG_KERNEL(zero)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_tensor y = op->rows.y;
+    if (y.stride == y.columns) { /* all gradients are one row */
+        const int64_t count = (int64_t)y.rows * y.columns, first = count * team->thread / team->threads;
+        if (count) tg_row_clear(tg_at(y, 0) + first, count * (team->thread + 1) / team->threads - first);
+        return;
+    }
 #pragma omp for schedule(static) nowait
     for (tg_row row = 0; row < y.rows; row++) tg_row_clear(tg_at(y, row), y.columns);
 }
@@ -16,6 +23,10 @@ void TG_KERNEL(gather)(const tg_op *op, const tg_team *team)
 #pragma omp for schedule(static) nowait
     for (tg_row row = 0; row < a.y.rows; row++) {
         const tg_row from = a.index.data ? tg_index_at(a.index, row) : row;
+        const tg_row later = a.index.data && row + GATHER_AHEAD < a.y.rows
+                                 ? tg_index_at(a.index, row + GATHER_AHEAD)
+                                 : TG_NO_ROW;
+        if (later != TG_NO_ROW) tg_row_prefetch(tg_at(a.x, later), (int)tg_min(a.x.columns, GATHER_FLOATS));
         if (from == TG_NO_ROW) {
             if (!op->accumulate) tg_row_clear(tg_at(a.y, row), a.y.columns);
         } else if (op->accumulate) {

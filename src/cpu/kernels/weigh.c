@@ -42,7 +42,7 @@ static void softmax(const tg_weigh_args *a, tg_row target, int heads, float *scr
     for (tg_row j = first; j < end; j++) {
         float *saved = tg_at(a->saved, j);
 #pragma omp simd
-        for (int h = 0; h < heads; h++) total[h] += saved[h] = expf(saved[h] - peak[h]);
+        for (int h = 0; h < heads; h++) total[h] += saved[h] = tg_exp(saved[h] - peak[h]);
     }
     for (tg_row j = first; j < end; j++)
         for (int h = 0; h < heads; h++) tg_at(a->saved, j)[h] /= total[h];

@@ -126,6 +126,8 @@ void tg_pipeline_bind(tg_pipeline *p, int64_t step, const tg_row *rows)
                              [TG_PORT_PEER_MEMORY] = inputs[TG_INPUT_PEERS].mine.device,
                              [TG_PORT_WRITES] = berth->write.mine.device,
                              [TG_PORT_OUTPUTS] = berth->outputs.device};
+    if (tg_reads_in_place(&p->planner.draft.from))
+        ports[TG_PORT_EDGE_FEATURES] = p->shard->features[TG_EDGE_FEATURES].rows;
     tg_plan_ports(&tg_slot_of(p, step)->plan, ports);
     tg_program_bind(p->program, rows, ports);
 }

@@ -13,9 +13,19 @@ typedef struct {
     double pace; /* the training split's time per event */
 } tg_plan_sources;
 
+/* Whether steps read edge features where they lie: if they are all on this rank's device, as floats. */
+static inline bool tg_reads_in_place(const tg_plan_sources *from)
+{
+    const tg_shard *shard = from->shard;
+    return shard->partition.parts == 1 && !shard->files[TG_EDGE_FEATURES] &&
+           shard->placement.place[tg_holding_of(TG_EDGE_FEATURES)] == TG_PLACE_DEVICE &&
+           from->model->edge_element == TG_FLOAT32;
+}
+
 typedef struct {
     tg_plan_sources from;
     tg_plan *plan;
+    bool in_place;     /* tg_reads_in_place */
     tg_distinct pairs; /* of the snapshot in hand; its first are the roots */
     tg_distinct nodes, featured;
     tg_survey survey;
@@ -27,9 +37,10 @@ static inline const tg_adjacency *tg_draft_graph(const tg_draft *draft)
     return tg_shard_adjacency(draft->from.shard, draft->plan->step->training);
 }
 
-/* The row that an event's features will have, until train/plan/supply.h renumbers them. */
+/* The row of an event's features: the table's, or the step's until train/plan/supply.h renumbers them. */
 static inline tg_row tg_draft_feature(tg_draft *draft, tg_event event, tg_node source)
 {
+    if (draft->in_place) return tg_shard_event_row(draft->from.shard, event);
     return tg_distinct_add(&draft->featured, (tg_key){event, (uint64_t)source});
 }
 

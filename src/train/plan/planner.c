@@ -155,7 +155,8 @@ void tg_planner_begin(tg_planner *planner, tg_plan *plan)
     draft->plan = plan;
     tg_distinct_reset(&draft->pairs, most_pairs(&draft->from));
     tg_distinct_reset(&draft->nodes, plan->capacity->rows[TG_DIM_NODES]);
-    tg_distinct_reset(&draft->featured, plan->capacity->rows[TG_DIM_FEATURED]);
+    draft->in_place = tg_reads_in_place(&draft->from);
+    tg_distinct_reset(&draft->featured, draft->in_place ? 0 : plan->capacity->rows[TG_DIM_FEATURED]);
     find_roots(draft);
     if (tg_classifies(draft->from.model)) list_classes(draft);
     tg_pairing_begin(&planner->pairing, draft);

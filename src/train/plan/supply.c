@@ -36,7 +36,7 @@ static void begin_order(tg_supply *supply)
                (size_t)order->count * sizeof(tg_row));
         return;
     }
-    tg_plan_renumber(plan, TG_DIM_FEATURED, order->position);
+    if (order->count) tg_plan_renumber(plan, TG_DIM_FEATURED, order->position);
 }
 
 static void upload(tg_supply *supply)
