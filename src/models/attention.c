@@ -66,6 +66,14 @@ tg_tensor tg_layer_attention(tg_model *model, const tg_block *block)
         tg_attention_keys(model, query_of(model, own, time), own.columns + s->edge_dim + time.weight.columns);
     if (!own.array) keyed = tg_net_repeat(net, "keyed_each", keyed, block->targets);
 
+    /* The target's own term comes first, so that in the gradient it adds to rows that attention has filled.
+     */
+    const tg_affine out = tg_weights_linear(model, "out", s->dim + own.columns, s->dim);
+    const tg_tensor for_message = tg_columns(out.weight, 0, s->dim);
+    tg_tensor merged = {0};
+    if (own.array)
+        merged = tg_net_linear(net, "out", own, tg_columns(out.weight, s->dim, own.columns), out.bias);
+
     tg_part parts[TG_PARTS] = {{block->rows, block->other}};
     parts[1].table = tg_input_edge_features(model);
     parts[1].index = tg_input_map(model, TG_MAP_EDGE_EVENT + block->number);
@@ -76,9 +84,9 @@ tg_tensor tg_layer_attention(tg_model *model, const tg_block *block)
     }
     const tg_tensor subject = tg_input_subjects(model, block->snapshot, block->targets);
     const tg_tensor message = tg_attention_values(model, keyed, parts, block->target, subject);
-
-    const tg_affine out = tg_weights_linear(model, "out", s->dim + own.columns, s->dim);
-    const tg_tensor merged = tg_net_linear(net, "out", message, tg_columns(out.weight, 0, s->dim), out.bias);
-    if (own.array) tg_net_linear_add(net, merged, own, tg_columns(out.weight, s->dim, own.columns));
+    if (own.array)
+        tg_net_linear_add(net, merged, message, for_message);
+    else
+        merged = tg_net_linear(net, "out", message, for_message, out.bias);
     return tg_layer_activation_and_norm(model, merged, block->snapshot);
 }

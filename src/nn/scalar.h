@@ -17,7 +17,7 @@ TG_SCALAR float tg_relu(float x)
     return x < 0 ? 0 : x;
 }
 
-/* On a CPU, e^x to 2e-7 of its value where x is within 87 of 0, and constant beyond. A library's vector exp
+/* On a CPU, e^x to 3e-7 of its value where x is within 87 of 0, and constant beyond. A library's vector exp
  * is a call, which spills every register of the loop around it. */
 TG_SCALAR float tg_exp(float x)
 {

@@ -71,6 +71,10 @@ const tg_case_shape tg_case_shapes[] = {
     {TG_OP_PRODUCT,   31, {172, 50},  2, TRANSPOSED,                 0},
     {TG_OP_PRODUCT,   33, {2, 31},    3, BIAS | SKEWED,              0},
     {TG_OP_PRODUCT,   31, {20, 1},    2, TRANSPOSED | ADD | STRIDED, 0},
+    {TG_OP_PRODUCT,    3, {8, 5},     1, ADD | SKEWED,               0},
+    {TG_OP_PRODUCT,   70, {25, 7},    2, BIAS | SKEWED,              0},
+    {TG_OP_PRODUCT,   13, {49, 6},    1, TRANSPOSED | ADD | SKEWED,  0},
+    {TG_OP_PRODUCT,    2, {520, 510}, 1, BIAS,                       0},
     {TG_OP_PRODUCT, 2050, {33, 100},  1, BIAS,                       0},
 
     {TG_OP_OUTER,    0, {20, 31},   1, 0,       0},
@@ -79,6 +83,7 @@ const tg_case_shape tg_case_shapes[] = {
     {TG_OP_OUTER,   33, {300, 172}, 1, STRIDED, 0},
     {TG_OP_OUTER,   33, {50, 172},  2, 0,       0},
     {TG_OP_OUTER,  200, {2, 31},    3, SKEWED,  0},
+    {TG_OP_OUTER,  400, {9, 20},    2, STRIDED, 0},
     {TG_OP_OUTER, 2050, {100, 33},  1, STRIDED, 0},
 
     {TG_OP_COLUMN_SUM,    0, {20},  1, 0,             0},

@@ -69,6 +69,11 @@ def test_results_of_ops_on_any_ranks(tmp_path):
     assert found["updater.idle:max"][1] == pytest.approx(times[49] - times[0])
 
 
+def test_an_array_is_read_before_its_gradient_takes_its_place(tmp_path):
+    _, found = summarized(tmp_path, ["updater.from_time:max", "updater.from_time.grad:max"])
+    assert found["updater.from_time:max"][3] > 10 * found["updater.from_time.grad:max"][3] > 0
+
+
 def test_every_name_works_and_none_changes_the_result(tmp_path):
     flags = {"ranks": 2, "staleness": 1, "time_encoding": "learned", "mitigate": 0.5, "clip_norm": 0.1}
     words = train_words(write(tmp_path / "a.h5", STREAM), tmp_path / "run", **flags | {"ranks": None})

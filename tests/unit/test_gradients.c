@@ -256,7 +256,11 @@ static void assert_live_scratch_arrays_never_overlap(const tg_mock_step *step)
     for (int a = 1; a < net->array_count; a++)
         for (int b = 1; b < a; b++) {
             if (ends[a] <= net->arrays[b].offset || ends[b] <= net->arrays[a].offset) continue;
-            if (born[a] <= dies[b] && born[b] <= dies[a])
+            const tg_op *first = &net->ops[born[a]];
+            const bool inherits = first->kind == TG_OP_GRU_GRAD && first->gru_grad.d_own.array == a &&
+                                  first->gru_grad.own.array == b && dies[b] == born[a] &&
+                                  net->arrays[a].offset == net->arrays[b].offset;
+            if (born[a] <= dies[b] && born[b] <= dies[a] && !inherits)
                 fail_msg("%s overlaps %s", net->arrays[a].name, net->arrays[b].name);
             reused++;
         }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "models/settings.h"
+#include "nn/scalar.h"
 #include "pytorch/layers.inc"
 #include "unit.h"
 
@@ -123,11 +124,23 @@ static void the_lstm_cell_matches_pytorch(void **state)
     tg_arena_release(&b.arena);
 }
 
+static void exp_is_as_exact_as_it_says(void **state)
+{
+    (void)state;
+    for (int i = -87000; i <= 87000; i++) {
+        const float x = (float)i / 1000;
+        assert_true(fabs(tg_exp(x) / exp((double)x) - 1) < 3e-7);
+    }
+    assert_true(tg_exp(0) == 1 && tg_exp(-INFINITY) == tg_exp(-87) && tg_exp(1e30F) == tg_exp(87));
+    assert_true(isnan(tg_exp(NAN)) && isnan(tg_sigmoid(NAN)));
+}
+
 int main(int argc, char **argv)
 {
     unit_job job;
     unit_begin(&job, argc, argv);
     const struct CMUnitTest tests[] = {cmocka_unit_test_prestate(activations_match_pytorch, &job),
+                                       cmocka_unit_test(exp_is_as_exact_as_it_says),
                                        cmocka_unit_test_prestate(rms_norm_matches_pytorch, &job),
                                        cmocka_unit_test_prestate(the_lstm_cell_matches_pytorch, &job)};
     return unit_end(&job, cmocka_run_group_tests(tests, NULL, NULL));

@@ -60,10 +60,8 @@ static void by_tiles(const tg_op *op, const tg_team *team)
 {
     const int panels = TG_KERNEL(panel_count)(op->product.y.columns / op->heads);
 #pragma omp for schedule(static)
-    for (int i = 0; i < op->heads * panels; i++)
-        TG_KERNEL(pack_panel)
-        (packed_weights(op, team, i / panels), i % panels, part_of(op, i / panels, 0, 1).weight,
-         op->transposed);
+    for (int i = 0; i < op->heads * panels; i++) TG_KERNEL(pack_panel)
+    (packed_weights(op, team, i / panels), i % panels, part_of(op, i / panels, 0, 1).weight, op->transposed);
 
     const int64_t rows = op->product.y.rows;
     const int64_t band =

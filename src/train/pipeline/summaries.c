@@ -68,15 +68,16 @@ static tg_status parse(summary *s, const tg_catalogue *catalogue, const char *te
     return status ? status : find_entry(catalogue, request + strspn(request, " "), &s->entry);
 }
 
-/* Weights are read once the optimizer has moved them, and their gradients as it got them. */
-static void find_last_use(const tg_summaries *all, summary *s)
+/* An array is read once it is complete, weights once the optimizer has moved them, and their gradients as it
+ * got them. */
+static void find_last_write(const tg_summaries *all, summary *s)
 {
     const tg_net *net = all->program->net;
     s->last_op = net->op_count - 1;
     s->operand = -1;
     if (array_of(all, s)->storage == TG_STORED_WEIGHTS) return;
     for (int i = 0; i < net->op_count; i++)
-        for (int k = 0; k < TG_OPERANDS; k++)
+        for (int k = 0; k < tg_op_results(net->ops[i].kind); k++)
             if (net->ops[i].operand[k].array == s->entry.view.array) {
                 s->last_op = i;
                 s->operand = k;
@@ -89,7 +90,7 @@ static tg_status add(tg_summaries *all, const tg_catalogue *catalogue, const cha
     summary *s = &all->items[all->count++];
     const tg_status status = parse(s, catalogue, text, strcspn(text, ","));
     if (status) return status;
-    find_last_use(all, s);
+    find_last_write(all, s);
     const size_t bytes = bytes_of(all, s, capacity);
     s->copy = tg_arena_take(&workspace->pinned, 1, bytes);
     s->gathered = tg_arena_take(&workspace->host, all->comm->size, s->entry.partial ? bytes : sizeof(tally));

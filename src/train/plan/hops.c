@@ -6,6 +6,7 @@
 static void number_subjects(const tg_draft *draft, int snapshot, tg_row first)
 {
     uint64_t *subjects = draft->plan->ports[TG_PORT_SUBJECT + snapshot];
+#pragma omp parallel for schedule(static) num_threads(draft->survey.backend->host_threads)
     for (tg_row i = first; i < draft->pairs.count; i++) {
         const tg_key pair = draft->pairs.keys[i];
         const tg_stamp elapsed = {.real = tg_clock_gap(draft->plan->step->clock, pair.with, 0)};
@@ -65,32 +66,80 @@ void tg_recipients_begin(tg_draft *draft)
                     plan->questions.writes ? draft->pairs.count : 0);
 }
 
-void tg_block_end(tg_draft *draft, int block)
+/* ---- A block's edges. Each of these three fills its own arrays, so they run side by side. ---- */
+
+typedef struct {
+    tg_draft *draft;
+    int number, fanout;
+    tg_row targets;
+} sampled_block;
+
+static bool is_edge(const sampled_block *b, const tg_entry *entries, int place)
 {
-    tg_plan *plan = draft->plan;
-    const tg_model_settings *model = draft->from.model;
-    const int hop = block % model->hops, fanout = model->fanout[hop];
-    const bool to_pairs = hop < tg_last_level(model), keeps_time = tg_has(model, TG_KEEPS_TIME);
-    const tg_row targets = draft->pairs.count;
-    tg_row *target_of = plan->maps[TG_MAP_TARGET + block].index,
-           *other = plan->maps[TG_MAP_NEIGHBOUR + block].index;
-    tg_row *featured = plan->maps[TG_MAP_EDGE_EVENT + block].index, edge = 0;
-    double *age = plan->ports[TG_PORT_AGE + block];
-    for (tg_row target = 0; target < targets; target++) {
-        const tg_key pair = draft->pairs.keys[target];
+    return place < b->fanout && entries[place].code != TG_NO_ENTRY;
+}
+
+static void list_neighbours(const sampled_block *b, bool to_pairs)
+{
+    tg_draft *draft = b->draft;
+    const bool keeps_time = tg_has(draft->from.model, TG_KEEPS_TIME);
+    tg_distinct *const shared = to_pairs ? &draft->pairs : &draft->nodes;
+    tg_distinct set = *shared; /* a copy, since its count changes often and the others read beside it */
+    tg_row *other = draft->plan->maps[TG_MAP_NEIGHBOUR + b->number].index;
+    for (tg_row target = 0; other && target < b->targets; target++) {
         const tg_entry *entries = tg_survey_neighbours(&draft->survey, target);
-        for (const tg_entry *e = entries; e < entries + fanout && e->code != TG_NO_ENTRY; e++, edge++) {
-            target_of[edge] = target;
-            if (to_pairs)
-                other[edge] =
-                    tg_distinct_add(&draft->pairs, (tg_key){e->other, keeps_time ? pair.with : e->time});
-            else if (other)
-                other[edge] = tg_distinct_add(&draft->nodes, (tg_key){.id = e->other});
-            if (featured) featured[edge] = tg_draft_feature_of(draft, *e, pair.id);
-            if (age) age[edge] = tg_clock_gap(plan->step->clock, pair.with, e->time);
+        for (int i = 0; is_edge(b, entries, i); i++) {
+            const tg_time time = keeps_time ? draft->pairs.keys[target].with : entries[i].time;
+            *other++ = tg_distinct_add(&set, (tg_key){entries[i].other, to_pairs ? time : 0});
         }
     }
-    plan->rows[TG_DIM_EDGES + block] = edge;
-    if (to_pairs) plan->rows[TG_DIM_REACHED + block] = draft->pairs.count;
-    if (hop + 1 < model->hops) number_subjects(draft, block / model->hops, targets);
+    shared->count = set.count;
+}
+
+static void list_features(const sampled_block *b)
+{
+    tg_draft *draft = b->draft;
+    tg_row *featured = draft->plan->maps[TG_MAP_EDGE_EVENT + b->number].index;
+    for (tg_row target = 0; featured && target < b->targets; target++) {
+        const tg_entry *entries = tg_survey_neighbours(&draft->survey, target);
+        for (int i = 0; is_edge(b, entries, i); i++)
+            *featured++ = tg_draft_feature_of(draft, entries[i], draft->pairs.keys[target].id);
+    }
+}
+
+static void list_targets_and_ages(const sampled_block *b)
+{
+    tg_plan *plan = b->draft->plan;
+    const tg_survey survey = b->draft->survey;
+    const tg_key *pairs = b->draft->pairs.keys;
+    const tg_clock clock = plan->step->clock;
+    tg_row *target_of = plan->maps[TG_MAP_TARGET + b->number].index, edge = 0;
+    double *age = plan->ports[TG_PORT_AGE + b->number];
+    for (tg_row target = 0; target < b->targets; target++) {
+        const tg_entry *entries = tg_survey_neighbours(&survey, target);
+        for (int i = 0; is_edge(b, entries, i); i++, edge++) {
+            target_of[edge] = target;
+            if (age) age[edge] = tg_clock_gap(clock, pairs[target].with, entries[i].time);
+        }
+    }
+    plan->rows[TG_DIM_EDGES + b->number] = edge;
+}
+
+void tg_block_end(tg_draft *draft, int block)
+{
+    const tg_model_settings *model = draft->from.model;
+    const int hop = block % model->hops;
+    const bool to_pairs = hop < tg_last_level(model);
+    const sampled_block b = {draft, block, model->fanout[hop], draft->pairs.count};
+#pragma omp parallel sections num_threads(draft->survey.backend->host_threads)
+    {
+#pragma omp section
+        list_neighbours(&b, to_pairs);
+#pragma omp section
+        list_features(&b);
+#pragma omp section
+        list_targets_and_ages(&b);
+    }
+    if (to_pairs) draft->plan->rows[TG_DIM_REACHED + block] = draft->pairs.count;
+    if (hop + 1 < model->hops) number_subjects(draft, block / model->hops, b.targets);
 }

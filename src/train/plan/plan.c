@@ -207,6 +207,18 @@ static void list_slots(tg_plan *plan)
     }
 }
 
+/* Edges stand in the order of their targets already. */
+static void invert_sorted(const tg_map *map, tg_row from, tg_row to)
+{
+    memset(map->starts, 0, ((size_t)to + 1) * sizeof *map->starts);
+    for (tg_row row = 0; row < from; row++) {
+        map->starts[map->index[row] + 1] = row + 1;
+        map->members[row] = row;
+    }
+    for (tg_row row = 0; row < to; row++)
+        map->starts[row + 1] = (tg_row)tg_max(map->starts[row + 1], map->starts[row]);
+}
+
 /* A counting sort of the rows by what they point at. */
 static void invert(const tg_map *map, tg_row from, tg_row to)
 {
@@ -216,6 +228,17 @@ static void invert(const tg_map *map, tg_row from, tg_row to)
     for (tg_row row = 0; row < to; row++) map->starts[row + 1] += map->starts[row];
     for (tg_row row = from; row--;)
         if (map->index[row] != TG_NO_ROW) map->members[--map->starts[map->index[row]]] = row;
+}
+
+static void finish_map(tg_plan *plan, int map, bool inverted)
+{
+    const tg_map_dims dims = tg_map_dims_of(map, plan->capacity->model);
+    pad_map(plan, map, dims.from);
+    if (!inverted) return;
+    if (map == TG_MAP_SLOT_ROOT || (map >= TG_MAP_TARGET && map < TG_MAP_NEIGHBOUR))
+        invert_sorted(&plan->maps[map], plan->rows[dims.from], plan->padded[dims.to]);
+    else
+        invert(&plan->maps[map], plan->padded[dims.from], plan->padded[dims.to]);
 }
 
 /* The bytes of the block that the next copy will take. */
@@ -255,11 +278,10 @@ void tg_plan_finish(tg_plan *plan, const bool inverted[TG_MAPS], tg_backend *bac
 {
     choose_padding(plan, backend);
     if (plan->capacity->model->slots) list_slots(plan);
-    for (int map = 0; map < TG_MAPS; map++) {
-        if (!plan->maps[map].index) continue;
-        const tg_map_dims dims = tg_map_dims_of(map, plan->capacity->model);
-        pad_map(plan, map, dims.from);
-        if (inverted[map]) invert(&plan->maps[map], plan->padded[dims.from], plan->padded[dims.to]);
-    }
+    int maps[TG_MAPS], count = 0;
+    for (int map = TG_MAPS; map--;) /* the longest come last among the maps, and so first here */
+        if (plan->maps[map].index) maps[count++] = map;
+#pragma omp parallel for schedule(dynamic) num_threads(backend->host_threads)
+    for (int i = 0; i < count; i++) finish_map(plan, maps[i], inverted[maps[i]]);
     if (backend->separate) upload(plan, inverted, backend);
 }
