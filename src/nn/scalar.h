@@ -148,19 +148,29 @@ TG_RANDOM tg_random_block tg_dropout_draw(tg_dropout dropout, uint64_t subject, 
     return tg_random(dropout.key, dropout.purpose, subject, (uint32_t)unit / TG_UNITS_PER_DRAW);
 }
 
+/* A word has the bits of two units. */
+TG_SCALAR uint32_t tg_half_of(uint32_t word, int unit)
+{
+    return unit & 1 ? word >> 16 : word & 0xffff;
+}
+
 /* The words are chosen by comparison, so that on a GPU they stay in registers. */
 TG_SCALAR uint32_t tg_unit_bits(tg_random_block draw, int unit)
 {
     const uint32_t low = unit & 2 ? draw.word[1] : draw.word[0],
                    high = unit & 2 ? draw.word[3] : draw.word[2];
-    const uint32_t word = unit & 4 ? high : low;
-    return unit & 1 ? word >> 16 : word & 0xffff;
+    return tg_half_of(unit & 4 ? high : low, unit);
+}
+
+TG_SCALAR float tg_kept_factor(tg_dropout dropout, uint32_t bits)
+{
+    return bits < dropout.threshold ? 0 : dropout.scale;
 }
 
 /* What `unit` is multiplied by. */
 TG_SCALAR float tg_dropout_factor(tg_dropout dropout, tg_random_block draw, int unit)
 {
-    return tg_unit_bits(draw, unit) < dropout.threshold ? 0 : dropout.scale;
+    return tg_kept_factor(dropout, tg_unit_bits(draw, unit));
 }
 
 /* RANDOM_ROWS is uniform, in whole steps so that every backend has the same bits. */

@@ -71,11 +71,20 @@ static inline void tg_team_sum(const tg_team *team, int64_t offset, tg_tensor y,
         tg_row_add(y.data, team->scratch + thread * team->scratch_floats + offset, y.columns);
 }
 
-/* Fills `factors` with a row's dropout, up to the end of the last draw. */
+/* Fills `factors` with a row's dropout, up to the end of the last draw. The draws go a vector at a time. */
 static inline void tg_draw_factors(tg_dropout dropout, uint64_t subject, int width, float *factors)
 {
-    for (int first = 0; first < width; first += TG_UNITS_PER_DRAW) {
-        const tg_random_block draw = tg_dropout_draw(dropout, subject, first);
-        for (int k = 0; k < TG_UNITS_PER_DRAW; k++) factors[first + k] = tg_dropout_factor(dropout, draw, k);
+    enum { DRAWS = 16, WORDS = TG_UNITS_PER_DRAW / 2 };
+    for (int first = 0; first < width; first += DRAWS * TG_UNITS_PER_DRAW) {
+        uint32_t words[DRAWS * WORDS];
+        for (int d = 0; d < DRAWS; d++) {
+            const tg_random_block draw = tg_dropout_draw(dropout, subject, first + d * TG_UNITS_PER_DRAW);
+            for (int w = 0; w < WORDS; w++) words[d * WORDS + w] = draw.word[w];
+        }
+        const int64_t count = tg_min(TG_COUNT(words), tg_ceil_div(width - first, TG_UNITS_PER_DRAW) * WORDS);
+        for (int64_t w = 0; w < count; w++) {
+            factors[first + 2 * w] = tg_kept_factor(dropout, tg_half_of(words[w], 0));
+            factors[first + 2 * w + 1] = tg_kept_factor(dropout, tg_half_of(words[w], 1));
+        }
     }
 }

@@ -65,7 +65,7 @@ static void by_tiles(const tg_op *op, const tg_team *team)
 
     const int64_t rows = op->product.y.rows;
     const int64_t band =
-        tg_min(BAND_ROWS, tg_round_up(tg_ceil_div(rows, 4 * (int64_t)team->threads), BAND_MULTIPLE));
+        tg_min(BAND_ROWS, tg_round_up(tg_ceil_div(rows, 8 * (int64_t)team->threads), BAND_MULTIPLE));
 #pragma omp for schedule(guided) nowait
     for (int64_t first = 0; first < rows; first += band)
         for (int head = 0; head < op->heads; head++) {
