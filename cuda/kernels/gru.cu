@@ -7,9 +7,18 @@ static __global__ void __launch_bounds__(TG_BLOCK) gru_kernel(tg_gru_args a)
     if (row >= a.y.rows) return;
     const tg_row node = tg_index_at(a.index, row);
     const float *own = tg_at(a.own, row), *shared = tg_at(a.shared, node), *hidden = tg_at(a.hidden, node);
-    for (int i = tg_lane(); i < a.y.columns; i += TG_WARP)
-        tg_at(a.y, row)[i] =
-            tg_gru_output(tg_gru_gates_at(own, shared, hidden, a.y.columns, i), tg_at(a.state, node)[i]);
+    const int width = a.y.columns;
+    float *gates = tg_at(a.gates, row);
+    for (int i = tg_lane(); i < width; i += TG_WARP) {
+        tg_gru_gates unit;
+        unit.reset = tg_gru_gate(own, shared, hidden, i);
+        unit.update = tg_gru_gate(own, shared, hidden, width + i);
+        unit.fresh = tg_gru_fresh(own, shared, hidden, 2 * width + i, unit.reset);
+        tg_at(a.y, row)[i] = tg_gru_output(unit, tg_at(a.state, node)[i]);
+        gates[i] = unit.reset;
+        gates[width + i] = unit.update;
+        gates[2 * width + i] = unit.fresh;
+    }
 }
 
 void tg_gpu_gru(tg_gpu *gpu, const tg_op &op)
@@ -25,12 +34,12 @@ struct unit_sums {
 static __device__ unit_sums own_rows(const tg_gru_grad_args &a, tg_row node, int i)
 {
     const int width = a.dy.columns;
-    const float *shared = tg_at(a.shared, node), *hidden = tg_at(a.hidden, node);
+    const float *hidden = tg_at(a.hidden, node);
     const tg_row end = tg_index_at(a.starts, node + 1);
     unit_sums sum = {0, 0, 0, 0};
     for (tg_row m = tg_index_at(a.starts, node) + static_cast<tg_row>(threadIdx.y); m < end; m += TG_WARPS) {
         const tg_row row = tg_index_at(a.members, m);
-        const tg_gru_gates gates = tg_gru_gates_at(tg_at(a.own, row), shared, hidden, width, i);
+        const tg_gru_gates gates = tg_gru_gates_at(tg_at(a.gates, row), width, i);
         const tg_gru_gates d =
             tg_gru_gradient(gates, tg_at(a.state, node)[i], hidden[2 * width + i], tg_at(a.dy, row)[i]);
         float *d_own = tg_at(a.d_own, row);

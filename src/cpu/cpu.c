@@ -32,8 +32,6 @@ int64_t tg_kernel_scratch(const tg_op *op)
     const tg_tensor first = op->operand[0];
     switch (op->kind) {
     case TG_OP_OUTER: return (int64_t)first.rows * first.columns;
-    case TG_OP_GRU:
-    case TG_OP_GRU_GRAD: return 3 * (int64_t)first.columns;
     case TG_OP_ENCODE:
     case TG_OP_ENCODE_GRAD: return 6 * (int64_t)first.columns;
     case TG_OP_COLUMN_SUM:

@@ -181,8 +181,9 @@ tg_tensor tg_net_gru(tg_net *net, tg_tensor own, tg_tensor shared, tg_tensor hid
     assert(maps(net, map, own, shared) && hidden.dim == shared.dim && state.dim == shared.dim);
     assert(!net->arrays[state.array].learns);
     const tg_tensor y = tg_net_scratch(net, "state", own, state.columns);
+    const tg_tensor gates = tg_net_scratch(net, "gates", own, own.columns);
     tg_op *op = tg_net_add_op(net, TG_OP_GRU);
-    op->gru = (tg_gru_args){y, own, shared, hidden, state, map};
+    op->gru = (tg_gru_args){y, gates, own, shared, hidden, state, map};
     return finish(net, op);
 }
 

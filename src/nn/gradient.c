@@ -140,8 +140,7 @@ static void gru_gradient(tape *t, const tg_op *op)
 {
     const tg_gru_args *a = &op->gru;
     tg_gru_grad_args args = {.dy = gradient(t, a->y),
-                             .own = a->own,
-                             .shared = a->shared,
+                             .gates = a->gates,
                              .hidden = a->hidden,
                              .state = a->state,
                              .starts = tg_net_starts(t->net, a->index),

@@ -128,6 +128,8 @@ tg_tensor tg_net_mitigate(tg_net *net, tg_mitigate_args args, int places);
 tg_tensor tg_net_idle(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map, int repeats);
 tg_tensor tg_net_idle_share(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map);
 tg_tensor tg_net_encode(tg_net *net, const char *name, tg_tensor gap, tg_tensor weight, tg_tensor bias);
+
+/* It must be the last reader of `own`. */
 tg_tensor tg_net_gru(tg_net *net, tg_tensor own, tg_tensor shared, tg_tensor hidden, tg_tensor state,
                      tg_tensor map);
 

@@ -17,7 +17,7 @@ static const struct {
     [TG_OP_IDLE] = {"idle", 1},
     [TG_OP_ENCODE] = {"encode", 1},
     [TG_OP_ENCODE_GRAD] = {"encode_grad", 2},
-    [TG_OP_GRU] = {"gru", 1},
+    [TG_OP_GRU] = {"gru", 2},
     [TG_OP_GRU_GRAD] = {"gru_grad", 3},
     [TG_OP_ATTEND] = {"attend", 2},
     [TG_OP_ATTEND_GRAD] = {"attend_grad", 2},

@@ -150,14 +150,15 @@ typedef struct {
 } tg_encode_grad_args;
 
 /* A GRU cell whose products are done: for row i of node n = index[i], the input's is own[i] + shared[n] and
- * the state's is hidden[n], each in PyTorch's order (reset, update, new). Every row has a node. */
+ * the state's is hidden[n], each in PyTorch's order (reset, update, new). Every row has a node. `gates` keeps
+ * the three gates, and may be where `own` is. */
 typedef struct {
-    tg_tensor y, own, shared, hidden, state, index;
+    tg_tensor y, gates, own, shared, hidden, state, index;
 } tg_gru_args;
 
-/* d_own may be where `own` is. */
+/* d_own may be where the gates are. */
 typedef struct {
-    tg_tensor d_own, d_shared, d_hidden, dy, own, shared, hidden, state, starts, members;
+    tg_tensor d_own, d_shared, d_hidden, dy, gates, hidden, state, starts, members;
 } tg_gru_grad_args;
 
 /* Edge j's input is x_j = [part 0, part 1, part 2, 1, zeros], where a part is table[index[j]], or table[j]

@@ -38,10 +38,12 @@ typedef struct {
     int64_t begin, end;
 } tenancy;
 
-/* The array that an op's first result is written over, which spares the caches a large one; or 0. */
-static int overwritten_by(const tg_op *op)
+/* The array that an op's result is written over, which spares the caches a large one; or 0. */
+static int overwritten_by(const tg_op *op, int result)
 {
-    return op->kind == TG_OP_GRU_GRAD ? op->gru_grad.own.array : 0;
+    if (op->kind == TG_OP_GRU && result == op->gru.gates.array) return op->gru.own.array;
+    if (op->kind == TG_OP_GRU_GRAD && result == op->gru_grad.d_own.array) return op->gru_grad.gates.array;
+    return 0;
 }
 
 /* The scratch arrays in order of first use, with the ops that each lives through. `place` gets each array's
@@ -53,7 +55,7 @@ static int list_tenancies(const tg_net *net, tenancy *tenancies, int *place)
         for (int k = 0; k < TG_OPERANDS; k++) {
             const int array = net->ops[i].operand[k].array;
             if (net->arrays[array].storage != TG_STORED_SCRATCH) continue;
-            if (!place[array] && !k) place[array] = place[overwritten_by(&net->ops[i])];
+            if (!place[array]) place[array] = place[overwritten_by(&net->ops[i], array)];
             if (!place[array]) {
                 tenancies[count] = (tenancy){.array = array, .first_op = i};
                 place[array] = ++count;

@@ -95,14 +95,10 @@ TG_SCALAR float tg_gru_fresh(const float *own, const float *shared, const float 
     return tg_tanh(own[column] + shared[column] + reset * hidden[column]);
 }
 
-TG_SCALAR tg_gru_gates tg_gru_gates_at(const float *own, const float *shared, const float *hidden, int width,
-                                       int i)
+TG_SCALAR tg_gru_gates tg_gru_gates_at(const float *gates, int width, int i)
 {
-    tg_gru_gates gates;
-    gates.reset = tg_gru_gate(own, shared, hidden, i);
-    gates.update = tg_gru_gate(own, shared, hidden, width + i);
-    gates.fresh = tg_gru_fresh(own, shared, hidden, 2 * width + i, gates.reset);
-    return gates;
+    const tg_gru_gates unit = {gates[i], gates[width + i], gates[2 * width + i]};
+    return unit;
 }
 
 TG_SCALAR float tg_gru_output(tg_gru_gates gates, float state)

@@ -56,17 +56,24 @@ static void gru(tg_case *c)
 {
     const tg_links links = links_from(c, c->shape.rows, 1);
     const int width = c->shape.width[0];
-    const tg_tensor own =
-        filled(c, TG_FILL_NUMBERS, links.from, 3 * width, has(c, TG_CASE_EXTREME) ? 100 : 1);
-    const tg_tensor shared = input(c, links.to, 3 * width), hidden = input(c, links.to, 3 * width);
-    const tg_tensor state = input(c, links.to, width);
-    if (c->op.kind == TG_OP_GRU) {
-        const tg_tensor y = output(c, links.from, width, 3), index = linked(c, TG_FILL_INDEX, links);
-        c->op.gru = (tg_gru_args){y, own, shared, hidden, state, index};
-        return;
-    }
+    tg_gru_args *a = &c->op.gru;
+    a->own = filled(c, TG_FILL_NUMBERS, links.from, 3 * width, has(c, TG_CASE_EXTREME) ? 100 : 1);
+    a->shared = input(c, links.to, 3 * width);
+    a->hidden = input(c, links.to, 3 * width);
+    a->state = input(c, links.to, width);
+    a->y = output(c, links.from, width, 3);
+    a->gates = output(c, links.from, 3 * width, 3);
+    a->index = linked(c, TG_FILL_INDEX, links);
+}
+
+static void gru_grad(tg_case *c)
+{
+    const tg_links links = links_from(c, c->shape.rows, 1);
+    const int width = c->shape.width[0];
     tg_gru_grad_args *a = &c->op.gru_grad;
-    *a = (tg_gru_grad_args){.own = own, .shared = shared, .hidden = hidden, .state = state};
+    a->gates = input(c, links.from, 3 * width);
+    a->hidden = input(c, links.to, 3 * width);
+    a->state = input(c, links.to, width);
     a->d_own = output(c, links.from, 3 * width, 3);
     a->d_shared = output(c, links.to, 3 * width, most_members(links));
     a->d_hidden = output(c, links.to, 3 * width, most_members(links));
@@ -76,7 +83,7 @@ static void gru(tg_case *c)
 }
 
 tg_case_rules tg_time_cases = {
-    [TG_OP_IDLE] = idle,     [TG_OP_IDLE_SHARE] = idle,    [TG_OP_MITIGATE] = mitigate,
-    [TG_OP_ENCODE] = encode, [TG_OP_ENCODE_GRAD] = encode, [TG_OP_GRU] = gru,
-    [TG_OP_GRU_GRAD] = gru,
+    [TG_OP_IDLE] = idle,         [TG_OP_IDLE_SHARE] = idle,    [TG_OP_MITIGATE] = mitigate,
+    [TG_OP_ENCODE] = encode,     [TG_OP_ENCODE_GRAD] = encode, [TG_OP_GRU] = gru,
+    [TG_OP_GRU_GRAD] = gru_grad,
 };

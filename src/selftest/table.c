@@ -131,7 +131,7 @@ const tg_case_shape tg_case_shapes[] = {
     {TG_OP_GRU_GRAD,    1, {1},   1, 0,                 0},
     {TG_OP_GRU_GRAD,   31, {33},  1, SKEWED,            0},
     {TG_OP_GRU_GRAD,   33, {2},   1, 0,                 0},
-    {TG_OP_GRU_GRAD,   33, {172}, 1, EXTREME | STRIDED, 0},
+    {TG_OP_GRU_GRAD,   33, {172}, 1, STRIDED,           0},
     {TG_OP_GRU_GRAD,  700, {100}, 1, HUB,               0},
     {TG_OP_GRU_GRAD, 2050, {20},  1, HUB,               0},
 

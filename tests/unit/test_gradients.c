@@ -256,10 +256,9 @@ static void assert_live_scratch_arrays_never_overlap(const tg_mock_step *step)
     for (int a = 1; a < net->array_count; a++)
         for (int b = 1; b < a; b++) {
             if (ends[a] <= net->arrays[b].offset || ends[b] <= net->arrays[a].offset) continue;
-            const tg_op *first = &net->ops[born[a]];
-            const bool inherits = first->kind == TG_OP_GRU_GRAD && first->gru_grad.d_own.array == a &&
-                                  first->gru_grad.own.array == b && dies[b] == born[a] &&
-                                  net->arrays[a].offset == net->arrays[b].offset;
+            const tg_op_kind kind = net->ops[born[a]].kind;
+            const bool inherits = (kind == TG_OP_GRU || kind == TG_OP_GRU_GRAD) && dies[b] == born[a] &&
+                                  net->arrays[a].offset == net->arrays[b].offset && ends[a] == ends[b];
             if (born[a] <= dies[b] && born[b] <= dies[a] && !inherits)
                 fail_msg("%s overlaps %s", net->arrays[a].name, net->arrays[b].name);
             reused++;

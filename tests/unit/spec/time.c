@@ -96,6 +96,9 @@ static void gru(const tg_op *op)
             const gates g = gates_of(spec_at(a.own, row), spec_at(a.shared, node), spec_at(a.hidden, node),
                                      a.y.columns, i);
             spec_at(a.y, row)[i] = (1 - g.z) * g.n + g.z * item(a.state, node, i);
+            spec_at(a.gates, row)[i] = g.r;
+            spec_at(a.gates, row)[a.y.columns + i] = g.z;
+            spec_at(a.gates, row)[2 * a.y.columns + i] = g.n;
         }
 }
 
@@ -103,8 +106,8 @@ static void gru_row_grad(const tg_gru_grad_args *a, tg_row node, tg_row row)
 {
     const int width = a->dy.columns;
     for (int i = 0; i < width; i++) {
-        const gates g =
-            gates_of(spec_at(a->own, row), spec_at(a->shared, node), spec_at(a->hidden, node), width, i);
+        const gates g = {item(a->gates, row, i), item(a->gates, row, width + i),
+                         item(a->gates, row, 2 * width + i)};
         const double dy = item(a->dy, row, i), dn = dy * (1 - g.z) * (1 - g.n * g.n);
         const double d[] = {dn * item(a->hidden, node, 2 * width + i) * g.r * (1 - g.r),
                             dy * (item(a->state, node, i) - g.n) * g.z * (1 - g.z), dn};
