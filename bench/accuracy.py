@@ -19,11 +19,12 @@ SETTINGS: list[list[object]] = [["--epochs", 20], ["--epochs", 5, "--batch-size"
 CLASSIFYING = ["--epochs", 5, "--lr", 0.001]
 SEEDS = 3
 ONE_THREAD = ["--device", "cpu", "--threads", 1]
+TWO_THREADS = ["--device", "cpu", "--threads", 2]
 
 
 def model_rows(data: Path) -> Iterator[Sequence[object]]:
     for model in MODELS:
-        runs = [common.train(data, "--model", model, *flags, *ONE_THREAD) for flags in SETTINGS]
+        runs = [common.train(data, "--model", model, *flags, *TWO_THREADS) for flags in SETTINGS]
         seconds = min(epoch["train_seconds"] for epoch in runs[0]["epochs"])
         yield [model, f"{seconds:.1f}", *(f"{run['test']['ap_per_200']:.3f}" for run in runs)]
 
