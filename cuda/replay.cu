@@ -1,8 +1,8 @@
 /* Lists of ops that come again run as CUDA graphs.
  *
  * A graph is found by the very bytes of its ops, every pointer and count among them, so it can't be replayed
- * with an argument that has gone stale. A list runs plainly the first time and is captured the second: sizes
- * that occur once cost no graph, and cuBLAS has loaded its kernels before a capture needs them. */
+ * with an argument that has gone stale. The first list of its sizes runs plainly: sizes that occur once cost
+ * no graph, and cuBLAS has loaded its kernels before a capture needs them. */
 #include "cuda/gpu.cuh"
 
 #include <new>
@@ -12,32 +12,38 @@ extern "C" {
 #include "base/random.h"
 }
 
-enum { SETS = 256, WAYS = 4 };
+enum { SETS = 256, WAYS = 4, SIZES = 4096 };
 
 struct known_list {
     uint64_t hash;
     int64_t used; /* when it last ran; 0 if this place is empty */
     int count;
-    tg_op *ops; /* kept once it has a graph */
+    tg_op *ops;
     cudaGraphExec_t graph;
 };
 
 struct tg_gpu_graphs {
     known_list sets[SETS][WAYS];
+    uint64_t sizes_met[SIZES]; /* hashes */
     int64_t clock;
 };
 
-static uint64_t hash_of(const tg_op *ops, int count)
+struct hashes {
+    uint64_t sizes, all;
+};
+
+static hashes hashes_of(const tg_op *ops, int count)
 {
-    uint64_t hash = 0;
+    hashes of = {};
     for (const tg_op *op = ops; op < ops + count; op++) {
-        uint64_t sum = op->kind;
-        for (const tg_tensor &tensor : op->operand)
-            sum = 31 * sum + reinterpret_cast<uintptr_t>(tensor.data) +
-                  (static_cast<uint64_t>(tensor.rows) << 40);
-        hash = tg_mix(hash ^ sum);
+        uint64_t sizes = op->kind, places = 0;
+        for (const tg_tensor &tensor : op->operand) {
+            sizes = 1000003 * sizes + static_cast<uint64_t>(tensor.rows);
+            places = 31 * places + reinterpret_cast<uintptr_t>(tensor.data);
+        }
+        of = {tg_mix(of.sizes ^ sizes), tg_mix(of.all ^ sizes ^ places)};
     }
-    return hash;
+    return of;
 }
 
 static void forget(tg_gpu *gpu, known_list &list)
@@ -53,8 +59,8 @@ static known_list &place_of(tg_gpu *gpu, uint64_t hash, const tg_op *ops, int co
     known_list(&set)[WAYS] = gpu->graphs->sets[hash % SETS];
     known_list *oldest = set;
     for (known_list &list : set) {
-        if (list.used && list.hash == hash && list.count == count &&
-            (!list.ops || !memcmp(list.ops, ops, count * sizeof *ops)))
+        if (list.graph && list.hash == hash && list.count == count &&
+            !memcmp(list.ops, ops, count * sizeof *ops))
             return list;
         if (list.used < oldest->used) oldest = &list;
     }
@@ -91,10 +97,12 @@ static void launch(tg_gpu *gpu, const known_list &list, const tg_op *ops)
 
 /* CUDA loads a kernel at its first launch. That, and making a graph, may wait for all queued work, and so for
  * an NCCL kernel whose peer is lost; no poll of ours could time that out. */
-static void launch_new(tg_gpu *gpu, known_list &list, const tg_op *ops)
+static void launch_new(tg_gpu *gpu, known_list &list, const tg_op *ops, uint64_t sizes)
 {
+    uint64_t &met = gpu->graphs->sizes_met[sizes % SIZES];
     tg_watchdog_arm(gpu->comm->timeout, "the GPU to take new work");
-    if (list.used) capture(gpu, list, ops);
+    if (met == sizes) capture(gpu, list, ops);
+    met = sizes;
     launch(gpu, list, ops);
     tg_watchdog_disarm();
 }
@@ -105,12 +113,13 @@ void tg_gpu_replay(tg_backend *backend, const tg_op *ops, int count)
     if (!gpu->graphs) gpu->graphs = new (std::nothrow) tg_gpu_graphs();
     if (gpu->failed || !gpu->graphs) return tg_gpu_run(backend, ops, count);
 
-    known_list &list = place_of(gpu, hash_of(ops, count), ops, count);
+    const hashes hash = hashes_of(ops, count);
+    known_list &list = place_of(gpu, hash.all, ops, count);
     if (list.graph)
         launch(gpu, list, ops);
     else
-        launch_new(gpu, list, ops);
-    list.used = ++gpu->graphs->clock;
+        launch_new(gpu, list, ops, hash.sizes);
+    if (list.graph) list.used = ++gpu->graphs->clock;
 }
 
 void tg_gpu_graphs_destroy(tg_gpu *gpu)
