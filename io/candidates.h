@@ -1,5 +1,4 @@
-/* A data set's ragged lists of negatives, /events/candidates, read piece by piece. Nothing here is
- * collective. */
+/* A data set's ragged lists of negatives, /events/candidates, read piece by piece. Not collective. */
 #pragma once
 
 #include "io/dataset.h"

@@ -30,8 +30,7 @@ static bool is_count(double value, double limit)
     return value >= 0 && value < limit && value == floor(value);
 }
 
-/* Opens an array of numbers with `rows` rows, or any number of them if that is negative. A `table` may have
- * several columns. */
+/* Opens an array of numbers with `rows` rows, or any if that is negative. Only a `table` has columns. */
 static tg_status open_numbers(tg_dataset *dataset, const char *name, bool table, int64_t rows,
                               tg_h5_array *array)
 {

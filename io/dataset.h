@@ -1,5 +1,4 @@
-/* Reads a data set: tgpipe's own, or any HDF5 file with its arrays in any numeric type. See docs/data.md.
- */
+/* Reads a data set: any HDF5 file that has its arrays, in any numeric type. See docs/data.md. */
 #pragma once
 
 #include "base/element.h"

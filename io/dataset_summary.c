@@ -177,8 +177,8 @@ static int64_t mark_columns(const float *values, int64_t rows, int dim, const fl
     return faulty;
 }
 
-/* It reads the array itself, since a data set's reader stops at the first bad value. That then words the
- * fault. */
+/* It reads the array itself, since a data set's reader stops at the first bad value. That reader is only
+ * asked for the faulty row, to word the fault. */
 static tg_status scan_features(tg_dataset *dataset, tg_h5_file *file, tg_feature_kind kind,
                                tg_dataset_summary *summary)
 {

@@ -12,9 +12,8 @@ typedef struct tg_dataset_writer tg_dataset_writer;
  * features are float32 unless their element is TG_UINT8. `*created` is NULL after a failure. */
 tg_status tg_dataset_create(tg_dataset_writer **created, const char *path, const tg_dataset_shape *shape);
 
-/* Starts a draft that is the data set `path` with more rows, to be written as for a new one. Whatever else
- * the file holds is carried over, unless the draft is given something of that name. New events have no
- * candidates. */
+/* Starts a draft of the data set `path` with more rows, to be written as for a new one. All else in the file
+ * is carried over, unless the draft is given something of that name. New events have no candidates. */
 tg_status tg_dataset_extend(tg_dataset_writer **created, const char *path, const tg_dataset_shape *shape);
 
 /* Puts the draft in place if neither `status` nor a write has failed, and removes it otherwise. Frees the
@@ -39,8 +38,7 @@ tg_status tg_dataset_write_events(tg_dataset_writer *writer, tg_event first, int
 tg_status tg_dataset_write_node_features(tg_dataset_writer *writer, tg_node first, int64_t count,
                                          const float *rows);
 
-/* Write a whole further array: of UTF-8 strings, all stored at the length of the longest, of bytes, or of
- * doubles. */
+/* Write a whole further array. Strings are UTF-8, and all stored at the length of the longest. */
 tg_status tg_dataset_put_texts(tg_dataset_writer *writer, const char *name, int64_t count,
                                const char *const *texts);
 tg_status tg_dataset_put_bytes(tg_dataset_writer *writer, const char *name, int64_t count,

@@ -45,8 +45,7 @@ tg_status tg_h5_read_packed(const tg_h5_array *array, int64_t first, int64_t cou
     return status;
 }
 
-/* An array that lies in the file just as it is wanted is read past HDF5, which takes far longer over one row.
- */
+/* An array that is stored just as it is wanted is read by pread: HDF5 takes far longer over one row. */
 struct tg_feature_file {
     tg_h5_file file;
     tg_h5_array array;

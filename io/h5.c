@@ -123,8 +123,7 @@ static void detach(tg_h5_file *file)
     file->id = H5I_INVALID_HID;
 }
 
-/* One rank tries alone first: MPI-IO hides the cause of a failure, and can hang the ranks that didn't see it.
- */
+/* One rank tries alone first: MPI-IO hides a failure's cause, and can hang the ranks that didn't see it. */
 static tg_status attach_all(tg_h5_file *file)
 {
     if (!file->status && leads(file)) attach(file, false);

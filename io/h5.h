@@ -59,8 +59,7 @@ void tg_h5_unwatch(const tg_h5_file *file);
 bool tg_h5_has(const tg_h5_file *file, const char *name);
 bool tg_h5_has_attribute(const tg_h5_file *file, const char *object, const char *name);
 
-/* Arrays last until tg_h5_array_close or tg_h5_close. `columns` of 0 creates rank 1; groups are made as
- * needed. */
+/* Arrays last until they or their file are closed. No `columns` creates rank 1; groups are made as needed. */
 tg_h5_array tg_h5_array_open(tg_h5_file *file, const char *name);
 tg_h5_array tg_h5_array_create(tg_h5_file *file, const char *name, hid_t type, int64_t rows, int64_t columns);
 void tg_h5_array_close(tg_h5_array *array);
@@ -73,8 +72,7 @@ tg_status tg_h5_reserve(const tg_h5_array *array);
 tg_status tg_h5_read(const tg_h5_array *array, int64_t first, int64_t count, hid_t type, void *data);
 tg_status tg_h5_write(const tg_h5_array *array, int64_t first, int64_t count, hid_t type, const void *data);
 
-/* The narrowest type that holds an array exactly, or else float32; and rows of it, each padded to whole
- * words. */
+/* The narrowest type that holds an array exactly, or else float32; and its rows, padded to whole words. */
 tg_element tg_h5_element(const tg_h5_array *array);
 tg_status tg_h5_read_packed(const tg_h5_array *array, int64_t first, int64_t count, void *rows);
 

@@ -24,7 +24,6 @@ tg_status tg_results_read(const char *path, json_t **summary);
 /* A checkpoint's attributes, and the shapes of the arrays under `model`, `memory` and `optimizer`. */
 tg_status tg_checkpoint_outline(const char *path, json_t **outline);
 
-/* The attributes of a file of embeddings, with its `rows` and `dim`; and those of a partition table, with
- * `data`. */
+/* The attributes of a file of embeddings, with `rows` and `dim`; and of a partition table, with `data`. */
 tg_status tg_embeddings_outline(const char *path, json_t **outline);
 tg_status tg_partition_outline(const char *path, json_t **outline);

@@ -1,5 +1,4 @@
-/* A stored partition: each node's owner, and what it was made for. See docs/partitioning.md. Nothing here is
- * collective. */
+/* A stored partition: the nodes' owners, and what it is for. See docs/partitioning.md. Not collective. */
 #pragma once
 
 #include "base/status.h"

@@ -30,8 +30,7 @@ typedef struct {
     bool timed; /* some row gave its time */
 } tg_requests;
 
-/* Makes an empty list, which borrows its arguments. Destroy it whatever the status, or if it is only zeroed.
- */
+/* Makes an empty list, which borrows its arguments. Destroy the zeroed `requests` whatever the status. */
 tg_status tg_requests_create(tg_requests *requests, const tg_ids *ids, const tg_request_settings *settings);
 void tg_requests_destroy(tg_requests *requests);
 
@@ -46,8 +45,7 @@ typedef enum {
 /* Adds a file's rows, whose first id is on that `side`, and warns of unknown ids. "-" is standard input. */
 tg_status tg_requests_read(tg_requests *requests, const char *path, tg_request_file kind, tg_side side);
 
-/* Adds the data set's events from the time `since` on, or all of them for NULL, and says which is the first.
- */
+/* Adds the data set's events from the time `since` on, or all for NULL, and says which is the first. */
 tg_status tg_requests_add_events(tg_requests *requests, const char *path, const char *since, tg_event *first);
 
 /* A row's id or time as the user writes it, borrowed from `requests` or `room`. */
@@ -55,9 +53,7 @@ const char *tg_requests_text(const tg_requests *requests, int64_t row, int colum
 
 /* For the reader: */
 
-/* Reads a number or a date. `*format` is that of the earlier dates of its file, or NULL before the first.
- * A time before the first event's becomes that, and sets `*early`. The message leaves the place to the
- * caller.
- */
+/* Reads a number or a date. `*format` is that of the earlier dates of its file, or NULL before the first. A
+ * time before the first event's becomes that, and sets `*early`. The message names no place. */
 tg_status tg_requests_parse_time(const tg_requests *requests, const char *text, const char **format,
                                  tg_time *time, bool *early);

@@ -74,8 +74,7 @@ static bool is_blank_or_comment(const reader *r)
            ((first == '#' || first == '%') && find(r, TG_EITHER_SIDE, row->cells[0]) == TG_NO_NODE);
 }
 
-/* A date's time of day has cells of its own between blanks, and may have where it did in the imported table.
- */
+/* A date's time of day may lie in further cells: between blanks, or if it did in the imported table. */
 static const char *time_of(const reader *r, const layout *l, tg_time_text *joined)
 {
     const tg_text_row *row = &r->rows.row;

@@ -48,7 +48,7 @@ typedef struct {
 } tg_staleness_report;
 
 typedef struct {
-    const char *state, *error; /* "running", "finished", or "failed" with an error */
+    const char *state, *error; /* "running", "stopped", "finished", or "failed" with an error */
     json_t *settings;
     tg_data_identity data;
     const char *device, *hardware, *partition, *cache;

@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 
-/* Tags that begin with one of these count optimizer steps. All others count epochs. */
+/* Tags that begin with one of these count optimizer steps. Others count epochs, or increments. */
 #define TG_STEP_TAGS "step/"
 #define TG_SUMMARY_TAGS "summary/"
 #define TG_TEST_TAGS "test/" /* those of the best epoch, which may yet change */

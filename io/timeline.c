@@ -1,5 +1,5 @@
-/* Printed as it goes, since a million events would be gigabytes as Jansson's values; no text in it is the
- * user's. */
+/* Printed as it goes, since a million events would be gigabytes as Jansson's values. No text in it is the
+ * user's, so none needs escaping. */
 #include "io/timeline.h"
 
 #include <errno.h>
@@ -43,8 +43,8 @@ void tg_timeline_add(tg_timeline *timeline, int rank, const tg_timed_span *spans
     fprintf(file, "%s\n{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":%d,\"args\":{\"name\":\"rank %d\"}}",
             rank ? "," : "", rank + 1, rank);
     for (const tg_timed_span *span = spans; span < spans + count; span++) {
-        /* Transfers may overlap, so they are asynchronous events. Pairs, unlike durations, can't overlap by
-         * rounding. */
+        /* Transfers may overlap, so they are asynchronous events. Each span is a pair of events, since
+         * durations could come to overlap by rounding. */
         for (int end = 0; end < 2; end++) {
             begin_event(file, rank, span, (span->transfer ? "be" : "BE")[end],
                         end ? span->ended : span->began);

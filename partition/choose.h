@@ -7,7 +7,6 @@
 /* Collective, with an agreed status. `choice` is a method's name or the path of a stored table, which is
  * refused unless it was made for this many ranks and for this data set, whose `fingerprint` is the sum of
  * tg_event_fingerprint. There is a part for each rank, and parts may be empty. `hash` reads nothing and has
- * no table. Otherwise rank 0 computes or reads the table while the others wait, and each gets it in `arena`.
- */
+ * no table. Otherwise rank 0 computes or reads the table and each rank gets it in `arena`. */
 tg_status tg_partition_choose(tg_partition *partition, const char *choice, tg_dataset *dataset,
                               uint64_t fingerprint, const tg_comm *comm, tg_arena *arena);

@@ -2,8 +2,7 @@
  *
  *     tg_window window = tg_window_open(dataset, false);
  *     while (tg_window_advance(&window)) ...
- *     return tg_window_close(&window);
- */
+ *     return tg_window_close(&window); */
 #pragma once
 
 #include "base/arena.h"

@@ -1,5 +1,4 @@
-/* Numbers as people read them. Results are values, to be used in place: printf("%s", tg_count_text(n).text).
- */
+/* Numbers as people read them. Results are values, used in place: puts(tg_count_text(n).text). */
 #pragma once
 
 #include "base/types.h"

@@ -12,8 +12,7 @@ typedef union {
 } tg_stamp;
 
 /* How many representable times lie between the first event's and this one. Either kind of stamp is thus
- * compared and hashed as one integer type with nothing rounded, and zeroed memory holds the stream's start.
- */
+ * compared and hashed as one integer type with nothing rounded, and zero is the stream's start. */
 typedef uint64_t tg_time;
 
 /* Converts between the two. */

@@ -25,11 +25,11 @@ static struct {
     char device[TEXT_SIZE], place[TEXT_SIZE];
     int64_t step;
 
-    const char *what; /* the latest wait is for */
+    const char *what; /* what the latest wait is for */
     bool blocked;     /* in it, and not polling */
     double timeout, wait_timeout;
     double since, alive; /* when that wait began; and the latest sign of life */
-    double reported;     /* the beginning of the standstill that has been */
+    double reported;     /* when the latest standstill that was reported began */
 } dog = {.ranks = 1, .device = "no device yet", .place = "start-up"};
 
 static bool is_waiting(double now)

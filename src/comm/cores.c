@@ -6,8 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* With OMP_PROC_BIND the runtime has already narrowed this thread to one place; the places tell what it had.
- */
+/* With OMP_PROC_BIND the runtime has narrowed this thread to one place; the places tell what it had. */
 static cpu_set_t own_mask(void)
 {
     cpu_set_t mask;

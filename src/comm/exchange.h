@@ -67,8 +67,7 @@ typedef struct {
     bool counting;
 } tg_route;
 
-/* Takes room for `capacity` keys of this rank, and as many from each other rank; that product must be a
- * tg_row. */
+/* Takes room for `capacity` keys from each rank, this one included. Their total must fit a tg_row. */
 void tg_route_create(tg_route *route, tg_channel *channel, tg_row capacity, size_t key_size, tg_arena *arena);
 
 /* Collective. Groups `keys` by `owners`, keeping their order within a group, and begins to send them. `mine`

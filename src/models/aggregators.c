@@ -1,8 +1,7 @@
 /* GraphSAGE's ways to make one row of a target's neighbours. */
 #include "models/layers.h"
 
-/* The products with the inputs are per neighbour's row; then one cell for each place among a target's edges.
- */
+/* The inputs' products are per neighbour's row; then comes a cell for each place among a target's edges. */
 static tg_tensor lstm(tg_model *model, const tg_block *block)
 {
     tg_net *net = &model->net;

@@ -7,8 +7,7 @@
 enum { ROW_ALIGNMENT = 4 };
 
 /* A Linear layer as one matrix [weight, bias, zeros], for inputs that end in a 1. The key's bias then enters
- * before the LeakyReLU, and the value's is scaled by the sum of the attention weights, with no op of their
- * own. */
+ * before the LeakyReLU, and the value's is scaled by the sum of the attention weights, all without an op. */
 static tg_tensor augmented_linear(tg_model *model, const char *name, int inputs)
 {
     tg_net *net = &model->net;
@@ -66,8 +65,7 @@ tg_tensor tg_layer_attention(tg_model *model, const tg_block *block)
         tg_attention_keys(model, query_of(model, own, time), own.columns + s->edge_dim + time.weight.columns);
     if (!own.array) keyed = tg_net_repeat(net, "keyed_each", keyed, block->targets);
 
-    /* The target's own term comes first, so that in the gradient it adds to rows that attention has filled.
-     */
+    /* The target's own term comes first, so that its gradient adds to rows that attention has filled. */
     const tg_affine out = tg_weights_linear(model, "out", s->dim + own.columns, s->dim);
     const tg_tensor for_message = tg_columns(out.weight, 0, s->dim);
     tg_tensor merged = {0};

@@ -1,5 +1,4 @@
-/* GAT (Velickovic et al., ICLR 2018), on the graph as it stood at each root's time. The last layer has one
- * head. */
+/* GAT (Velickovic et al., ICLR 2018), on the graph as it stood at each root's time. */
 #include "models/layers.h"
 
 typedef struct {

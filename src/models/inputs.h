@@ -63,8 +63,7 @@ enum {
     TG_PORT_CLASS_WEIGHT,  /* per event */
     TG_PORT_HISTORY,       /* per candidate: what graph/pair_features.h says of it and its source */
     TG_PORT_NODE_FEATURES, /* packed, per node */
-    TG_PORT_EDGE_FEATURES, /* packed, per featured event; floats only through a map, and it may be the whole
-                              table */
+    TG_PORT_EDGE_FEATURES, /* packed, per featured event; see tg_input_edge_features */
     TG_PORT_MEMORY,        /* per node */
     TG_PORT_PEER_MEMORY,   /* per peer */
     TG_PORT_WRITES,        /* a result: the new memory, per write */

@@ -1,5 +1,4 @@
-/* JODIE (Kumar, Zhang and Leskovec, KDD 2019): a recurrent memory, projected over the time since its last
- * update. */
+/* JODIE (Kumar, Zhang and Leskovec, KDD 2019): a recurrent memory, projected over the node's idle time. */
 #include "models/layers.h"
 
 static tg_tensor embed(tg_model *model)

@@ -50,8 +50,7 @@ tg_tensor tg_layer_stack(tg_model *model, tg_layer *layer, int snapshot, tg_tens
 /* Temporal attention. */
 tg_layer tg_layer_attention;
 
-/* Multi-head attention to the edges of `parts`, by way of the weights key and value. `keyed` is the result of
- * tg_attention_keys. */
+/* Multi-head attention to the edges of `parts`, with the weights key and value. The first gives `keyed`. */
 tg_tensor tg_attention_keys(tg_model *model, tg_tensor query, int inputs);
 tg_tensor tg_attention_values(tg_model *model, tg_tensor keyed, const tg_part parts[TG_PARTS],
                               tg_tensor target, tg_tensor subject);
@@ -62,7 +61,7 @@ void tg_layer_add_aggregates(tg_model *model, const tg_block *block, tg_tensor y
 /* ---- Heads, which end a model ---- */
 
 void tg_head_link(tg_model *model, tg_tensor embeddings);
-void tg_head_pair_history(tg_model *model, tg_tensor logits, bool added); /* the part of that */
+void tg_head_pair_history(tg_model *model, tg_tensor logits, bool added); /* a part of the above */
 void tg_head_classifier(tg_model *model, tg_tensor embeddings);
 void tg_head_embedding(tg_model *model, tg_tensor embeddings);
 
@@ -106,6 +105,8 @@ tg_tensor tg_input_map(tg_model *model, int map);
 tg_tensor tg_input_subjects(tg_model *model, int snapshot, int dim);
 tg_tensor tg_input_times(tg_model *model, int dim); /* with a memory */
 
-/* Per featured event, and per node. Left out where there are none. */
+/* Per featured event, and per node. Left out where there are none. Read edge features only through a map:
+ * they may be the store's whole table, whose rows no dim counts. A model that needs them gathered, to work on
+ * every row, must be an exception in tg_reads_in_place. */
 tg_tensor tg_input_edge_features(tg_model *model);
 tg_tensor tg_input_node_features(tg_model *model);

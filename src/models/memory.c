@@ -5,8 +5,7 @@
 
 enum { TIME_FLOATS = sizeof(tg_time) / sizeof(float), ROW_ALIGNMENT = 4 };
 
-/* A write sets the state to s~(v) and the mail to [s~(v), s~(u), e], so the state needs no columns of its
- * own. */
+/* A write sets the state to s~(v) and the mail to [s~(v), s~(u), e], so the state needs no extra columns. */
 static tg_memory_shape memory_shape(const tg_model_settings *s)
 {
     tg_memory_shape shape = {

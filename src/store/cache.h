@@ -10,8 +10,7 @@ typedef enum {
     TG_CACHE_LFU,
     TG_CACHE_FIFO,
     TG_CACHE_STATIC,    /* holds what tg_cache_pin chose (GNNLab: Yang et al., EuroSys 2022) */
-    TG_CACHE_LOOKAHEAD, /* Belady's rule over the announced steps, and LRU among rows that none of them needs
-                         */
+    TG_CACHE_LOOKAHEAD, /* Belady's rule over the announced steps; LRU among rows that none of them needs */
     /* Not for rows: counts keys for tg_cache_pin. Exact until it is full, and from then on Space-Saving
      * (Metwally, Agrawal and El Abbadi, ICDT 2005). */
     TG_CACHE_CENSUS

@@ -36,8 +36,7 @@ tg_status tg_feed_add_cache(tg_feed *feed, tg_cache_policy policy, double ratio,
     const int64_t row_bytes = width * (int64_t)sizeof(float);
     int64_t slots = tg_min((int64_t)ceil((ratio < 0 ? usual_ratio : ratio) * (double)rows), INT32_MAX / 2);
     if (ratio < 0) slots = tg_min(slots, usual_bytes / (row_bytes + TG_CACHE_SLOT_BYTES));
-    /* Never none for want of room: all ranks must look equally far ahead, or their plans wait on each other.
-     */
+    /* At least one slot: all ranks must look equally far ahead, or their plans wait on each other. */
     if (ratio < 0 && backend->separate)
         slots = tg_min(slots, tg_max(1, (int64_t)backend->free_bytes(backend) / 2 / row_bytes));
     if (!slots) return TG_OK;
@@ -80,8 +79,8 @@ void tg_feed_announce(tg_feed *feed, const tg_order *order)
         tg_cache_announce(&feed->cache, feed->far_keys, list_far(feed, order));
 }
 
-/* Sorts the keys into hits and misses. A position is for now a miss's number, or -1 - a hit's. Counts the
- * misses. */
+/* Sorts the keys into hits and misses, and returns the number of misses. A position is for now a miss's
+ * number, or -1 minus a hit's. */
 static tg_row consult_cache(tg_feed *feed, tg_order *order)
 {
     const tg_row far_count = list_far(feed, order);

@@ -56,6 +56,5 @@ bool tg_feed_poll(const tg_feed *feed, tg_order *order);
 /* Collective. Begins bringing the rows that the cache lacks. */
 void tg_feed_fetch(const tg_feed *feed, const tg_order *order, tg_transfer *transfer);
 
-/* Once they have come, and in the order of the steps: queues on TG_QUEUE_STEP the copies out of and into the
- * cache. */
+/* Once they have come, in step order: queues on TG_QUEUE_STEP the copies out of and into the cache. */
 void tg_feed_complete(const tg_feed *feed, const tg_order *order, const tg_transfer *transfer);

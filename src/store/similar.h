@@ -7,19 +7,17 @@
 
 enum {
     TG_SIMILAR_NODES = 10,
-    /* Only a node's latest distinct neighbours count, up to this many, so a hub costs no more than their
-       square. */
+    /* Only this many of a node's latest distinct neighbours count, so a hub costs at most their square. */
     TG_SIMILAR_NEIGHBOURS = 64
 };
 
 typedef struct {
     /* By row: the nodes with the most neighbours in common with it, the lower number first among equals, and
-     * then TG_NO_NODE. */
+     * TG_NO_NODE in any places that are left. */
     tg_node (*nodes)[TG_SIMILAR_NODES];
     double idle_limit; /* the 0.99 quantile of the time between a node's consecutive events */
 } tg_similarity;
 
-/* Collective, with an agreed status. From each rank's part of the graph, of which the events before `end`
- * count. */
+/* Collective, with an agreed status. From the events before `end` in each rank's part of the graph. */
 tg_status tg_similarity_find(tg_similarity *similarity, const tg_graph *graph, tg_event end, tg_clock clock,
                              const tg_partition *partition, const tg_comm *comm, tg_arena *arena);

@@ -29,8 +29,7 @@ tg_status tg_table_fill(tg_table *table, tg_backend *backend, const tg_comm *com
 /* For a `read` of a table by node: sends each row of the slice to its node's owner. */
 void tg_slice_to_owners(tg_slice *slice, const tg_partition *partition);
 
-/* Collective, and the reverse for a table by node: each rank's `write` is given slices of it in node order.
- */
+/* Collective. The reverse, for a table by node: each rank's `write` is given slices of it in node order. */
 tg_status tg_table_collect(const tg_table *table, tg_backend *backend, const tg_comm *comm,
                            const tg_partition *partition,
                            tg_status (*write)(void *context, const tg_slice *slice), void *context);

@@ -18,8 +18,7 @@ typedef struct {
 void tg_lookup_nodes(tg_lookup *lookup, const tg_partition *partition, const tg_distinct *nodes, int *owners);
 bool tg_lookup_poll(tg_lookup *lookup, const tg_partition *partition);
 
-/* One stage's channel. Its transfers reach MPI in the order that they began, however the device's timing
- * falls. */
+/* One stage's channel. Its transfers reach MPI in the order that they began, whatever the device's timing. */
 typedef struct {
     tg_backend *backend;
     tg_channel channel;

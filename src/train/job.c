@@ -78,8 +78,7 @@ static tg_status load_stream(tg_job *job, tg_dataset *dataset)
     return status ? status : tg_exam_create(&job->exam, s, dataset, &job->split, &job->stream, job->comm);
 }
 
-/* The most events of one step that can be dealt to a rank: as many as the first rank has of a stream that
- * long. */
+/* The most events of a step that one rank can be dealt: the first rank's share of a stream that long. */
 static int64_t most_events(const tg_job *job)
 {
     int64_t largest = tg_max(job->course.batches.largest, job->settings.part.largest_step);
@@ -163,8 +162,7 @@ static tg_status find_contents(tg_job *job, tg_dataset *dataset)
     return tg_contents_find(&job->contents, dataset, s->negatives == TG_NEGATIVES_STORED, job->comm);
 }
 
-/* Where a GPU waits for memory, the host doesn't see it; so only a measurement can say what auto would gain.
- */
+/* The host doesn't see a GPU wait for memory, so only a measurement can say what auto would gain. */
 static tg_status tune(tg_job *job)
 {
     const tg_status status = tg_tune_caches(job);

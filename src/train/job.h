@@ -81,8 +81,8 @@ void tg_job_destroy(tg_job *job);
 /* The same only as far as the model, the capacity and the program's plan that a job on `ranks` ranks has. */
 tg_status tg_job_outline(tg_job *job, const tg_train_settings *settings, int ranks, const tg_comm *comm);
 
-/* One pass over the training split from an empty memory, or from where its pauses say; or as much of that as
- * --max-steps leaves. */
+/* One pass over the training split from an empty memory, or from where its pauses say; or as much of that
+ * pass as --max-steps leaves room for. */
 tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result);
 
 /* The `take` of an agenda that only moves the memory. */

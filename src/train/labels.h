@@ -1,5 +1,5 @@
-/* Classes, from /events/label: each distinct label of the training split is one. Both collective, with an
- * agreed status. */
+/* Classes, from /events/label: each distinct label of the training split is one. Both functions are
+ * collective, with an agreed status. */
 #pragma once
 
 #include "train/stream.h"

@@ -37,8 +37,7 @@ typedef struct {
     tg_node nodes;
     tg_split split; /* of the first share */
 
-    /* For a job that grows: the events that its store begins with, and the most that it and a step will have.
-     */
+    /* For a job that grows: the events that its store begins with, and the most in it and in a step. */
     tg_event first, end;
     int64_t most_held, largest_step;
 } tg_part_settings;
@@ -83,7 +82,7 @@ typedef struct {
     double timeout;
     bool save_scores;
     bool complete; /* no flag: train/recipe.h has filled in the defaults */
-    bool quiet;    /* no flag: `selftest` wants no account of its data, and no advice */
+    bool quiet;    /* no flag: the job gives no account of its data, and no advice */
 } tg_train_settings;
 
 /* All of its options; those that shape the model; and those that only say how and where a job runs. */

@@ -17,6 +17,5 @@ tg_status tg_state_save(tg_job *job, const char *path, const tg_checkpoint_heade
  * that the data set has gained since start at zero. */
 tg_status tg_state_restore(tg_job *job, const char *path);
 
-/* Takes the optimizer and the pending writes as well, from a checkpoint of `nodes` nodes that has been
- * verified. */
+/* Takes the optimizer and the pending writes as well, from a verified checkpoint of `nodes` nodes. */
 tg_status tg_state_resume(tg_job *job, const char *path, tg_node nodes, tg_pending *pending);

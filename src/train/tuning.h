@@ -12,6 +12,5 @@ int tg_staleness_needed(const tg_stage_times *times);
 /* Gives the feeds their caches, and fills static ones. The ranks agree on the status. */
 tg_status tg_tune_caches(tg_job *job);
 
-/* Measures the stages, and under --staleness auto sets the job's. This spoils weights, optimizer and memory.
- */
+/* Measures the stages, and under --staleness auto sets the job's. Spoils weights, optimizer and memory. */
 void tg_tune_staleness(tg_job *job);

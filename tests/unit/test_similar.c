@@ -1,5 +1,4 @@
-/* The table of similar nodes and the limit of idleness, found across the ranks, against scans of the events.
- */
+/* The table of similar nodes and the limit of idleness, found across ranks, against scans of the events. */
 #include <math.h>
 #include <stdlib.h>
 

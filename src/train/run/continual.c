@@ -217,8 +217,7 @@ static tg_status name_scores(const streaming *s, size_t number, tg_path *path)
     return tg_comm_agree(s->comm, status);
 }
 
-/* The first share's validation is learnt from like any increment. It chose the weights, so it isn't reported.
- */
+/* The first share's validation is taken like any increment, but it chose the weights, so isn't reported. */
 static tg_status take(streaming *s, const tg_increment *increment)
 {
     tg_results *results = &s->run.results;

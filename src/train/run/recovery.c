@@ -40,8 +40,7 @@ typedef struct {
     char faults[TG_KEPT_CHECKPOINTS][TG_MESSAGE_SIZE]; /* empty for a file that is missing, or will do */
 } search;
 
-/* Takes the checkpoint if it will do and is the newest so far. Only what no older one can make up for fails.
- */
+/* Takes the checkpoint if it will do and is the newest so far. Fails only where no other can help. */
 static tg_status consider(search *s, const char *path, int which)
 {
     tg_recovery *r = s->recovery;

@@ -213,8 +213,7 @@ static tg_status train_and_test(training *t)
     return status;
 }
 
-/* Writes nothing but the lock and an imported data set. Sets `*done` for a run that has nothing left to do.
- */
+/* Writes nothing but the lock and an imported data set. Sets `*done` for a run with nothing left to do. */
 static tg_status set_up(training *t, tg_train_settings *settings, tg_short_text *staleness,
                         const tg_comm *comm, bool *done)
 {

@@ -22,7 +22,6 @@ tg_status tg_uptake_create(tg_uptake *uptake, tg_job *job, const tg_increment_se
                            tg_dataset *dataset);
 void tg_uptake_destroy(tg_uptake *uptake);
 
-/* Takes the increment that follows the last one. Rank 0 writes its scores to `scores_path` unless that is
- * NULL. */
+/* Takes the next increment. Rank 0 writes its scores to `scores_path` unless that is NULL. */
 tg_status tg_uptake_take(tg_uptake *uptake, const tg_increment *increment, const char *label,
                          const char *scores_path, tg_increment_result *result);

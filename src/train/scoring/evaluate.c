@@ -1,6 +1,5 @@
 /* A batch takes as many *rounds* as its negatives need, each a step of the pipeline. They all read the same
- * memory, and the last one writes. Each rank keeps a record of each of its events, and rank 0 gathers those.
- */
+ * memory, and the last one writes. Each rank keeps a record of each of its events, which rank 0 gathers. */
 #include "train/scoring/evaluate.h"
 
 #include <float.h>
@@ -90,16 +89,14 @@ static int64_t pose(void *context, int64_t step, tg_questions *questions)
 /* ---- Recording ---- */
 
 /* Candidates that a model can't tell apart get logits that differ in their last bits, since a product rounds
- * a row by its place in the step. One this close to the positive's takes its value, in the saved scores too.
- */
+ * a row by its place in the step. One this close to the positive's takes its value, also when saved. */
 static float settle_tie(float logit, float positive)
 {
     const float rounding = 16 * FLT_EPSILON * fmaxf(1, fabsf(positive));
     return isfinite(logit) && fabsf(logit - positive) <= rounding ? positive : logit;
 }
 
-/* The positive's logit is that of the first round. Any that isn't finite takes its place, to be found later.
- */
+/* The positive's logit is the first round's. Any that isn't finite takes its place, to be found later. */
 static void rank_round(const sitting *s, int64_t round, const tg_questions *questions, int64_t first,
                        const float *logits, float *record)
 {

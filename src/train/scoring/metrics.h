@@ -1,5 +1,4 @@
-/* The figures of a split, from a finite record of each of its events. Ties are handled as scikit-learn and
- * TGB do. */
+/* A split's figures, from a finite record of each event. Ties are handled as in scikit-learn and TGB. */
 #pragma once
 
 #include "base/status.h"
@@ -17,7 +16,6 @@ tg_status tg_metrics_of_links(tg_metrics *metrics, tg_records records);
 /* A record is the positive's logit, how many negatives are above it, and how many equal it. */
 void tg_metrics_of_ranks(tg_metrics *metrics, tg_records records);
 
-/* A record is the true class, then a logit for each class. A true class below 0 is none, and such an event
- * doesn't count; one of `classes` is always predicted wrongly. Of two classes, the second is the positive
- * one. */
+/* A record is the true class, then a logit for each class. An event whose true class is below 0 doesn't
+ * count, and one whose is `classes` is always predicted wrongly. Of two classes, the second is positive. */
 tg_status tg_metrics_of_classes(tg_metrics *metrics, tg_records records, int classes);

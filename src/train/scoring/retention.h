@@ -1,6 +1,6 @@
 /* The --retain of the stream that trained a model, applied to whoever asks that model: a question sees the
- * events that the store held, or will hold, with its increment. All collective, with an agreed status, but
- * the last. */
+ * events that the store held, or will hold, with its increment. Finding and applying it are collective, with
+ * an agreed status. */
 #pragma once
 
 #include "io/checkpoint.h"
