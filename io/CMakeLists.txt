@@ -1,10 +1,7 @@
 target_sources(tgpipe_core PRIVATE
-  checkpoint.c dataset.c dataset_summary.c dataset_writer.c features.c figures.c generate.c h5.c h5_array.c
-  h5_attribute.c outputs.c partition_table.c provenance.c record.c scores.c candidates.c results.c timeline.c)
-target_sources(tgpipe_core PRIVATE chart.c legend.c page.c results_h5.c tensorboard.c)
-target_sources(tgpipe_core PRIVATE checkpoint_verify.c history.c identity.c)
-target_sources(tgpipe_core PRIVATE h5_copy.c h5_texts.c tally.c)
-target_sources(tgpipe_core PRIVATE csv.c embeddings.c ids.c requests.c requests_file.c)
+  candidates.c chart.c checkpoint.c checkpoint_verify.c csv.c dataset.c dataset_summary.c dataset_writer.c
+  embeddings.c epochs.c features.c figures.c generate.c h5.c h5_array.c h5_attribute.c h5_copy.c h5_texts.c
+  identity.c ids.c increments.c legend.c outputs.c page.c partition_table.c provenance.c record.c requests.c
+  requests_file.c results.c results_h5.c scores.c tally.c tensorboard.c timeline.c)
 
 add_subdirectory(import)
-target_sources(tgpipe_core PRIVATE increments.c)

@@ -2,10 +2,10 @@
 
 #include "partition/window.h"
 
-tg_status tg_degrees_count(tg_degrees *degrees, tg_dataset *dataset, tg_arena *arena)
+tg_status tg_degree_table_count(tg_degree_table *degrees, tg_dataset *dataset, tg_arena *arena)
 {
     const tg_node nodes = tg_dataset_shape_of(dataset)->nodes;
-    *degrees = (tg_degrees){.of = tg_arena_take(arena, nodes, sizeof *degrees->of)};
+    *degrees = (tg_degree_table){.of = tg_arena_take(arena, nodes, sizeof *degrees->of)};
     const tg_status status = tg_arena_status(arena, "the nodes' degrees");
     if (status) return status;
 

@@ -8,7 +8,7 @@ typedef struct {
     int64_t *of; /* by node */
     int64_t total;
     tg_node active; /* nodes with an event */
-} tg_degrees;
+} tg_degree_table;
 
 /* One pass over the stream. The array lives in `arena`. */
-tg_status tg_degrees_count(tg_degrees *degrees, tg_dataset *dataset, tg_arena *arena);
+tg_status tg_degree_table_count(tg_degree_table *degrees, tg_dataset *dataset, tg_arena *arena);

@@ -84,7 +84,7 @@ static void place_window(fennel *f, const tg_window *window)
     }
 }
 
-static fennel prepare(tg_placing *placing, const tg_degrees *degrees)
+static fennel prepare(tg_placing *placing, const tg_degree_table *degrees)
 {
     const bool by_edges = placing->method == TG_PARTITION_FENNEL_EDGE;
     const int64_t parts = placing->parts, events = tg_dataset_shape_of(placing->dataset)->events;
@@ -101,8 +101,8 @@ static fennel prepare(tg_placing *placing, const tg_degrees *degrees)
 
 tg_status tg_place_fennel(tg_placing *placing)
 {
-    tg_degrees degrees;
-    tg_status status = tg_degrees_count(&degrees, placing->dataset, &placing->scratch);
+    tg_degree_table degrees;
+    tg_status status = tg_degree_table_count(&degrees, placing->dataset, &placing->scratch);
     if (status) return status;
     fennel f = prepare(placing, &degrees);
     status = tg_arena_status(&placing->scratch, "partitioning");

@@ -26,7 +26,7 @@ typedef struct {
 } graph;
 
 /* METIS sums weights in its index type, so the total degree must fit as well as every position. */
-static tg_status check_width(const tg_degrees *degrees)
+static tg_status check_width(const tg_degree_table *degrees)
 {
     const int64_t most = IDX_MAX / CONSTRAINTS;
     if (degrees->total <= most) return TG_OK;
@@ -35,7 +35,7 @@ static tg_status check_width(const tg_degrees *degrees)
                    IDXTYPEWIDTH, tg_count_text(most / 2).text);
 }
 
-static tg_status allocate(graph *g, tg_placing *placing, const tg_degrees *degrees)
+static tg_status allocate(graph *g, tg_placing *placing, const tg_degree_table *degrees)
 {
     tg_arena *arena = &placing->scratch;
     g->vertex_of = tg_arena_take(arena, placing->nodes, sizeof(idx_t));
@@ -49,7 +49,7 @@ static tg_status allocate(graph *g, tg_placing *placing, const tg_degrees *degre
     return tg_arena_status(arena, "the whole graph, which METIS needs");
 }
 
-static void number_vertices(graph *g, tg_node nodes, const tg_degrees *degrees)
+static void number_vertices(graph *g, tg_node nodes, const tg_degree_table *degrees)
 {
     for (tg_node node = 0; node < nodes; node++) {
         if (!degrees->of[node]) continue;
@@ -146,9 +146,9 @@ static tg_status divide(graph *g, idx_t parts)
 
 tg_status tg_place_metis(tg_placing *placing)
 {
-    tg_degrees degrees;
+    tg_degree_table degrees;
     graph g = {0};
-    tg_status status = tg_degrees_count(&degrees, placing->dataset, &placing->scratch);
+    tg_status status = tg_degree_table_count(&degrees, placing->dataset, &placing->scratch);
     if (!status) status = check_width(&degrees);
     if (!status) status = allocate(&g, placing, &degrees);
     if (!status) number_vertices(&g, placing->nodes, &degrees);

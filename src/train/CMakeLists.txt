@@ -7,5 +7,5 @@ target_sources(tgpipe_core PRIVATE
   pipeline/progress.c pipeline/stages.c pipeline/step.c pipeline/summaries.c pipeline/trace.c
   scoring/consult.c scoring/course.c scoring/evaluate.c scoring/exam.c scoring/gather.c scoring/historical.c
   scoring/metrics.c scoring/retention.c scoring/top.c scoring/trained.c
-  run/continual.c run/increments.c run/init.c run/intake.c run/recovery.c run/report.c run/resume.c run/run.c
-  run/run_folder.c run/train.c run/uptake.c)
+  run/continual.c run/increments.c run/init.c run/provision.c run/recovery.c run/report.c run/resume.c
+  run/run.c run/run_folder.c run/train.c run/uptake.c)

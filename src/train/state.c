@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "io/history.h"
+#include "io/epochs.h"
 #include "io/increments.h"
 #include "train/memory_file.h"
 
@@ -202,6 +202,6 @@ tg_status tg_state_save(tg_job *job, const char *path, const tg_checkpoint_heade
     if (!status && pending) status = tg_pending_save(pending, job->shard.memory.width, file, job->comm);
     if (!status && history)
         status = history->increments ? tg_increments_write(file, history->increments, job->comm)
-                                     : tg_history_write(file, history, job->comm);
+                                     : tg_epochs_write(file, history, job->comm);
     return tg_checkpoint_close(file, status);
 }

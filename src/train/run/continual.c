@@ -12,7 +12,7 @@
 #include "io/json.h"
 #include "io/record.h"
 #include "train/recipe.h"
-#include "train/run/intake.h"
+#include "train/run/provision.h"
 #include "train/run/resume.h"
 #include "train/run/train.h"
 #include "train/run/uptake.h"
@@ -27,7 +27,7 @@ typedef struct {
     tg_train_settings train;
     const tg_increment_settings *settings;
     tg_short_text staleness;
-    tg_intake intake;
+    tg_provision provision;
     tg_dataset *dataset;
     tg_recovery own, first; /* the folder's checkpoint; and the first share's best, where there is none */
     tg_path best;
@@ -103,7 +103,7 @@ static tg_status prepare(streaming *s)
     tg_train_settings *train = &s->train;
     tg_status status = tg_recipe_complete(train, s->comm->size, s->comm);
     if (!status) status = tg_increments_check(s->settings, train);
-    if (!status) status = tg_intake_name_folder(&s->intake, train, s->comm);
+    if (!status) status = tg_provision_name_folder(&s->provision, train, s->comm);
     if (!status) status = tg_run_folder_claim(&s->run.folder, train, s->comm);
     if (!status && train->restart.resume) status = tg_recovery_find(&s->own, &s->run.folder, s->comm);
     if (!status) status = refuse_other_run(s);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "io/history.h"
+#include "io/epochs.h"
 #include "io/outputs.h"
 
 static const char *path_of(const tg_run_folder *folder, int which)
@@ -26,7 +26,7 @@ static tg_status check_enough(const tg_checkpoint_header *header, const json_t *
 {
     if (header->progress) return TG_OK;
     tg_results results = {0};
-    tg_status status = tg_history_from_summary(summary, header, &results);
+    tg_status status = tg_epochs_from_summary(summary, header, &results);
     free(results.epochs);
     if (!status && header->position < header->data.train_end &&
         json_integer_value(json_object_get(header->settings, "staleness")))

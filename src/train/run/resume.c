@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/names.h"
-#include "io/history.h"
+#include "io/epochs.h"
 #include "io/record.h"
 #include "train/protocol.h"
 #include "train/recipe.h"
@@ -174,12 +174,12 @@ static progress progress_from_summary(const tg_recovery *from, const tg_results 
     return p;
 }
 
-static tg_status read_history(const tg_recovery *from, tg_results *results)
+static tg_status read_epochs(const tg_recovery *from, tg_results *results)
 {
-    if (!from->header.progress) return tg_history_from_summary(from->summary, &from->header, results);
+    if (!from->header.progress) return tg_epochs_from_summary(from->summary, &from->header, results);
     tg_checkpoint *file = NULL;
     const tg_status status = tg_checkpoint_open(&file, from->path, NULL);
-    return tg_checkpoint_close(file, status ? status : tg_history_read(file, results));
+    return tg_checkpoint_close(file, status ? status : tg_epochs_read(file, results));
 }
 
 /* How the staleness was chosen is as it was in the run's first job. */
@@ -232,7 +232,7 @@ tg_status tg_resume_load(tg_run *run, const tg_recovery *from, tg_pauses *pauses
     const tg_checkpoint_header *header = &from->header;
     if (json_object_get(header->progress, "increments"))
         return tg_fail(TG_BAD_INPUT, "--resume: the run in %s is one of `tgpipe stream`", run->folder.path);
-    tg_status status = tg_comm_agree(job->comm, read_history(from, results));
+    tg_status status = tg_comm_agree(job->comm, read_epochs(from, results));
     if (status) return status;
     progress p = {0};
     if (header->progress)

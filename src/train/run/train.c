@@ -7,7 +7,7 @@
 #include "base/watchdog.h"
 #include "train/recipe.h"
 #include "train/run/init.h"
-#include "train/run/intake.h"
+#include "train/run/provision.h"
 #include "train/run/report.h"
 #include "train/run/resume.h"
 #include "train/scoring/evaluate.h"
@@ -16,7 +16,7 @@
 typedef struct {
     tg_job job;
     tg_run run;
-    tg_intake intake;
+    tg_provision provision;
     tg_recovery recovery;
     tg_pauses pauses;
     tg_timer timer;
@@ -220,18 +220,18 @@ static tg_status set_up(training *t, tg_train_settings *settings, tg_short_text 
     tg_run *run = &t->run;
     tg_watchdog_set_place("set-up", 0);
     tg_status status = tg_recipe_complete(settings, comm->size, comm);
-    if (!status) status = tg_intake_name_folder(&t->intake, settings, comm);
+    if (!status) status = tg_provision_name_folder(&t->provision, settings, comm);
     if (!status) status = tg_run_folder_claim(&run->folder, settings, comm);
     if (!status && settings->restart.resume) status = tg_recovery_find(&t->recovery, &run->folder, comm);
     if (!status) status = tg_resume_adapt(settings, &t->recovery, staleness, comm);
-    if (!status) status = tg_intake_import(&t->intake, settings, &run->folder, t->recovery.path, comm);
+    if (!status) status = tg_provision_import(&t->provision, settings, &run->folder, t->recovery.path, comm);
     if (!status) status = tg_job_create(&t->job, settings, comm);
     if (!status) status = tg_job_check_schedule(&t->job);
     if (!status) tg_init_advise(&t->job);
     if (!status) status = tg_run_create(run, &t->job);
     if (!status) status = tg_resume_check(run, &t->recovery, done);
     if (!status && !*done && t->recovery.path) status = tg_resume_load(run, &t->recovery, &t->pauses);
-    if (status) tg_intake_undo(&t->intake, &run->folder);
+    if (status) tg_provision_undo(&t->provision, &run->folder);
     return status;
 }
 

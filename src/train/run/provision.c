@@ -1,4 +1,4 @@
-#include "train/run/intake.h"
+#include "train/run/provision.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 #include "io/import/import.h"
 #include "models/model.h"
 
-tg_status tg_intake_name_folder(tg_intake *intake, tg_train_settings *settings, const tg_comm *comm)
+tg_status tg_provision_name_folder(tg_provision *provision, tg_train_settings *settings, const tg_comm *comm)
 {
     if (settings->output) return TG_OK;
     if (settings->restart.resume)
@@ -18,10 +18,10 @@ tg_status tg_intake_name_folder(tg_intake *intake, tg_train_settings *settings, 
     const time_t now = time(NULL);
     struct tm local;
     if (localtime_r(&now, &local)) strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);
-    const tg_status status = tg_path_format(&intake->folder, "runs/%s-%s-%d", tg_model_names[settings->model],
-                                            stamp, (int)getpid());
-    tg_comm_broadcast(comm, &intake->folder, sizeof intake->folder, 0);
-    settings->output = intake->folder.text;
+    const tg_status status = tg_path_format(&provision->folder, "runs/%s-%s-%d",
+                                            tg_model_names[settings->model], stamp, (int)getpid());
+    tg_comm_broadcast(comm, &provision->folder, sizeof provision->folder, 0);
+    settings->output = provision->folder.text;
     tg_comm_note(comm, "note: without -o, the run folder is %s", settings->output);
     return tg_comm_agree(comm, status);
 }
@@ -39,7 +39,7 @@ static tg_status choose_fit_share(tg_import_settings *table, const char *split)
         table->normalize ? "normalize" : "missing mean", split);
 }
 
-static tg_status import(tg_intake *intake, const tg_train_settings *settings, const char *absolute,
+static tg_status import(tg_provision *provision, const tg_train_settings *settings, const char *absolute,
                         tg_run_folder *folder)
 {
     tg_import_settings table = settings->importing ? *settings->importing : (tg_import_settings){0};
@@ -48,10 +48,10 @@ static tg_status import(tg_intake *intake, const tg_train_settings *settings, co
     table.run_input = absolute;
     tg_status status = choose_fit_share(&table, settings->split);
     if (status) return status;
-    intake->made_folder = access(folder->path, F_OK) != 0;
+    provision->made_folder = access(folder->path, F_OK) != 0;
     status = tg_run_folder_open(folder, settings);
-    if (!status) status = tg_import(&table, intake->data.text, &shape);
-    intake->imported = !status;
+    if (!status) status = tg_import(&table, provision->data.text, &shape);
+    provision->imported = !status;
     return status;
 }
 
@@ -75,37 +75,37 @@ static tg_status reuse(const char *copy, const char *typed, const char *absolute
     return TG_OK;
 }
 
-static tg_status take_in(tg_intake *intake, const tg_train_settings *settings, tg_run_folder *folder,
+static tg_status take_in(tg_provision *provision, const tg_train_settings *settings, tg_run_folder *folder,
                          bool goes_on)
 {
     const char *typed = settings->data;
     tg_path resolved;
     struct stat facts;
     const char *absolute = strcmp(typed, "-") != 0 && realpath(typed, resolved.text) ? resolved.text : typed;
-    return lstat(intake->data.text, &facts) ? import(intake, settings, absolute, folder)
-                                            : reuse(intake->data.text, typed, absolute, goes_on);
+    return lstat(provision->data.text, &facts) ? import(provision, settings, absolute, folder)
+                                               : reuse(provision->data.text, typed, absolute, goes_on);
 }
 
-tg_status tg_intake_import(tg_intake *intake, tg_train_settings *settings, tg_run_folder *folder,
-                           bool goes_on, const tg_comm *comm)
+tg_status tg_provision_import(tg_provision *provision, tg_train_settings *settings, tg_run_folder *folder,
+                              bool goes_on, const tg_comm *comm)
 {
     if (!tg_comm_sum(comm, !comm->rank && tg_import_applies(settings->data))) {
         if (settings->importing)
             tg_comm_note(comm, "note: the flags for reading text do not apply to a data set");
         return TG_OK;
     }
-    tg_status status = tg_path_format(&intake->data, "%s/data.h5", folder->path);
+    tg_status status = tg_path_format(&provision->data, "%s/data.h5", folder->path);
     tg_watchdog_set_place("importing", 0);
-    if (!status && !comm->rank) status = take_in(intake, settings, folder, goes_on);
-    settings->data = intake->data.text;
+    if (!status && !comm->rank) status = take_in(provision, settings, folder, goes_on);
+    settings->data = provision->data.text;
     tg_comm patient = *comm; /* an import takes as long as it takes */
     patient.timeout = 0;
     return tg_comm_agree(&patient, status);
 }
 
-void tg_intake_undo(const tg_intake *intake, tg_run_folder *folder)
+void tg_provision_undo(const tg_provision *provision, tg_run_folder *folder)
 {
-    if (intake->imported) unlink(intake->data.text);
+    if (provision->imported) unlink(provision->data.text);
     tg_run_folder_release(folder);
-    if (intake->made_folder) rmdir(folder->path);
+    if (provision->made_folder) rmdir(folder->path);
 }

@@ -1,5 +1,5 @@
 /* An epoch is a row of numbers, and the array's layout names them, so that releases can add columns. */
-#include "io/history.h"
+#include "io/epochs.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -66,7 +66,7 @@ static void set(tg_epoch_result *epoch, const column *c, double value)
         *(double *)field = value;
 }
 
-tg_status tg_history_write(tg_checkpoint *checkpoint, const tg_results *results, const tg_comm *comm)
+tg_status tg_epochs_write(tg_checkpoint *checkpoint, const tg_results *results, const tg_comm *comm)
 {
     column_list list;
     list_columns(&list);
@@ -107,7 +107,7 @@ static int place_in(const char *layout, const char *name)
     return -1;
 }
 
-tg_status tg_history_read(tg_checkpoint *checkpoint, tg_results *results)
+tg_status tg_epochs_read(tg_checkpoint *checkpoint, tg_results *results)
 {
     char layout[LAYOUT_SIZE];
     tg_saved_array array = {.name = path, .type = TG_SAVED_DOUBLE};
@@ -145,8 +145,8 @@ static void epoch_from_json(tg_epoch_result *epoch, const json_t *object, const 
     epoch->val.events = json_is_object(json_object_get(object, "val")) ? data->val_end - data->train_end : 0;
 }
 
-tg_status tg_history_from_summary(const json_t *summary, const tg_checkpoint_header *header,
-                                  tg_results *results)
+tg_status tg_epochs_from_summary(const json_t *summary, const tg_checkpoint_header *header,
+                                 tg_results *results)
 {
     const json_t *epochs = json_object_get(summary, "epochs");
     const int64_t finished = header->epoch - 1;
