@@ -9,6 +9,10 @@
 #include "base/system.h"
 #include "io/h5.h"
 
+const char *const tg_feature_kind_names[] = {[TG_EDGE_FEATURES] = "edge", [TG_NODE_FEATURES] = "node"};
+const char *const tg_feature_arrays[] = {
+    [TG_EDGE_FEATURES] = "/events/features", [TG_NODE_FEATURES] = "/nodes/features"};
+
 /* Whole numbers up to here are exact as doubles, through which node numbers of any type are read. */
 static const double largest_count = 9007199254740992.0;
 

@@ -11,6 +11,11 @@
 /* The widest feature row that is accepted. */
 enum { TG_MAX_FEATURES = 1 << 20 };
 
+typedef enum { TG_EDGE_FEATURES, TG_NODE_FEATURES, TG_FEATURE_KINDS } tg_feature_kind;
+
+/* By kind: "edge" or "node", and the array's path in a file. */
+extern const char *const tg_feature_kind_names[], *const tg_feature_arrays[];
+
 typedef struct {
     tg_event events; /* at least one */
     tg_node nodes;
@@ -45,7 +50,6 @@ void tg_dataset_add_spare_nodes(tg_dataset *dataset, tg_node count);
  * place: a node out of range, a time that isn't finite or is before the previous event's, a feature that
  * isn't finite as a float32, an infinite label. A label of NaN is a missing one. */
 typedef enum { TG_SOURCES, TG_DESTINATIONS, TG_NEGATIVES } tg_node_column;
-typedef enum { TG_EDGE_FEATURES, TG_NODE_FEATURES, TG_FEATURE_KINDS } tg_feature_kind;
 tg_status tg_dataset_read_nodes(tg_dataset *dataset, tg_node_column column, tg_event first, int64_t count,
                                 tg_node *nodes);
 tg_status tg_dataset_read_times(tg_dataset *dataset, tg_event first, int64_t count, tg_time *times);

@@ -184,8 +184,7 @@ static tg_status scan_features(tg_dataset *dataset, tg_h5_file *file, tg_feature
 {
     const int dim = kind == TG_EDGE_FEATURES ? summary->shape.edge_dim : summary->shape.node_dim;
     if (!dim) return TG_OK;
-    const tg_h5_array array =
-        tg_h5_array_open(file, kind == TG_EDGE_FEATURES ? "/events/features" : "/nodes/features");
+    const tg_h5_array array = tg_h5_array_open(file, tg_feature_arrays[kind]);
     const size_t row_bytes = (size_t)dim * sizeof(float);
     const int64_t chunk = tg_min(array.rows, tg_chunk_rows(row_bytes));
     tg_arena arena = {0};

@@ -1,4 +1,3 @@
-/* Features in the width that they are stored in. */
 #include "io/features.h"
 
 #include <errno.h>
@@ -7,43 +6,6 @@
 #include <unistd.h>
 
 #include "io/h5.h"
-
-enum { HALF_EXPONENT_BIAS = 15 };
-
-tg_element tg_h5_element(const tg_h5_array *array)
-{
-    const hid_t type = H5Dget_type(array->id);
-    const size_t size = H5Tget_size(type);
-    const bool half = array->kind == H5T_FLOAT && size == 2 && H5Tget_ebias(type) == HALF_EXPONENT_BIAS;
-    const bool byte = size == 1 && (array->kind == H5T_ENUM ? H5Tget_nmembers(type) == 2
-                                                            : H5Tget_sign(type) == H5T_SGN_NONE);
-    H5Tclose(type);
-    return half ? TG_FLOAT16 : byte ? TG_UINT8 : TG_FLOAT32;
-}
-
-/* The type of a packed row's items. The caller closes it. */
-static hid_t packed_type(const tg_h5_array *array, tg_element element)
-{
-    if (element == TG_FLOAT32) return H5Tcopy(H5T_NATIVE_FLOAT);
-    const hid_t type = H5Tcopy(array->id); /* H5Dget_type's can't be changed */
-    if (element == TG_FLOAT16) H5Tset_order(type, H5Tget_order(H5T_NATIVE_FLOAT));
-    return type;
-}
-
-tg_status tg_h5_read_packed(const tg_h5_array *array, int64_t first, int64_t count, void *rows)
-{
-    const tg_element element = tg_h5_element(array);
-    const hid_t type = packed_type(array, element);
-    const tg_status status = tg_h5_read(array, first, count, type, rows);
-    H5Tclose(type);
-    const size_t dense = (size_t)array->columns * (size_t)tg_element_bytes(element);
-    const size_t padded = (size_t)tg_packed_words((int)array->columns, element) * sizeof(float);
-    for (size_t row = (size_t)count; !status && dense < padded && row--;) {
-        memmove((char *)rows + row * padded, (char *)rows + row * dense, dense);
-        memset((char *)rows + row * padded + dense, 0, padded - dense);
-    }
-    return status;
-}
 
 /* An array that is stored just as it is wanted is read by pread: HDF5 takes far longer over one row. */
 struct tg_feature_file {
@@ -60,10 +22,10 @@ tg_status tg_feature_file_open(tg_feature_file **file, const char *path, tg_feat
     if (!f) return tg_fail(TG_FAILED, "out of memory");
     f->descriptor = -1;
     if (tg_h5_open(&f->file, path, NULL)) return f->file.status;
-    f->array = tg_h5_array_open(&f->file, kind == TG_EDGE_FEATURES ? "/events/features" : "/nodes/features");
+    f->array = tg_h5_array_open(&f->file, tg_feature_arrays[kind]);
     if (f->file.status) return f->file.status;
 
-    const hid_t stored = H5Dget_type(f->array.id), wanted = packed_type(&f->array, tg_h5_element(&f->array));
+    const hid_t stored = H5Dget_type(f->array.id), wanted = tg_h5_packed_type(&f->array);
     const hid_t home = H5Iget_file_id(f->array.id); /* another file, behind an external link */
     const haddr_t start = H5Dget_offset(f->array.id);
     tg_path holder;

@@ -13,6 +13,14 @@ const tg_figure_info tg_figures[TG_FIGURES] = {
     [TG_ACCURACY] = {"accuracy", "accuracy", "the share of events whose likeliest class is the true one"},
     [TG_MACRO_F1] = {"macro_f1", "macro F1", "the unweighted mean of the classes' F1 scores"}};
 
+const char *const tg_figure_choices[TG_FIGURES + 1] = {[TG_AP] = "ap",
+                                                       [TG_AUC] = "auc",
+                                                       [TG_AP_PER_200] = "ap-per-200",
+                                                       [TG_MRR] = "mrr",
+                                                       [TG_HITS_AT_10] = "hits-at-10",
+                                                       [TG_ACCURACY] = "accuracy",
+                                                       [TG_MACRO_F1] = "macro-f1"};
+
 tg_metrics tg_metrics_blank(int64_t events)
 {
     tg_metrics metrics = {.events = events};

@@ -1,5 +1,5 @@
 /* The figures by which a split is judged. Whatever writes or prints results goes through this table, so a new
- * figure needs only its row. */
+ * figure needs only its row and its spelling as a choice. */
 #pragma once
 
 #include <jansson.h>
@@ -23,6 +23,7 @@ typedef struct {
     const char *description;
 } tg_figure_info;
 extern const tg_figure_info tg_figures[TG_FIGURES];
+extern const char *const tg_figure_choices[TG_FIGURES + 1]; /* as flags spell them, and then NULL */
 
 typedef struct {
     int64_t events;        /* none: there are no figures, whatever `of` holds */

@@ -75,6 +75,7 @@ tg_status tg_h5_write(const tg_h5_array *array, int64_t first, int64_t count, hi
 /* The narrowest type that holds an array exactly, or else float32; and its rows, padded to whole words. */
 tg_element tg_h5_element(const tg_h5_array *array);
 tg_status tg_h5_read_packed(const tg_h5_array *array, int64_t first, int64_t count, void *rows);
+hid_t tg_h5_packed_type(const tg_h5_array *array); /* of those rows' items; the caller closes it */
 
 /* Creates an array, which rank 0 fills. */
 void tg_h5_put(tg_h5_file *file, const char *name, hid_t type, int64_t rows, int64_t columns,
@@ -84,7 +85,6 @@ void tg_h5_put(tg_h5_file *file, const char *name, hid_t type, int64_t rows, int
  * fixed-length UTF-8, since HDF5 1.10 can't write other strings in parallel. */
 void tg_h5_set(tg_h5_file *file, const char *object, const char *name, hid_t type, const void *value);
 void tg_h5_set_integer(tg_h5_file *file, const char *object, const char *name, int64_t value);
-void tg_h5_set_real(tg_h5_file *file, const char *object, const char *name, double value);
 void tg_h5_set_text(tg_h5_file *file, const char *object, const char *name, const char *text);
 
 /* One attribute for each number, truth value and string of a JSON object. */

@@ -2,6 +2,7 @@
 #include "io/h5.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/system.h"
 
@@ -92,4 +93,43 @@ void tg_h5_put(tg_h5_file *file, const char *name, hid_t type, int64_t rows, int
     tg_h5_array array = tg_h5_array_create(file, name, type, rows, columns);
     if (!file->comm || !file->comm->rank) tg_h5_write(&array, 0, rows, type, data);
     tg_h5_array_close(&array);
+}
+
+/* ---- In the width that they are stored in ---- */
+
+enum { HALF_EXPONENT_BIAS = 15 };
+
+tg_element tg_h5_element(const tg_h5_array *array)
+{
+    const hid_t type = H5Dget_type(array->id);
+    const size_t size = H5Tget_size(type);
+    const bool half = array->kind == H5T_FLOAT && size == 2 && H5Tget_ebias(type) == HALF_EXPONENT_BIAS;
+    const bool byte = size == 1 && (array->kind == H5T_ENUM ? H5Tget_nmembers(type) == 2
+                                                            : H5Tget_sign(type) == H5T_SGN_NONE);
+    H5Tclose(type);
+    return half ? TG_FLOAT16 : byte ? TG_UINT8 : TG_FLOAT32;
+}
+
+hid_t tg_h5_packed_type(const tg_h5_array *array)
+{
+    const tg_element element = tg_h5_element(array);
+    if (element == TG_FLOAT32) return H5Tcopy(H5T_NATIVE_FLOAT);
+    const hid_t type = H5Tcopy(array->id); /* H5Dget_type's can't be changed */
+    if (element == TG_FLOAT16) H5Tset_order(type, H5Tget_order(H5T_NATIVE_FLOAT));
+    return type;
+}
+
+tg_status tg_h5_read_packed(const tg_h5_array *array, int64_t first, int64_t count, void *rows)
+{
+    const tg_element element = tg_h5_element(array);
+    const hid_t type = tg_h5_packed_type(array);
+    const tg_status status = tg_h5_read(array, first, count, type, rows);
+    H5Tclose(type);
+    const size_t dense = (size_t)array->columns * (size_t)tg_element_bytes(element);
+    const size_t padded = (size_t)tg_packed_words((int)array->columns, element) * sizeof(float);
+    for (size_t row = (size_t)count; !status && dense < padded && row--;) {
+        memmove((char *)rows + row * padded, (char *)rows + row * dense, dense);
+        memset((char *)rows + row * padded + dense, 0, padded - dense);
+    }
+    return status;
 }

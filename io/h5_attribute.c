@@ -32,7 +32,7 @@ void tg_h5_set_integer(tg_h5_file *file, const char *object, const char *name, i
     tg_h5_set(file, object, name, H5T_NATIVE_INT64, &value);
 }
 
-void tg_h5_set_real(tg_h5_file *file, const char *object, const char *name, double value)
+static void set_real(tg_h5_file *file, const char *object, const char *name, double value)
 {
     tg_h5_set(file, object, name, H5T_NATIVE_DOUBLE, &value);
 }
@@ -69,7 +69,7 @@ void tg_h5_set_all(tg_h5_file *file, const char *object, const json_t *values)
     json_object_foreach ((json_t *)values, name, value) {
         if (json_is_integer(value)) tg_h5_set_integer(file, object, name, json_integer_value(value));
         if (json_is_boolean(value)) set_boolean(file, object, name, json_is_true(value));
-        if (json_is_real(value)) tg_h5_set_real(file, object, name, json_real_value(value));
+        if (json_is_real(value)) set_real(file, object, name, json_real_value(value));
         if (json_is_string(value)) tg_h5_set_text(file, object, name, json_string_value(value));
     }
 }

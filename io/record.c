@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "base/text.h"
+#include "io/json.h"
 #include "io/provenance.h"
 
 tg_short_text tg_record_key(const tg_option *option)
@@ -49,12 +49,11 @@ static tg_status apply(json_t *record, const tg_option *option, void *settings)
     const json_t *value = json_object_get(record, key.text);
     if (!value || json_is_null(value) || json_is_string(value))
         return tg_option_assign(option, json_string_value(value), settings);
-    tg_short_text typed = tg_real_text(json_number_value(value));
-    if (json_is_integer(value)) snprintf(typed.text, sizeof typed.text, "%lld", json_integer_value(value));
-    if (json_is_boolean(value)) snprintf(typed.text, sizeof typed.text, json_is_true(value) ? "yes" : "no");
+    tg_short_text room;
+    const char *typed = tg_json_typed(value, &room);
     if (option->type != TG_OPTION_TEXT && option->type != TG_OPTION_PATH)
-        return tg_option_assign(option, typed.text, settings);
-    json_object_set_new(record, key.text, json_string(typed.text));
+        return tg_option_assign(option, typed, settings);
+    json_object_set_new(record, key.text, json_string(typed));
     return tg_option_assign(option, json_string_value(json_object_get(record, key.text)), settings);
 }
 
@@ -70,12 +69,8 @@ tg_status tg_record_apply(json_t *record, const tg_option_group *group, void *se
 
 void tg_record_describe(char *text, size_t size, const char *flag, const json_t *value)
 {
-    if (json_is_string(value))
-        snprintf(text, size, "--%s %s", flag, json_string_value(value));
-    else if (json_is_integer(value))
-        snprintf(text, size, "--%s %lld", flag, json_integer_value(value));
-    else if (json_is_real(value))
-        snprintf(text, size, "--%s %s", flag, tg_real_text(json_real_value(value)).text);
+    if (json_is_string(value) || json_is_number(value))
+        snprintf(text, size, "--%s %s", flag, tg_json_typed(value, &(tg_short_text){0}));
     else
         snprintf(text, size, "%s--%s", json_is_true(value) ? "" : "no ", flag);
 }

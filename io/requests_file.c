@@ -308,14 +308,12 @@ static void warn(const reader *r)
 {
     const char *name = tg_input_name(r->rows.input);
     if (!r->requests->count && r->kind != TG_READ_CANDIDATES) tg_note("warning: %s has no rows", name);
-    if (r->unknown) {
-        tg_message_set("'%.60s'", tg_dictionary_text(&r->requests->texts, r->first_unknown));
+    if (r->unknown)
         tg_note(
             "warning: %s: %s unknown id%s a cold start, as a node without events or features; the first is "
-            "%s on line %" PRId64,
-            name, tg_count_text(r->unknown).text, r->unknown == 1 ? " gets" : "s get", tg_message(),
-            r->first_unknown_line);
-    }
+            "'%.60s' on line %" PRId64,
+            name, tg_count_text(r->unknown).text, r->unknown == 1 ? " gets" : "s get",
+            tg_dictionary_text(&r->requests->texts, r->first_unknown), r->first_unknown_line);
     if (r->early)
         tg_note("warning: %s: %s of its times lie before the first event, and are taken as its time, %s",
                 name, tg_count_text(r->early).text, tg_stamp_text(r->requests->ids->shape.clock, 0).text);

@@ -3,9 +3,6 @@
 
 #include "models/model.h"
 
-extern const tg_model_kind tg_tgn, tg_jodie, tg_apan, tg_tgat, tg_dysat, tg_graphsage, tg_gat, tg_pair,
-    tg_edgebank;
-
 /* ---- The memory ---- */
 
 /* Views of what a part of memory holds. */

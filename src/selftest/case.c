@@ -66,7 +66,7 @@ void tg_case_destroy(tg_case *c)
     tg_arena_release(&c->arena);
 }
 
-tg_step tg_case_step(const tg_case *c, int round)
+static tg_step step_of(const tg_case *c, int round)
 {
     const int turn = round % (TG_ROUNDS - 1);
     const tg_stamp later = {.real = tg_clock_stamp(tg_seeded_clock(), 0).real + TG_CASE_SPAN};
@@ -109,7 +109,7 @@ tg_status tg_outcome_create(tg_outcome *outcome, const tg_case *c)
     const tg_status status = tg_arena_status(&outcome->arena, c->name);
     for (int round = 0; !status && round < TG_ROUNDS; round++)
         for (int k = 0; k < c->operand_count; k++) {
-            const tg_step step = tg_case_step(c, round);
+            const tg_step step = step_of(c, round);
             const void *from = c->operands[k].filling == TG_FILL_STEP ? &step : c->start.of[k];
             memcpy(outcome->after[round].of[k], from, tg_operand_bytes(&c->operands[k]));
         }

@@ -54,7 +54,6 @@ typedef struct {
 /* A case goes through `run` once, and then through `replay` under other steps: with another key, rate and
  * count of events, then out of training and on an integer clock, and last under the first step again. */
 enum { TG_ROUNDS = 4, TG_CASE_SPAN = 3000 /* of the times in most cases */ };
-tg_step tg_case_step(const tg_case *c, int round);
 
 /* Every array after each round, on the host. */
 typedef struct {

@@ -20,7 +20,6 @@ void tg_check_report(tg_checks *checks, const char *name, tg_status status, cons
 /* Prints a line of rank 0's that is no check. */
 void tg_check_remark(const tg_checks *checks, const char *name, const char *text);
 
-void tg_check_ops(tg_checks *checks);
 void tg_check_sampler(tg_checks *checks);
 void tg_check_training(tg_checks *checks, const char *folder);
 void tg_check_links(tg_checks *checks);

@@ -53,7 +53,7 @@ static tg_status check_case(const tg_checks *checks, int number, double *worst)
     return status;
 }
 
-void tg_check_ops(tg_checks *checks)
+static void check_ops(tg_checks *checks)
 {
     for (tg_op_kind kind = 0; kind < TG_OP_KINDS; kind++) {
         tg_status status = TG_OK;
@@ -111,7 +111,7 @@ static tg_status train_in_scratch(tg_checks *checks)
 static tg_status check_all(tg_checks *checks)
 {
     checks->precision = checks->backend->separate ? checks->settings->hardware.precision : TG_FP32;
-    tg_check_ops(checks);
+    check_ops(checks);
     tg_check_sampler(checks);
     tg_status status = train_in_scratch(checks);
     if (status) return status;

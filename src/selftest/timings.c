@@ -4,8 +4,9 @@
 #include <stdio.h>
 
 #include "base/system.h"
-#include "models/layers.h"
 #include "selftest/mock_step.h"
+
+extern const tg_model_kind tg_tgn;
 
 enum { WARM_UPS = 2, COPIES = 16 };
 static const double long_enough = 0.01, launch_bound = 1e-4; /* seconds */

@@ -12,8 +12,7 @@ tg_batches tg_batches_of(tg_event begin, tg_event end, int64_t size, int64_t sho
                         .largest = tg_min(size, end - begin)};
 }
 
-/* Moves `*event` past all that have the time of the one before it, up to `end`. */
-static tg_status pass_ties(tg_dataset *dataset, tg_event *event, tg_event end)
+tg_status tg_events_skip_ties(tg_dataset *dataset, tg_event *event, tg_event end)
 {
     tg_time times[SCAN];
     while (*event < end) {
@@ -32,7 +31,7 @@ static tg_status find_starts(tg_batches *b, bool keep_ties, tg_dataset *dataset)
     b->steps = 0;
     for (tg_event first = b->begin, end; !status && first < b->end; first = end) {
         end = tg_min(b->end, first + b->size - (b->steps ? 0 : b->shortened));
-        if (keep_ties) status = pass_ties(dataset, &end, b->end);
+        if (keep_ties) status = tg_events_skip_ties(dataset, &end, b->end);
         if (!status) status = tg_dataset_read_times(dataset, first, 1, &b->times[b->steps]);
         b->starts[b->steps++] = first;
         b->largest = tg_max(b->largest, end - first);

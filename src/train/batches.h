@@ -21,6 +21,9 @@ tg_batches tg_batches_of(tg_event begin, tg_event end, int64_t size, int64_t sho
 tg_status tg_batches_list(tg_batches *batches, bool keep_ties, tg_dataset *dataset, const tg_comm *comm,
                           tg_arena *arena);
 
+/* Not collective. Moves `*event` past all that have the time of the one before it, up to `end`. */
+tg_status tg_events_skip_ties(tg_dataset *dataset, tg_event *event, tg_event end);
+
 /* The first event of a step, or the end for the one after the last. */
 static inline tg_event tg_batches_start(const tg_batches *batches, int64_t step)
 {

@@ -13,7 +13,7 @@ const char *const tg_device_names[] = {
     [TG_DEVICE_AUTO] = "auto", [TG_DEVICE_CPU] = "cpu", [TG_DEVICE_CUDA] = "cuda", NULL};
 const char *const tg_precision_names[] = {[TG_FP32] = "fp32", [TG_TF32] = "tf32", NULL};
 
-const char *const tg_transport_names[] = {
+static const char *const transport_names[] = {
     [TG_TRANSPORT_AUTO] = "auto", [TG_TRANSPORT_NCCL] = "nccl", [TG_TRANSPORT_MPI] = "mpi", NULL};
 
 static tg_status open_cpu(tg_backend **backend, const tg_device_settings *settings, const tg_cores *cores,
@@ -92,7 +92,7 @@ static const tg_option options[] = {
      .help = "auto takes a GPU where every rank has one"},
     {"precision", NULL, TG_OPTION_CHOICE, FIELD(precision), .role = TG_ADJUSTABLE, .fallback = "fp32",
      .choices = tg_precision_names, .help = "of matrix products on a GPU"},
-    {"transport", NULL, TG_OPTION_CHOICE, FIELD(transport), .fallback = "auto", .choices = tg_transport_names,
+    {"transport", NULL, TG_OPTION_CHOICE, FIELD(transport), .fallback = "auto", .choices = transport_names,
      .help = "between GPUs; auto is NCCL where it can be"},
     {"threads", "N", TG_OPTION_INTEGER, FIELD(threads), .least = 1, .most = 1024,
      .help = "CPU threads per rank (default: OMP_NUM_THREADS, or the rank's share of its cores)"},

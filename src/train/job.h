@@ -56,13 +56,8 @@ typedef struct {
 
 tg_data_identity tg_job_data_identity(const tg_job *job);
 
-tg_schedule tg_job_schedule(const tg_job *job);
-
 /* Refuses a schedule that this job can't follow, and notes flags that will have no effect. */
 tg_status tg_job_check_schedule(const tg_job *job);
-
-/* The learning rate of the step that follows `taken` others, in the epoch that is running or comes next. */
-double tg_job_rate(const tg_job *job, int64_t taken);
 
 tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch);
 

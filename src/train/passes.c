@@ -16,7 +16,7 @@ static tg_pass pass_over(const tg_job *job, const tg_batches *batches, uint64_t 
                                  .own_share = (float)job->settings.mitigate}};
 }
 
-tg_schedule tg_job_schedule(const tg_job *job)
+static tg_schedule schedule_of(const tg_job *job)
 {
     const tg_train_settings *s = &job->settings;
     int64_t longest = 0;
@@ -30,15 +30,9 @@ tg_status tg_job_check_schedule(const tg_job *job)
 {
     if (job->settings.optimizing.schedule == TG_SCHEDULE_PLATEAU && !job->validation->steps)
         return tg_fail(TG_BAD_INPUT, "--schedule plateau needs validation events, and the split has none");
-    const tg_schedule schedule = tg_job_schedule(job);
+    const tg_schedule schedule = schedule_of(job);
     tg_schedule_advise(&schedule, job->settings.patience, job->comm);
     return TG_OK;
-}
-
-double tg_job_rate(const tg_job *job, int64_t taken)
-{
-    const tg_schedule schedule = tg_job_schedule(job);
-    return tg_schedule_rate(&schedule, taken);
 }
 
 tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch)
@@ -49,7 +43,7 @@ tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch)
     tg_pass pass = pass_over(job, &job->training[chunk], key);
     if (s->max_steps) pass.max_steps = s->max_steps - job->steps;
     pass.numbers.training = true;
-    pass.schedule = tg_job_schedule(job);
+    pass.schedule = schedule_of(job);
     pass.candidates = 1 + (int)s->train_negatives;
     pass.staleness = job->staleness;
     pass.steps_before = job->steps;

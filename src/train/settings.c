@@ -13,13 +13,6 @@ const char *const tg_encoder_names[] = {
     [TG_ENCODER_TRAINED] = "trained", [TG_ENCODER_FROZEN] = "frozen", NULL};
 static const char *const weighting_names[] = {
     [TG_WEIGHTS_BALANCED] = "balanced", [TG_WEIGHTS_NONE] = "none", NULL};
-static const char *const figure_names[TG_FIGURES + 1] = {[TG_AP] = "ap",
-                                                         [TG_AUC] = "auc",
-                                                         [TG_AP_PER_200] = "ap-per-200",
-                                                         [TG_MRR] = "mrr",
-                                                         [TG_HITS_AT_10] = "hits-at-10",
-                                                         [TG_ACCURACY] = "accuracy",
-                                                         [TG_MACRO_F1] = "macro-f1"};
 
 // clang-format off
 static const tg_option model[] = {
@@ -78,7 +71,7 @@ static const tg_option task[] = {
      .negative_if_absent = true, .help = "keep this share of the nodes, and their events, out of training"},
     {"eval-seed", "S", TG_OPTION_INTEGER, FIELD(eval_seed), .role = TG_DEFINING, .fallback = "0",
      .least = -9e18, .most = 9e18, .help = "decides the held-out nodes, and evaluation's negatives and neighbours"},
-    {"select", NULL, TG_OPTION_CHOICE, FIELD(select), OF_THE_MODEL, .choices = figure_names,
+    {"select", NULL, TG_OPTION_CHOICE, FIELD(select), OF_THE_MODEL, .choices = tg_figure_choices,
      .help = "the validation figure that picks the best epoch (default: ap, mrr or accuracy)"},
 };
 

@@ -13,7 +13,7 @@ typedef enum { TG_FP32, TG_TF32 } tg_precision;
 typedef enum { TG_TIME_FIXED, TG_TIME_LEARNED } tg_time_encoding;
 typedef enum { TG_ENCODER_TRAINED, TG_ENCODER_FROZEN } tg_encoder;
 typedef enum { TG_WEIGHTS_BALANCED, TG_WEIGHTS_NONE } tg_class_weights;
-extern const char *const tg_device_names[], *const tg_precision_names[], *const tg_transport_names[];
+extern const char *const tg_device_names[], *const tg_precision_names[];
 extern const char *const tg_time_encoding_names[], *const tg_encoder_names[];
 
 typedef struct {

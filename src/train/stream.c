@@ -15,17 +15,6 @@ const char *const tg_negatives_names[] = {[TG_NEGATIVES_RANDOM] = "random",
                                           [TG_NEGATIVES_ALL] = "all",
                                           NULL};
 
-int64_t tg_dealt_before(tg_dealing dealing, tg_event event)
-{
-    const int64_t turn = dealing.run * dealing.ranks, into_run = event % turn - dealing.rank * dealing.run;
-    return event / turn * dealing.run + tg_max(0, tg_min(into_run, dealing.run));
-}
-
-tg_event tg_dealt_event(tg_dealing dealing, int64_t place)
-{
-    return (place / dealing.run * dealing.ranks + dealing.rank) * dealing.run + place % dealing.run;
-}
-
 /* ---- Loading ---- */
 
 typedef struct {

@@ -1,10 +1,8 @@
-/* The events that a rank trains on and scores.
- *
- * The stream is dealt to the ranks in turn, in runs of the batch size over the ranks. A full step then has
- * one run's worth for each rank wherever it begins, so the dealing holds for every split and epoch. */
+/* The events that a rank trains on and scores. */
 #pragma once
 
 #include "graph/pool.h"
+#include "train/dealing.h"
 #include "train/plan/questions.h"
 #include "train/split.h"
 
@@ -24,23 +22,6 @@ typedef struct {
     tg_time time;
     tg_node negative; /* if stored */
 } tg_interaction;
-
-typedef struct {
-    int64_t run;
-    int rank, ranks;
-} tg_dealing;
-
-/* How many of the events before `event` are the rank's: so, the place among its events of the next one. */
-int64_t tg_dealt_before(tg_dealing dealing, tg_event event);
-
-/* The event at a place among the rank's. */
-tg_event tg_dealt_event(tg_dealing dealing, int64_t place);
-
-/* The rank that has an event. */
-static inline int tg_dealt_to(tg_dealing dealing, tg_event event)
-{
-    return (int)(event / dealing.run % dealing.ranks);
-}
 
 typedef struct {
     int64_t batch_size;

@@ -47,7 +47,6 @@ static tg_status fill_static_caches(tg_job *job)
 
 tg_status tg_tune_caches(tg_job *job)
 {
-    static const char *const kinds[] = {[TG_EDGE_FEATURES] = "edge", [TG_NODE_FEATURES] = "node"};
     const tg_train_settings *s = &job->settings;
     bool any = false;
     for (tg_feature_kind kind = 0; kind < TG_FEATURE_KINDS; kind++) {
@@ -60,10 +59,10 @@ tg_status tg_tune_caches(tg_job *job)
         if (s->quiet) continue;
         if (feed->cache.slots)
             tg_comm_note(job->comm, "%s cache of %s %s features: %s", tg_cache_names[s->cache],
-                         tg_count_text(feed->cache.slots).text, kinds[kind],
+                         tg_count_text(feed->cache.slots).text, tg_feature_kind_names[kind],
                          tg_bytes_text((double)tg_table_bytes(&feed->cached)).text);
         else if (ratio > 0)
-            tg_comm_note(job->comm, "note: --%s-cache-ratio does not apply: %s", kinds[kind],
+            tg_comm_note(job->comm, "note: --%s-cache-ratio does not apply: %s", tg_feature_kind_names[kind],
                          s->cache == TG_CACHE_NONE ? "--cache is none"
                          : feed->capacity          ? "every row is at hand"
                                                    : "there are no such features");

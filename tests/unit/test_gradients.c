@@ -1,12 +1,13 @@
 /* A backend's gradients of whole models, against central differences of the float64 specification. */
 #include <math.h>
 
-#include "models/layers.h"
 #include "selftest/mock_step.h"
 #include "spec/probe.h"
 #include "unit.h"
 
 /* ---- The models ---- */
+
+extern const tg_model_kind tg_tgn, tg_jodie, tg_apan, tg_tgat, tg_dysat, tg_graphsage, tg_gat, tg_pair;
 
 typedef struct {
     const char *name;

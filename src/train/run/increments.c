@@ -38,9 +38,8 @@ const tg_option_group tg_increment_options = {"Increments", options, TG_COUNT(op
 
 static bool is_method(const char *partition)
 {
-    for (const char *const *name = tg_partition_method_names; *name; name++)
-        if (tg_names_equal(*name, partition)) return true;
-    return false;
+    int method = 0;
+    return !tg_names_find(tg_partition_method_names, partition, "--partition", &method);
 }
 
 tg_status tg_increments_check(const tg_increment_settings *s, const tg_train_settings *train)
@@ -146,14 +145,6 @@ tg_status tg_increment_seek_oldest(tg_event *oldest, tg_event first, const tg_in
     return status ? status : seek(&c, is_retained, oldest, first);
 }
 
-/* Moves `*event` past all that have the time of the one before it. */
-static tg_status pass_ties(tg_dataset *dataset, tg_event *event)
-{
-    tg_time time = 0;
-    const tg_status status = tg_dataset_read_times(dataset, *event - 1, 1, &time);
-    return status ? status : tg_events_through(dataset, time, *event, event);
-}
-
 /* Makes `next`, which holds the one before, the next increment. */
 static tg_status cut(cutter *c, tg_increment *next, int64_t size, tg_event first_end)
 {
@@ -164,7 +155,7 @@ static tg_status cut(cutter *c, tg_increment *next, int64_t size, tg_event first
     next->end = next->first < first_end ? first_end : tg_min(events, next->first + size);
     if (status || next->first < first_end) return status;
     return c->settings->every > 0 ? seek(c, is_in_later_period, &next->end, events)
-                                  : pass_ties(c->dataset, &next->end);
+                                  : tg_events_skip_ties(c->dataset, &next->end, events);
 }
 
 static tg_status make_room(tg_increments *list, int64_t count)
@@ -243,7 +234,7 @@ static tg_status draw_steps(tg_batches *b, int64_t replayed, uint64_t key, bool 
         if (first >= end) continue;
         b->starts[b->steps] = first;
         b->ends[b->steps++] = free_from = end;
-        if (keep_ties) status = pass_ties(dataset, &free_from);
+        if (keep_ties) status = tg_events_skip_ties(dataset, &free_from, b->end);
     }
     return status;
 }

@@ -86,7 +86,6 @@ void tg_report_staleness(tg_results *results, const tg_job *job, const tg_epoch_
 void tg_report_print(const tg_results *results, const tg_comm *comm)
 {
     const tg_epoch_result *latest = &results->latest;
-    static const char *const kinds[] = {[TG_EDGE_FEATURES] = "edge", [TG_NODE_FEATURES] = "node"};
     char line[512] = "";
     size_t used = 0;
     double bytes = 0;
@@ -104,6 +103,6 @@ void tg_report_print(const tg_results *results, const tg_comm *comm)
                      tg_bytes_text(bytes / (double)latest->steps).text);
     for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
         if (latest->hit_rate[kind] >= 0)
-            tg_comm_note(comm, "the cache of %s features hit %.1f%%", kinds[kind],
+            tg_comm_note(comm, "the cache of %s features hit %.1f%%", tg_feature_kind_names[kind],
                          percent * latest->hit_rate[kind]);
 }

@@ -1,5 +1,7 @@
 #include "train/scoring/gather.h"
 
+#include <string.h>
+
 int64_t tg_gathering_most(const tg_gathering *g)
 {
     return tg_min(g->end - g->begin, tg_ceil_div(g->end - g->begin, g->dealing.ranks) + g->dealing.run);

@@ -1,7 +1,8 @@
 /* The reverse of dealing. */
 #pragma once
 
-#include "train/stream.h"
+#include "comm/comm.h"
+#include "train/dealing.h"
 
 /* Of the items [begin, end), each rank has a record for each that was dealt to it. */
 typedef struct {
