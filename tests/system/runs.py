@@ -24,16 +24,9 @@ ROUNDING = 2e-5
 
 STAGES = ["sample", "fetch_features", "fetch_memory", "train", "write_memory"]
 WAITS = ["wait_memory", "wait"]
-PARTITIONERS = [
-    "hash",
-    "roundrobin",
-    "edgecount",
-    "timestampsum",
-    "timestampavg",
-    "fennel",
-    "fennel-edge",
-    "metis",
-]
+LEAST_LOADED = ("roundrobin", "edgecount", "timestampsum", "timestampavg")
+FENNELS = ("fennel", "fennel-edge")
+PARTITIONERS = ("hash", *LEAST_LOADED, *FENNELS, "metis")
 
 
 def train_words(data, folder, **flags):

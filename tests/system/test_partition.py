@@ -11,10 +11,8 @@ import numpy as np
 import pytest
 
 from harness import refusal, tgpipe
+from runs import FENNELS, LEAST_LOADED, PARTITIONERS
 
-LEAST_LOADED = ("roundrobin", "edgecount", "timestampsum", "timestampavg")
-FENNELS = ("fennel", "fennel-edge")
-METHODS = ("hash", *LEAST_LOADED, *FENNELS, "metis")
 WINDOW = 1 << 21
 
 
@@ -154,7 +152,7 @@ def test_the_cap_stops_a_part_that_draws_every_node(tmp_path, method, share, cap
     assert cap - 0.02 < 4 * figures[f"largest_{share}_share"] <= cap
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", PARTITIONERS)
 def test_the_figures_describe_the_table(stream, method):
     owners, figures = partition(stream, method, 3)
     cut = (owners[stream.src] != owners[stream.dst]).sum()
@@ -205,7 +203,7 @@ def test_a_method_that_reads_edges_cuts_fewer_than_hash(tmp_path, method):
         assert max(figures["largest_edge_share"], figures["largest_node_share"]) < 1.15 / 4
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", PARTITIONERS)
 def test_every_node_has_an_owner_in_odd_cases(tmp_path, method):
     leaves = np.arange(1, 40)
     for src, dst, nodes in (([0], [0], 1), (leaves, leaves, 50), (0 * leaves, leaves, 40)):
@@ -245,3 +243,7 @@ def test_a_failed_write_leaves_the_old_table(stream, tmp_path):
     assert "cannot write" in message
     assert list(tmp_path.iterdir()) == [table]
     assert table.read_text() == "old"
+
+
+def test_no_method_goes_untested():
+    assert f"--method {'|'.join(PARTITIONERS)}\n" in tgpipe("partition", "--help").stdout

@@ -155,6 +155,10 @@ def test_what_cannot_work_is_refused_at_the_start(tmp_path, flags, reason):
     assert not (tmp_path / "run").exists()
 
 
+def test_a_partitioner_may_be_spelled_as_for_train(tmp_path):
+    assert len(stream(tmp_path, STREAM, partition="FennelPartitioner").increments) == 4
+
+
 def test_it_names_a_folder_but_imports_nothing(tmp_path):
     (tmp_path / "a.csv").write_text("src,dst,time\n1,2,3\n")
     assert "a.csv is not a data set" in refusal("stream", "a.csv", cwd=tmp_path)

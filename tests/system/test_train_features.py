@@ -85,6 +85,22 @@ def test_features_on_disk(tmp_path, uncached, kind, storage, block, policy, rank
     assert held(run) == {}
 
 
+@pytest.mark.parametrize(
+    "flags",
+    [
+        *({"model": model} for model in ("tgn", "jodie", "apan", "tgat", "dysat")),
+        {"holdout_nodes": 0.2},
+        {"model": "gat", "task": "event"},
+    ],
+    ids=str,
+)
+def test_features_read_in_place_equal_gathered_ones(tmp_path, flags):
+    """One rank reads its own table through the maps, unless the features are left on disk."""
+    stream, flags = STREAM | {"events/label": STREAM["events/src"] % 3}, flags | {"epochs": 1}
+    gathered = train(tmp_path, stream, features_on_disk=True, **flags)
+    assert_same(train(tmp_path, stream, **flags).outcome(), gathered.outcome())
+
+
 @pytest.mark.parametrize("block", [0, 1024])
 def test_features_on_disk_that_were_never_written(tmp_path, block):
     data = write(tmp_path / "a.h5", STREAM | {"nodes/features": None}, user_block=block)
