@@ -201,7 +201,7 @@ static layout find_layout(reader *r)
 {
     const tg_delimiter given = (tg_delimiter)r->requests->settings->delimiter;
     layout best = try_delimiter(r, given ? given : TG_TAB);
-    for (tg_delimiter trial = TG_SEMICOLON; !given && trial <= TG_BLANKS; trial++) {
+    for (tg_delimiter trial = TG_SEMICOLON; !given && trial < TG_DELIMITERS; trial++) {
         const layout l = try_delimiter(r, trial);
         if (l.merit > best.merit) best = l;
     }

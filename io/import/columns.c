@@ -34,11 +34,17 @@ static void drop_ending(word *name, const char *ending)
     if (length > tail && !strcmp(name->text + length - tail, ending)) name->text[length - tail] = '\0';
 }
 
+/* A unit in brackets, or RecBole's type. */
+static bool begins_remark(const char *text)
+{
+    return *text == '(' || *text == '[' || !strcmp(text, ":token") || !strcmp(text, ":float");
+}
+
 /* "Time (s)" is "time". */
 static word fold(const char *name)
 {
     word folded = {{0}};
-    for (size_t length = 0; *name && *name != '(' && *name != '[' && length + 1 < sizeof folded.text; name++)
+    for (size_t length = 0; *name && !begins_remark(name) && length + 1 < sizeof folded.text; name++)
         if (isalnum((unsigned char)*name) || (*name & 0x80))
             folded.text[length++] = (char)tolower((unsigned char)*name);
     return folded;

@@ -8,7 +8,8 @@
 
 #include "io/import/intake.h"
 
-const char *const tg_delimiter_names[] = {"auto", "tab", "semicolon", "pipe", "comma", "blanks", NULL};
+const char *const tg_delimiter_names[] = {"auto",  "tab",    "semicolon", "pipe",
+                                          "comma", "blanks", "colons",    NULL};
 const char *const tg_decimal_names[] = {"auto", "point", "comma", NULL};
 const char *const tg_quotes_names[] = {"auto", "csv", "none", NULL};
 const char *const tg_missing_names[] = {"refuse", "zero", "mean", NULL};

@@ -10,7 +10,16 @@
 #include "base/files.h"
 #include "io/dataset.h"
 
-typedef enum { TG_DELIMITER_AUTO, TG_TAB, TG_SEMICOLON, TG_PIPE, TG_COMMA, TG_BLANKS } tg_delimiter;
+typedef enum {
+    TG_DELIMITER_AUTO,
+    TG_TAB,
+    TG_SEMICOLON,
+    TG_PIPE,
+    TG_COMMA,
+    TG_BLANKS,
+    TG_COLONS,
+    TG_DELIMITERS
+} tg_delimiter;
 typedef enum { TG_DECIMAL_AUTO, TG_DECIMAL_POINT, TG_DECIMAL_COMMA } tg_decimal;
 typedef enum { TG_QUOTES_AUTO, TG_QUOTES_CSV, TG_QUOTES_NONE } tg_quotes;
 typedef enum { TG_MISSING_REFUSE, TG_MISSING_ZERO, TG_MISSING_MEAN } tg_missing;

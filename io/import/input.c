@@ -116,7 +116,12 @@ static tg_status read_signature(tg_input *input)
     static const struct {
         const char *mark, *encoding;
     } marks[] = {{"\xef\xbb\xbf", "UTF-8"}, {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}};
-    static const char parquet[] = "PAR1\x15";
+    static const struct {
+        const char *mark, *verdict;
+    } others[] = {{"PAR1\x15", "Parquet, which can come through a pipe: " TG_THROUGH_DUCKDB},
+                  {"\x89HDF\r\n",
+                   "an HDF5 file, not text; a data set needs no importing, and `tgpipe inspect` checks one"},
+                  {"\x93NUMPY", "a NumPy array, not text; --edge-features and --node-features take those"}};
     const tg_status status = top_up(input, SIGNATURE_BYTES);
     if (status) return status;
     for (int i = 0; i < TG_COUNT(marks); i++) {
@@ -126,9 +131,11 @@ static tg_status read_signature(tg_input *input)
         input->left -= length;
         return set_encoding(input, marks[i].encoding);
     }
-    if (input->left >= strlen(parquet) && !memcmp(input->next, parquet, strlen(parquet)))
-        return tg_fail(TG_BAD_INPUT, "it is Parquet, which can come through a pipe: duckdb -csv -c \"FROM "
-                                     "'FILE'\" | tgpipe import - -o DATA.h5");
+    for (int i = 0; i < TG_COUNT(others); i++) {
+        const size_t length = strlen(others[i].mark);
+        if (input->left >= length && !memcmp(input->next, others[i].mark, length))
+            return tg_fail(TG_BAD_INPUT, "it is %s", others[i].verdict);
+    }
     if (memchr(input->next, '\0', (size_t)tg_min((int64_t)input->left, SIGNATURE_BYTES)))
         return tg_fail(TG_BAD_INPUT, "it is not delimited text, or is UTF-16 without a byte order mark");
     return TG_OK;

@@ -4,6 +4,9 @@
 
 #include "base/status.h"
 
+/* How a file in another format gets in. */
+#define TG_THROUGH_DUCKDB "duckdb -csv -c \"FROM 'FILE'\" | tgpipe import - -o DATA.h5"
+
 typedef struct tg_input tg_input;
 
 /* `path` is "-" for standard input. Close `*opened` whatever the status. */

@@ -153,7 +153,7 @@ static tg_status open_array(source *s)
     if (!status && !given)
         status = tg_recipe_vet_sibling(&s->intake->edges, s->layout.field_count, &s->array);
     if (!status && s->array.path)
-        tg_note("  %s: %d edge features%s", path, s->array.columns,
+        tg_note("  %s: %d edge feature%s%s", path, s->array.columns, s->array.columns == 1 ? "" : "s",
                 s->bundle.padded ? ", without the padding row" : "");
     return status;
 }

@@ -147,11 +147,29 @@ static bool is_bare(const tg_sample *sample)
     return true;
 }
 
+/* Matrix Market's first row holds its sizes, and looks like an event. */
+static void pass_matrix_sizes(tg_layout *layout)
+{
+    static const char banner[] = "%%MatrixMarket";
+    const tg_sample *sample = &layout->sample;
+    if (!sample->count || strncmp(sample->rows[0].raw, banner, strlen(banner)) != 0) return;
+    int row = 1;
+    while (row < sample->count && sample->rows[row].comment) row++;
+    if (row < sample->count && layout->first <= row) layout->first = row + 1;
+}
+
+static const char *advice_without_events(const tg_sample *sample)
+{
+    if (strchr("{[", *sample->rows[0].raw)) return "JSON can come through a pipe: " TG_THROUGH_DUCKDB;
+    return "If these are events, see --delimiter, --time-format and --no-comments in `tgpipe import --help`";
+}
+
 static tg_status find_start(tg_layout *layout, tg_rows *rows, const tg_import_settings *settings)
 {
     const tg_sample *sample = &layout->sample;
     if (!find_known_header(layout, settings)) find_first_event(layout, settings);
     find_numbered_header(layout);
+    pass_matrix_sizes(layout);
     while (layout->first < sample->count && sample->rows[layout->first].comment) layout->first++;
     if (layout->first < sample->count && (layout->header || sample->width >= 3)) return TG_OK;
     tg_status status = TG_OK;
@@ -160,9 +178,23 @@ static tg_status find_start(tg_layout *layout, tg_rows *rows, const tg_import_se
     layout->empty = layout->header || is_bare(sample);
     if (!sample->count) return tg_fail(TG_BAD_INPUT, "%s is empty", sample->name);
     tg_message_set("there are no events, which are rows of a source, a destination and a time");
-    return tg_sample_refuse(
-        sample,
-        "If these are events, see --delimiter, --time-format and --no-comments in `tgpipe import --help`");
+    return tg_sample_refuse(sample, advice_without_events(sample));
+}
+
+/* Moves each guessed end to the column whose name says that it is one. */
+static void heed_names(const tg_layout *layout)
+{
+    tg_column_kind *kinds = layout->kinds;
+    for (int i = 0; layout->header && i < tg_min(layout->header->count, layout->width); i++) {
+        const tg_column_kind named = tg_columns_usual_kind(layout->header->cells[i]);
+        if (named != TG_COLUMN_SOURCE && named != TG_COLUMN_DESTINATION) continue;
+        const int guessed = tg_columns_find(kinds, layout->width, named);
+        if (guessed < 0 || guessed >= layout->header->count || kinds[i] == TG_COLUMN_TIME ||
+            tg_columns_usual_kind(layout->header->cells[guessed]) == named)
+            continue;
+        kinds[guessed] = kinds[i] == TG_COLUMN_FEATURE ? TG_COLUMN_SKIP : kinds[i];
+        kinds[i] = named;
+    }
 }
 
 /* Fails with the message that was just set, and a guess for the user to check. */
@@ -171,6 +203,7 @@ static tg_status ask_for_columns(const tg_layout *layout)
     char cause[TG_MESSAGE_SIZE], advice[LONGEST_ADVICE];
     snprintf(cause, sizeof cause, "%s", tg_message());
     guess_kinds(layout, layout->width);
+    heed_names(layout);
     tg_columns_write_list(layout->kinds, layout->width, layout->columns_text);
     snprintf(advice, sizeof advice,
              "Say what each column is (src, dst, time, clock, label, feature, category or skip)%s, perhaps: "

@@ -55,8 +55,8 @@ void tg_rows_close(tg_rows *rows)
 
 void tg_rows_restart(tg_rows *rows, tg_delimiter delimiter)
 {
-    static const char characters[] = {
-        [TG_TAB] = '\t', [TG_SEMICOLON] = ';', [TG_PIPE] = '|', [TG_COMMA] = ',', [TG_BLANKS] = ' '};
+    static const char characters[] = {[TG_TAB] = '\t',  [TG_SEMICOLON] = ';', [TG_PIPE] = '|',
+                                      [TG_COMMA] = ',', [TG_BLANKS] = ' ',    [TG_COLONS] = ':'};
     assert(delimiter != TG_DELIMITER_AUTO);
     rows->delimiter = characters[delimiter];
     memset(rows->stops, 0, sizeof rows->stops);
@@ -90,7 +90,7 @@ static tg_status unquote(tg_rows *rows, const char **from, char **to)
     for (; *text && (*text != '"' || text[1] == '"'); text += 1 + (*text == '"')) *(*to)++ = *text;
     const int64_t lines = count_lines(*from, text);
     /* Text right after a quote that closes lines later shows that the opening one was a stray. */
-    if (!*text || (lines && !rows->stops[(unsigned char)*skip_blanks(rows, text + 1)] && text[1] != ' '))
+    if (!*text || (lines && !tg_rows_ends_cell(rows, skip_blanks(rows, text + 1)) && text[1] != ' '))
         return tg_fail(TG_BAD_INPUT,
                        "the quote that opens column %d is never closed; if quotes are ordinary text here, "
                        "add --quotes none",
@@ -116,14 +116,14 @@ static tg_status split(tg_rows *rows, const char **cursor)
         const tg_status status =
             *text == '"' && rows->quotes && !row->comment ? unquote(rows, &text, &to) : TG_OK;
         if (status) return status;
-        while (!rows->stops[(unsigned char)*text]) *to++ = *text++;
+        while (!tg_rows_ends_cell(rows, text)) *to++ = *text++;
         while (to > cell && (to[-1] == ' ' || to[-1] == '\t')) to--;
         row->filled += to > cell;
         row->cells[row->count++] = cell;
         *to++ = '\0';
         if (rows->delimiter == ' ') text = skip_blanks(rows, text);
         if (ends_line(*text)) break;
-        text += rows->delimiter != ' ';
+        text += (rows->delimiter != ' ') + (rows->delimiter == ':');
     }
     *cursor = text;
     return TG_OK;

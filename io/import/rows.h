@@ -25,8 +25,8 @@ typedef struct {
     tg_text_row row; /* the latest, valid until the next call */
     tg_input *input;
     bool comments, quotes;
-    char delimiter;     /* a space for runs of blanks */
-    bool stops[256];    /* the bytes that end a bare cell */
+    char delimiter;     /* a space for runs of blanks, and a colon for two of them */
+    bool stops[256];    /* the bytes that may end a bare cell */
     char *window, *end; /* the text in hand; *end is NUL */
     const char *next;
     int64_t next_line;
@@ -43,6 +43,12 @@ void tg_rows_close(tg_rows *rows);
  * tg_rows_next. */
 void tg_rows_restart(tg_rows *rows, tg_delimiter delimiter);
 bool tg_rows_can_look_ahead(const tg_rows *rows);
+
+/* Whether a bare cell ends at `text`. */
+static inline bool tg_rows_ends_cell(const tg_rows *rows, const char *text)
+{
+    return rows->stops[(unsigned char)*text] && (*text != ':' || text[1] == ':');
+}
 
 /* Reads the next row, which may be an empty one. */
 tg_status tg_rows_next(tg_rows *rows);

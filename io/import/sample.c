@@ -114,9 +114,9 @@ static bool starts_in_full(const tg_sample *sample)
  * doesn't. Where none makes a table, a comma shows best what is wrong. */
 static tg_status choose_delimiter(tg_sample *sample, tg_rows *rows, tg_delimiter *delimiter)
 {
-    int scores[TG_BLANKS + 1] = {0}, best = 0;
-    bool full[TG_BLANKS + 1] = {0};
-    for (tg_delimiter trial = TG_TAB; trial <= TG_BLANKS; trial++) {
+    int scores[TG_DELIMITERS] = {0}, best = 0;
+    bool full[TG_DELIMITERS] = {0};
+    for (tg_delimiter trial = TG_TAB; trial < TG_DELIMITERS; trial++) {
         const tg_status status = copy_rows(sample, rows, trial, TRIAL_ROWS);
         if (status) return status;
         scores[trial] = score(sample);
@@ -125,7 +125,7 @@ static tg_status choose_delimiter(tg_sample *sample, tg_rows *rows, tg_delimiter
     }
     *delimiter = best ? TG_TAB : TG_COMMA;
     while (4 * scores[*delimiter] < 3 * best) ++*delimiter;
-    for (tg_delimiter trial = *delimiter; best && !full[*delimiter] && trial <= TG_BLANKS; trial++)
+    for (tg_delimiter trial = *delimiter; best && !full[*delimiter] && trial < TG_DELIMITERS; trial++)
         if (full[trial] && 4 * scores[trial] >= 3 * best) *delimiter = trial;
     return TG_OK;
 }

@@ -39,11 +39,11 @@ static bool looks_like_row(const tg_layout *layout, const tg_rows *rows, const c
     const char *end = text + strcspn(text, "\r\n");
     char cell[LONGEST_TIME] = "";
     int count = 0;
-    for (; text <= end; text++, count++) {
+    for (; text <= end; text += 1 + (*text == ':'), count++) {
         text += strspn(text, rows->delimiter == '\t' ? " " : " \t");
         if (text == end && rows->delimiter == ' ') break;
         const char *start = text;
-        for (bool inside = false; text < end && (inside || !rows->stops[(unsigned char)*text]); text++)
+        for (bool inside = false; text < end && (inside || !tg_rows_ends_cell(rows, text)); text++)
             if (quotes && *start == '"' && *text == '"') inside = !inside;
         if (count != time) continue;
         start += start < text && *start == '"';

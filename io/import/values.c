@@ -8,9 +8,9 @@
 
 enum { LONGEST_NUMBER = 400, LONGEST_FORMAT = 128 };
 
-const char *const tg_date_formats[] = {"%Y-%m-%d",  "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y",
-                                       "%m/%d/%Y",  "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y", "%d-%b-%Y",
-                                       "%b %d, %Y", "%b %d %Y", NULL};
+const char *const tg_date_formats[] = {"%Y-%m-%d",  "%Y/%m/%d", "%Y.%m.%d",     "%d.%m.%Y", "%d/%m/%Y",
+                                       "%m/%d/%Y",  "%d-%m-%Y", "%m-%d-%Y",     "%d %b %Y", "%d-%b-%Y",
+                                       "%b %d, %Y", "%b %d %Y", "%a, %d %b %Y", NULL};
 
 static bool is_digit(char c)
 {

@@ -132,5 +132,8 @@ BAD_INPUTS = {
     "the archive also holds b.csv": zipped(("a.csv", GOOD), ("b.csv", GOOD)),
     "it is Parquet, which can come through a pipe": b"PAR1\x15\x04\x15\0",
     "it is a spreadsheet": zipped(("[Content_Types].xml", "<Types/>")),
-    "it is not delimited text": b"\x89HDF\r\n\x1a\n\0\0\0\0",
+    "it is an HDF5 file": b"\x89HDF\r\n\x1a\n\0\0\0\0",
+    "it is a NumPy array": b"\x93NUMPY\x01\0",
+    "JSON can come through a pipe": '{"src":1,"dst":2,"time":3}\n',
+    "it is not delimited text": b"\x7fELF\x02\x01\x01\0",
 }
