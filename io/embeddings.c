@@ -82,10 +82,15 @@ static tg_status write_h5(const tg_embeddings *e, const columns *c, const char *
     return tg_h5_close(&file, TG_OK);
 }
 
-tg_status tg_embeddings_write(const tg_embeddings *e, const char *path)
+bool tg_embeddings_go_as_csv(const char *path)
 {
     const char *dot = strrchr(path, '.');
-    if (tg_csv_is_standard(path) || (dot && !strcasecmp(dot, ".csv"))) return write_csv(e, path);
+    return tg_csv_is_standard(path) || (dot && !strcasecmp(dot, ".csv"));
+}
+
+tg_status tg_embeddings_write(const tg_embeddings *e, const char *path)
+{
+    if (tg_embeddings_go_as_csv(path)) return write_csv(e, path);
     tg_arena arena = {0};
     columns c;
     tg_status status = list_columns(e, &c, &arena);

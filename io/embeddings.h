@@ -13,5 +13,7 @@ typedef struct {
     const char *model, *checkpoint;
 } tg_embeddings;
 
-/* As CSV for "-" and for a name that ends in .csv, and else as HDF5. */
+/* They do for "-" and for a name that ends in .csv, and else as HDF5. */
+bool tg_embeddings_go_as_csv(const char *path);
+
 tg_status tg_embeddings_write(const tg_embeddings *embeddings, const char *path);

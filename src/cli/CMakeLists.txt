@@ -1,7 +1,7 @@
 add_executable(tgpipe
   arguments.c describe.c describe_graph.c describe_mermaid.c describe_table.c
   generate.c help.c import.c inspect.c inspect_dataset.c inspect_run.c inspect_runs.c main.c
-  partition.c selftest.c train.c)
+  partition.c paths.c selftest.c train.c)
 target_sources(tgpipe PRIVATE completion.c manual.c versions.c)
 target_sources(tgpipe PRIVATE append.c import_options.c)
 target_sources(tgpipe PRIVATE asking.c embed.c eval.c predict.c)

@@ -17,6 +17,16 @@ typedef struct {
     const char *given[TG_MAX_OPTIONS]; /* each option's text, or NULL */
 } parser;
 
+/* The likely meaning of a flag that is cut short or misspelt, or NULL. */
+static const char *guess_option(const char *const *names, const char *name)
+{
+    enum { SHORTEST_STEM = 3 };
+    const char *nearest = tg_names_nearest(names, name);
+    for (; !nearest && *names && strlen(name) >= SHORTEST_STEM; names++)
+        if (!strncmp(*names, name, strlen(name))) nearest = *names;
+    return nearest;
+}
+
 static tg_status find_option(const parser *p, const char *name, int *index)
 {
     const char *names[TG_MAX_OPTIONS + 1] = {0};
@@ -29,7 +39,7 @@ static tg_status find_option(const parser *p, const char *name, int *index)
         if (tg_names_equal(option->name, name) || (option->letter && name[0] == option->letter && !name[1]))
             return TG_OK;
     }
-    const char *nearest = tg_names_nearest(names, name), *dashes = strlen(name) == 1 ? "-" : "--";
+    const char *nearest = guess_option(names, name), *dashes = strlen(name) == 1 ? "-" : "--";
     if (nearest) return tg_fail(TG_BAD_INPUT, "unknown flag %s%s; did you mean --%s?", dashes, name, nearest);
     return tg_fail(TG_BAD_INPUT, "unknown flag %s%s; see `tgpipe %s --help`", dashes, name, p->command->name);
 }
@@ -178,7 +188,10 @@ static tg_status settle(const parser *p, int index)
     if (!option->name)
         return tg_fail(TG_BAD_INPUT, "%s is missing; see `tgpipe %s --help`", option->value,
                        p->command->name);
-    return tg_fail(TG_BAD_INPUT, "--%s %s is missing", option->name, option->value);
+    char value[256];
+    tg_option_value_text(option, value, sizeof value);
+    if (option->letter) return tg_fail(TG_BAD_INPUT, "-%c %s is missing", option->letter, value);
+    return tg_fail(TG_BAD_INPUT, "--%s %s is missing", option->name, value);
 }
 
 tg_status tg_arguments_parse(tg_arguments *arguments, const tg_command *command, int count,

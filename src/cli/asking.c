@@ -1,5 +1,6 @@
 #include "cli/asking.h"
 
+#include "cli/paths.h"
 #include "io/csv.h"
 
 static tg_status prepare(tg_asking *a, const tg_request_settings *requests, const char *output, bool replace)
@@ -14,7 +15,7 @@ tg_status tg_asking_begin(tg_asking *a, const tg_trained_settings *trained,
                           const tg_request_settings *requests, const char *output, bool replace,
                           tg_comm *comm)
 {
-    *a = (tg_asking){0};
+    *a = (tg_asking){.output = output};
     comm->timeout = trained->running.timeout;
     const tg_status status = tg_trained_find(&a->trained, trained, true, comm);
     return status ? status : tg_comm_agree(comm, comm->rank ? TG_OK : prepare(a, requests, output, replace));
@@ -36,8 +37,12 @@ tg_status tg_asking_answer(tg_asking *a, tg_consultation consultation, void **an
     return tg_consult(&a->trained, consultation, &a->arena, answers);
 }
 
-tg_status tg_asking_end(tg_asking *a, tg_status status)
+tg_status tg_asking_end(tg_asking *a, const char *format, tg_status status)
 {
+    if (!status && !a->trained.comm->rank && !tg_csv_is_standard(a->output)) {
+        tg_note("wrote %s", a->output);
+        tg_warn_of_ending(a->output, format);
+    }
     tg_arena_release(&a->arena);
     tg_requests_destroy(&a->requests);
     tg_ids_destroy(&a->ids);

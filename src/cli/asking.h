@@ -7,6 +7,7 @@ typedef struct {
     tg_trained trained;
     tg_ids ids;           /* on rank 0, as is the next */
     tg_requests requests; /* empty at first */
+    const char *output;
     tg_arena arena;
 } tg_asking;
 
@@ -22,4 +23,5 @@ tg_status tg_asking_load(tg_asking *asking, bool ranks);
 /* Answers the requests, on rank 0. */
 tg_status tg_asking_answer(tg_asking *asking, tg_consultation consultation, void **answers);
 
-tg_status tg_asking_end(tg_asking *asking, tg_status status);
+/* Says where the output went, if all is well. It was written as `format`, "CSV" or "HDF5". */
+tg_status tg_asking_end(tg_asking *asking, const char *format, tg_status status);

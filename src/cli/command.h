@@ -10,6 +10,7 @@ typedef struct tg_command {
     const char *name, *summary;
     const tg_option *options;
     int option_count;
+    const char *const *refused; /* names of options that it takes only to say why not; or NULL */
     size_t settings_size;
     bool parallel; /* else rank 0 runs it alone */
     tg_status (*run)(const void *settings, tg_comm *comm);
@@ -31,6 +32,9 @@ typedef struct {
 tg_status tg_arguments_parse(tg_arguments *arguments, const tg_command *command, int count,
                              char *const *words);
 void tg_arguments_destroy(tg_arguments *arguments);
+
+/* The options that help, the manual page and completions offer. */
+void tg_command_offer(const tg_command *command, tg_option_list *list);
 
 void tg_command_print_help(const tg_command *command, FILE *out);
 

@@ -115,7 +115,7 @@ static void fish_flag(const tg_command *command, const tg_option *option, const 
 static void put_command(const shell_syntax *syntax, const tg_command *command)
 {
     tg_option_list list;
-    tg_options_flatten(&list, command->options, command->option_count);
+    tg_command_offer(command, &list);
     syntax->begin(command);
     for (const tg_option *option = list.options; option < list.options + list.count; option++) {
         char choices[512] = "";

@@ -63,7 +63,8 @@ static tg_status run(const void *given, tg_comm *comm)
     const settings *s = given;
     tg_asking a;
     const tg_status status = tg_asking_begin(&a, &s->trained, &s->requests, s->output, s->force, comm);
-    return tg_asking_end(&a, status ? status : embed(&a, s, comm));
+    const char *format = tg_embeddings_go_as_csv(s->output) ? "CSV" : "HDF5";
+    return tg_asking_end(&a, format, status ? status : embed(&a, s, comm));
 }
 
 const tg_command tg_embed_command = {.name = "embed",

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "cli/paths.h"
 #include "io/provenance.h"
 #include "io/scores.h"
 #include "train/scoring/evaluate.h"
@@ -52,7 +53,10 @@ static tg_status adjust(tg_trained *t, const settings *s, variation *v)
     v->departs = resized || v->seed != job->eval_seed ||
                  strcmp(slash ? slash + 1 : t->path.text, "best.h5") != 0 ||
                  (s->negatives >= 0 && job->task == TG_TASK_LINK && s->negatives != job->negatives);
-    if (s->negatives >= 0) job->negatives = s->negatives;
+    if (s->negatives >= 0 && job->task != TG_TASK_LINK)
+        tg_comm_note(t->comm, "note: --negatives does not apply: this run's model classifies");
+    else if (s->negatives >= 0)
+        job->negatives = s->negatives;
     if (resized) job->batch_size = s->batch_size, job->chunks = 1;
     job->select = -1;
     return status;
@@ -64,8 +68,12 @@ static tg_status check_split(const tg_trained *t)
     if (data->val_end == data->events)
         return tg_fail(TG_BAD_INPUT, "%s is of a run whose split has no test events", t->path.text);
     if (t->header.position <= data->val_end) return TG_OK;
-    return tg_fail(TG_BAD_INPUT, "%s has already seen %s of the test events, so they can't judge it",
-                   t->path.text, tg_count_text(t->header.position - data->val_end).text);
+    return tg_fail(TG_BAD_INPUT, "%s has already seen %s of the test events, so they can't judge it%s",
+                   t->path.text, tg_count_text(t->header.position - data->val_end).text,
+                   json_object_get(t->header.progress, "increments")
+                       ? "; a stream scores each increment before it learns from it, and `tgpipe inspect` "
+                         "shows those figures"
+                       : "");
 }
 
 /* On rank 0. Scores of another test never replace those of the run's own. */
@@ -131,6 +139,7 @@ static tg_status test(tg_trained *t, const settings *s, const char *scores)
     if (status) return status;
     tg_verdict_remark(&verdict, job, "test");
     if (scores) tg_comm_note(t->comm, "wrote %s", scores);
+    if (!t->comm->rank) tg_warn_of_ending(s->output, "HDF5");
     if (!t->comm->rank && s->json) status = print_json(t, &verdict, scores);
     if (!t->comm->rank && !s->json) print_text(&verdict);
     return tg_comm_agree(t->comm, status);

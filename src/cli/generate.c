@@ -2,6 +2,7 @@
 #include "cli/command.h"
 
 #include "base/files.h"
+#include "cli/paths.h"
 #include "io/dataset.h"
 #include "io/generate.h"
 
@@ -34,10 +35,11 @@ static tg_status run(const void *given, tg_comm *comm)
     tg_status status = tg_output_check(s->output, s->force);
     if (!status) status = tg_draft_remove_on_signal(s->output);
     if (!status) status = tg_generate(&s->stream, s->output);
-    if (!status)
-        printf("%s: %s events, %s nodes\n", s->output, tg_count_text(s->stream.events).text,
-               tg_count_text(s->stream.nodes).text);
-    return status;
+    if (status) return status;
+    tg_warn_of_ending(s->output, "HDF5");
+    printf("%s: %s events, %s nodes\n", s->output, tg_count_text(s->stream.events).text,
+           tg_count_text(s->stream.nodes).text);
+    return TG_OK;
 }
 
 const tg_command tg_generate_command = {.name = "generate",

@@ -22,6 +22,22 @@ static void print_wrapped(FILE *out, int column, const char *text)
     fputc('\n', out);
 }
 
+static bool is_refused(const tg_command *command, const tg_option *option)
+{
+    for (const char *const *name = command->refused; option->name && name && *name; name++)
+        if (!strcmp(*name, option->name)) return true;
+    return false;
+}
+
+void tg_command_offer(const tg_command *command, tg_option_list *list)
+{
+    tg_options_flatten(list, command->options, command->option_count);
+    int kept = 0;
+    for (int i = 0; i < list->count; i++)
+        if (!is_refused(command, &list->options[i])) list->options[kept++] = list->options[i];
+    list->count = kept;
+}
+
 void tg_option_value_text(const tg_option *option, char *text, size_t size)
 {
     if (option->choices)
@@ -69,7 +85,7 @@ void tg_command_usage(const tg_command *command, char *text, size_t size)
 void tg_command_print_help(const tg_command *command, FILE *out)
 {
     tg_option_list list;
-    tg_options_flatten(&list, command->options, command->option_count);
+    tg_command_offer(command, &list);
     char usage[256];
     tg_command_usage(command, usage, sizeof usage);
     fprintf(out, "usage: %s\n\n%s.\n\n", usage, command->summary);

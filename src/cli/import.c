@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "cli/import_options.h"
+#include "cli/paths.h"
 #include "io/import/import.h"
 
 typedef struct {
@@ -25,13 +26,33 @@ static const tg_option options[] = {
     {.type = TG_OPTION_GROUP, .offset = offsetof(settings, table), .group = &tg_preparing_options},
     {"real-times", NULL, TG_OPTION_SWITCH, offsetof(settings, table.real_times),
      .help = "store whole times as float64, so that ones with fractions can be appended"},
-    {"fit-share", "SHARE", TG_OPTION_REAL, offsetof(settings, table.fit_share), "0.7",
-     "the share of events that are training rows for --missing and --normalize, where the input has no "
-     "splits",
+    {"fit-share", "SHARE", TG_OPTION_REAL, offsetof(settings, table.fit_share),
+     .help =
+         "the share of events that are training rows for --missing and --normalize, where the input has no "
+         "splits (default: 0.7)",
      .least = 1e-9, .most = 1},
     {.type = TG_OPTION_GROUP, .offset = offsetof(settings, table), .group = &tg_text_options},
     {.type = TG_OPTION_GROUP, .offset = offsetof(settings, table), .group = &tg_sibling_options},
 };
+
+static void print_count(const char *before, int64_t count, const char *noun)
+{
+    printf("%s%s %s%s", before, tg_count_text(count).text, noun, count == 1 ? "" : "s");
+}
+
+static void print_shape(const char *path, const tg_dataset_shape *shape)
+{
+    fputs(path, stdout);
+    print_count(": ", shape->events, "event");
+    print_count(", ", shape->nodes, "node");
+    print_count(", ", shape->edge_dim, "edge feature");
+    if (shape->node_dim) print_count(", ", shape->node_dim, "node feature");
+    if (shape->train_end >= 0)
+        printf("; splits of %s, %s and %s", tg_count_text(shape->train_end).text,
+               tg_count_text(shape->val_end - shape->train_end).text,
+               tg_count_text(shape->events - shape->val_end).text);
+    putchar('\n');
+}
 
 static tg_status run(const void *given, tg_comm *comm)
 {
@@ -45,14 +66,12 @@ static tg_status run(const void *given, tg_comm *comm)
     if (!status) status = tg_draft_remove_on_signal(s->output);
     if (!status) status = tg_import(&table, s->output, &shape);
     if (status) return status;
-    printf("%s: %s events, %s nodes, %s edge features", s->output, tg_count_text(shape.events).text,
-           tg_count_text(shape.nodes).text, tg_count_text(shape.edge_dim).text);
-    if (shape.node_dim) printf(", %s node features", tg_count_text(shape.node_dim).text);
-    if (shape.train_end >= 0)
-        printf("; splits of %s, %s and %s", tg_count_text(shape.train_end).text,
-               tg_count_text(shape.val_end - shape.train_end).text,
-               tg_count_text(shape.events - shape.val_end).text);
-    putchar('\n');
+    if (table.fit_share > 0 && shape.train_end >= 0)
+        tg_note("note: --fit-share does not apply: the input has a training split");
+    else if (table.fit_share > 0 && !table.normalize && table.missing != TG_MISSING_MEAN)
+        tg_note("note: --fit-share does not apply without --normalize or --missing mean");
+    tg_warn_of_ending(s->output, "HDF5");
+    print_shape(s->output, &shape);
     return TG_OK;
 }
 

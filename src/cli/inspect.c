@@ -1,6 +1,10 @@
 /* tgpipe inspect */
 #include "cli/inspect.h"
 
+#include <glob.h>
+#include <unistd.h>
+
+#include "base/files.h"
 #include "cli/command.h"
 #include "io/outputs.h"
 
@@ -15,12 +19,29 @@ static const tg_option options[] = {
     {"json", NULL, TG_OPTION_SWITCH, offsetof(settings, json), .help = "print one JSON object"},
 };
 
+/* Whether `path` is no run itself, and has some in it. */
+static bool holds_runs(const char *path)
+{
+    tg_path pattern;
+    glob_t found = {0};
+    if (tg_path_format(&pattern, "%s/summary.json", path) || !access(pattern.text, F_OK)) return false;
+    const bool any =
+        !tg_path_format(&pattern, "%s/*/summary.json", path) && !glob(pattern.text, 0, NULL, &found);
+    globfree(&found);
+    return any;
+}
+
 static tg_status run(const void *given, tg_comm *comm)
 {
     (void)comm;
     const settings *s = given;
     const char *path = s->paths[0];
     if (s->paths[1]) return tg_inspect_runs(s->paths, s->json);
+    if (holds_runs(path))
+        return tg_fail(
+            TG_BAD_INPUT,
+            "%s is not a run folder, but has some in it; name one, or compare them: tgpipe inspect %s/*/",
+            path, path);
     switch (tg_file_kind_of(path)) {
     case TG_RUN_RESULTS: return tg_inspect_results(path, s->json);
     case TG_RUN_CHECKPOINT: return tg_inspect_checkpoint(path, s->json);

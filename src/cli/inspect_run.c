@@ -8,6 +8,7 @@
 #include "io/outputs.h"
 #include "io/results.h"
 #include "io/scores.h"
+#include "models/model.h"
 #include "train/scoring/metrics.h"
 
 enum { TITLE_WIDTH = 15, LINE_WIDTH = 100 };
@@ -141,14 +142,26 @@ static void print_stages(const json_t *pass)
     }
 }
 
+/* A model that this release doesn't know may have. */
+static bool has_memory(const json_t *summary)
+{
+    const char *name = tg_text_at(json_object_get(summary, "settings"), "model");
+    for (int i = 0; tg_model_names[i]; i++)
+        if (!strcmp(tg_model_names[i], name)) return tg_model_kinds[i]->traits & TG_HAS_MEMORY;
+    return true;
+}
+
 /* Of the latest pass of training, if there has been one. */
 static void print_pipeline(const json_t *summary)
 {
     const json_t *pipeline = json_object_get(summary, "pipeline"), *pass = tg_latest_pass(summary);
-    if (!pipeline || tg_number_at(pass, "steps") <= 0) return;
-    printf("staleness      %s (k_max %s, %.1f%% of reads stale)\n", tg_count_at(summary, "staleness").text,
-           tg_count_at(pipeline, "k_max").text, percent * tg_number_at(pass, "stale_share"));
-    printf("%*s%s\n", TITLE_WIDTH, "", tg_text_at(pipeline, "reason"));
+    if (!pipeline || tg_number_at(pass, "steps") <= 0 || tg_number_at(summary, "steps") <= 0) return;
+    if (has_memory(summary)) {
+        printf("staleness      %s (k_max %s, %.1f%% of reads stale)\n",
+               tg_count_at(summary, "staleness").text, tg_count_at(pipeline, "k_max").text,
+               percent * tg_number_at(pass, "stale_share"));
+        printf("%*s%s\n", TITLE_WIDTH, "", tg_text_at(pipeline, "reason"));
+    }
     if (tg_number_at(summary, "ranks") > 1) printf("partition      %s\n", tg_text_at(pipeline, "partition"));
     print_cache(pipeline, pass);
     print_stages(pass);
@@ -161,10 +174,11 @@ static void print_results(const json_t *summary)
     const size_t passes = json_array_size(increments ? increments : json_object_get(summary, "epochs"));
     printf("state          %s%s\n", state, strcmp(state, "running") ? "" : ", unless it was killed");
     if (*tg_text_at(summary, "error")) printf("error          %s\n", tg_text_at(summary, "error"));
-    printf("trained        %zu %s%s, %s step%s in all, at staleness %s\n", passes,
-           increments ? "increment" : "whole epoch", passes == 1 ? "" : "s",
-           tg_count_at(summary, "steps").text, tg_number_at(summary, "steps") == 1 ? "" : "s",
-           tg_count_at(summary, "staleness").text);
+    printf("trained        %zu %s%s, %s step%s in all", passes, increments ? "increment" : "whole epoch",
+           passes == 1 ? "" : "s", tg_count_at(summary, "steps").text,
+           tg_number_at(summary, "steps") == 1 ? "" : "s");
+    if (has_memory(summary)) printf(", at staleness %s", tg_count_at(summary, "staleness").text);
+    putchar('\n');
     if (json_object_get(summary, "val")) print_metrics("validation", json_object_get(summary, "val"));
     print_metrics("test", json_object_get(summary, "test"));
     print_origin(summary);

@@ -10,6 +10,7 @@
 #include "io/json.h"
 #include "io/outputs.h"
 #include "io/provenance.h"
+#include "train/recipe.h"
 
 /* ---- Groups ---- */
 
@@ -168,12 +169,30 @@ static bool add_spreads(json_t *columns, const json_t *groups, const char *outer
     return any;
 }
 
+/* Whether every row has its own model's default for `key`, so that the model's column says it all. */
+static bool follows_model(const json_t *groups, const char *key)
+{
+    const json_t *group = NULL;
+    size_t i = 0;
+    bool follows = strcmp(key, "model") != 0;
+    json_array_foreach (groups, i, group) {
+        const json_t *settings = json_object_get(group, "settings");
+        json_t *bare = json_pack("{sO}", "model", json_object_get(settings, "model"));
+        json_t *usual = bare ? tg_recipe_canonical(bare) : NULL;
+        follows = follows && json_equal(json_object_get(usual, key), json_object_get(settings, key));
+        json_decref(usual);
+        json_decref(bare);
+    }
+    return follows;
+}
+
 static json_t *columns_of(const json_t *groups)
 {
     json_t *columns = json_array(), *runs = json_pack("[s]", "runs"), *group = NULL, *value = NULL;
     const char *key = NULL;
     size_t i = 0;
     json_object_foreach (json_object_get(json_array_get(groups, 0), "settings"), key, value) {
+        if (follows_model(groups, key)) continue;
         json_t *column = json_pack("[s]", key);
         json_array_foreach (groups, i, group) {
             const json_t *setting = json_object_get(json_object_get(group, "settings"), key);

@@ -36,15 +36,23 @@ typedef struct {
     tg_status status;
 } request;
 
+static bool is_help(const char *word)
+{
+    return !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
+}
+
+/* `help COMMAND` is `COMMAND --help`. */
 static tg_status parse(request *r, int count, char *const *words)
 {
+    const bool helps = count > 1 && is_help(words[0]);
     const char *names[TG_COUNT(commands) + 1] = {0};
     for (int i = 0; i < TG_COUNT(commands); i++) names[i] = commands[i]->name;
     int index = 0;
-    const tg_status status = tg_names_find(names, words[0], "command", &index);
+    const tg_status status = tg_names_find(names, words[helps], "command", &index);
     if (status) return status;
     r->command = commands[index];
-    return tg_arguments_parse(&r->arguments, r->command, count - 1, words + 1);
+    r->arguments.wants_help = helps;
+    return helps ? TG_OK : tg_arguments_parse(&r->arguments, r->command, count - 1, words + 1);
 }
 
 static double timeout_of(const request *r, double otherwise)
@@ -88,11 +96,11 @@ static tg_status dispatch(const request *r, int count, char *const *words, tg_co
         if (!comm->rank) print_overview(stderr);
         return tg_fail(TG_BAD_INPUT, "no command was given");
     }
-    if (!strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help")) {
+    if (count == 1 && is_help(words[0])) {
         if (!comm->rank) print_overview(stdout);
         return TG_OK;
     }
-    if (!strcmp(words[0], "--version")) {
+    if (!strcmp(words[0], "--version") || !strcmp(words[0], "version")) {
         if (!comm->rank) tg_print_versions();
         return TG_OK;
     }

@@ -65,7 +65,7 @@ static void put_option(const tg_option *option)
 static void put_command(const tg_command *command)
 {
     tg_option_list list;
-    tg_options_flatten(&list, command->options, command->option_count);
+    tg_command_offer(command, &list);
     char usage[256];
     tg_command_usage(command, usage, sizeof usage);
     printf(".SH tgpipe %s\n\\fB", command->name);

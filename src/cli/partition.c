@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/arena.h"
-#include "base/files.h"
+#include "cli/paths.h"
 #include "io/partition_table.h"
 #include "partition/method.h"
 #include "partition/quality.h"
@@ -21,7 +21,7 @@ static const tg_option options[] = {
     {NULL, "DATA.h5", TG_OPTION_TEXT, offsetof(settings, data), .help = "a data set"},
     {"parts", "P", TG_OPTION_INTEGER, offsetof(settings, parts), .help = "the ranks that will train on it",
      .least = 1, .most = 1e6, .required = true},
-    {"method", NULL, TG_OPTION_CHOICE, offsetof(settings, method), .help = "how nodes get their owners",
+    {"method", "METHOD", TG_OPTION_CHOICE, offsetof(settings, method), .help = "how nodes get their owners",
      .choices = tg_partition_method_names, .required = true},
     {"output", "PARTS.h5", TG_OPTION_TEXT, offsetof(settings, output), .help = "the table to write",
      .letter = 'o', .required = true},
@@ -79,8 +79,9 @@ static tg_status partition(const settings *s, tg_dataset *dataset, tg_arena *are
 
     const tg_partition_scope scope = {parts, shape->events, shape->nodes, quality.fingerprint};
     status = tg_partition_table_write(s->output, &scope, method, owners);
-    if (!status) status = (s->json ? print_json : print_text)(method, &scope, &quality);
-    return status;
+    if (status) return status;
+    tg_warn_of_ending(s->output, "HDF5");
+    return (s->json ? print_json : print_text)(method, &scope, &quality);
 }
 
 static tg_status run(const void *given, tg_comm *comm)

@@ -31,7 +31,8 @@ static const tg_option options[] = {
     {"since", "TIME", TG_OPTION_TEXT, FIELD(since),
      .help = "without a file, a classifier takes the data set's events from this time on (default: all)"},
     {.type = TG_OPTION_GROUP, FIELD(requests), .group = &tg_request_options},
-    {"output", "OUT.csv", TG_OPTION_TEXT, FIELD(output), .letter = 'o', .help = "(default: standard output)"},
+    {"output", "OUT.csv", TG_OPTION_TEXT, FIELD(output), .letter = 'o',
+     .help = "where the rows go (default: standard output)"},
     {"force", NULL, TG_OPTION_SWITCH, FIELD(force), .help = "replace the output if it exists"},
     {.type = TG_OPTION_GROUP, FIELD(trained), .group = &tg_trained_running_options},
 };
@@ -259,7 +260,7 @@ static tg_status run(const void *given, tg_comm *comm)
     if (fault) status = tg_fail(TG_BAD_INPUT, "%s", fault);
     if (!status) status = s->top ? rank(&a, s, &r, comm) : predict_rows(&a, s, comm);
     tg_requests_destroy(&r.candidates);
-    return tg_asking_end(&a, status);
+    return tg_asking_end(&a, "CSV", status);
 }
 
 const tg_command tg_predict_command = {.name = "predict",

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 
 #include "cli/import_options.h"
+#include "cli/paths.h"
 #include "io/import/import.h"
 #include "train/run/train.h"
 
@@ -48,6 +49,8 @@ static tg_status run(const void *given, tg_comm *comm)
 {
     const settings *s = given;
     tg_train_settings train = s->train;
+    tg_path weights;
+    train.init = tg_weights_path(train.init, &weights);
     if (any_given(&reading_group, s)) train.importing = &s->table;
     for (int i = 0; i < TG_COUNT(ignored); i++)
         if (!tg_option_is_default(&ignored[i], s))

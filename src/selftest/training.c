@@ -41,6 +41,7 @@ static tg_train_settings settings_for(const char *data, tg_device_settings hardw
     s.staleness = "1";
     s.mitigate = 0.5;
     s.hardware = hardware;
+    s.hardware.listed = true;
     s.progress = TG_PROGRESS_NONE;
     return s;
 }

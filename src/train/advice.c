@@ -64,6 +64,8 @@ void tg_advise(const tg_job *job)
         tg_comm_note(comm, "note: there are no validation events, so the last epoch counts as the best");
     if (!job->backend->separate && job->settings.placement != TG_PLACE_AUTO)
         tg_comm_note(comm, "note: --placement does not apply on the CPU");
+    if (comm->size == 1 && strcmp(job->settings.partition, "hash") != 0)
+        tg_comm_note(comm, "note: --partition does not apply on one rank");
     if (job->settings.max_staleness >= 0 && !job->chooses_staleness)
         tg_comm_note(comm, "note: --max-staleness does not apply without --staleness auto");
     if (job->settings.features_on_disk && !job->data.edge_dim && !job->data.node_dim)

@@ -80,7 +80,7 @@ tg_status tg_device_open(tg_backend **backend, const tg_device_settings *setting
         status = cuda ? open_gpu(backend, cuda, settings, comm) : open_cpu(backend, settings, &cores, comm);
     if (!status) tg_watchdog_set_device((*backend)->description);
     if (!status && cuda) (*backend)->host_threads = cores.fair;
-    if (!status) list_ranks(*backend, &cores, comm);
+    if (!status && !settings->listed) list_ranks(*backend, &cores, comm);
     return status;
 }
 

@@ -61,7 +61,11 @@ static const struct {
              {"patience", 0, LEARNS},
              {"chunks", 0, LEARNS},
              {"max-steps", 0, LEARNS},
-             {"init", 0, LEARNS}};
+             {"init", 0, LEARNS},
+             {"seed", 0, LEARNS},
+             {"checkpoint-steps", 0, LEARNS},
+             {"log-steps", 0, LEARNS},
+             {"summary", 0, LEARNS}};
 
 /* The static models' last layer has no activation, and one head. */
 static unsigned lost_to_one_hop(const tg_train_settings *s)

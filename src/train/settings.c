@@ -92,9 +92,9 @@ static const tg_option training[] = {
     {"keep-ties", NULL, TG_OPTION_SWITCH, FIELD(keep_ties), .role = TG_DEFINING,
      .help = "let a step grow to the end of its last timestamp"},
     {"split", "A,B", TG_OPTION_TEXT, FIELD(split), .role = TG_DEFINING,
-     .help = "where training and validation end, as two shares or two times (default: as stored, or 0.7,0.85)"},
+     .help = "where training and validation end, as two shares, times or dates (default: as stored, or 0.7,0.85)"},
     {"init", "FILE", TG_OPTION_PATH, FIELD(init), .role = TG_ADJUSTABLE,
-     .help = "starting weights, from any file with a /model group"},
+     .help = "starting weights, from a run folder or any file with a /model group"},
     {"seed", "S", TG_OPTION_INTEGER, FIELD(seed), .role = TG_DEFINING, .fallback = "0", .least = -9e18,
      .most = 9e18, .help = "decides starting weights, and training's negatives, neighbours and dropout"},
     {"save-scores", NULL, TG_OPTION_SWITCH, FIELD(save_scores), .help = "write the test logits to scores.h5"},
@@ -152,7 +152,7 @@ const tg_option_group tg_running_options = {NULL, running, TG_COUNT(running)};
 
 static const tg_option all[] = {
     {NULL, "DATA", TG_OPTION_PATH, FIELD(data), .alias = "data", .role = TG_ADJUSTABLE, 
-     .help = "a data set, or a file or folder that `tgpipe import` takes"},
+     .help = "a data set; for train, also a file or folder that `tgpipe import` takes"},
     {"output", "RUN", TG_OPTION_PATH, FIELD(output), .letter = 'o',
      .help = "the run folder: a new or empty one, unless with --resume (default: a new one under runs/)"},
     {"config", "FILE", TG_OPTION_CONFIG, FIELD(config),

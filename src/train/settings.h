@@ -20,6 +20,7 @@ typedef struct {
     int device, precision, transport;
     int64_t threads;
     bool baseline; /* no flag: the CPU code that `selftest` compares with */
+    bool listed;   /* no flag: the log has the ranks' devices already */
 } tg_device_settings;
 
 extern const tg_option_group tg_device_options;

@@ -2,13 +2,17 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+#include "io/import/values.h"
 
 static const double usual_shares[] = {0.70, 0.85};
 
 typedef struct {
     double real;
     int64_t integer; /* the greatest that isn't above it, exact where the text was an integer */
+    bool date;       /* as seconds since 1970 */
 } number;
 
 tg_status tg_events_through(tg_dataset *dataset, tg_time time, tg_event from, tg_event *end)
@@ -47,12 +51,26 @@ static tg_status cut_at_time(tg_dataset *dataset, number time, tg_event *end)
     return tg_events_through(dataset, tg_clock_time(clock, stamp), 0, end);
 }
 
-/* Reads a number that `terminator` follows, and returns what comes after that, or NULL. */
+static const char *parse_date(const char *text, char terminator, number *value)
+{
+    const char *end = strchr(text, terminator);
+    tg_time_text date;
+    tg_moment moment;
+    if (!end || end - text >= (int)sizeof date.text) return NULL;
+    snprintf(date.text, sizeof date.text, "%.*s", (int)(end - text), text);
+    if (!tg_parse_moment(date.text, (tg_notation){.date_format = "%Y-%m-%d"}, &moment)) return NULL;
+    const double seconds = moment.integer ? (double)moment.stamp.integer : moment.stamp.real;
+    *value = (number){seconds, (int64_t)floor(seconds), true};
+    return end + 1;
+}
+
+/* Reads a number or date that `terminator` follows, and returns what comes after that, or NULL. */
 static const char *parse_number(const char *text, char terminator, number *value)
 {
     char *end = NULL, *integer_end = NULL;
-    value->real = strtod(text, &end);
-    if (end == text || *end != terminator || !isfinite(value->real)) return NULL;
+    *value = (number){.real = strtod(text, &end)};
+    if (end == text || *end != terminator || !isfinite(value->real))
+        return parse_date(text, terminator, value);
     value->integer = strtoll(text, &integer_end, 10);
     if (integer_end != end) value->integer = (int64_t)fmax(-9.2e18, fmin(9.2e18, floor(value->real)));
     return end + 1;
@@ -60,7 +78,8 @@ static const char *parse_number(const char *text, char terminator, number *value
 
 static bool are_shares(const number at[2])
 {
-    return fmin(at[0].real, at[1].real) >= 0 && fmax(at[0].real, at[1].real) <= 1;
+    return !at[0].date && !at[1].date && fmin(at[0].real, at[1].real) >= 0 &&
+           fmax(at[0].real, at[1].real) <= 1;
 }
 
 double tg_split_training_share(const char *text)
@@ -70,6 +89,21 @@ double tg_split_training_share(const char *text)
     return second && parse_number(second, '\0', &at[1]) && are_shares(at) ? at[0].real : 0;
 }
 
+/* A date outside the events shows that their times are in another unit, or that it is mistyped. */
+static tg_status check_training_end(const char *text, number at, tg_event end, tg_dataset *dataset)
+{
+    const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
+    const tg_short_text first = tg_stamp_text(shape->clock, 0);
+    if (at.date && (!end || end == shape->events))
+        return tg_fail(
+            TG_BAD_INPUT,
+            "--split %s: the first date, %s in seconds since 1970, is %s the events, which begin at %s", text,
+            tg_real_text(at.real).text, end ? "after" : "before", first.text);
+    if (end) return TG_OK;
+    return tg_fail(TG_BAD_INPUT, "--split %s leaves nothing to train on: the first event is at %s", text,
+                   first.text);
+}
+
 static tg_status cut_as_told(const char *text, tg_dataset *dataset, tg_event ends[2])
 {
     static const char prefix[] = "time:";
@@ -77,7 +111,10 @@ static tg_status cut_as_told(const char *text, tg_dataset *dataset, tg_event end
     number at[2];
     const char *second = parse_number(prefixed ? text + strlen(prefix) : text, ',', &at[0]);
     if (!second || !parse_number(second, '\0', &at[1]))
-        return tg_fail(TG_BAD_INPUT, "--split: '%s' is not two shares, as in 0.7,0.85, or two times", text);
+        return tg_fail(TG_BAD_INPUT,
+                       "--split: '%s' is not two shares, as in 0.7,0.85, or two times or dates: where "
+                       "training ends, and where validation does",
+                       text);
 
     const bool shares = !prefixed && are_shares(at);
     if (shares && at[1].real < at[0].real) at[1].real += at[0].real; /* sizes, and not ends */
@@ -91,10 +128,7 @@ static tg_status cut_as_told(const char *text, tg_dataset *dataset, tg_event end
     tg_status status = TG_OK;
     for (int i = 0; !status && i < 2; i++)
         status = shares ? cut_at_share(dataset, at[i].real, &ends[i]) : cut_at_time(dataset, at[i], &ends[i]);
-    if (!status && !ends[0])
-        return tg_fail(TG_BAD_INPUT, "--split %s leaves nothing to train on: the first event is at %s", text,
-                       tg_stamp_text(tg_dataset_shape_of(dataset)->clock, 0).text);
-    return status;
+    return status ? status : check_training_end(text, at[0], ends[0], dataset);
 }
 
 tg_status tg_split_find(tg_split *split, const char *text, tg_dataset *dataset)

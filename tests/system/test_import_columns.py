@@ -70,6 +70,7 @@ def test_columns_that_can_be_told(imported, text, flags, columns):
         ("1,2,1700000000,0.5,0.1\n", "src,dst,time,feature:2"),
         ("buyer,seller,when\na,b,2020-01-01\n", "src,dst,time"),
         ("src,dst,date,time\na,b,2020-01-01,10:00\n", "src,dst,time,clock"),
+        ("timestamp,visitor,event,itemid\n1700000000,5,view,7\n", "time,src,skip,dst"),
     ],
 )
 def test_columns_that_cannot_be_told(imported, text, offer):
@@ -193,3 +194,31 @@ def test_rows_that_pandas_numbered(imported, top, step):
     text = top + "".join(f"{i * step},10,20,{1700000000 + i}\n" for i in range(25))
     assert imported.refusal(text).endswith("--columns skip,src,dst,time\n")
     assert imported(text, "--columns", "skip,src,dst,time")["pairs"] == [("10", "20")] * 25
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a:1::b::5::978300760\nc::d::3::978300761\n",
+        "user_id:token\titem_id:token\trating:float\ttimestamp:float\na:1\tb\t5\t978300760\nc\td\t3\t978300761\n",
+        "%%MatrixMarket matrix coordinate integer general\n%\n9 9 2\na:1 b 978300760\nc d 978300761\n",
+        'from,to,date\na:1,b,"Sun, 31 Dec 2000 14:12:40 -0800"\nc,d,"Sun, 31 Dec 2000 22:12:41 GMT"\n',
+    ],
+    ids=["MovieLens", "RecBole", "Matrix Market", "mail"],
+)
+def test_other_tools_tables(imported, text):
+    data = imported(text)
+    assert (data["pairs"], data["time"].tolist()) == ([("a:1", "b"), ("c", "d")], [978300760, 978300761])
+
+
+def test_double_colons_in_ids_are_no_delimiter(imported):
+    assert imported("fe80::1,fe80::2,1700000000\n")["pairs"] == [("fe80::1", "fe80::2")]
+
+
+def test_a_row_between_colons_is_not_lost_as_a_comment(imported):
+    assert "looks like a row" in imported.refusal("a::b::1700000000\n#c::d::1700000001\n")
+
+
+def test_a_fit_share_without_anything_to_fit(imported):
+    assert "--fit-share does not apply" in imported(GOOD, "--fit-share", 0.5)["notes"]
+    assert "does not apply" not in imported(GOOD, "--fit-share", 0.5, "--normalize")["notes"]

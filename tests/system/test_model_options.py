@@ -67,6 +67,7 @@ def test_flags_that_do_not_apply(tmp_path, model, flags):
         ({"model": "graphsage", "fanout": 3}, {"activation": "tanh"}),
         ({"model": "gat", "fanout": 3}, {"activation": "tanh", "heads": 2}),
         ({"model": "edgebank"}, {"weight_decay": 0.1, "clip_norm": 1, "epochs": 3, "schedule": "cosine"}),
+        ({"model": "edgebank"}, {"seed": 1, "log_steps": 1, "checkpoint_steps": 1, "summary": "a:max"}),
         ({"model": "edgebank", "split": "0.8,0.8"}, {"schedule": "plateau", "warmup": 5, "patience": 1}),
     ],
 )

@@ -65,7 +65,7 @@ def test_options_that_change_the_weights(tmp_path, usual, name, value):
 
 
 @cpu_only
-@pytest.mark.parametrize(("name", "value"), NOT_FOR_THE_CPU)
+@pytest.mark.parametrize(("name", "value"), [*NOT_FOR_THE_CPU, ("partition", "roundrobin")])
 def test_options_that_are_reported_as_not_applying(tmp_path, usual, name, value):
     run = train(tmp_path, STREAM, ranks=1, **{name: value})
     assert run.stderr.count(f"--{name} does not apply") == 1

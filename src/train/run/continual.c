@@ -128,6 +128,7 @@ static tg_status create_job(streaming *s)
     const tg_dataset_shape *shape = tg_dataset_shape_of(s->dataset);
     const tg_increments *list = &s->increments;
     s->train.quiet = true;
+    s->train.hardware.listed = !s->own.path; /* by the first share */
     s->train.part =
         (tg_part_settings){.events = shape->events,
                            .nodes = shape->nodes,

@@ -83,8 +83,9 @@ void tg_report_staleness(tg_results *results, const tg_job *job, const tg_epoch_
                                             : "and auto would go no higher");
 }
 
-void tg_report_print(const tg_results *results, const tg_comm *comm)
+void tg_report_print(const tg_results *results, const tg_job *job)
 {
+    const tg_comm *comm = job->comm;
     const tg_epoch_result *latest = &results->latest;
     char line[512] = "";
     size_t used = 0;
@@ -96,8 +97,10 @@ void tg_report_print(const tg_results *results, const tg_comm *comm)
         bytes += (double)latest->stage_bytes[stage];
     }
     tg_comm_note(comm, "ms a step: %s", line);
-    tg_comm_note(comm, "staleness %lld (k_max %d, %.1f%% of reads stale), %s", (long long)results->staleness,
-                 results->choice.limit, percent * latest->stale_share, results->choice.reason);
+    if (job->model->memory.width)
+        tg_comm_note(comm, "staleness %lld (k_max %d, %.1f%% of reads stale), %s",
+                     (long long)results->staleness, results->choice.limit, percent * latest->stale_share,
+                     results->choice.reason);
     if (comm->size > 1)
         tg_comm_note(comm, "the ranks exchanged %s a step",
                      tg_bytes_text(bytes / (double)latest->steps).text);

@@ -10,4 +10,4 @@ void tg_report_pass(tg_epoch_result *epoch, const tg_job *job, const tg_pass_res
 void tg_report_staleness(tg_results *results, const tg_job *job, const tg_epoch_result *latest);
 
 /* Prints both for the latest pass, from rank 0. */
-void tg_report_print(const tg_results *results, const tg_comm *comm);
+void tg_report_print(const tg_results *results, const tg_job *job);

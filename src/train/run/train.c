@@ -207,7 +207,7 @@ static tg_status train_and_test(training *t)
     t->first_steps = job->steps;
     tg_status status = trace ? tg_trace_start(&job->trace, job->comm) : TG_OK;
     if (!status) status = run_epochs(t);
-    if (!status && job->program.trained_count) tg_report_print(&t->run.results, job->comm);
+    if (!status && job->program.trained_count) tg_report_print(&t->run.results, job);
     if (!status) status = test(t);
     if (!status && trace) status = tg_trace_write(&job->trace, trace, job->comm);
     return status;
