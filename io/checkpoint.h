@@ -1,4 +1,5 @@
-/* Checkpoint files. docs/runs.md gives their layout, which doesn't depend on the ranks that wrote them. */
+/* Checkpoint files. docs/run-files.md gives their layout, which doesn't depend on the ranks that wrote them.
+ */
 #pragma once
 
 #include "comm/comm.h"

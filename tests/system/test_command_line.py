@@ -79,7 +79,9 @@ def test_outputs_are_named_and_a_misleading_name_is_pointed_out(tmp_path, link, 
     path = tmp_path / name
     notes = use(words[0], link, *words[1:], "-o", path).stderr
     assert f"wrote {path}\n" in notes
-    assert re.findall(r"warning: (.*) is (\w+), despite its ending", notes) == [(str(path), found)] * bool(found)
+    assert re.findall(r"warning: (.*) is (\w+), despite its ending", notes) == [(str(path), found)] * bool(
+        found
+    )
     assert path.read_bytes().startswith(b"\x89HDF") == (found == "HDF5")
 
 
@@ -94,7 +96,10 @@ def test_a_folder_of_runs(link):
 def test_models_are_compared_without_their_own_defaults(tmp_path, link):
     usual = {"dim": None, "lr": None, "batch_size": None, "epochs": 1}
     data = write(tmp_path / "a.h5", STREAM)
-    runs = [train(tmp_path, data, **usual, model="jodie"), train(tmp_path, data, **usual, model="pair", chunks=2)]
+    runs = [
+        train(tmp_path, data, **usual, model="jodie"),
+        train(tmp_path, data, **usual, model="pair", chunks=2),
+    ]
     heading = tgpipe("inspect", *(run.folder for run in runs)).stdout.split()
     assert heading[:3] == ["model", "chunks", "runs"]
     assert ["staleness 0" in run.stderr for run in runs] == [True, False]

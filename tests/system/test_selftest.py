@@ -16,7 +16,9 @@ def checks(stdout, verdict):
 
 @pytest.mark.parametrize("ranks", [None, 2, 3])
 def test_all_checks_pass_and_nothing_is_left(tmp_path, ranks):
-    stdout = tgpipe(*SELFTEST, "--threads", 1 if ranks else 2, ranks=ranks, cwd=tmp_path).stdout
+    process = tgpipe(*SELFTEST, "--threads", 1 if ranks else 2, ranks=ranks, cwd=tmp_path)
+    stdout = process.stdout
+    assert process.stderr.count("rank 0 on") == 1
     passed = checks(stdout, "ok")
     assert stdout.splitlines()[-1] == f"{len(passed)} passed, 0 failed"
     assert len(set(passed)) == len(passed)
