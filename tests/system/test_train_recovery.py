@@ -232,17 +232,33 @@ def test_an_old_run_opens(old):
     assert "nothing to do" in resume(OLD / "data.h5", old, **OLD_FLAGS, save_scores=None).stderr
 
 
+def transplant(source, target):
+    """Gives a checkpoint the weights, moments and memory of another."""
+    with h5py.File(source) as old, h5py.File(target, "r+") as new:
+        for group in ("model", "memory", "optimizer/first_moment", "optimizer/second_moment"):
+            assert old[group].keys() == new[group].keys()
+            for name, array in new[group].items():
+                array[...] = old[group][name][()]
+                del array.attrs["checksum"]
+
+
 @cpu_only
 def test_an_old_run_goes_on(tmp_path, old):
-    """To rounding, since another machine wrote it. Its second epoch isn't its best."""
-    epochs = summary_of(old)["epochs"]
-    run = resume(OLD / "data.h5", old, **OLD_FLAGS, epochs=3)
-    unbroken = train(tmp_path, OLD / "data.h5", **OLD_FLAGS, epochs=3)
+    """Just as today's run does from the same arrays. Its second epoch isn't its best."""
+    data, epochs = OLD / "data.h5", summary_of(old)["epochs"]
+    twin = train(tmp_path, data, **OLD_FLAGS)
+    for today, then in zip(twin.summary["epochs"], epochs, strict=True):
+        assert today["loss"] == pytest.approx(then["loss"], abs=ROUNDING)
+    for name in ("last.h5", "best.h5"):
+        transplant(old / name, twin.folder / name)
+
+    run, twin = (resume(data, folder, **OLD_FLAGS, epochs=3) for folder in (old, twin.folder))
     assert "last.h5: epoch 2" in run.stderr
     assert run.summary["epochs"][0].items() >= epochs[0].items()
     assert run.summary["epochs"][1]["loss"] == epochs[1]["loss"]
-    assert run.summary["best_epoch"] == unbroken.summary["best_epoch"]
-    assert_same(everything(run), everything(unbroken), ROUNDING)
+    assert run.summary["epochs"][2]["loss"] == twin.summary["epochs"][2]["loss"]
+    assert run.summary["best_epoch"] == twin.summary["best_epoch"]
+    assert_same(everything(run), everything(twin))
 
 
 def test_an_old_run_notices_other_events(tmp_path, old):
