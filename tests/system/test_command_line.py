@@ -60,6 +60,13 @@ def test_the_manual_uses_only_flags_that_exist():
     assert [(c, f) for c, f in typed if f not in aliases and f"&{f[2:]} " not in offered[c]] == []
 
 
+def test_the_manual_shows_the_chart_that_describe_draws(tmp_path):
+    page = (ROOT / "docs/describe.md").read_text()
+    line, chart = re.search(r"tgpipe (describe [^\n]*)\n\n```mermaid\n(.*?)```", page, re.S).groups()
+    tgpipe("generate", "-o", "stream.h5", cwd=tmp_path)
+    assert tgpipe(*line.split(), cwd=tmp_path).stdout == chart
+
+
 def test_a_run_folder_gives_starting_weights(tmp_path, link, classifier):
     named = train(tmp_path, STREAM, epochs=1, task="node", init=link.folder / "best.h5")
     assert_same(classifier.outcome(), named.outcome())
