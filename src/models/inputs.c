@@ -32,9 +32,8 @@ tg_map_dims tg_map_dims_of(int map, const tg_model_settings *model)
     case TG_MAP_OWN_EVENT:
         return provided(model->task == TG_TASK_EVENT && featured, TG_DIM_EVENTS, TG_DIM_FEATURED);
     case TG_MAP_PAIR_EVENT:
-    case TG_MAP_ASKER_EVENT:
-        return provided(tg_has(model, TG_HAS_PAIR_HISTORY) && model->task == TG_TASK_LINK && featured,
-                        TG_DIM_CANDIDATES, TG_DIM_FEATURED);
+    case TG_MAP_ASKER_EVENT: return provided(tg_recalls_events(model), TG_DIM_CANDIDATES, TG_DIM_RECALLED);
+    case TG_MAP_RECALLED: return provided(tg_recalls_events(model), TG_DIM_RECALLED, TG_DIM_FEATURED);
     case TG_MAP_NODE_FEATURES: return provided(model->node_dim, TG_DIM_NODES, TG_DIM_NODES);
     case TG_MAP_PEER: return provided(model->mitigate, TG_DIM_PEER_PLACES, TG_DIM_PEERS);
     case TG_MAP_SLOT: return provided(model->slots, TG_DIM_SLOTS, TG_DIM_MEMORY_PARTS);

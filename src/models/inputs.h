@@ -21,6 +21,7 @@ enum {
     TG_DIM_CANDIDATES,
     TG_DIM_NODES,        /* distinct, among all pairs and neighbours */
     TG_DIM_FEATURED,     /* distinct events whose features are read */
+    TG_DIM_RECALLED,     /* those of them that pair history reads, in an order that no cache changes */
     TG_DIM_WRITES,       /* what this rank's events write to memory */
     TG_DIM_PEERS,        /* distinct nodes whose memory mitigates another's staleness */
     TG_DIM_PEER_PLACES,  /* TG_SIMILAR_NODES for each node */
@@ -40,8 +41,9 @@ typedef enum {
     TG_MAP_PARTNER,       /* writes to roots: that event's other end */
     TG_MAP_WRITE_EVENT,   /* writes to featured events */
     TG_MAP_OWN_EVENT,     /* events to featured events */
-    TG_MAP_PAIR_EVENT,    /* candidates to featured events: their latest with the source */
-    TG_MAP_ASKER_EVENT,   /* candidates to featured events: the source's latest */
+    TG_MAP_PAIR_EVENT,    /* candidates to recalled events: their latest with the source */
+    TG_MAP_ASKER_EVENT,   /* candidates to recalled events: the source's latest */
+    TG_MAP_RECALLED,      /* recalled events to featured events */
     TG_MAP_NODE_FEATURES, /* nodes to the rows of their features, whose order is the cache's affair */
     TG_MAP_PEER,          /* peer places to peers */
     TG_MAP_SLOT,          /* slots to memory parts */

@@ -103,7 +103,6 @@ tg_tensor tg_input_subjects(tg_model *model, int snapshot, int dim);
 tg_tensor tg_input_times(tg_model *model, int dim); /* with a memory */
 
 /* Per featured event, and per node. Left out where there are none. Read edge features only through a map:
- * they may be the store's whole table, whose rows no dim counts. A model that needs them gathered, to work on
- * every row, must be an exception in tg_reads_in_place. */
+ * their order is the cache's affair, and they may be the store's whole table, whose rows no dim counts. */
 tg_tensor tg_input_edge_features(tg_model *model);
 tg_tensor tg_input_node_features(tg_model *model);

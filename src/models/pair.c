@@ -4,10 +4,9 @@
 
 static const tg_tensor none;
 
-static void add_features_of(tg_model *model, const char *name, tg_tensor sum, int map)
+static void add_features_of(tg_model *model, const char *name, tg_tensor sum, tg_tensor table, int map)
 {
     tg_net *net = &model->net;
-    const tg_tensor table = tg_input_edge_features(model);
     const tg_tensor weight = tg_weights_named(model, name, sum.columns, table.columns, TG_START_UNIFORM,
                                               TG_PAIR_FEATURES + 2 * table.columns);
     tg_net_gather_add(net, sum, tg_net_linear(net, "from_event", table, weight, none),
@@ -27,8 +26,11 @@ void tg_head_pair_history(tg_model *model, tg_tensor logits, bool added)
     }
     const tg_tensor first = tg_layer_linear(model, "first", history, s->dim);
     if (s->edge_dim) {
-        add_features_of(model, "pair_event.weight", first, TG_MAP_PAIR_EVENT);
-        add_features_of(model, "source_event.weight", first, TG_MAP_ASKER_EVENT);
+        const tg_tensor features = tg_input_edge_features(model);
+        const tg_tensor table =
+            tg_net_gather(net, "recalled", features, tg_input_map(model, TG_MAP_RECALLED));
+        add_features_of(model, "pair_event.weight", first, table, TG_MAP_PAIR_EVENT);
+        add_features_of(model, "source_event.weight", first, table, TG_MAP_ASKER_EVENT);
     }
     const tg_tensor second =
         tg_layer_linear(model, "second", tg_net_activate(net, first, TG_RELU, none, 0), s->dim);

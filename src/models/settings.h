@@ -102,6 +102,12 @@ static inline bool tg_reads_nodes(const tg_model_settings *model)
     return tg_has(model, TG_HAS_MEMORY | TG_NEEDS_NODE_FEATURES) || model->node_dim;
 }
 
+/* Whether pair history reads the features of past events. */
+static inline bool tg_recalls_events(const tg_model_settings *model)
+{
+    return tg_has(model, TG_HAS_PAIR_HISTORY) && model->task == TG_TASK_LINK && model->edge_dim;
+}
+
 static inline bool tg_classifies(const tg_model_settings *model)
 {
     return model->task == TG_TASK_NODE || model->task == TG_TASK_EVENT;

@@ -48,6 +48,12 @@ def test_a_cache_changes_only_the_traffic(tmp_path, uncached, policy, ratio, ran
         assert feature_bytes(run) < feature_bytes(uncached[ranks])
 
 
+def test_a_cache_changes_no_bit_of_pair_history(tmp_path):
+    none, lru = (train(tmp_path, STREAM, model="pair", cache=policy, ranks=2) for policy in ("none", "lru"))
+    assert hit_rates(lru)[0] > 0
+    assert_same(lru.outcome(), none.outcome())
+
+
 def test_no_slots_are_no_cache(tmp_path, uncached):
     run = train(tmp_path, STREAM, **FLAGS, **sized(0), ranks=2)
     assert_same(run.outcome(), uncached[2].outcome())
@@ -88,7 +94,8 @@ def test_features_on_disk(tmp_path, uncached, kind, storage, block, policy, rank
 @pytest.mark.parametrize(
     "flags",
     [
-        *({"model": model} for model in ("tgn", "jodie", "apan", "tgat", "dysat")),
+        *({"model": model} for model in ("tgn", "jodie", "apan", "tgat", "dysat", "pair")),
+        {"pair_history": True},
         {"holdout_nodes": 0.2},
         {"model": "gat", "task": "event"},
     ],

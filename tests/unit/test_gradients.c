@@ -56,7 +56,8 @@ static const variety varieties[] = {
                   AGGREGATING(TG_AGGREGATE_STD, TG_AGGREGATE_LSTM, TG_AGGREGATE_MEAN, TG_AGGREGATE_POOL,
                               TG_AGGREGATE_MIN)}},
     {"gat", &tg_gat, .settings = {.hops = 2, .node_dim = 5, .activation = TG_ELU, .norm = TG_NORM_NONE}},
-    {"gat, one layer, events", &tg_gat, .settings = {.hops = 1, .task = TG_TASK_EVENT, .classes = 3}},
+    {"gat, one layer, events", &tg_gat,
+     .settings = {.hops = 1, .node_dim = 4, .task = TG_TASK_EVENT, .classes = 3}},
     {"pair", &tg_pair, .settings = {.edge_dim = 3, .loss = TG_LOSS_BOTH}},
     {"jodie, softmax", &tg_jodie, {.loss = TG_LOSS_SOFTMAX}, "predictor.out.bias"},
     {"pair, softmax", &tg_pair, {.loss = TG_LOSS_SOFTMAX}, "pair.out.bias"}};
@@ -93,11 +94,8 @@ static void create_step(tg_mock_step *step, const variety *v, const unit_job *jo
 {
     static const tg_row edges[] = {22, 33, 19, 35};
     const tg_model_settings settings = settings_of(v);
-    tg_row rows[TG_DIMS] = {[TG_DIM_EVENTS] = 8,
-                            [TG_DIM_NODES] = 9,
-                            [TG_DIM_FEATURED] = 10,
-                            [TG_DIM_WRITES] = 5,
-                            [TG_DIM_ROOTS] = 7};
+    tg_row rows[TG_DIMS] = {[TG_DIM_EVENTS] = 8,   [TG_DIM_NODES] = 9,  [TG_DIM_FEATURED] = 10,
+                            [TG_DIM_RECALLED] = 6, [TG_DIM_WRITES] = 5, [TG_DIM_ROOTS] = 7};
     rows[TG_DIM_CANDIDATES] = rows[TG_DIM_EVENTS] * (tg_classifies(&settings) ? 1 : 3);
     rows[TG_DIM_SLOTS] = settings.slots * rows[TG_DIM_ROOTS];
     rows[TG_DIM_MEMORY_PARTS] = (1 + settings.slots) * rows[TG_DIM_NODES];

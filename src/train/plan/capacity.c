@@ -34,6 +34,7 @@ static void count_rows(double rows[TG_DIMS], const tg_model_settings *model, con
     const double featured = events + (tg_has(model, TG_READS_EDGE_FEATURES) ? edges : 0) +
                             (tg_has(model, TG_HAS_PAIR_HISTORY) ? rows[TG_DIM_ROOTS] : 0);
     if (model->edge_dim) rows[TG_DIM_FEATURED] = fmin(featured, (double)data->events);
+    if (tg_recalls_events(model)) rows[TG_DIM_RECALLED] = fmin(rows[TG_DIM_ROOTS], (double)data->events);
     if (tg_has(model, TG_HAS_MEMORY)) rows[TG_DIM_WRITES] = fmin(2 * events, nodes);
     if (model->slots) {
         rows[TG_DIM_WRITES] += fmin(2 * events * (1 + model->mail_fanout), nodes);

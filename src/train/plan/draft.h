@@ -13,14 +13,13 @@ typedef struct {
     double pace; /* the training split's time per event */
 } tg_plan_sources;
 
-/* Whether steps read edge features where they lie: if they are all on this rank's device, as floats. Pair
- * history multiplies all of a step's rows before it maps them, so it needs them gathered. */
+/* Whether steps read edge features where they lie: if they are all on this rank's device, as floats. */
 static inline bool tg_reads_in_place(const tg_plan_sources *from)
 {
     const tg_shard *shard = from->shard;
     return shard->partition.parts == 1 && !shard->files[TG_EDGE_FEATURES] &&
            shard->placement.place[tg_holding_of(TG_EDGE_FEATURES)] == TG_PLACE_DEVICE &&
-           from->model->edge_element == TG_FLOAT32 && !tg_has(from->model, TG_HAS_PAIR_HISTORY);
+           from->model->edge_element == TG_FLOAT32;
 }
 
 typedef struct {

@@ -25,6 +25,7 @@ void tg_pairing_create(tg_pairing *pairing, const tg_capacity *capacity, tg_chan
                       &workspace->host);
     pairing->first_relay = tg_arena_take(&workspace->host, sources + 1, sizeof *pairing->first_relay);
     pairing->asked = tg_arena_take(&workspace->host, candidates, sizeof *pairing->asked);
+    tg_distinct_create(&pairing->recalled, capacity->rows[TG_DIM_RECALLED], &workspace->host);
 }
 
 static void ask(const tg_pairing *pairing, tg_inquiry *inquiry, tg_row i, tg_key about, tg_node candidate)
@@ -136,21 +137,30 @@ static void take_features(const tg_pairing *pairing)
     }
 }
 
-static void take_events(const tg_pairing *pairing)
+/* The place among the recalled events of an entry, if it is one, of `node`'s list. */
+static tg_row recall(tg_pairing *pairing, tg_entry entry, tg_node node)
 {
-    tg_draft *draft = pairing->draft;
-    const tg_questions *questions = &draft->plan->questions;
-    tg_row *of_pair = draft->plan->maps[TG_MAP_PAIR_EVENT].index;
-    tg_row *of_source = draft->plan->maps[TG_MAP_ASKER_EVENT].index;
+    if (entry.code == TG_NO_ENTRY) return TG_NO_ROW;
+    const tg_row row = tg_distinct_add(&pairing->recalled, (tg_key){.id = tg_entry_event(entry)});
+    pairing->draft->plan->maps[TG_MAP_RECALLED].index[row] = tg_draft_feature_of(pairing->draft, entry, node);
+    return row;
+}
+
+static void take_events(tg_pairing *pairing)
+{
+    tg_plan *plan = pairing->draft->plan;
+    const tg_questions *questions = &plan->questions;
+    tg_row *of_pair = plan->maps[TG_MAP_PAIR_EVENT].index, *of_source = plan->maps[TG_MAP_ASKER_EVENT].index;
+    tg_distinct_reset(&pairing->recalled, plan->capacity->rows[TG_DIM_RECALLED]);
     for (tg_row i = 0; of_pair && i < questions->count; i++) {
         const tg_node source = questions->items[i].source;
-        const tg_row latest =
-            tg_draft_feature_of(draft, node_record(pairing, TG_MAP_SOURCE, i)->latest, source);
+        const tg_row latest = recall(pairing, node_record(pairing, TG_MAP_SOURCE, i)->latest, source);
         for (tg_row c = i * questions->width; c < (i + 1) * questions->width; c++) {
-            of_pair[c] = tg_draft_feature_of(draft, pair_record(pairing, c)->latest, source);
+            of_pair[c] = recall(pairing, pair_record(pairing, c)->latest, source);
             of_source[c] = latest;
         }
     }
+    plan->rows[TG_DIM_RECALLED] = pairing->recalled.count;
 }
 
 bool tg_pairing_poll(tg_pairing *pairing)

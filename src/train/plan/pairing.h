@@ -8,6 +8,7 @@ typedef struct {
     tg_inquiry pairs, nodes, relays; /* of each candidate, of each root, and of each source's relays */
     tg_row *first_relay;             /* for each source */
     tg_row *asked;                   /* for each candidate: its question, or TG_NO_ROW */
+    tg_distinct recalled;
     int threads;
     tg_draft *draft;
     enum { TG_PAIRING_DONE, TG_PAIRING_PAIRS, TG_PAIRING_NODES, TG_PAIRING_RELAYS } state;

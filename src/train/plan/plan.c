@@ -181,6 +181,7 @@ static void choose_padding(tg_plan *plan, const tg_backend *backend)
     if (!backend->separate) return;
     /* These cost next to nothing to pad, and each count that stays the same is fewer graphs to capture. */
     padded[TG_DIM_FEATURED] = most[TG_DIM_FEATURED];
+    padded[TG_DIM_RECALLED] = most[TG_DIM_RECALLED];
     padded[TG_DIM_PEERS] = most[TG_DIM_PEERS];
     if (!slots) padded[TG_DIM_WRITES] = most[TG_DIM_WRITES];
 }
