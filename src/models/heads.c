@@ -24,17 +24,6 @@ tg_affine tg_weights_logits(tg_model *model, int inputs, int logits)
     return out;
 }
 
-/* For a fused op that always writes its weight's gradient: that of a frozen one goes to a copy, and no
- * further. */
-static tg_tensor differentiable(tg_net *net, tg_tensor weight)
-{
-    if (net->arrays[weight.array].learns) return weight;
-    const tg_tensor copy = tg_net_scratch(net, "frozen", weight, weight.columns);
-    tg_net_gather_into(net, copy, weight, none);
-    net->arrays[copy.array].learns = true;
-    return copy;
-}
-
 /* The rest of an MLP, from its first layer's result. */
 static void finish_mlp(tg_model *model, tg_tensor first, tg_tensor logits, tg_tensor subject, float dropout)
 {
@@ -55,7 +44,7 @@ static void score_sum(tg_model *model, tg_tensor embeddings, tg_tensor logits)
     const tg_tensor candidate =
         tg_layer_linear(model, "destination", roots_by(model, embeddings, TG_MAP_CANDIDATE), dim);
     const tg_affine out = tg_weights_logits(model, dim, 1);
-    tg_net_score(&model->net, logits, source, candidate, out.weight, differentiable(&model->net, out.bias));
+    tg_net_score(&model->net, logits, source, candidate, out.weight, out.bias);
 }
 
 /* A three-layer MLP of z_u z_v */

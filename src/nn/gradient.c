@@ -271,7 +271,7 @@ static void score_gradient(tape *t, const tg_op *op)
     args.d_source = claim_alone(t, a->source);
     args.d_candidate = claim_alone(t, a->candidate);
     args.d_weight = claim_weight(t, a->weight);
-    args.d_bias = claim_weight(t, a->bias);
+    if (learns(t, a->bias)) args.d_bias = claim_weight(t, a->bias);
     emit(t, TG_OP_SCORE_GRAD, op, false)->score_grad = args;
 }
 

@@ -275,7 +275,7 @@ typedef struct {
 } tg_score_args;
 
 typedef struct {
-    tg_tensor d_source, d_candidate, d_weight, d_bias; /* the last two += */
+    tg_tensor d_source, d_candidate, d_weight, d_bias; /* the last two +=; the last may be left out */
     tg_tensor d_logit, source, candidate, weight;
 } tg_score_grad_args;
 

@@ -43,7 +43,7 @@ void TG_KERNEL(score_grad)(const tg_op *op, const tg_team *team)
         }
     }
     tg_team_sum(team, 0, a.d_weight, true);
-    tg_team_sum(team, width, a.d_bias, true);
+    if (a.d_bias.data) tg_team_sum(team, width, a.d_bias, true);
 }
 
 void TG_KERNEL(loss)(const tg_op *op, const tg_team *team)

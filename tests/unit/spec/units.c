@@ -111,7 +111,7 @@ static void score_grad(const tg_op *op)
     clear(a.d_source);
     for (tg_row row = 0; row < a.candidate.rows; row++) {
         const double d_logit = item(a.d_logit, row, 0);
-        *spec_at(a.d_bias, 0) += d_logit;
+        if (a.d_bias.data) *spec_at(a.d_bias, 0) += d_logit;
         for (int i = 0; i < a.weight.columns; i++) {
             const double sum = item(a.source, row / op->heads, i) + item(a.candidate, row, i);
             spec_at(a.d_weight, 0)[i] += d_logit * fmax(0, sum);
