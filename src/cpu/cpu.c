@@ -23,6 +23,8 @@ typedef struct {
     const tg_kernel_table *kernels;
     int threads;
     tg_arena arena;
+    tg_share *shares; /* two sets: ops take turns, and clear the other */
+    int64_t ops_run;
     float *scratch, *shared;
     int64_t scratch_floats, shared_floats; /* the first per thread */
 } cpu_backend;
@@ -65,6 +67,7 @@ static tg_status prepare(tg_backend *backend, const tg_op *ops, int count)
         cpu->shared_floats = tg_max(cpu->shared_floats, tg_kernel_shared(&ops[i]));
     }
     tg_arena_release(&cpu->arena);
+    cpu->shares = tg_arena_take(&cpu->arena, 2 * (int64_t)cpu->threads, sizeof *cpu->shares);
     cpu->shared = tg_arena_take(&cpu->arena, cpu->shared_floats, sizeof(float));
     cpu->scratch = tg_arena_take(&cpu->arena, cpu->scratch_floats * cpu->threads, sizeof(float));
     return tg_arena_status(&cpu->arena, "the threads' partial sums");
@@ -92,14 +95,23 @@ static void restore_denormals(unsigned mode)
 #endif
 }
 
+static tg_share *shares_for(const cpu_backend *cpu, int op)
+{
+    return cpu->shares + (cpu->ops_run + op) % 2 * cpu->threads;
+}
+
 static void run(tg_backend *backend, const tg_op *ops, int count)
 {
-    const cpu_backend *cpu = (cpu_backend *)backend;
+    cpu_backend *cpu = (cpu_backend *)backend;
 #pragma omp parallel num_threads(cpu->threads)
     {
         const int thread = omp_get_thread_num();
-        const tg_team team = {thread, omp_get_num_threads(), cpu->scratch + thread * cpu->scratch_floats,
-                              cpu->scratch_floats, cpu->shared};
+        tg_team team = {thread,
+                        omp_get_num_threads(),
+                        cpu->scratch + thread * cpu->scratch_floats,
+                        cpu->scratch_floats,
+                        cpu->shared,
+                        NULL};
         const unsigned mode = flush_denormals();
         for (int i = 0; i < count; i++) {
             assert(tg_kernel_scratch(&ops[i]) <= cpu->scratch_floats &&
@@ -107,10 +119,13 @@ static void run(tg_backend *backend, const tg_op *ops, int count)
             if (i) {
 #pragma omp barrier
             }
+            team.shares = shares_for(cpu, i);
+            atomic_store_explicit(&shares_for(cpu, i + 1)[thread].taken, 0, memory_order_relaxed);
             cpu->kernels->of[ops[i].kind](&ops[i], &team);
         }
         restore_denormals(mode);
     }
+    cpu->ops_run += count;
 }
 
 static void move(tg_backend *backend, const tg_op *op)

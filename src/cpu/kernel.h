@@ -2,7 +2,14 @@
  * its name. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "nn/op.h"
+
+/* How many rows of a thread's share have been taken: from its front, and in the upper half from its back. */
+typedef struct {
+    _Alignas(64) _Atomic uint64_t taken;
+} tg_share;
 
 /* Every thread of an OpenMP team calls the kernel, each with its own `scratch`. */
 typedef struct {
@@ -10,6 +17,7 @@ typedef struct {
     float *scratch;
     int64_t scratch_floats; /* the distance to the next thread's */
     float *shared;          /* the team's */
+    tg_share *shares;       /* by thread; untouched when an op begins */
 } tg_team;
 
 typedef void tg_kernel(const tg_op *op, const tg_team *team);

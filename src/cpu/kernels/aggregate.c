@@ -50,11 +50,9 @@ static void find_deviations(const neighbours *n, float scale, float *y, float *m
 
 void TG_KERNEL(aggregate)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_aggregate_args *a = &op->aggregate;
     const tg_reduction kind = op->variant;
-#pragma omp for schedule(dynamic, 4 * TG_DYNAMIC_ROWS) nowait
-    for (tg_row target = 0; target < a->y.rows; target++) {
+    TG_EACH_ROW (target, a->y.rows, team) {
         const neighbours n = {a, tg_index_at(a->starts, target), tg_index_at(a->starts, target + 1),
                               a->y.columns};
         const float scale = tg_aggregate_scale(kind, n.end - n.first);
@@ -98,10 +96,8 @@ static void add_target_gradient(const tg_op *op, tg_row row, tg_row target)
 
 void TG_KERNEL(aggregate_grad)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_aggregate_grad_args *a = &op->aggregate_grad;
-#pragma omp for schedule(dynamic, 4 * TG_DYNAMIC_ROWS) nowait
-    for (tg_row row = 0; row < a->dx.rows; row++) {
+    TG_EACH_ROW (row, a->dx.rows, team) {
         if (!op->accumulate) tg_row_clear(tg_at(a->dx, row), a->dx.columns);
         if (!a->starts.data) {
             add_target_gradient(op, row, row);
@@ -114,11 +110,9 @@ void TG_KERNEL(aggregate_grad)(const tg_op *op, const tg_team *team)
 
 void TG_KERNEL(lstm)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_lstm_args a = op->lstm;
     const int width = a.y.columns / 2;
-#pragma omp for schedule(dynamic, TG_DYNAMIC_ROWS) nowait
-    for (tg_row target = 0; target < a.y.rows; target++) {
+    TG_EACH_ROW (target, a.y.rows, team) {
         const tg_row edge = tg_edge_at(a.starts, target, op->variant);
         const float *before = tg_at(a.before, target);
         float *y = tg_at(a.y, target);
@@ -158,10 +152,8 @@ static void cell_gradient(const tg_lstm_grad_args *a, tg_row target, tg_row edge
 
 void TG_KERNEL(lstm_grad)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_lstm_grad_args *a = &op->lstm_grad;
-#pragma omp for schedule(dynamic, TG_DYNAMIC_ROWS) nowait
-    for (tg_row target = 0; target < a->dy.rows; target++) {
+    TG_EACH_ROW (target, a->dy.rows, team) {
         const tg_row edge = tg_edge_at(a->starts, target, op->variant);
         if (edge != TG_NO_ROW) {
             cell_gradient(a, target, edge);

@@ -152,11 +152,9 @@ static void drop_out(const edges *e, tg_tensor saved, tg_dropout dropout, uint64
 
 void TG_KERNEL(attend)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_attend_args *a = &op->attend;
     const tg_dropout dropout = tg_dropout_of(op->dropout, op->purpose, tg_step_in(a->step));
-#pragma omp for schedule(guided, TG_DYNAMIC_ROWS / 4) nowait
-    for (tg_row target = 0; target < a->mix.rows; target++) {
+    TG_EACH_ROW (target, a->mix.rows, team) {
         const edges e = edges_of(a->part, a->starts, a->mix, op->heads, target);
         dot_edges(&e, tg_at(a->query, target), a->saved);
         tg_row_prefetch(tg_at(a->mix, target), a->mix.columns);
@@ -180,10 +178,8 @@ static void softmax_gradient(const edges *e, tg_tensor saved, tg_tensor d_score,
 
 void TG_KERNEL(attend_grad)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_attend_grad_args *a = &op->attend_grad;
-#pragma omp for schedule(guided, TG_DYNAMIC_ROWS / 4) nowait
-    for (tg_row target = 0; target < a->d_mix.rows; target++) {
+    TG_EACH_ROW (target, a->d_mix.rows, team) {
         const edges e = edges_of(a->part, a->starts, a->d_mix, op->heads, target);
         dot_edges(&e, tg_at(a->d_mix, target), a->d_score);
         tg_row_prefetch(tg_at(a->d_query, target), a->d_query.columns);
@@ -219,11 +215,9 @@ static inline void spread_edge(const tg_op *op, head_strides next, tg_row edge, 
 
 void TG_KERNEL(spread)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_spread_args *a = &op->spread;
     const head_strides next = {a->d_mix.stride / op->heads, a->query.stride / op->heads};
-#pragma omp for schedule(dynamic, 4 * TG_DYNAMIC_ROWS) nowait
-    for (tg_row row = 0; row < a->dx.rows; row++) {
+    TG_EACH_ROW (row, a->dx.rows, team) {
         float *dx = tg_at(a->dx, row);
         if (!op->accumulate) tg_row_clear(dx, a->dx.columns);
         if (!a->starts.data) {

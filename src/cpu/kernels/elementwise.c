@@ -40,8 +40,7 @@ void TG_KERNEL(activate)(const tg_op *op, const tg_team *team)
     const tg_dropout dropout = tg_dropout_of(op->dropout, op->purpose, tg_step_in(a.step));
     float *factors = team->scratch;
     for (int i = 0; i < width; i++) factors[i] = 1;
-#pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < a.y.rows; row++) {
+    TG_EACH_ROW (row, a.y.rows, team) {
         if (dropout.threshold) tg_draw_factors(dropout, tg_subject_at(a.subject, row), width, factors);
         activate_row(op->variant, (unit_row){tg_at(a.x, row), factors, a.dy.data ? tg_at(a.dy, row) : NULL,
                                              tg_at(a.y, row), width});
@@ -50,11 +49,9 @@ void TG_KERNEL(activate)(const tg_op *op, const tg_team *team)
 
 void TG_KERNEL(multiply)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_multiply_args a = op->multiply;
     const float added = (float)op->variant;
-#pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < a.y.rows; row++) {
+    TG_EACH_ROW (row, a.y.rows, team) {
         const float *left = tg_at(a.left, row), *right = tg_at(a.right, row);
         float *y = tg_at(a.y, row);
 #pragma omp simd
@@ -64,10 +61,8 @@ void TG_KERNEL(multiply)(const tg_op *op, const tg_team *team)
 
 void TG_KERNEL(random_rows)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_rows_args a = op->rows;
-#pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < a.y.rows; row++) {
+    TG_EACH_ROW (row, a.y.rows, team) {
         tg_random_block draw = {{0}};
         for (int i = 0; i < a.y.columns; i++) {
             if (i % TG_UNITS_PER_DRAW == 0) draw = tg_feature_draw(tg_subject_at(a.x, row), i);

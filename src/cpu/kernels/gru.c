@@ -21,10 +21,8 @@ static inline void row_output(const tg_gru_args *a, tg_row node, tg_row row)
 
 void TG_KERNEL(gru)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_gru_args *a = &op->gru;
-#pragma omp for schedule(guided, TG_DYNAMIC_ROWS) nowait
-    for (tg_row row = 0; row < a->y.rows; row++) {
+    TG_EACH_ROW (row, a->y.rows, team) {
         const tg_row next = tg_index_at(a->index, tg_min(row + 1, a->y.rows - 1));
         tg_row_prefetch(tg_at(a->shared, next), a->shared.columns);
         tg_row_prefetch(tg_at(a->hidden, next), a->hidden.columns);
@@ -52,11 +50,9 @@ static inline void row_gradient(const tg_gru_grad_args *a, tg_row node, tg_row r
 
 void TG_KERNEL(gru_grad)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_gru_grad_args *a = &op->gru_grad;
     const int64_t width = a->dy.columns, members = tg_index_at(a->starts, a->d_shared.rows);
-#pragma omp for schedule(dynamic, TG_DYNAMIC_ROWS / 2) nowait
-    for (tg_row node = 0; node < a->d_shared.rows; node++) {
+    TG_EACH_ROW (node, a->d_shared.rows, team) {
         float *d_shared = tg_at(a->d_shared, node), *d_hidden = tg_at(a->d_hidden, node);
         tg_row_clear(d_shared, 3 * width);
         tg_row_clear(d_hidden + 2 * width, width);

@@ -1,7 +1,7 @@
 /* The kernels of one instruction set, and what they share. */
 #pragma once
 
-#include "cpu/kernel.h"
+#include "cpu/kernels/turns.h"
 #include "nn/scalar.h"
 
 #define TG_JOIN(name, isa) tg_##name##_##isa
@@ -24,9 +24,6 @@ tg_kernel TG_KERNEL(length), TG_KERNEL(optimize);
 
 /* For a function whose callers each want a copy, compiled for their constant arguments. */
 #define TG_INLINE static inline __attribute__((always_inline))
-
-/* Rows per turn in a loop whose rows cost unequally. */
-enum { TG_DYNAMIC_ROWS = 32 };
 
 /* Some rows of one of the blocks of columns that `heads` cut x into. */
 static inline tg_tensor tg_block_at(tg_tensor x, int64_t first, int64_t rows, int64_t head, int heads)

@@ -34,8 +34,7 @@ void TG_KERNEL(norm)(const tg_op *op, const tg_team *team)
     const float *gain = a.gain.data;
     float *factors = team->scratch, *bias = factors + width + TG_UNITS_PER_DRAW;
     for (int i = 0; i < width; i++) factors[i] = 1, bias[i] = a.bias.data ? tg_at(a.bias, 0)[i] : 0;
-#pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < a.y.rows; row++) {
+    TG_EACH_ROW (row, a.y.rows, team) {
         const float *x = tg_at(a.x, row);
         if (op->variant == TG_NORM_AFTER_RELU) {
             float *active = tg_at(a.active, row);

@@ -5,8 +5,6 @@
 #include <cblas.h>
 
 enum {
-    BAND_ROWS = 64, /* at most: each panel of the weights serves so many from the first cache */
-    BAND_MULTIPLE = 8,
     BLAS_ROWS = 480,   /* at most: a block of the result is still in cache when BLAS adds to the bias */
     BLAS_MULTIPLE = 24 /* whole blocks for the usual micro-kernels */
 };
@@ -63,17 +61,13 @@ static void by_tiles(const tg_op *op, const tg_team *team)
     for (int i = 0; i < op->heads * panels; i++) TG_KERNEL(pack_panel)
     (packed_weights(op, team, i / panels), i % panels, part_of(op, i / panels, 0, 1).weight, op->transposed);
 
-    const int64_t rows = op->product.y.rows;
-    const int64_t band =
-        tg_min(BAND_ROWS, tg_round_up(tg_ceil_div(rows, 8 * (int64_t)team->threads), BAND_MULTIPLE));
-#pragma omp for schedule(guided) nowait
-    for (int64_t first = 0; first < rows; first += band)
+    for (tg_turn turn = {.rows = op->product.y.rows}; tg_take_turn(&turn, team);)
         for (int head = 0; head < op->heads; head++) {
-            tg_product_args a = part_of(op, head, first, band);
+            tg_product_args a = part_of(op, head, turn.first, turn.end - turn.first);
             a.bias.stride = 0;
             TG_KERNEL(tiles)
             (a.y, a.x, packed_weights(op, team, head), op->accumulate ? a.y : a.bias,
-             rows_after(op, first, band, head));
+             rows_after(op, turn.first, a.y.rows, head));
         }
 }
 

@@ -12,16 +12,13 @@ void TG_KERNEL(zero)(const tg_op *op, const tg_team *team)
         if (count) tg_row_clear(tg_at(y, 0) + first, count * (team->thread + 1) / team->threads - first);
         return;
     }
-#pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < y.rows; row++) tg_row_clear(tg_at(y, row), y.columns);
+    TG_EACH_ROW (row, y.rows, team) tg_row_clear(tg_at(y, row), y.columns);
 }
 
 void TG_KERNEL(gather)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_rows_args a = op->rows;
-#pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < a.y.rows; row++) {
+    TG_EACH_ROW (row, a.y.rows, team) {
         const tg_row from = a.index.data ? tg_index_at(a.index, row) : row;
         const tg_row later = a.index.data && row + GATHER_AHEAD < a.y.rows
                                  ? tg_index_at(a.index, row + GATHER_AHEAD)
@@ -39,10 +36,8 @@ void TG_KERNEL(gather)(const tg_op *op, const tg_team *team)
 
 void TG_KERNEL(scatter)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_rows_args a = op->rows;
-#pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < a.x.rows; row++) {
+    TG_EACH_ROW (row, a.x.rows, team) {
         const tg_row to = tg_index_at(a.index, row);
         if (to != TG_NO_ROW) tg_row_copy(tg_at(a.y, to), tg_at(a.x, row), a.x.columns);
     }
@@ -50,11 +45,9 @@ void TG_KERNEL(scatter)(const tg_op *op, const tg_team *team)
 
 void TG_KERNEL(post)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_rows_args a = op->rows;
     const int64_t width = a.x.columns;
-#pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < a.x.rows; row++) {
+    TG_EACH_ROW (row, a.x.rows, team) {
         const tg_row to = tg_index_at(a.index, row);
         if (to == TG_NO_ROW) continue;
         float *parts = tg_at(a.y, to / 2);
@@ -66,10 +59,8 @@ void TG_KERNEL(post)(const tg_op *op, const tg_team *team)
 
 void TG_KERNEL(segment_sum)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_segment_sum_args a = op->segment_sum;
-#pragma omp for schedule(dynamic, 4 * TG_DYNAMIC_ROWS) nowait
-    for (tg_row row = 0; row < a.y.rows; row++) {
+    TG_EACH_ROW (row, a.y.rows, team) {
         float *y = tg_at(a.y, row);
         if (!op->accumulate) tg_row_clear(y, a.y.columns);
         for (tg_row m = tg_index_at(a.starts, row); m < tg_index_at(a.starts, row + 1); m++)
@@ -93,10 +84,8 @@ static inline void unpack_row(float *restrict y, const float *x, int columns, tg
 
 void TG_KERNEL(unpack)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_rows_args a = op->rows;
-#pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < a.y.rows; row++) {
+    TG_EACH_ROW (row, a.y.rows, team) {
         if (op->kind == TG_OP_FROM_FLOAT16) /* two calls, so that each is vectorised for its type */
             unpack_row(tg_at(a.y, row), tg_at(a.x, row), a.y.columns, TG_FLOAT16);
         else
@@ -106,11 +95,9 @@ void TG_KERNEL(unpack)(const tg_op *op, const tg_team *team)
 
 void TG_KERNEL(mitigate)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_mitigate_args *a = &op->mitigate;
     const tg_step step = *tg_step_in(a->step);
-#pragma omp for schedule(static) nowait
-    for (tg_row node = 0; node < a->y.rows; node++) {
+    TG_EACH_ROW (node, a->y.rows, team) {
         float *y = tg_at(a->y, node);
         const int places = tg_is_idle(&step, tg_time_at(a->since, node)) ? op->heads : 0;
         int peers = 0;

@@ -4,11 +4,9 @@
 
 void TG_KERNEL(score)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_score_args a = op->score;
     const float *weight = a.weight.data;
-#pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < a.logit.rows; row++) {
+    TG_EACH_ROW (row, a.logit.rows, team) {
         const float *source = tg_at(a.source, row / op->heads), *candidate = tg_at(a.candidate, row);
         float sum = 0;
 #pragma omp simd reduction(+ : sum)

@@ -19,9 +19,7 @@ static phases phases_of(tg_tensor weight, tg_tensor bias, const tg_team *team)
 
 void TG_KERNEL(idle)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
-#pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < op->idle.gap.rows; row++)
+    TG_EACH_ROW (row, op->idle.gap.rows, team)
         tg_idle_row(&op->idle, row, op->heads, op->kind == TG_OP_IDLE_SHARE);
 }
 
@@ -29,8 +27,7 @@ void TG_KERNEL(encode)(const tg_op *op, const tg_team *team)
 {
     const tg_encode_args a = op->encode;
     const phases p = phases_of(a.weight, a.bias, team);
-#pragma omp for schedule(static) nowait
-    for (tg_row row = 0; row < a.y.rows; row++) {
+    TG_EACH_ROW (row, a.y.rows, team) {
         const double gap = tg_gap_at(a.gap, row);
         float *y = tg_at(a.y, row);
 #pragma omp simd

@@ -51,8 +51,7 @@ static void softmax(const tg_weigh_args *a, tg_row target, int heads, float *scr
 void TG_KERNEL(weigh)(const tg_op *op, const tg_team *team)
 {
     const tg_weigh_args *a = &op->weigh;
-#pragma omp for schedule(dynamic, TG_DYNAMIC_ROWS) nowait
-    for (tg_row target = 0; target < a->y.rows; target++) {
+    TG_EACH_ROW (target, a->y.rows, team) {
         float *y = tg_at(a->y, target);
         softmax(a, target, op->heads, team->scratch);
         if (a->bias.data)
@@ -85,18 +84,14 @@ static void head_gradient(const tg_weigh_grad_args *a, tg_row target, int heads,
 
 void TG_KERNEL(weigh_grad)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
-#pragma omp for schedule(dynamic, TG_DYNAMIC_ROWS) nowait
-    for (tg_row target = 0; target < op->weigh_grad.dy.rows; target++)
+    TG_EACH_ROW (target, op->weigh_grad.dy.rows, team)
         for (int head = 0; head < op->heads; head++) head_gradient(&op->weigh_grad, target, op->heads, head);
 }
 
 void TG_KERNEL(weigh_spread)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const tg_weigh_spread_args *a = &op->weigh_spread;
-#pragma omp for schedule(dynamic, TG_DYNAMIC_ROWS / 4) nowait
-    for (tg_row row = 0; row < a->dx.rows; row++) {
+    TG_EACH_ROW (row, a->dx.rows, team) {
         float *dx = tg_at(a->dx, row);
         if (!op->accumulate) tg_row_clear(dx, a->dx.columns);
         for (tg_row m = tg_index_at(a->starts, row); m < tg_index_at(a->starts, row + 1); m++) {
