@@ -11,9 +11,9 @@ static __global__ void __launch_bounds__(TG_BLOCK) gru_kernel(tg_gru_args a)
     float *gates = tg_at(a.gates, row);
     for (int i = tg_lane(); i < width; i += TG_WARP) {
         tg_gru_gates unit;
-        unit.reset = tg_gru_gate(own, shared, hidden, i);
-        unit.update = tg_gru_gate(own, shared, hidden, width + i);
-        unit.fresh = tg_gru_fresh(own, shared, hidden, 2 * width + i, unit.reset);
+        unit.reset = tg_gru_gate(own, shared, i);
+        unit.update = tg_gru_gate(own, shared, width + i);
+        unit.fresh = tg_gru_fresh(own, shared, 2 * width + i, unit.reset, hidden[i]);
         tg_at(a.y, row)[i] = tg_gru_output(unit, tg_at(a.state, node)[i]);
         gates[i] = unit.reset;
         gates[width + i] = unit.update;
@@ -28,7 +28,7 @@ void tg_gpu_gru(tg_gpu *gpu, const tg_op &op)
 
 /* One unit's gradients, summed over some of a node's rows. */
 struct unit_sums {
-    float reset, update, fresh, hidden_fresh;
+    float reset, update, fresh, hidden;
 };
 
 static __device__ unit_sums own_rows(const tg_gru_grad_args &a, tg_row node, int i)
@@ -41,12 +41,12 @@ static __device__ unit_sums own_rows(const tg_gru_grad_args &a, tg_row node, int
         const tg_row row = tg_index_at(a.members, m);
         const tg_gru_gates gates = tg_gru_gates_at(tg_at(a.gates, row), width, i);
         const tg_gru_gates d =
-            tg_gru_gradient(gates, tg_at(a.state, node)[i], hidden[2 * width + i], tg_at(a.dy, row)[i]);
+            tg_gru_gradient(gates, tg_at(a.state, node)[i], hidden[i], tg_at(a.dy, row)[i]);
         float *d_own = tg_at(a.d_own, row);
         sum.reset += d_own[i] = d.reset;
         sum.update += d_own[width + i] = d.update;
         sum.fresh += d_own[2 * width + i] = d.fresh;
-        sum.hidden_fresh += d.fresh * gates.reset;
+        sum.hidden += d.fresh * gates.reset;
     }
     return sum;
 }
@@ -66,13 +66,13 @@ static __global__ void __launch_bounds__(TG_BLOCK) gru_grad_kernel(tg_gru_grad_a
     for (int warp = 1; warp < TG_WARPS; warp++) {
         const unit_sums &part = partial[warp][tg_lane()];
         sum = {sum.reset + part.reset, sum.update + part.update, sum.fresh + part.fresh,
-               sum.hidden_fresh + part.hidden_fresh};
+               sum.hidden + part.hidden};
     }
-    float *d_shared = tg_at(a.d_shared, node), *d_hidden = tg_at(a.d_hidden, node);
-    d_shared[i] = d_hidden[i] = sum.reset;
-    d_shared[width + i] = d_hidden[width + i] = sum.update;
+    float *d_shared = tg_at(a.d_shared, node);
+    d_shared[i] = sum.reset;
+    d_shared[width + i] = sum.update;
     d_shared[2 * width + i] = sum.fresh;
-    d_hidden[2 * width + i] = sum.hidden_fresh;
+    tg_at(a.d_hidden, node)[i] = sum.hidden;
 }
 
 void tg_gpu_gru_grad(tg_gpu *gpu, const tg_op &op)

@@ -48,22 +48,40 @@ tg_tensor tg_input_times(tg_model *model, int dim)
     return tg_net_port(&model->net, "time", TG_PORT_TIME, dim, 1, sizeof(tg_time));
 }
 
-/* A cell's products. Those with mail and state are per node; only that with the time encoding is per pair. */
+/* The cell's product with the mail, plus that with the state in the first `summed` columns. The state begins
+ * the mail unless it is mitigated, so one product with the sum of the weights gives both. */
+static tg_tensor from_memory(tg_model *model, tg_memory memory, tg_cell cell, int summed)
+{
+    tg_net *net = &model->net;
+    const tg_tensor for_mail = tg_columns(cell.input.weight, 0, memory.mail.columns);
+    const tg_tensor for_state = tg_rows_of(cell.state.weight, 0, summed);
+    const tg_tensor bias = tg_net_copy(net, "joint_bias", cell.input.bias);
+    tg_net_add(net, tg_columns(bias, 0, summed), tg_columns(cell.state.bias, 0, summed));
+    if (model->settings.mitigate) {
+        const tg_tensor sum = tg_net_linear(net, "from_mail", memory.mail, for_mail, bias);
+        tg_net_linear_add(net, tg_columns(sum, 0, summed), memory.state, for_state);
+        return sum;
+    }
+    const tg_tensor weight = tg_net_copy(net, "joint_weight", for_mail);
+    tg_net_add(net, tg_columns(tg_rows_of(weight, 0, summed), 0, for_state.columns), for_state);
+    return tg_net_linear(net, "from_mail", memory.mail, weight, bias);
+}
+
+/* A cell's product with the memory is per node; only that with the time encoding is per pair. */
 typedef struct {
-    tg_tensor mail, state, time, node;
+    tg_cell cell;
+    tg_tensor memory, time, node;
 } cell_products;
 
-static cell_products multiply_cell(tg_model *model, tg_memory memory, int gates)
+static cell_products multiply_cell(tg_model *model, tg_memory memory, int gates, int summed_gates)
 {
     tg_net *net = &model->net;
     const int dim = model->settings.dim, mail_width = memory.mail.columns;
     const tg_affine time = tg_weights_time(model);
     const tg_cell cell = tg_weights_cell(model, "cell", mail_width + dim, dim, gates);
 
-    cell_products from = {.node = tg_input_map(model, TG_MAP_NODE)};
-    from.mail = tg_net_linear(net, "from_mail", memory.mail, tg_columns(cell.input.weight, 0, mail_width),
-                              cell.input.bias);
-    from.state = tg_net_linear(net, "from_state", memory.state, cell.state.weight, cell.state.bias);
+    cell_products from = {.cell = cell, .node = tg_input_map(model, TG_MAP_NODE)};
+    from.memory = from_memory(model, memory, cell, summed_gates * dim);
     const tg_tensor idle = tg_net_idle(net, tg_input_times(model, from.node.dim), memory.time, from.node, 1);
     const tg_tensor phi = tg_net_encode(net, "phi", idle, time.weight, time.bias);
     from.time =
@@ -71,17 +89,22 @@ static cell_products multiply_cell(tg_model *model, tg_memory memory, int gates)
     return from;
 }
 
+/* The third gate scales its product with the state, which therefore stays apart. */
 tg_tensor tg_layer_gru_updater(tg_model *model, tg_memory memory)
 {
-    const cell_products from = multiply_cell(model, memory, 3);
-    return tg_net_gru(&model->net, from.time, from.mail, from.state, memory.state, from.node);
+    const int dim = model->settings.dim;
+    const cell_products from = multiply_cell(model, memory, 3, 2);
+    const tg_affine state = from.cell.state;
+    const tg_tensor hidden =
+        tg_net_linear(&model->net, "from_state", memory.state, tg_rows_of(state.weight, 2 * dim, dim),
+                      tg_columns(state.bias, 2 * dim, dim));
+    return tg_net_gru(&model->net, from.time, from.memory, hidden, memory.state, from.node);
 }
 
 tg_tensor tg_layer_rnn_updater(tg_model *model, tg_memory memory)
 {
-    const cell_products from = multiply_cell(model, memory, 1);
-    tg_net_add(&model->net, from.mail, from.state);
-    tg_net_gather_add(&model->net, from.time, from.mail, from.node);
+    const cell_products from = multiply_cell(model, memory, 1, 1);
+    tg_net_gather_add(&model->net, from.time, from.memory, from.node);
     return tg_net_activate(&model->net, from.time, TG_TANH, (tg_tensor){0}, 0);
 }
 

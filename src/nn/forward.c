@@ -39,6 +39,11 @@ tg_tensor tg_net_gather(tg_net *net, const char *name, tg_tensor x, tg_tensor ma
     return gather(net, tg_net_scratch(net, name, map, x.columns), x, map, false);
 }
 
+tg_tensor tg_net_copy(tg_net *net, const char *name, tg_tensor x)
+{
+    return gather(net, tg_net_scratch(net, name, x, x.columns), x, (tg_tensor){0}, false);
+}
+
 void tg_net_gather_into(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor map)
 {
     gather(net, y, x, map, false);
@@ -177,7 +182,7 @@ tg_tensor tg_net_gru(tg_net *net, tg_tensor own, tg_tensor shared, tg_tensor hid
                      tg_tensor map)
 {
     assert(own.columns == 3 * state.columns && shared.columns == own.columns &&
-           hidden.columns == own.columns);
+           hidden.columns == state.columns);
     assert(maps(net, map, own, shared) && hidden.dim == shared.dim && state.dim == shared.dim);
     assert(!net->arrays[state.array].learns);
     const tg_tensor y = tg_net_scratch(net, "state", own, state.columns);

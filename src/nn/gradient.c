@@ -38,7 +38,7 @@ static tg_tensor claim(tape *t, tg_tensor x, bool *accumulate)
     t->gradient_of[x.array] = whole.array;
     if (array.storage == TG_STORED_GRADIENTS) return gradient(t, x); /* all zeroed together */
 
-    if (x.dim == whole.dim && x.columns == whole.columns)
+    if (x.dim == whole.dim && x.rows == whole.rows && x.columns == whole.columns)
         *accumulate = false;
     else
         tg_net_add_op(t->net, TG_OP_ZERO)->rows.y = whole;

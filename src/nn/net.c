@@ -111,6 +111,14 @@ tg_tensor tg_leading(tg_tensor tensor, int dim)
     return tensor;
 }
 
+tg_tensor tg_rows_of(tg_tensor weight, int first, int count)
+{
+    assert(weight.dim == TG_DIM_FIXED && first >= 0 && first + count <= weight.rows);
+    weight.offset += (int64_t)first * weight.stride;
+    weight.rows = count;
+    return weight;
+}
+
 tg_tensor tg_as_one_row(tg_tensor weight)
 {
     assert(weight.dim == TG_DIM_FIXED && weight.stride == weight.columns);

@@ -94,15 +94,17 @@ tg_tensor tg_net_name_weight(tg_net *net, const char *name, tg_tensor view, bool
 /* A new array of floats with the rows of `like`. */
 tg_tensor tg_net_scratch(tg_net *net, const char *name, tg_tensor like, int columns);
 
-/* Views: some columns; as many leading rows as `dim` counts; and all rows of a weight, end to end. */
+/* Views: some columns; as many leading rows as `dim` counts; some rows of a weight; and all, end to end. */
 tg_tensor tg_columns(tg_tensor tensor, int first, int count);
 tg_tensor tg_leading(tg_tensor tensor, int dim);
+tg_tensor tg_rows_of(tg_tensor weight, int first, int count);
 tg_tensor tg_as_one_row(tg_tensor weight);
 
 /* ---- Ops, as nn/op.h defines them ----
  * Those that end in _add change y in place, so no earlier op's gradient may need y's old value. */
 
 tg_tensor tg_net_gather(tg_net *net, const char *name, tg_tensor x, tg_tensor map);
+tg_tensor tg_net_copy(tg_net *net, const char *name, tg_tensor x);
 void tg_net_gather_into(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor map);
 void tg_net_gather_add(tg_net *net, tg_tensor y, tg_tensor x, tg_tensor map);
 

@@ -149,9 +149,9 @@ typedef struct {
     tg_tensor dy, gap, weight, bias;
 } tg_encode_grad_args;
 
-/* A GRU cell whose products are done: for row i of node n = index[i], the input's is own[i] + shared[n] and
- * the state's is hidden[n], each in PyTorch's order (reset, update, new). Every row has a node. `gates` keeps
- * the three gates, and may be where `own` is. */
+/* A GRU cell whose products are done. For row i of node n = index[i], own[i] + shared[n] is what the gates
+ * sum, in PyTorch's order (reset, update, new), but for the state's product in the last, which is hidden[n].
+ * Every row has a node. `gates` keeps the three gates, and may be where `own` is. */
 typedef struct {
     tg_tensor y, gates, own, shared, hidden, state, index;
 } tg_gru_args;

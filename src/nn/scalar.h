@@ -84,15 +84,14 @@ typedef struct {
     float reset, update, fresh;
 } tg_gru_gates;
 
-TG_SCALAR float tg_gru_gate(const float *own, const float *shared, const float *hidden, int column)
+TG_SCALAR float tg_gru_gate(const float *own, const float *shared, int column)
 {
-    return tg_sigmoid(own[column] + shared[column] + hidden[column]);
+    return tg_sigmoid(own[column] + shared[column]);
 }
 
-TG_SCALAR float tg_gru_fresh(const float *own, const float *shared, const float *hidden, int column,
-                             float reset)
+TG_SCALAR float tg_gru_fresh(const float *own, const float *shared, int column, float reset, float hidden)
 {
-    return tg_tanh(own[column] + shared[column] + reset * hidden[column]);
+    return tg_tanh(own[column] + shared[column] + reset * hidden);
 }
 
 TG_SCALAR tg_gru_gates tg_gru_gates_at(const float *gates, int width, int i)
@@ -106,14 +105,13 @@ TG_SCALAR float tg_gru_output(tg_gru_gates gates, float state)
     return gates.fresh + gates.update * (state - gates.fresh);
 }
 
-/* The gradients of the three gates' inputs. That of the new gate's hidden product is `fresh` times the reset
- * gate. */
-TG_SCALAR tg_gru_gates tg_gru_gradient(tg_gru_gates gates, float state, float hidden_fresh, float dy)
+/* The gradients of the three gates' inputs. That of `hidden` is `fresh` times the reset gate. */
+TG_SCALAR tg_gru_gates tg_gru_gradient(tg_gru_gates gates, float state, float hidden, float dy)
 {
     tg_gru_gates d;
     d.fresh = dy * (1 - gates.update) * (1 - gates.fresh * gates.fresh);
     d.update = dy * (state - gates.fresh) * gates.update * (1 - gates.update);
-    d.reset = d.fresh * hidden_fresh * gates.reset * (1 - gates.reset);
+    d.reset = d.fresh * hidden * gates.reset * (1 - gates.reset);
     return d;
 }
 

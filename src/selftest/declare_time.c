@@ -59,7 +59,7 @@ static void gru(tg_case *c)
     tg_gru_args *a = &c->op.gru;
     a->own = filled(c, TG_FILL_NUMBERS, links.from, 3 * width, has(c, TG_CASE_EXTREME) ? 100 : 1);
     a->shared = input(c, links.to, 3 * width);
-    a->hidden = input(c, links.to, 3 * width);
+    a->hidden = input(c, links.to, width);
     a->state = input(c, links.to, width);
     a->y = output(c, links.from, width, 3);
     a->gates = output(c, links.from, 3 * width, 3);
@@ -72,11 +72,11 @@ static void gru_grad(tg_case *c)
     const int width = c->shape.width[0];
     tg_gru_grad_args *a = &c->op.gru_grad;
     a->gates = input(c, links.from, 3 * width);
-    a->hidden = input(c, links.to, 3 * width);
+    a->hidden = input(c, links.to, width);
     a->state = input(c, links.to, width);
     a->d_own = output(c, links.from, 3 * width, 3);
     a->d_shared = output(c, links.to, 3 * width, most_members(links));
-    a->d_hidden = output(c, links.to, 3 * width, most_members(links));
+    a->d_hidden = output(c, links.to, width, most_members(links));
     a->dy = input(c, links.from, width);
     a->starts = linked(c, TG_FILL_STARTS, links);
     a->members = linked(c, TG_FILL_MEMBERS, links);

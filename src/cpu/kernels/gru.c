@@ -11,10 +11,10 @@ static inline void row_output(const tg_gru_args *a, tg_row node, tg_row row)
     tg_row_prefetch(state, width);
     tg_row_prefetch(y, width);
 #pragma omp simd
-    for (int i = 0; i < 2 * width; i++) gates[i] = tg_gru_gate(own, shared, hidden, i);
+    for (int i = 0; i < 2 * width; i++) gates[i] = tg_gru_gate(own, shared, i);
 #pragma omp simd
     for (int i = 0; i < width; i++)
-        gates[2 * width + i] = tg_gru_fresh(own, shared, hidden, 2 * width + i, gates[i]);
+        gates[2 * width + i] = tg_gru_fresh(own, shared, 2 * width + i, gates[i], hidden[i]);
 #pragma omp simd
     for (int i = 0; i < width; i++) y[i] = tg_gru_output(tg_gru_gates_at(gates, width, i), state[i]);
 }
@@ -39,11 +39,11 @@ static inline void row_gradient(const tg_gru_grad_args *a, tg_row node, tg_row r
 #pragma omp simd
     for (int i = 0; i < width; i++) {
         const tg_gru_gates unit = tg_gru_gates_at(gates, width, i);
-        const tg_gru_gates d = tg_gru_gradient(unit, state[i], hidden[2 * width + i], dy[i]);
+        const tg_gru_gates d = tg_gru_gradient(unit, state[i], hidden[i], dy[i]);
         d_own[i] = d.reset;
         d_own[width + i] = d.update;
         d_own[2 * width + i] = d.fresh;
-        d_hidden[2 * width + i] += d.fresh * unit.reset;
+        d_hidden[i] += d.fresh * unit.reset;
     }
     tg_row_add(tg_at(a->d_shared, node), d_own, 3 * width);
 }
@@ -51,17 +51,15 @@ static inline void row_gradient(const tg_gru_grad_args *a, tg_row node, tg_row r
 void TG_KERNEL(gru_grad)(const tg_op *op, const tg_team *team)
 {
     const tg_gru_grad_args *a = &op->gru_grad;
-    const int64_t width = a->dy.columns, members = tg_index_at(a->starts, a->d_shared.rows);
+    const int64_t members = tg_index_at(a->starts, a->d_shared.rows);
     TG_EACH_ROW (node, a->d_shared.rows, team) {
-        float *d_shared = tg_at(a->d_shared, node), *d_hidden = tg_at(a->d_hidden, node);
-        tg_row_clear(d_shared, 3 * width);
-        tg_row_clear(d_hidden + 2 * width, width);
+        tg_row_clear(tg_at(a->d_shared, node), a->d_shared.columns);
+        tg_row_clear(tg_at(a->d_hidden, node), a->d_hidden.columns);
         for (tg_row m = tg_index_at(a->starts, node); m < tg_index_at(a->starts, node + 1); m++) {
             const tg_row later = tg_index_at(a->members, tg_min(m + 2, members - 1));
             tg_row_prefetch(tg_at(a->gates, later), a->gates.columns);
             tg_row_prefetch(tg_at(a->dy, later), a->dy.columns);
             row_gradient(a, node, tg_index_at(a->members, m));
         }
-        tg_row_copy(d_hidden, d_shared, (int)(2 * width));
     }
 }

@@ -83,8 +83,8 @@ typedef struct {
 static gates gates_of(const double *own, const double *shared, const double *hidden, int width, int i)
 {
     const int z = width + i, n = 2 * width + i;
-    const double r = sigmoid(own[i] + shared[i] + hidden[i]);
-    return (gates){r, sigmoid(own[z] + shared[z] + hidden[z]), tanh(own[n] + shared[n] + r * hidden[n])};
+    const double r = sigmoid(own[i] + shared[i]);
+    return (gates){r, sigmoid(own[z] + shared[z]), tanh(own[n] + shared[n] + r * hidden[i])};
 }
 
 static void gru(const tg_op *op)
@@ -109,13 +109,13 @@ static void gru_row_grad(const tg_gru_grad_args *a, tg_row node, tg_row row)
         const gates g = {item(a->gates, row, i), item(a->gates, row, width + i),
                          item(a->gates, row, 2 * width + i)};
         const double dy = item(a->dy, row, i), dn = dy * (1 - g.z) * (1 - g.n * g.n);
-        const double d[] = {dn * item(a->hidden, node, 2 * width + i) * g.r * (1 - g.r),
+        const double d[] = {dn * item(a->hidden, node, i) * g.r * (1 - g.r),
                             dy * (item(a->state, node, i) - g.n) * g.z * (1 - g.z), dn};
         for (int gate = 0; gate < 3; gate++) {
             spec_at(a->d_own, row)[gate * width + i] = d[gate];
             spec_at(a->d_shared, node)[gate * width + i] += d[gate];
-            spec_at(a->d_hidden, node)[gate * width + i] += gate == 2 ? dn * g.r : d[gate];
         }
+        spec_at(a->d_hidden, node)[i] += dn * g.r;
     }
 }
 
