@@ -25,6 +25,7 @@ void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, tg_chan
     tg_distinct_create(&planner->draft.pairs, most_pairs(from), arena);
     tg_distinct_create(&planner->draft.nodes, rows[TG_DIM_NODES], arena);
     tg_distinct_create(&planner->draft.featured, rows[TG_DIM_FEATURED], arena);
+    tg_roots_create(&planner->roots, from->capacity, arena);
     create_survey(&planner->draft, channel, workspace);
     tg_pairing_create(&planner->pairing, from->capacity, channel, workspace);
     tg_writes_create(&planner->writes, from->capacity, comm->size, arena);
@@ -35,26 +36,6 @@ void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, tg_chan
     tg_recency_create(&planner->recency, remembered, tg_places_per_node(from->model), arena);
     if (from->model->mitigate)
         tg_peers_create(&planner->peers, from->shard, remembered, from->capacity, comm->size, arena);
-}
-
-static void find_roots(tg_draft *draft)
-{
-    tg_plan *plan = draft->plan;
-    const tg_questions *questions = &plan->questions;
-    tg_row *candidate = plan->maps[TG_MAP_CANDIDATE].index, *asker = plan->maps[TG_MAP_ASKER].index;
-    for (tg_row i = 0; i < questions->count; i++) {
-        const tg_question *q = &questions->items[i];
-        const tg_row source = tg_distinct_add(&draft->pairs, (tg_key){q->source, q->time});
-        plan->maps[TG_MAP_SOURCE].index[i] = source;
-        for (tg_row c = i * questions->width; c < (i + 1) * questions->width; c++) {
-            const tg_key pair = {questions->candidates[c], q->time};
-            candidate[c] = pair.id == TG_NO_NODE ? TG_NO_ROW : tg_distinct_add(&draft->pairs, pair);
-            if (asker) asker[c] = source;
-        }
-    }
-    plan->rows[TG_DIM_EVENTS] = plan->step->events = questions->count;
-    plan->rows[TG_DIM_CANDIDATES] = questions->width * questions->count;
-    plan->rows[TG_DIM_ROOTS] = draft->pairs.count;
 }
 
 static void list_classes(tg_draft *draft)
@@ -157,7 +138,7 @@ void tg_planner_begin(tg_planner *planner, tg_plan *plan)
     tg_distinct_reset(&draft->nodes, plan->capacity->rows[TG_DIM_NODES]);
     draft->in_place = tg_reads_in_place(&draft->from);
     tg_distinct_reset(&draft->featured, draft->in_place ? 0 : plan->capacity->rows[TG_DIM_FEATURED]);
-    find_roots(draft);
+    tg_roots_find(&planner->roots, draft);
     if (tg_classifies(draft->from.model)) list_classes(draft);
     tg_pairing_begin(&planner->pairing, draft);
     planner->part = TG_DRAFT_HISTORY;

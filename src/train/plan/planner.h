@@ -5,6 +5,7 @@
 #include "train/plan/pairing.h"
 #include "train/plan/peers.h"
 #include "train/plan/recency.h"
+#include "train/plan/roots.h"
 #include "train/plan/writes.h"
 
 /* The parts of a draft, in their order. Each is an exchange, and a model has only some. */
@@ -20,6 +21,7 @@ typedef enum {
 
 typedef struct {
     tg_draft draft;
+    tg_roots roots;
     tg_pairing pairing;
     tg_writes writes;
     tg_peers peers;
