@@ -75,8 +75,7 @@ void tg_gpu_fork(tg_gpu *gpu, tg_gpu_flow *flow)
     mark_end(gpu, -1);
 }
 
-/* The first branch that would hold the launch up no further, or else the one that was given work longest ago.
- */
+/* The first branch that would hold the launch up no further, or else the one given work longest ago. */
 static int branch_for(const tg_gpu_flow *flow, const tg_gpu_set &needs, bool aside)
 {
     tg_gpu_set before;

@@ -1,5 +1,4 @@
-/* Checkpoint files. docs/run-files.md gives their layout, which doesn't depend on the ranks that wrote them.
- */
+/* Checkpoint files. docs/run-files.md gives their layout, which doesn't depend on the writing ranks. */
 #pragma once
 
 #include "comm/comm.h"

@@ -51,8 +51,7 @@ static __device__ unit_sums own_rows(const tg_gru_grad_args &a, tg_row node, int
     return sum;
 }
 
-/* A block takes 32 units of a node, and its warps take turns at the node's rows, of which a hub has hundreds.
- */
+/* A block takes 32 units of a node. Its warps take turns at the node's rows, of which a hub has hundreds. */
 static __global__ void __launch_bounds__(TG_BLOCK) gru_grad_kernel(tg_gru_grad_args a)
 {
     __shared__ unit_sums partial[TG_WARPS][TG_WARP];

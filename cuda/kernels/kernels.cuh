@@ -76,8 +76,7 @@ __device__ inline int tg_lane()
     return static_cast<int>(threadIdx.x);
 }
 
-/* As words, so that every bit is kept. Several loads are in flight, which matters when `from` is the host's.
- */
+/* As words, to keep every bit. Several loads are in flight, which matters when `from` is the host's. */
 __device__ inline void tg_copy_row(float *to, const float *from, int columns)
 {
     uint32_t *__restrict__ words = reinterpret_cast<uint32_t *>(to);

@@ -108,8 +108,7 @@ static float decode(const tg_array_form *form, const unsigned char *raw)
     }
 }
 
-/* Reads `count` neighbours in the file, from the number at `row` and `column`, into the window `step` apart.
- */
+/* Reads `count` neighbours in the file, from that at `row` and `column`, into the window `step` apart. */
 static tg_status read_run(const tg_array *array, int64_t row, int64_t column, int64_t count, int64_t step)
 {
     const tg_array_form *form = &array->form;

@@ -35,8 +35,7 @@ bool tg_array_is_named(const char *path);
 tg_status tg_array_open(tg_array *array, const char *path);
 void tg_array_close(tg_array *array);
 
-/* Points `*values` at a row, until the next call. They may be NaN or infinite. Rows in order are read ahead.
- */
+/* Points `*values` at a row, until the next call. They needn't be finite. Rows in order are read ahead. */
 tg_status tg_array_row(tg_array *array, int64_t row, const float **values);
 
 tg_status tg_array_is_zero(tg_array *array, bool *zero);

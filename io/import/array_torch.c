@@ -1,8 +1,8 @@
 /* What torch.save writes of one tensor: a pickle that describes it, and its storage as plain bytes. They are
  * members of a zip file, or before PyTorch 1.6 follow each other. The pickle is matched against
  *
- *     _rebuild_tensor_v2(persistent("storage", torch.FloatStorage, key, device, size), offset, shape,
- * strides, ...)
+ *     _rebuild_tensor_v2(persistent("storage", torch.FloatStorage, key, device, size),
+ *                        offset, shape, strides, ...)
  */
 #include "io/import/array.h"
 

@@ -39,8 +39,7 @@ typedef struct {
 tg_status tg_fields_create(tg_fields *fields, int count);
 void tg_fields_destroy(tg_fields *fields);
 
-/* Formats a text that lives as long as `fields`. Gives "" if memory has run out, which sticks in the arena.
- */
+/* Formats a text that lives as long as `fields`. Gives "" if memory runs out, which sticks in the arena. */
 const char *tg_fields_keep(tg_fields *fields, const char *format, ...) TG_PRINTF(2, 3);
 
 /* Copies a row of `array` to `values`, refusing infinity, and NaN unless gaps are filled. */

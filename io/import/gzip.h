@@ -13,8 +13,7 @@ bool tg_gzip_is_possible(int descriptor);
 tg_status tg_gzip_open(tg_gzip **opened, int descriptor);
 void tg_gzip_close(tg_gzip *gzip);
 
-/* Lends the next bytes until the next call. `*count` is zero at the end, when every member has been verified.
- */
+/* Lends the next bytes until the next call. `*count` is zero at the end, with every member verified. */
 tg_status tg_gzip_read(tg_gzip *gzip, const void **bytes, size_t *count);
 
 /* How many bytes have been taken from the descriptor. */

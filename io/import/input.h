@@ -1,5 +1,4 @@
-/* A file or standard input as UTF-8, whatever its compression and encoding. It is read once, front to back.
- */
+/* A file or standard input as UTF-8, whatever its compression and encoding. Read once, front to back. */
 #pragma once
 
 #include "base/status.h"

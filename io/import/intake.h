@@ -74,6 +74,5 @@ static inline bool tg_intake_describes(const tg_intake *intake, tg_node_file kin
 /* Refuses a file to read that is the output. */
 tg_status tg_intake_check_source(const tg_intake *intake, const char *path);
 
-/* The settings for a further table about nodes: of the user's, only those that aren't about one file's form.
- */
+/* The settings for a further table about nodes: those of the user's that aren't about one file's form. */
 tg_import_settings tg_intake_side_settings(const tg_intake *intake, const char *path, const char *columns);

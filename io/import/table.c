@@ -31,8 +31,7 @@ static tg_status read_row(reader *r)
     return status;
 }
 
-/* Whether the line at `text` has the table's width and a valid time. With `quotes`, they may hold delimiters.
- */
+/* Whether the line at `text` has the table's width and a valid time. `quotes` may enclose delimiters. */
 static bool looks_like_row(const tg_layout *layout, const tg_rows *rows, const char *text, bool quotes)
 {
     const int time = tg_columns_find(layout->kinds, layout->width, TG_COLUMN_TIME);

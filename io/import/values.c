@@ -171,8 +171,7 @@ static bool parse_date(const char *text, const char *format, tg_moment *moment)
     return fields.tm_mday == day; /* timegm makes 2 March of 30 February */
 }
 
-/* strptime's %Z passes over any zone's name and applies none, so without an offset only UTC's names will do.
- */
+/* strptime's %Z skips any zone's name and applies none, so without an offset only UTC's names will do. */
 static bool parse_zoned_date(const char *text, const char *format, tg_moment *moment)
 {
     static const char *const zones[] = {"UTC", "GMT", "Z"};

@@ -7,6 +7,5 @@
  * NULL, is returned as it is. */
 const char *tg_weights_path(const char *path, tg_path *room);
 
-/* Warns if the ending of `output`, which may be NULL, promises another format than `format`: "CSV" or "HDF5".
- */
+/* Warns if the ending of `output` (may be NULL) promises another format than `format`: "CSV" or "HDF5". */
 void tg_warn_of_ending(const char *output, const char *format);

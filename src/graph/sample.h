@@ -46,8 +46,7 @@ typedef struct {
     tg_graph_view graph;
     tg_clock clock;
     const tg_query *queries;
-    tg_entry
-        *neighbours; /* the result: `fanout` places for each query, the used ones first and oldest first */
+    tg_entry *neighbours; /* the result: `fanout` places a query, the used ones first and oldest first */
     tg_row count;
     int fanout;
     tg_sampling sampling;

@@ -34,8 +34,7 @@ TG_SCALAR int64_t tg_entries_older(tg_clock clock, const tg_entry *entries, int6
     return low;
 }
 
-/* Floyd's algorithm: leaves `fanout` distinct numbers below `available`, ascending, in the codes of `picks`.
- */
+/* Floyd's algorithm: leaves `fanout` distinct numbers below `available`, ascending, as `picks`' codes. */
 TG_RANDOM void tg_draw_distinct(const tg_sample_job *job, uint64_t subject, int64_t available,
                                 tg_entry *picks)
 {

@@ -36,13 +36,11 @@ struct tg_backend {
     /* Whether work runs later, on a device whose memory the host can't touch. */
     bool separate;
 
-    /* Ops can use memory of any place. The host can use pinned memory, which is also what copies go through.
-     */
+    /* Ops can use memory of any place. The host can use pinned memory, which copies also go through. */
     tg_allocator memory[TG_PLACES];
     size_t (*free_bytes)(tg_backend *backend); /* of the device; only if `separate` */
 
-    /* Scratch arrays that fit in this much get a place each, so that nothing but their data orders the ops.
-     */
+    /* Scratch arrays that fit in this much get a place each, so that only their data orders the ops. */
     size_t spare_bytes;
 
     /* How many rows to compute when there are `rows`: a backend that replays wants few distinct sizes. */
@@ -66,8 +64,10 @@ struct tg_backend {
 
     tg_fence (*mark)(tg_backend *backend, tg_queue queue);
     bool (*reached)(tg_backend *backend, tg_fence fence);
-    void (*follow)(tg_backend *backend, tg_queue queue,
-                   tg_fence fence); /* its later work waits for the fence */
+
+    /* Makes the queue's later work wait for the fence. */
+    void (*follow)(tg_backend *backend, tg_queue queue, tg_fence fence);
+
     tg_status (*status)(tg_backend *backend);
 
     /* Collectives from device to device, on TG_QUEUE_MOVE, or NULL where data has to go through MPI. Every

@@ -5,8 +5,7 @@
 
 #include "base/random.h"
 
-/* Notes that the op's first result depends on a trained weight if any operand does, and returns that result.
- */
+/* Notes that the op's first result depends on a trained weight if any operand does, and returns it. */
 static tg_tensor finish(tg_net *net, const tg_op *op)
 {
     tg_array *result = &net->arrays[op->operand[0].array];

@@ -64,8 +64,7 @@ static tg_tensor claim_weight(tape *t, tg_tensor weight)
     return d_weight;
 }
 
-/* Appends an op with the forward op's settings. Claim its results first, since a claim may append an op too.
- */
+/* Appends an op with the forward op's settings. Claim its results first: a claim may append an op too. */
 static tg_op *emit(tape *t, tg_op_kind kind, const tg_op *forward, bool accumulate)
 {
     tg_op *op = tg_net_add_op(t->net, kind);

@@ -27,8 +27,7 @@ typedef struct {
     bool nesterov;
 } tg_descent;
 
-/* The numbers that change with every step. They live on the device, since a captured graph freezes arguments.
- */
+/* The numbers that change with every step. They live on the device: a captured graph freezes arguments. */
 typedef struct {
     tg_clock clock;
     uint64_t key;                              /* of this epoch's random draws */
@@ -338,8 +337,7 @@ typedef struct {
     };
 } tg_op;
 
-/* An op with every byte zero but its kind. An initialiser clears only the member of the union that it names.
- */
+/* An op with every byte zero but its kind. An initialiser clears only the union member that it names. */
 TG_SCALAR tg_op tg_op_of(tg_op_kind kind)
 {
     tg_op op;

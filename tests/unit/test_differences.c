@@ -83,8 +83,7 @@ static tg_tensor columns_from(tg_tensor x, int first)
 static void check_attend(probe *p)
 {
     tg_attend_args *a = &p->forward.attend;
-    a->query =
-        random_like(p, a->query, 3); /* the case's own gives some scores of exactly zero, at the kink */
+    a->query = random_like(p, a->query, 3); /* the case's own gives scores of exactly zero, at the kink */
     spec_run(&p->forward);
     const tg_tensor d_score = zeros_like(p, a->saved);
     tg_op op = backward(p, TG_OP_ATTEND_GRAD);

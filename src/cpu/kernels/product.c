@@ -58,16 +58,18 @@ static void by_tiles(const tg_op *op, const tg_team *team)
 {
     const int panels = TG_KERNEL(panel_count)(op->product.y.columns / op->heads);
 #pragma omp for schedule(static)
-    for (int i = 0; i < op->heads * panels; i++) TG_KERNEL(pack_panel)
-    (packed_weights(op, team, i / panels), i % panels, part_of(op, i / panels, 0, 1).weight, op->transposed);
+    for (int i = 0; i < op->heads * panels; i++) {
+        const int head = i / panels;
+        const tg_tensor weight = part_of(op, head, 0, 1).weight;
+        TG_KERNEL(pack_panel)(packed_weights(op, team, head), i % panels, weight, op->transposed);
+    }
 
     for (tg_turn turn = {.rows = op->product.y.rows}; tg_take_turn(&turn, team);)
         for (int head = 0; head < op->heads; head++) {
             tg_product_args a = part_of(op, head, turn.first, turn.end - turn.first);
             a.bias.stride = 0;
-            TG_KERNEL(tiles)
-            (a.y, a.x, packed_weights(op, team, head), op->accumulate ? a.y : a.bias,
-             rows_after(op, turn.first, a.y.rows, head));
+            const tg_tensor next = rows_after(op, turn.first, a.y.rows, head);
+            TG_KERNEL(tiles)(a.y, a.x, packed_weights(op, team, head), op->accumulate ? a.y : a.bias, next);
         }
 }
 

@@ -21,8 +21,7 @@ static inline float dot(const float *x, const float *y, int width)
     return sum;
 }
 
-/* All heads at once, with the first `heads` floats of `scratch` for their peaks and the next for their sums.
- */
+/* All heads at once. The first `heads` floats of `scratch` hold their peaks, and the next their sums. */
 static void softmax(const tg_weigh_args *a, tg_row target, int heads, float *scratch)
 {
     const tg_row first = tg_index_at(a->starts, target), end = tg_index_at(a->starts, target + 1);

@@ -80,6 +80,5 @@ typedef struct {
 
 enum { TG_MEASURED_STEPS = 8 };
 
-/* Trains on that many of the pass's steps, one stage at a time, which spoils weights, optimizer and memory.
- */
+/* Trains on that many of the pass's steps, stage by stage, which spoils weights, optimizer and memory. */
 tg_stage_times tg_pipeline_measure(tg_pipeline *pipeline, const tg_pass *pass);

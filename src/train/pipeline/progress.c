@@ -23,8 +23,7 @@ static int columns_of(int descriptor)
     return ioctl(descriptor, TIOCGWINSZ, &size) || !size.ws_col ? USUAL_COLUMNS : size.ws_col;
 }
 
-/* mpirun gives its ranks a pipe and copies that to its own standard error, which is therefore the one to ask.
- */
+/* mpirun gives its ranks a pipe and copies that to its own standard error, so that is the one to ask. */
 static int launcher_columns(void)
 {
     struct stat own, theirs;

@@ -1,5 +1,4 @@
-/* Shows how far a pass has come, on standard error: a bar on a terminal, a plain line now and then in a log.
- */
+/* How far a pass has come, on standard error: a bar on a terminal, a plain line now and then in a log. */
 #pragma once
 
 #include "comm/comm.h"

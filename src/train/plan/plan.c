@@ -5,8 +5,7 @@ enum { ALIGNMENT = 64, SKIPPED_BYTES = 256 << 10 };
 
 /* ---- The block ---- */
 
-/* A port has `item_size` bytes for each row of `dim`, and `extra` more items. Without a size it isn't there.
- */
+/* A port has `item_size` bytes for each row of `dim`, and `extra` more items. With no size it is absent. */
 typedef struct {
     int dim;
     size_t item_size;

@@ -44,8 +44,7 @@ typedef struct {
 void tg_plan_create(tg_plan *plan, const tg_capacity *capacity, tg_channel *for_memory,
                     tg_channel *for_features, tg_workspace *workspace);
 
-/* Gives the block its side on the device. A plan needs one only shortly before its step, so plans take turns.
- */
+/* Gives the block its device side. A plan needs one only shortly before its step, so plans take turns. */
 void tg_plan_attach(tg_plan *plan, void *device_block);
 
 /* Makes every map to a dim follow those rows to their new positions. */

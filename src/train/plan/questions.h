@@ -21,9 +21,7 @@ typedef struct {
     bool writes; /* they are events in order, each with its destination first, and go into the memory */
 } tg_questions;
 
-/* The steps of a pass that scores. Several may belong to one batch of events, of which at most the last
- * writes.
- */
+/* The steps of a pass that scores. Several may belong to one batch, and at most the last of them writes. */
 typedef struct {
     int64_t steps;
     int width;

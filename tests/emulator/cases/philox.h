@@ -1,5 +1,4 @@
-/* Philox4x32-10 from two other sources. Each turns a counter of four words into its block, under two of key.
- */
+/* Philox4x32-10 from two other sources. Each turns a four-word counter and a two-word key into a block. */
 #pragma once
 
 #include <stdint.h>

@@ -1,6 +1,5 @@
 /* A stand-in for the one function that tgpipe takes from cuRAND: the Philox4x32-10 block of Salmon, Moraes,
- * Dror and Shaw (SC 2011). It shares no code with the host's, so that comparing the backends tests something.
- */
+ * Dror and Shaw (SC 2011). It shares no code with the host's, so comparing the backends tests something. */
 #pragma once
 
 #include "cuda_runtime.h"
