@@ -42,7 +42,7 @@ static tg_status check_form(tg_array_form *form, int64_t file_bytes)
     return room < 0 ? tg_fail(TG_BAD_INPUT, "the file is cut short") : TG_OK;
 }
 
-static tg_status describe(tg_array *array)
+static tg_status describe(tg_array_file *array)
 {
     struct stat facts;
     if (array->descriptor < 0 || fstat(array->descriptor, &facts))
@@ -59,9 +59,9 @@ static tg_status describe(tg_array *array)
     return status ? status : check_form(&array->form, facts.st_size);
 }
 
-tg_status tg_array_open(tg_array *array, const char *path)
+tg_status tg_array_open(tg_array_file *array, const char *path)
 {
-    *array = (tg_array){.path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    *array = (tg_array_file){.path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     const tg_status status = describe(array);
     if (status) return tg_fail(status, "cannot read %s: %s", path, tg_message());
     array->rows = array->form.extents[0];
@@ -72,11 +72,11 @@ tg_status tg_array_open(tg_array *array, const char *path)
     return tg_arena_status(&array->arena, "reading an array");
 }
 
-void tg_array_close(tg_array *array)
+void tg_array_close(tg_array_file *array)
 {
     if (array->path && array->descriptor >= 0) close(array->descriptor);
     tg_arena_release(&array->arena);
-    *array = (tg_array){0};
+    *array = (tg_array_file){0};
 }
 
 static float float_value(uint64_t bits, int bytes)
@@ -109,7 +109,8 @@ static float decode(const tg_array_form *form, const unsigned char *raw)
 }
 
 /* Reads `count` neighbours in the file, from that at `row` and `column`, into the window `step` apart. */
-static tg_status read_run(const tg_array *array, int64_t row, int64_t column, int64_t count, int64_t step)
+static tg_status read_run(const tg_array_file *array, int64_t row, int64_t column, int64_t count,
+                          int64_t step)
 {
     const tg_array_form *form = &array->form;
     const int64_t place = (array->first + row) * form->strides[0] + column * form->strides[1];
@@ -122,7 +123,7 @@ static tg_status read_run(const tg_array *array, int64_t row, int64_t column, in
 }
 
 /* In the longest runs that the strides allow: all at once, by rows, by columns, or number by number. */
-static tg_status fill_window(const tg_array *array)
+static tg_status fill_window(const tg_array_file *array)
 {
     const int64_t *strides = array->form.strides, rows = array->held, columns = array->columns;
     if (strides[1] == 1 && strides[0] == columns) return read_run(array, 0, 0, rows * columns, 1);
@@ -134,7 +135,7 @@ static tg_status fill_window(const tg_array *array)
     return status;
 }
 
-tg_status tg_array_row(tg_array *array, int64_t row, const float **values)
+tg_status tg_array_row(tg_array_file *array, int64_t row, const float **values)
 {
     assert(row >= 0 && row < array->rows);
     if (row < array->first || row >= array->first + array->held) {
@@ -148,7 +149,7 @@ tg_status tg_array_row(tg_array *array, int64_t row, const float **values)
     return TG_OK;
 }
 
-tg_status tg_array_is_zero(tg_array *array, bool *zero)
+tg_status tg_array_is_zero(tg_array_file *array, bool *zero)
 {
     *zero = true;
     for (int64_t row = 0; *zero && row < array->rows; row++) {

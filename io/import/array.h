@@ -15,7 +15,7 @@ typedef struct {
     int64_t start, end;             /* the place in the file of the first number, and of the storage's end */
 } tg_array_form;
 
-/* `tg_array array = {0}` is a closed one. */
+/* `tg_array_file array = {0}` is a closed one. */
 typedef struct {
     const char *path; /* borrowed; NULL while closed */
     int descriptor;
@@ -26,19 +26,19 @@ typedef struct {
     int64_t first, held, capacity;
     unsigned char *raw;
     tg_arena arena;
-} tg_array;
+} tg_array_file;
 
 /* Whether the name is that of an array, and not of text. */
 bool tg_array_is_named(const char *path);
 
 /* Close `array` whatever the status. */
-tg_status tg_array_open(tg_array *array, const char *path);
-void tg_array_close(tg_array *array);
+tg_status tg_array_open(tg_array_file *array, const char *path);
+void tg_array_close(tg_array_file *array);
 
 /* Points `*values` at a row, until the next call. They needn't be finite. Rows in order are read ahead. */
-tg_status tg_array_row(tg_array *array, int64_t row, const float **values);
+tg_status tg_array_row(tg_array_file *array, int64_t row, const float **values);
 
-tg_status tg_array_is_zero(tg_array *array, bool *zero);
+tg_status tg_array_is_zero(tg_array_file *array, bool *zero);
 
 /* For the two formats. `head` is the file's first `size` bytes, and a NUL. A failure's message leaves the
  * file to the caller. */

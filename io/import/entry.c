@@ -4,9 +4,9 @@
 #include <math.h>
 
 typedef struct {
-    const tg_layout *layout;
+    const tg_table_layout *layout;
     tg_fields *fields;
-    tg_entry *entry;
+    tg_table_entry *entry;
     int gaps, strangers;
 } reader;
 
@@ -100,7 +100,7 @@ static tg_status read_category(reader *r, const char *text, int field)
 
 static tg_status read_cell(reader *r, int column, const char *text)
 {
-    tg_entry *entry = r->entry;
+    tg_table_entry *entry = r->entry;
     switch (r->layout->kinds[column]) {
     case TG_COLUMN_ID:
     case TG_COLUMN_SOURCE: return read_id(text, &entry->ends[0]);
@@ -114,7 +114,8 @@ static tg_status read_cell(reader *r, int column, const char *text)
     }
 }
 
-tg_status tg_entry_refuse(const tg_layout *layout, const tg_text_row *row, int column, tg_status status)
+tg_status tg_table_entry_refuse(const tg_table_layout *layout, const tg_text_row *row, int column,
+                                tg_status status)
 {
     const tg_text_row *header = layout->header;
     const char *name = "";
@@ -124,20 +125,20 @@ tg_status tg_entry_refuse(const tg_layout *layout, const tg_text_row *row, int c
                    column + 1, *name ? " (" : "", name, *name ? ")" : "", tg_message());
 }
 
-tg_status tg_entry_read(tg_entry *entry, const tg_layout *layout, tg_fields *fields)
+tg_status tg_table_entry_read(tg_table_entry *entry, const tg_table_layout *layout, tg_fields *fields)
 {
     const tg_text_row *row = entry->row;
     int extent = row->count; /* without empty cells beyond the table */
     while (extent > layout->width && !*row->cells[extent - 1]) extent--;
     if (extent != layout->width)
-        return tg_entry_refuse(
+        return tg_table_entry_refuse(
             layout, row, (int)tg_min(extent, layout->width),
             tg_fail(TG_BAD_INPUT, "the table has %d columns, but this row has %d", layout->width, extent));
     reader r = {.layout = layout, .fields = fields, .entry = entry};
     entry->label = NAN;
     for (int column = 0; column < layout->width; column++) {
         const tg_status status = read_cell(&r, column, row->cells[column]);
-        if (status) return tg_entry_refuse(layout, row, column, status);
+        if (status) return tg_table_entry_refuse(layout, row, column, status);
     }
     fields->gaps += r.gaps;
     fields->strangers += r.strangers;

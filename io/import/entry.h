@@ -17,10 +17,11 @@ typedef struct {
     tg_row_split split;
     float *values;   /* one for each field; NaN for a gap */
     bool overflowed; /* a category has too many texts, which is no fault of this row */
-} tg_entry;
+} tg_table_entry;
 
 /* Reads `entry->row`. A failure names the file, the line and the column. */
-tg_status tg_entry_read(tg_entry *entry, const tg_layout *layout, tg_fields *fields);
+tg_status tg_table_entry_read(tg_table_entry *entry, const tg_table_layout *layout, tg_fields *fields);
 
 /* Begins the message that was just set with a cell's place. */
-tg_status tg_entry_refuse(const tg_layout *layout, const tg_text_row *row, int column, tg_status status);
+tg_status tg_table_entry_refuse(const tg_table_layout *layout, const tg_text_row *row, int column,
+                                tg_status status);

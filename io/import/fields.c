@@ -36,7 +36,7 @@ const char *tg_fields_keep(tg_fields *fields, const char *format, ...)
     return text ? text : "";
 }
 
-tg_status tg_fields_copy_row(tg_fields *fields, tg_array *array, int64_t row, float *values)
+tg_status tg_fields_copy_row(tg_fields *fields, tg_array_file *array, int64_t row, float *values)
 {
     const float *found = NULL;
     const tg_status status = tg_array_row(array, row, &found);

@@ -43,7 +43,7 @@ void tg_fields_destroy(tg_fields *fields);
 const char *tg_fields_keep(tg_fields *fields, const char *format, ...) TG_PRINTF(2, 3);
 
 /* Copies a row of `array` to `values`, refusing infinity, and NaN unless gaps are filled. */
-tg_status tg_fields_copy_row(tg_fields *fields, tg_array *array, int64_t row, float *values);
+tg_status tg_fields_copy_row(tg_fields *fields, tg_array_file *array, int64_t row, float *values);
 
 /* Goes through `count` rows of the spool in `order`, as for tg_spool_gather. Numbers each category's texts by
  * first appearance, and takes means, and with `normalize` scales, from the first `training` rows. Does

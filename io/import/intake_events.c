@@ -15,8 +15,8 @@ typedef struct {
     bool dates;
     tg_bundle bundle;
     tg_rows rows;
-    tg_layout layout;
-    tg_array array;
+    tg_table_layout layout;
+    tg_array_file array;
     int index_column; /* gives an event's row of the array; -1 where that is its place */
 
     uint64_t digest; /* of the events, in any order and whatever their form */
@@ -31,7 +31,7 @@ static uint64_t mix_text(uint64_t state, const char *text)
 }
 
 /* A category's code depends on the other inputs, so its text is left out. */
-static uint64_t digest_of(const tg_entry *entry, const tg_fields *fields)
+static uint64_t digest_of(const tg_table_entry *entry, const tg_fields *fields)
 {
     uint64_t state =
         mix_text(mix_text(tg_mix((uint64_t)entry->moment.stamp.integer), entry->ends[0]), entry->ends[1]);
@@ -43,7 +43,7 @@ static uint64_t digest_of(const tg_entry *entry, const tg_fields *fields)
     return tg_mix(state);
 }
 
-static tg_status add_array_row(source *s, tg_entry *entry)
+static tg_status add_array_row(source *s, tg_table_entry *entry)
 {
     int64_t row = entry->number + s->bundle.padded;
     const char *index = s->index_column < 0 ? NULL : entry->row->cells[s->index_column];
@@ -57,7 +57,7 @@ static tg_status add_array_row(source *s, tg_entry *entry)
                               entry->values + s->layout.field_count);
 }
 
-static tg_status check_numbers(const tg_intake *intake, const tg_entry *entry)
+static tg_status check_numbers(const tg_intake *intake, const tg_table_entry *entry)
 {
     for (int i = 0; i < 2; i++) {
         int64_t node = 0;
@@ -71,7 +71,7 @@ static tg_status check_numbers(const tg_intake *intake, const tg_entry *entry)
 }
 
 /* Counts an event that isn't after the base's last one, and returns whether it is before. */
-static bool count_late(source *s, const tg_entry *entry, tg_stamp stamp)
+static bool count_late(source *s, const tg_table_entry *entry, tg_stamp stamp)
 {
     const tg_base *base = &s->intake->base;
     const bool integer = base->shape.clock.integer;
@@ -83,12 +83,12 @@ static bool count_late(source *s, const tg_entry *entry, tg_stamp stamp)
     tg_message_set("%.60s is before the data set's last event, at %s",
                    tg_layout_time(&s->layout, entry->row, column, &room),
                    tg_stamp_text(tg_clock_starting_at(base->last, integer), 0).text);
-    tg_entry_refuse(&s->layout, entry->row, column, TG_BAD_INPUT);
+    tg_table_entry_refuse(&s->layout, entry->row, column, TG_BAD_INPUT);
     snprintf(s->first_late, sizeof s->first_late, "%s", tg_message());
     return true;
 }
 
-static tg_status take_event(void *context, tg_entry *entry)
+static tg_status take_event(void *context, tg_table_entry *entry)
 {
     source *s = context;
     tg_intake *intake = s->intake;

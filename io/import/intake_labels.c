@@ -19,7 +19,7 @@ typedef struct {
     int64_t count, capacity;
 } label_list;
 
-static tg_status take_label(void *context, tg_entry *entry)
+static tg_status take_label(void *context, tg_table_entry *entry)
 {
     label_list *list = context;
     const bool integer = !list->staging->real_times;
@@ -91,7 +91,7 @@ static tg_status read_file(tg_intake *intake, const char *path)
     tg_import_settings settings = tg_intake_side_settings(intake, path, "id=node,time=time,label=label");
     settings.time_format = intake->settings.time_format;
     tg_rows rows = {0};
-    tg_layout layout = {0};
+    tg_table_layout layout = {0};
     tg_fields none = {0};
     label_list list = {.staging = &intake->staging};
     int64_t count = 0;

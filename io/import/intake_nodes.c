@@ -92,7 +92,7 @@ static tg_status keep_row(const node_file *file, tg_node node, const float *valu
     return tg_spool_add(spool, values);
 }
 
-static tg_status take_row(void *context, tg_entry *entry)
+static tg_status take_row(void *context, tg_table_entry *entry)
 {
     node_file *file = context;
     const char *id = entry->ends[0];
@@ -113,7 +113,7 @@ static tg_status read_table(node_file *file)
     const tg_import_settings settings =
         tg_intake_side_settings(intake, file->path, intake->settings.node_columns[file->kind]);
     tg_rows rows = {0};
-    tg_layout layout = {0};
+    tg_table_layout layout = {0};
     int64_t count = 0;
     tg_status status = tg_rows_open(&rows, &settings);
     if (!status)
@@ -134,7 +134,7 @@ static tg_status read_table(node_file *file)
 }
 
 /* A node's id is its row. */
-static tg_status read_array_rows(const node_file *file, tg_array *array)
+static tg_status read_array_rows(const node_file *file, tg_array_file *array)
 {
     const tg_numbering *nodes = &file->intake->nodes;
     float *values = tg_arena_take(&file->intake->arena, array->columns, sizeof *values);
@@ -156,7 +156,7 @@ static tg_status read_array_rows(const node_file *file, tg_array *array)
 
 static tg_status read_array(node_file *file, bool sibling)
 {
-    tg_array array;
+    tg_array_file array;
     tg_status status = tg_array_open(&array, file->path);
     if (!status && sibling) status = tg_recipe_vet_sibling(file->recipe, 0, &array);
     if (!status && array.path) status = tg_recipe_take(file->recipe, NULL, &array, file->intake->output);

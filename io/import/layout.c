@@ -12,7 +12,7 @@ static bool lists_columns(const tg_import_settings *settings)
     return settings->columns && !tg_columns_are_picks(settings->columns);
 }
 
-static tg_status guess_kinds(const tg_layout *layout, int width)
+static tg_status guess_kinds(const tg_table_layout *layout, int width)
 {
     const tg_sample *sample = &layout->sample;
     return tg_columns_from_values(sample->rows + layout->first, sample->count - layout->first, width,
@@ -20,7 +20,7 @@ static tg_status guess_kinds(const tg_layout *layout, int width)
 }
 
 /* The first row whose names give the columns. It may be a comment, as NumPy and SNAP write theirs. */
-static bool find_known_header(tg_layout *layout, const tg_import_settings *settings)
+static bool find_known_header(tg_table_layout *layout, const tg_import_settings *settings)
 {
     const tg_sample *sample = &layout->sample;
     for (int i = 0, events = 0; i < sample->count && events < HEADER_PATIENCE; i++) {
@@ -45,7 +45,7 @@ static bool is_faulty_event(const tg_sample *sample, const tg_text_row *row)
 }
 
 /* Whether one of the events has `text` in that column. */
-static bool column_holds(const tg_layout *layout, int column, const char *text)
+static bool column_holds(const tg_table_layout *layout, int column, const char *text)
 {
     for (int i = layout->first; i < layout->sample.count; i++) {
         const tg_text_row *row = &layout->sample.rows[i];
@@ -55,7 +55,7 @@ static bool column_holds(const tg_layout *layout, int column, const char *text)
 }
 
 /* Whether a row above the events is one too, with a bad time: that is missing, or its ids come again. */
-static bool lacks_only_time(const tg_layout *layout, const tg_text_row *row)
+static bool lacks_only_time(const tg_table_layout *layout, const tg_text_row *row)
 {
     if (row->count != layout->sample.width || row->filled < 2) return false;
     const int time = tg_columns_find(layout->kinds, row->count, TG_COLUMN_TIME),
@@ -67,7 +67,7 @@ static bool lacks_only_time(const tg_layout *layout, const tg_text_row *row)
 }
 
 /* Which the names of rows never do. */
-static bool first_cells_repeat(const tg_layout *layout)
+static bool first_cells_repeat(const tg_table_layout *layout)
 {
     const tg_text_row *rows = layout->sample.rows;
     for (int i = layout->first; i < layout->sample.count; i++)
@@ -78,7 +78,7 @@ static bool first_cells_repeat(const tg_layout *layout)
 }
 
 /* R numbers its rows, or else puts their names in quotes like those of the header. */
-static bool has_row_names(const tg_layout *layout, const tg_text_row *header)
+static bool has_row_names(const tg_table_layout *layout, const tg_text_row *header)
 {
     const tg_text_row *top = &layout->sample.rows[layout->first];
     if (tg_columns_begin_with_index(top, layout->sample.count - layout->first)) return true;
@@ -86,7 +86,7 @@ static bool has_row_names(const tg_layout *layout, const tg_text_row *header)
 }
 
 /* Events begin at the first row that looks like one. A full row before it is a header. */
-static void find_first_event(tg_layout *layout, const tg_import_settings *settings)
+static void find_first_event(tg_table_layout *layout, const tg_import_settings *settings)
 {
     const tg_sample *sample = &layout->sample;
     for (; layout->first < sample->count; layout->first++) {
@@ -123,7 +123,7 @@ static bool numbers_columns(const tg_text_row *row, int first)
 }
 
 /* After an empty cell, for the index, such numbers are a header. Without one they may be an event. */
-static void find_numbered_header(tg_layout *layout)
+static void find_numbered_header(tg_table_layout *layout)
 {
     if (layout->header || layout->first == layout->sample.count) return;
     const tg_text_row *row = &layout->sample.rows[layout->first];
@@ -148,7 +148,7 @@ static bool is_bare(const tg_sample *sample)
 }
 
 /* Matrix Market's first row holds its sizes, and looks like an event. */
-static void pass_matrix_sizes(tg_layout *layout)
+static void pass_matrix_sizes(tg_table_layout *layout)
 {
     static const char banner[] = "%%MatrixMarket";
     const tg_sample *sample = &layout->sample;
@@ -164,7 +164,7 @@ static const char *advice_without_events(const tg_sample *sample)
     return "If these are events, see --delimiter, --time-format and --no-comments in `tgpipe import --help`";
 }
 
-static tg_status find_start(tg_layout *layout, tg_rows *rows, const tg_import_settings *settings)
+static tg_status find_start(tg_table_layout *layout, tg_rows *rows, const tg_import_settings *settings)
 {
     const tg_sample *sample = &layout->sample;
     if (!find_known_header(layout, settings)) find_first_event(layout, settings);
@@ -182,7 +182,7 @@ static tg_status find_start(tg_layout *layout, tg_rows *rows, const tg_import_se
 }
 
 /* Moves each guessed end to the column whose name says that it is one. */
-static void heed_names(const tg_layout *layout)
+static void heed_names(const tg_table_layout *layout)
 {
     tg_column_kind *kinds = layout->kinds;
     for (int i = 0; layout->header && i < tg_min(layout->header->count, layout->width); i++) {
@@ -198,7 +198,7 @@ static void heed_names(const tg_layout *layout)
 }
 
 /* Fails with the message that was just set, and a guess for the user to check. */
-static tg_status ask_for_columns(const tg_layout *layout)
+static tg_status ask_for_columns(const tg_table_layout *layout)
 {
     char cause[TG_MESSAGE_SIZE], advice[LONGEST_ADVICE];
     snprintf(cause, sizeof cause, "%s", tg_message());
@@ -213,7 +213,7 @@ static tg_status ask_for_columns(const tg_layout *layout)
     return tg_sample_refuse(&layout->sample, advice);
 }
 
-static tg_status ask_about_numbers(const tg_layout *layout)
+static tg_status ask_about_numbers(const tg_table_layout *layout)
 {
     char advice[LONGEST_ADVICE];
     guess_kinds(layout, layout->width);
@@ -229,7 +229,7 @@ static tg_status ask_about_numbers(const tg_layout *layout)
     return tg_sample_refuse(&layout->sample, advice);
 }
 
-static tg_status ask_about_short_header(const tg_layout *layout, const tg_import_settings *settings)
+static tg_status ask_about_short_header(const tg_table_layout *layout, const tg_import_settings *settings)
 {
     const tg_text_row *header = layout->header;
     char advice[LONGEST_ADVICE];
@@ -245,7 +245,7 @@ static tg_status ask_about_short_header(const tg_layout *layout, const tg_import
 }
 
 /* Gives the header `count` empty cells, from column `first` on. */
-static tg_status widen_header(tg_layout *layout, int first, int count)
+static tg_status widen_header(tg_table_layout *layout, int first, int count)
 {
     tg_sample *sample = &layout->sample;
     tg_text_row *header = &sample->rows[layout->header - sample->rows];
@@ -258,14 +258,14 @@ static tg_status widen_header(tg_layout *layout, int first, int count)
     return TG_OK;
 }
 
-static tg_status add_row_names(tg_layout *layout)
+static tg_status add_row_names(tg_table_layout *layout)
 {
     layout->row_names = true;
     return widen_header(layout, 0, 1);
 }
 
 /* Between blanks, one name stands for a date and its time of day. */
-static tg_status add_clock_names(tg_layout *layout)
+static tg_status add_clock_names(tg_table_layout *layout)
 {
     const tg_text_row *header = layout->header;
     const int lacking =
@@ -276,7 +276,7 @@ static tg_status add_clock_names(tg_layout *layout)
 }
 
 /* A header that is one name short lacks the first, as R's write.table has it, or ends in a list of two. */
-static tg_status align_header(tg_layout *layout, const tg_import_settings *settings)
+static tg_status align_header(tg_table_layout *layout, const tg_import_settings *settings)
 {
     const tg_text_row *header = layout->header;
     if (!header || header->count != layout->sample.width - 1 ||
@@ -295,7 +295,7 @@ static tg_status align_header(tg_layout *layout, const tg_import_settings *setti
     return ask_about_short_header(layout, settings);
 }
 
-static tg_status read_list(tg_layout *layout, const char *list)
+static tg_status read_list(tg_table_layout *layout, const char *list)
 {
     int count = 0;
     const tg_status status = tg_columns_from_list(list, layout->kinds, &count);
@@ -306,7 +306,7 @@ static tg_status read_list(tg_layout *layout, const char *list)
     return TG_OK;
 }
 
-static tg_status find_kinds(tg_layout *layout, const tg_import_settings *settings)
+static tg_status find_kinds(tg_table_layout *layout, const tg_import_settings *settings)
 {
     const tg_text_row *header = layout->header;
     if (lists_columns(settings)) return read_list(layout, settings->columns);
@@ -318,7 +318,7 @@ static tg_status find_kinds(tg_layout *layout, const tg_import_settings *setting
     return status;
 }
 
-static void find_sides(tg_layout *layout, const tg_import_settings *settings)
+static void find_sides(tg_table_layout *layout, const tg_import_settings *settings)
 {
     layout->bipartite = settings->bipartite;
     if (settings->bipartite || settings->no_bipartite) return;
@@ -333,7 +333,7 @@ static void find_sides(tg_layout *layout, const tg_import_settings *settings)
     layout->bipartite = layout->bipartite_reason != NULL;
 }
 
-tg_status tg_layout_find(tg_layout *layout, tg_rows *rows, const tg_import_settings *given,
+tg_status tg_layout_find(tg_table_layout *layout, tg_rows *rows, const tg_import_settings *given,
                          const tg_precedent *like)
 {
     const tg_import_settings *settings = &layout->settings;

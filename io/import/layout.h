@@ -38,34 +38,35 @@ typedef struct {
     int skipped_clock; /* a column that seems to be the time of day and is not read, or zero */
     bool bipartite;
     const char *bipartite_reason; /* if it wasn't the user's flag */
-} tg_layout;
+} tg_table_layout;
 
 /* For a table of events. It has the columns of `like`, which may be NULL, unless the settings give others.
  * Leaves `rows` at its first row. Where the layout can't be told, the message shows the first rows and the
  * flag to add. Destroy `layout` whatever the status. */
-tg_status tg_layout_find(tg_layout *layout, tg_rows *rows, const tg_import_settings *given,
+tg_status tg_layout_find(tg_table_layout *layout, tg_rows *rows, const tg_import_settings *given,
                          const tg_precedent *like);
 
 /* The same for a table with a node's id in each row, whose columns the user gives with `flag`. The `ids` of
  * both sides tell a first row from a header. */
-tg_status tg_layout_find_keyed(tg_layout *layout, tg_rows *rows, const tg_import_settings *given,
+tg_status tg_layout_find_keyed(tg_table_layout *layout, tg_rows *rows, const tg_import_settings *given,
                                const tg_precedent *like, const char *flag, const tg_dictionary ids[2]);
 
-void tg_layout_destroy(tg_layout *layout);
+void tg_layout_destroy(tg_table_layout *layout);
 
 /* The time in a row's `column`, with any clocks. The result is borrowed from the row or from `room`. */
-const char *tg_layout_time(const tg_layout *layout, const tg_text_row *row, int column, tg_time_text *room);
+const char *tg_layout_time(const tg_table_layout *layout, const tg_text_row *row, int column,
+                           tg_time_text *room);
 
 /* Says on standard error all that was decided; `briefly`, without columns that are as before. */
-void tg_layout_report(const tg_layout *layout, bool briefly);
+void tg_layout_report(const tg_table_layout *layout, bool briefly);
 
 /* Steps of both, in their order. The width leaves out a delimiter at the end of every line. */
-tg_status tg_layout_start(tg_layout *layout, tg_rows *rows, const tg_import_settings *settings,
+tg_status tg_layout_start(tg_table_layout *layout, tg_rows *rows, const tg_import_settings *settings,
                           const tg_precedent *like, int least_width);
-bool tg_layout_column_is_empty(const tg_layout *layout, int column);
-int tg_layout_find_width(const tg_layout *layout);
-int tg_layout_count_clocks(const tg_layout *layout, int time);
-tg_status tg_layout_follow(tg_layout *layout);
-tg_status tg_layout_finish(tg_layout *layout);
-void tg_layout_find_clocks(tg_layout *layout);
-tg_status tg_layout_find_notation(tg_layout *layout);
+bool tg_layout_column_is_empty(const tg_table_layout *layout, int column);
+int tg_layout_find_width(const tg_table_layout *layout);
+int tg_layout_count_clocks(const tg_table_layout *layout, int time);
+tg_status tg_layout_follow(tg_table_layout *layout);
+tg_status tg_layout_finish(tg_table_layout *layout);
+void tg_layout_find_clocks(tg_table_layout *layout);
+tg_status tg_layout_find_notation(tg_table_layout *layout);

@@ -1,7 +1,7 @@
 /* Dates whose time of day has cells of its own. */
 #include "io/import/layout.h"
 
-int tg_layout_count_clocks(const tg_layout *layout, int time)
+int tg_layout_count_clocks(const tg_table_layout *layout, int time)
 {
     const tg_sample *sample = &layout->sample;
     return tg_columns_count_clocks(sample->rows + layout->first, sample->count - layout->first, time,
@@ -10,7 +10,7 @@ int tg_layout_count_clocks(const tg_layout *layout, int time)
 
 /* Blanks cut a time apart whether or not its writer meant them to. After another delimiter, what looks like a
  * time of day may be a duration. */
-void tg_layout_find_clocks(tg_layout *layout)
+void tg_layout_find_clocks(tg_table_layout *layout)
 {
     tg_column_kind *kinds = layout->kinds;
     const int time = tg_columns_find(kinds, layout->width, TG_COLUMN_TIME);
@@ -23,7 +23,8 @@ void tg_layout_find_clocks(tg_layout *layout)
     layout->has_clock = tg_columns_find(kinds, layout->width, TG_COLUMN_CLOCK) >= 0;
 }
 
-const char *tg_layout_time(const tg_layout *layout, const tg_text_row *row, int column, tg_time_text *room)
+const char *tg_layout_time(const tg_table_layout *layout, const tg_text_row *row, int column,
+                           tg_time_text *room)
 {
     if (!layout->has_clock || tg_is_missing(row->cells[column])) return row->cells[column];
     *room->text = '\0';

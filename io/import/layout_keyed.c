@@ -33,7 +33,7 @@ static bool is_header(const tg_text_row *row, int id, const tg_dictionary ids[2]
 }
 
 /* Titles are the rows above the first that is a node's, a header, or full. */
-static void find_start(tg_layout *layout, const char *flag, const tg_dictionary ids[2])
+static void find_start(tg_table_layout *layout, const char *flag, const tg_dictionary ids[2])
 {
     const tg_sample *sample = &layout->sample;
     const char *columns = layout->settings.columns;
@@ -58,7 +58,7 @@ static void find_start(tg_layout *layout, const char *flag, const tg_dictionary 
 }
 
 /* A majority decides, so that one bad cell is reported at its own line later. */
-static bool holds_numbers(const tg_layout *layout, int column)
+static bool holds_numbers(const tg_table_layout *layout, int column)
 {
     int lead = 0;
     for (int i = layout->first; i < layout->sample.count; i++) {
@@ -70,7 +70,7 @@ static bool holds_numbers(const tg_layout *layout, int column)
 }
 
 /* Columns of numbers are features, but for pandas' index, and a label, which a model must not be shown. */
-static void guess_kinds(const tg_layout *layout)
+static void guess_kinds(const tg_table_layout *layout)
 {
     const tg_text_row *header = layout->header;
     const int id = header ? (int)tg_max(0, find_id_name(header)) : 0;
@@ -82,7 +82,7 @@ static void guess_kinds(const tg_layout *layout)
     layout->kinds[id] = TG_COLUMN_ID;
 }
 
-static tg_status read_columns(tg_layout *layout, const char *flag)
+static tg_status read_columns(tg_table_layout *layout, const char *flag)
 {
     int count = layout->width;
     memset(layout->kinds, 0, (size_t)count * sizeof *layout->kinds);
@@ -95,7 +95,7 @@ static tg_status read_columns(tg_layout *layout, const char *flag)
     return tg_sample_refuse(&layout->sample, "A table about nodes has a column of ids, and others beside it");
 }
 
-tg_status tg_layout_find_keyed(tg_layout *layout, tg_rows *rows, const tg_import_settings *given,
+tg_status tg_layout_find_keyed(tg_table_layout *layout, tg_rows *rows, const tg_import_settings *given,
                                const tg_precedent *like, const char *flag, const tg_dictionary ids[2])
 {
     tg_status status = tg_layout_start(layout, rows, given, like, 2);

@@ -7,7 +7,7 @@
 /* Runs of one kind beyond this length take one line. */
 enum { LONGEST_LISTED = 4, TITLES_SHOWN = 5 };
 
-static void report_titles(const tg_layout *layout)
+static void report_titles(const tg_table_layout *layout)
 {
     int titles = 0;
     for (const tg_text_row *row = layout->sample.rows; row < layout->sample.rows + layout->first; row++)
@@ -17,7 +17,7 @@ static void report_titles(const tg_layout *layout)
     if (titles > TITLES_SHOWN) tg_note("  and so are %d more lines", titles - TITLES_SHOWN);
 }
 
-static void report_columns(const tg_layout *layout, int first, int last)
+static void report_columns(const tg_table_layout *layout, int first, int last)
 {
     char place[40], names[300] = "";
     if (first == last)
@@ -39,14 +39,14 @@ static void report_columns(const tg_layout *layout, int first, int last)
         tg_note("  %s%s: %s", place, names, kind == TG_COLUMN_SKIP ? "skipped" : tg_column_kind_names[kind]);
 }
 
-static bool is_as_before(const tg_layout *layout)
+static bool is_as_before(const tg_table_layout *layout)
 {
     const tg_precedent *like = layout->like;
     return like && like->width == layout->width &&
            !memcmp(like->kinds, layout->kinds, (size_t)like->width * sizeof *like->kinds);
 }
 
-void tg_layout_report(const tg_layout *layout, bool briefly)
+void tg_layout_report(const tg_table_layout *layout, bool briefly)
 {
     char header[40] = "no header";
     if (layout->header) snprintf(header, sizeof header, "header on line %" PRId64, layout->header->line);

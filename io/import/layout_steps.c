@@ -7,7 +7,7 @@
 enum { LONGEST_NAME = 128 };
 
 /* An earlier table's delimiter stands if it gives the same width, which a few rows can't otherwise show. */
-static tg_status take_sample(tg_layout *layout, tg_rows *rows, int least_width)
+static tg_status take_sample(tg_table_layout *layout, tg_rows *rows, int least_width)
 {
     tg_import_settings *settings = &layout->settings;
     if (layout->like && !settings->delimiter) {
@@ -20,10 +20,10 @@ static tg_status take_sample(tg_layout *layout, tg_rows *rows, int least_width)
     return tg_sample_take(&layout->sample, rows, settings, least_width);
 }
 
-tg_status tg_layout_start(tg_layout *layout, tg_rows *rows, const tg_import_settings *settings,
+tg_status tg_layout_start(tg_table_layout *layout, tg_rows *rows, const tg_import_settings *settings,
                           const tg_precedent *like, int least_width)
 {
-    *layout = (tg_layout){.settings = *settings, .like = like, .follows = like && !settings->columns};
+    *layout = (tg_table_layout){.settings = *settings, .like = like, .follows = like && !settings->columns};
     if (like && layout->follows) layout->settings.columns = like->columns;
     if (like && !settings->time_format) layout->settings.time_format = like->notation.date_format;
     const tg_status status = take_sample(layout, rows, least_width);
@@ -35,12 +35,12 @@ tg_status tg_layout_start(tg_layout *layout, tg_rows *rows, const tg_import_sett
     return tg_arena_status(arena, "the columns");
 }
 
-void tg_layout_destroy(tg_layout *layout)
+void tg_layout_destroy(tg_table_layout *layout)
 {
     tg_arena_release(&layout->sample.arena);
 }
 
-bool tg_layout_column_is_empty(const tg_layout *layout, int column)
+bool tg_layout_column_is_empty(const tg_table_layout *layout, int column)
 {
     const tg_text_row *header = layout->header;
     if (header && column < header->count && *header->cells[column]) return false;
@@ -51,7 +51,7 @@ bool tg_layout_column_is_empty(const tg_layout *layout, int column)
     return true;
 }
 
-int tg_layout_find_width(const tg_layout *layout)
+int tg_layout_find_width(const tg_table_layout *layout)
 {
     const tg_text_row *header = layout->header;
     int width = header ? header->count : layout->sample.width;
@@ -62,7 +62,7 @@ int tg_layout_find_width(const tg_layout *layout)
 
 /* The free column that is the precedent's column `wanted`, or -1: by its name, by a usual name of its kind,
  * or by its place if it had no name. */
-static int find_again(const tg_layout *layout, int wanted)
+static int find_again(const tg_table_layout *layout, int wanted)
 {
     const tg_text_row *header = layout->header;
     const tg_precedent *like = layout->like;
@@ -77,7 +77,7 @@ static int find_again(const tg_layout *layout, int wanted)
     return nameless && layout->width == like->width && !layout->kinds[wanted] ? wanted : -1;
 }
 
-static tg_status follow_names(tg_layout *layout)
+static tg_status follow_names(tg_table_layout *layout)
 {
     const tg_precedent *like = layout->like;
     memset(layout->kinds, 0, (size_t)layout->width * sizeof *layout->kinds);
@@ -94,7 +94,7 @@ static tg_status follow_names(tg_layout *layout)
     return TG_OK;
 }
 
-static tg_status follow_places(tg_layout *layout)
+static tg_status follow_places(tg_table_layout *layout)
 {
     const tg_precedent *like = layout->like;
     if (like->width < layout->width || like->width > tg_max(layout->width, layout->sample.width))
@@ -107,7 +107,7 @@ static tg_status follow_places(tg_layout *layout)
 
 /* Whether a header's usual names put an event's ends or time elsewhere than a table without one had them. The
  * names then stand. */
-static bool contradicts_places(const tg_layout *layout)
+static bool contradicts_places(const tg_table_layout *layout)
 {
     const tg_precedent *like = layout->like;
     if (layout->header->count < layout->width || tg_columns_from_header(layout->header, layout->kinds))
@@ -119,7 +119,7 @@ static bool contradicts_places(const tg_layout *layout)
     return false;
 }
 
-tg_status tg_layout_follow(tg_layout *layout)
+tg_status tg_layout_follow(tg_table_layout *layout)
 {
     const tg_text_row *header = layout->header;
     const bool named = header && layout->like->names;
@@ -128,7 +128,7 @@ tg_status tg_layout_follow(tg_layout *layout)
     return tg_sample_refuse(&layout->sample, "Give it the same columns, by name or in the same order");
 }
 
-static tg_status name_columns(tg_layout *layout)
+static tg_status name_columns(tg_table_layout *layout)
 {
     const tg_text_row *header = layout->header;
     const int named = !header ? 0 : layout->width > header->count ? header->count - 1 : layout->width;
@@ -144,7 +144,7 @@ static tg_status name_columns(tg_layout *layout)
     return status;
 }
 
-tg_status tg_layout_finish(tg_layout *layout)
+tg_status tg_layout_finish(tg_table_layout *layout)
 {
     for (int i = 0; i < layout->width; i++) {
         if (!tg_columns_is_field(layout->kinds[i])) continue;

@@ -4,14 +4,14 @@
 #include <inttypes.h>
 
 /* A cell of the sample's events, or NULL. */
-static const char *cell_at(const tg_layout *layout, int row, int column)
+static const char *cell_at(const tg_table_layout *layout, int row, int column)
 {
     const tg_text_row *found = &layout->sample.rows[row];
     return found->comment || column >= found->count ? NULL : found->cells[column];
 }
 
 /* Begins the message that was just set with a cell's place and text. */
-static tg_status refuse_cell(const tg_layout *layout, int row, int column)
+static tg_status refuse_cell(const tg_table_layout *layout, int row, int column)
 {
     return tg_fail(TG_BAD_INPUT, "%s, line %" PRId64 ", column %d: '%.60s' %s", layout->sample.name,
                    layout->sample.rows[row].line, column + 1, cell_at(layout, row, column), tg_message());
@@ -25,7 +25,7 @@ static bool could_group_thousands(const char *number)
     return lead >= 1 && lead <= 3 && *number != '0' && strlen(number + lead) == strlen(",000");
 }
 
-static bool holds_numbers(const tg_layout *layout, int column)
+static bool holds_numbers(const tg_table_layout *layout, int column)
 {
     const tg_column_kind kind = layout->kinds[column];
     return kind == TG_COLUMN_FEATURE || kind == TG_COLUMN_LABEL ||
@@ -33,7 +33,7 @@ static bool holds_numbers(const tg_layout *layout, int column)
 }
 
 /* The first number that can be read in only one way decides, or else an earlier table's comma. */
-static tg_status find_decimal_mark(tg_layout *layout)
+static tg_status find_decimal_mark(tg_table_layout *layout)
 {
     int doubtful_row = -1, doubtful_column = -1;
     for (int row = layout->first; row < layout->sample.count; row++) {
@@ -57,7 +57,7 @@ static tg_status find_decimal_mark(tg_layout *layout)
 }
 
 /* How many of the sample's times `format` reads, and the row of the first. */
-static int count_dates(const tg_layout *layout, int column, const char *format, int *first)
+static int count_dates(const tg_table_layout *layout, int column, const char *format, int *first)
 {
     int count = 0;
     for (int row = layout->sample.count - 1; row >= layout->first; row--) {
@@ -73,7 +73,7 @@ static int count_dates(const tg_layout *layout, int column, const char *format, 
 }
 
 /* The format that reads the most times wins, if they aren't numbers to begin with. */
-static tg_status find_date_format(tg_layout *layout)
+static tg_status find_date_format(tg_table_layout *layout)
 {
     const int column = tg_columns_find(layout->kinds, layout->width, TG_COLUMN_TIME);
     const char *top = cell_at(layout, layout->first, column), *rival = NULL;
@@ -96,7 +96,7 @@ static tg_status find_date_format(tg_layout *layout)
 
 /* An earlier table's form of dates stands unless it reads none of these. If that had numbers, so has this
  * one: dates count seconds, and the numbers may not. */
-static bool date_format_is_open(const tg_layout *layout)
+static bool date_format_is_open(const tg_table_layout *layout)
 {
     const int column = tg_columns_find(layout->kinds, layout->width, TG_COLUMN_TIME);
     const char *format = layout->settings.time_format;
@@ -106,7 +106,7 @@ static bool date_format_is_open(const tg_layout *layout)
            !count_dates(layout, column, format, &first);
 }
 
-tg_status tg_layout_find_notation(tg_layout *layout)
+tg_status tg_layout_find_notation(tg_table_layout *layout)
 {
     const tg_import_settings *settings = &layout->settings;
     const bool commas = settings->decimal ? settings->decimal == TG_DECIMAL_COMMA

@@ -1,6 +1,6 @@
 #include "io/import/recipe.h"
 
-static tg_status keep_table(tg_recipe *recipe, const tg_layout *layout)
+static tg_status keep_table(tg_recipe *recipe, const tg_table_layout *layout)
 {
     tg_fields *fields = &recipe->fields;
     const char *format = layout->notation.date_format;
@@ -20,7 +20,7 @@ static tg_status keep_table(tg_recipe *recipe, const tg_layout *layout)
     return tg_arena_status(&fields->arena, "the columns");
 }
 
-static tg_status create_fields(tg_fields *fields, const tg_layout *layout, int count)
+static tg_status create_fields(tg_fields *fields, const tg_table_layout *layout, int count)
 {
     const tg_status status = tg_fields_create(fields, count);
     if (status) return status;
@@ -37,7 +37,8 @@ static tg_status create_fields(tg_fields *fields, const tg_layout *layout, int c
     return tg_arena_status(&fields->arena, "the columns");
 }
 
-static tg_status check_fields(const tg_fields *fields, const tg_layout *layout, const char *name, int count)
+static tg_status check_fields(const tg_fields *fields, const tg_table_layout *layout, const char *name,
+                              int count)
 {
     const char *holder = fields->fixed ? "the data set" : "the first input";
     if (count != fields->count)
@@ -57,7 +58,7 @@ static tg_status check_fields(const tg_fields *fields, const tg_layout *layout, 
     return categories ? tg_fail(TG_BAD_INPUT, "%s lacks the categories that %s has", name, holder) : TG_OK;
 }
 
-tg_status tg_recipe_take(tg_recipe *recipe, const tg_layout *layout, const tg_array *array,
+tg_status tg_recipe_take(tg_recipe *recipe, const tg_table_layout *layout, const tg_array_file *array,
                          const char *output)
 {
     tg_fields *fields = &recipe->fields;
@@ -72,7 +73,7 @@ tg_status tg_recipe_take(tg_recipe *recipe, const tg_layout *layout, const tg_ar
     return status || fields->spool.file ? status : tg_spool_open(&fields->spool, count, output);
 }
 
-tg_status tg_recipe_vet_sibling(const tg_recipe *recipe, int others, tg_array *array)
+tg_status tg_recipe_vet_sibling(const tg_recipe *recipe, int others, tg_array_file *array)
 {
     if (recipe->settled && recipe->fields.count > others) return TG_OK;
     bool zero = false;

@@ -19,12 +19,12 @@ static inline const tg_precedent *tg_recipe_precedent(const tg_recipe *recipe)
 
 /* Gets ready for the rows of `layout` with those of `array`, either of which may be NULL. The first input
  * settles the recipe, and later ones must give the same fields. The spool is beside `output`. */
-tg_status tg_recipe_take(tg_recipe *recipe, const tg_layout *layout, const tg_array *array,
+tg_status tg_recipe_take(tg_recipe *recipe, const tg_table_layout *layout, const tg_array_file *array,
                          const char *output);
 
 /* Closes an array that was found and not asked for, with a note, if it adds nothing: it is all zeros, or the
  * recipe is settled with only the `others` fields. */
-tg_status tg_recipe_vet_sibling(const tg_recipe *recipe, int others, tg_array *array);
+tg_status tg_recipe_vet_sibling(const tg_recipe *recipe, int others, tg_array_file *array);
 
 /* After its fields are fitted. */
 tg_status tg_recipe_store(tg_recipe *recipe, tg_dataset_writer *writer, const char *group);

@@ -106,7 +106,7 @@ tg_status tg_staging_flush(tg_staging *staging)
     return status;
 }
 
-tg_status tg_staging_add(tg_staging *staging, const tg_entry *entry, tg_stamp stamp)
+tg_status tg_staging_add(tg_staging *staging, const tg_table_entry *entry, tg_stamp stamp)
 {
     const int64_t event = staging->count;
     tg_status status = event < staging->capacity ? TG_OK : grow(staging);

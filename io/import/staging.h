@@ -42,7 +42,7 @@ void tg_staging_destroy(tg_staging *staging);
 tg_status tg_staging_stamp(tg_staging *staging, tg_moment moment, tg_stamp *stamp);
 
 /* Takes all of `entry` but its values. No event may be later than one of a later split. */
-tg_status tg_staging_add(tg_staging *staging, const tg_entry *entry, tg_stamp stamp);
+tg_status tg_staging_add(tg_staging *staging, const tg_table_entry *entry, tg_stamp stamp);
 
 /* After the last event, before `ids` or `ends` are used. */
 tg_status tg_staging_flush(tg_staging *staging);

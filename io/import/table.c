@@ -6,18 +6,18 @@
 enum { LONGEST_TIME = 128, BAD_ROWS_SHOWN = 5 };
 
 typedef struct {
-    const tg_layout *layout;
+    const tg_table_layout *layout;
     tg_fields *fields;
-    tg_entry_sink sink;
+    tg_table_entry_sink sink;
     void *context;
-    tg_entry entry;
+    tg_table_entry entry;
     int64_t skipped;
 } reader;
 
 static tg_status read_row(reader *r)
 {
-    tg_entry *entry = &r->entry;
-    tg_status status = tg_entry_read(entry, r->layout, r->fields);
+    tg_table_entry *entry = &r->entry;
+    tg_status status = tg_table_entry_read(entry, r->layout, r->fields);
     if (status == TG_BAD_INPUT && r->layout->settings.skip_bad_rows && !entry->overflowed) {
         if (++r->skipped <= BAD_ROWS_SHOWN) tg_note("  skipped: %s", tg_message());
         status = TG_OK;
@@ -32,7 +32,7 @@ static tg_status read_row(reader *r)
 }
 
 /* Whether the line at `text` has the table's width and a valid time. `quotes` may enclose delimiters. */
-static bool looks_like_row(const tg_layout *layout, const tg_rows *rows, const char *text, bool quotes)
+static bool looks_like_row(const tg_table_layout *layout, const tg_rows *rows, const char *text, bool quotes)
 {
     const int time = tg_columns_find(layout->kinds, layout->width, TG_COLUMN_TIME);
     const char *end = text + strcspn(text, "\r\n");
@@ -56,7 +56,7 @@ static bool looks_like_row(const tg_layout *layout, const tg_rows *rows, const c
 }
 
 /* A hashtag or Excel's #N/A may begin a row. A comment's mark is followed by a blank, or by no row. */
-static tg_status check_comment(const tg_layout *layout, const tg_rows *rows)
+static tg_status check_comment(const tg_table_layout *layout, const tg_rows *rows)
 {
     const tg_text_row *row = &rows->row;
     const char *mark = row->raw + strspn(row->raw, " \t"), *rest = mark + strspn(mark, "#%");
@@ -71,7 +71,7 @@ static tg_status check_comment(const tg_layout *layout, const tg_rows *rows)
 
 /* For a row of several lines. If its first line and another are rows by themselves, a stray quote joined
  * them. Above the events, the other alone shows that. */
-static tg_status check_quotes(const tg_layout *layout, const tg_rows *rows, bool event)
+static tg_status check_quotes(const tg_table_layout *layout, const tg_rows *rows, bool event)
 {
     const tg_text_row *row = &rows->row;
     if (layout->sample.settings->quotes != TG_QUOTES_AUTO) return TG_OK;
@@ -92,7 +92,7 @@ static tg_status check_quotes(const tg_layout *layout, const tg_rows *rows, bool
 
 static tg_status read_rows(reader *r, tg_rows *rows)
 {
-    const tg_layout *layout = r->layout;
+    const tg_table_layout *layout = r->layout;
     const tg_text_row *row = &rows->row;
     const int64_t first_line = layout->sample.rows[layout->first].line,
                   header_line = layout->header ? layout->header->line : 0;
@@ -124,8 +124,8 @@ static tg_status read_rows(reader *r, tg_rows *rows)
     return status;
 }
 
-tg_status tg_table_read(tg_rows *rows, const tg_layout *layout, tg_fields *fields, tg_entry_sink sink,
-                        void *context, int64_t *count)
+tg_status tg_table_read(tg_rows *rows, const tg_table_layout *layout, tg_fields *fields,
+                        tg_table_entry_sink sink, void *context, int64_t *count)
 {
     tg_arena arena = {0};
     reader r = {

@@ -7,7 +7,7 @@
 
 enum { MOST_NUMBERS = 1 << 12 };
 
-static void read_both_ways(tg_array *array)
+static void read_both_ways(tg_array_file *array)
 {
     static float kept[MOST_NUMBERS];
     const int64_t rows = tg_min(array->rows, MOST_NUMBERS / array->columns);
@@ -26,7 +26,7 @@ static void read_both_ways(tg_array *array)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    tg_array array;
+    tg_array_file array;
     const tg_status status = tg_array_open(&array, scratch_file("array", data, size));
     if (status == TG_FAILED) abort();
     if (!status) read_both_ways(&array);
