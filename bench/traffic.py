@@ -6,6 +6,7 @@ but for the bytes.
 """
 
 import json
+import re
 import tempfile
 from pathlib import Path
 
@@ -13,16 +14,6 @@ from common import MEBIBYTE, last_pass, parser, print_table, tgpipe, train
 
 POLICIES = ("fifo", "lru", "lfu", "static", "lookahead")
 RATIOS = (0.01, 0.02, 0.05, 0.1, 0.2)
-METHODS = (
-    "hash",
-    "roundrobin",
-    "edgecount",
-    "timestampsum",
-    "timestampavg",
-    "fennel",
-    "fennel-edge",
-    "metis",
-)
 NO_TEST = ("--split", "0.7,1")
 
 
@@ -34,6 +25,11 @@ def cache_rows(data: Path, policy: str, kinds: list[str], ranks: int) -> list[li
         for ratio in RATIOS
     ]
     return [[kind, policy, *(f"{100 * one[f'{kind}_hit_rate']:.1f}" for one in passes)] for kind in kinds]
+
+
+def partition_methods() -> list[str]:
+    choices: str = re.findall(r"^  --method (\S+)", tgpipe("partition", "--help"), re.MULTILINE)[0]
+    return choices.split("|")
 
 
 def partition_row(data: Path, method: str, ranks: int) -> list[str]:
@@ -58,7 +54,8 @@ def main() -> None:
     options = arguments.parse_args()
     if options.table == "partitions":
         header = ["Method", "Edge cut, %", "Largest share of edges, %", "Of nodes, %", "MiB a step"]
-        print_table(header, (partition_row(options.data, method, options.ranks) for method in METHODS))
+        methods = partition_methods()
+        print_table(header, (partition_row(options.data, method, options.ranks) for method in methods))
         return
     shape = json.loads(tgpipe("inspect", options.data, "--json"))
     kinds = [kind for kind in ("edge", "node") if shape[f"{kind}_dim"]]
