@@ -1,5 +1,7 @@
 #include "train/plan/supply.h"
 
+#include <assert.h>
+
 void tg_supply_create(tg_supply *supply, const tg_shard *shard, const tg_capacity *capacity,
                       const tg_program *program, tg_lane *lane, tg_workspace *workspace)
 {
@@ -10,6 +12,9 @@ void tg_supply_create(tg_supply *supply, const tg_shard *shard, const tg_capacit
         const int port = tg_map_port(map) + TG_MAP_STARTS;
         supply->inverted[false][map] = tg_program_uses_port(program, port, TG_PHASE_SCORE);
         supply->inverted[true][map] = tg_program_uses_port(program, port, TG_PHASE_BACKWARD);
+
+        /* Where features are read in place, such a map holds rows of the table, and has no inverse. */
+        assert(!supply->inverted[true][map] || tg_map_dims_of(map, capacity->model).to != TG_DIM_FEATURED);
     }
 }
 
