@@ -78,7 +78,7 @@ static void score(tg_case *c)
     a->d_source = output(c, events, width, c->op.heads);
     a->d_candidate = output(c, count, width, 1);
     a->d_weight = result(c, TG_UPDATED, 1, width, count + 1);
-    a->d_bias = result(c, TG_UPDATED, 1, 1, count + 1);
+    if (has(c, TG_CASE_BIAS)) a->d_bias = result(c, TG_UPDATED, 1, 1, count + 1);
     a->d_logit = list(c, TG_FILL_NUMBERS, TG_READ, count, 1, 0);
 }
 

@@ -1,5 +1,7 @@
 #include "selftest/mock_step.h"
 
+#include <math.h>
+
 #include "base/random.h"
 
 static const double time_span = 30;
@@ -48,18 +50,23 @@ static void take_ports(tg_mock_step *step, tg_row padding)
     }
 }
 
+static void date_memory(const tg_mock_step *step, int port, int dim)
+{
+    const tg_memory_shape memory = step->model->memory;
+    const int64_t parts = (int64_t)step->rows[dim] * (1 + memory.slots);
+    for (int64_t part = 0; step->host[port] && part < parts; part++) {
+        const tg_time time = tg_seeded_time((uint64_t)port, part, time_span);
+        memcpy((float *)step->host[port] + part * memory.part_width + memory.time_column, &time, sizeof time);
+    }
+}
+
 static void fill_ports(tg_mock_step *step, tg_row padding)
 {
     for (int port = 0; port < TG_PORTS; port++)
         if (step->host[port]) tg_operand_fill(&step->operands[port], (uint64_t)port, step->host[port]);
 
-    const tg_memory_shape memory = step->model->memory;
-    const int64_t parts = (int64_t)step->rows[TG_DIM_NODES] * (1 + memory.slots);
-    for (int64_t part = 0; step->host[TG_PORT_MEMORY] && part < parts; part++) {
-        const tg_time time = tg_seeded_time(TG_PORT_MEMORY, part, time_span);
-        memcpy((float *)step->host[TG_PORT_MEMORY] + part * memory.part_width + memory.time_column, &time,
-               sizeof time);
-    }
+    date_memory(step, TG_PORT_MEMORY, TG_DIM_NODES);
+    date_memory(step, TG_PORT_PEER_MEMORY, TG_DIM_PEERS);
     const tg_row events = step->rows[TG_DIM_EVENTS] - padding;
     *(tg_step *)step->host[TG_PORT_STEP] = (tg_step){.clock = tg_seeded_clock(),
                                                      .key = tg_mix(1),
@@ -68,7 +75,9 @@ static void fill_ports(tg_mock_step *step, tg_row padding)
                                                      .event_weight = 1 / (float)events,
                                                      .rate = 1e-4F,
                                                      .first_correction = 1,
-                                                     .second_correction = 1};
+                                                     .second_correction = 1,
+                                                     .idle_limit = -INFINITY,
+                                                     .own_share = 0.5F};
 }
 
 static tg_status upload(tg_mock_step *step, const tg_comm *comm)

@@ -3,6 +3,7 @@
 
 #include "selftest/mock_step.h"
 #include "spec/probe.h"
+#include "store/similar.h"
 #include "unit.h"
 
 /* ---- The models ---- */
@@ -26,7 +27,9 @@ static const variety varieties[] = {
      .settings = {.hops = 1, .edge_dim = 2, .traits = TG_HAS_PAIR_HISTORY, .loss = TG_LOSS_BOTH}},
     {"tgn, events", &tg_tgn, .settings = {.hops = 1, .edge_dim = 3, .task = TG_TASK_EVENT, .classes = 2}},
     {"tgn, frozen", &tg_tgn, .settings = {.hops = 1, .task = TG_TASK_NODE, .classes = 2, .frozen = true}},
+    {"tgn, mitigated", &tg_tgn, .settings = {.hops = 1, .edge_dim = 2, .mitigate = true}},
     {"jodie", &tg_jodie, .settings = {.edge_dim = 3, .node_dim = 5}},
+    {"jodie, mitigated", &tg_jodie, .settings = {.mitigate = true}},
     {"jodie, no norm", &tg_jodie, .settings = {.node_dim = 6, .norm = TG_NORM_NONE}},
     {"jodie, nodes", &tg_jodie, .settings = {.task = TG_TASK_NODE, .classes = 3, .norm = TG_NORM_RMS}},
     {"apan", &tg_apan, .settings = {.edge_dim = 3, .slots = 3}},
@@ -97,6 +100,8 @@ static void create_step(tg_mock_step *step, const variety *v, const unit_job *jo
     tg_row rows[TG_DIMS] = {[TG_DIM_EVENTS] = 8,   [TG_DIM_NODES] = 9,  [TG_DIM_FEATURED] = 10,
                             [TG_DIM_RECALLED] = 6, [TG_DIM_WRITES] = 5, [TG_DIM_ROOTS] = 7};
     rows[TG_DIM_CANDIDATES] = rows[TG_DIM_EVENTS] * (tg_classifies(&settings) ? 1 : 3);
+    rows[TG_DIM_PEERS] = 5;
+    rows[TG_DIM_PEER_PLACES] = TG_SIMILAR_NODES * rows[TG_DIM_NODES];
     rows[TG_DIM_SLOTS] = settings.slots * rows[TG_DIM_ROOTS];
     rows[TG_DIM_MEMORY_PARTS] = (1 + settings.slots) * rows[TG_DIM_NODES];
     for (int block = 0; block < TG_COUNT(edges); block++) {
@@ -136,6 +141,12 @@ static void *shadow_array(shadow *s, const tg_mock_step *step, const tg_array *a
     return floats ? widened(s, step->host[array->port], count) : step->host[array->port];
 }
 
+/* Times lie among a memory's floats, and can't be widened with them. */
+static void keep_times(tg_tensor *times, const tg_mock_step *step)
+{
+    times->data = (float *)step->host[step->model->net.arrays[times->array].port] + times->offset;
+}
+
 static void create_shadow(shadow *s, const tg_mock_step *step)
 {
     const tg_net *net = &step->model->net;
@@ -152,8 +163,11 @@ static void create_shadow(shadow *s, const tg_mock_step *step)
         *op = *from;
         for (tg_tensor *tensor = op->operand; tensor < op->operand + TG_OPERANDS; tensor++)
             if (tensor->array) tensor->data = arrays[tensor->array] + tensor->offset;
-        if (op->kind == TG_OP_IDLE || op->kind == TG_OP_IDLE_SHARE)
-            op->idle.since.data = (float *)step->host[TG_PORT_MEMORY] + op->idle.since.offset;
+        if (op->kind == TG_OP_IDLE || op->kind == TG_OP_IDLE_SHARE) keep_times(&op->idle.since, step);
+        if (op->kind == TG_OP_MITIGATE) {
+            keep_times(&op->mitigate.since, step);
+            keep_times(&op->mitigate.peer_since, step);
+        }
         if (op->kind == TG_OP_LOSS) op->loss.loss.data = &s->loss;
     }
 }
