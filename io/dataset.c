@@ -190,7 +190,7 @@ tg_status tg_dataset_open(tg_dataset **opened, const char *path, const tg_comm *
         return TG_FAILED;
     }
     status = tg_h5_open(&dataset->file, path, comm);
-    if (status && strstr(tg_message(), "not an HDF5 file"))
+    if (dataset->file.foreign)
         tg_message_set("%s; `tgpipe import` makes a data set of a text file", tg_message());
     if (!status) status = tg_h5_check_format(&dataset->file, TG_DATASET_FORMAT);
     if (!status) status = open_events(dataset);

@@ -32,6 +32,8 @@ tg_short_text tg_io_version(void)
     return version;
 }
 
+static const char not_hdf5[] = "it is not an HDF5 file";
+
 static herr_t keep_cause(unsigned depth, const H5E_error2_t *error, void *cause)
 {
     if (!error->desc) return 0;
@@ -43,7 +45,7 @@ static herr_t keep_cause(unsigned depth, const H5E_error2_t *error, void *cause)
     else if (strstr(error->desc, "truncated file"))
         snprintf(cause, CAUSE_SIZE, "the file is truncated");
     else if (strstr(error->desc, "signature not found"))
-        snprintf(cause, CAUSE_SIZE, "it is not an HDF5 file");
+        snprintf(cause, CAUSE_SIZE, "%s", not_hdf5);
     else if (!depth)
         snprintf(cause, CAUSE_SIZE, "%s", error->desc);
     return 0;
@@ -55,6 +57,7 @@ bool tg_h5_check(tg_h5_file *file, int64_t result, const char *name)
     if (file->status) return false;
     char cause[CAUSE_SIZE] = "HDF5 gave no reason";
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_cause, cause);
+    file->foreign = !strcmp(cause, not_hdf5);
     file->status =
         tg_fail(file->writing ? TG_FAILED : TG_BAD_INPUT, "cannot %s %s%s%s: %s",
                 file->writing ? "write" : "read", name, *name ? " in " : "", file->path.text, cause);

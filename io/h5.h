@@ -20,6 +20,7 @@ typedef struct {
     tg_status status;
     const tg_comm *comm; /* NULL for a file of this rank alone */
     bool writing, guarded;
+    bool foreign; /* this rank failed to open it, since it is not HDF5 */
     tg_path path, draft;
 } tg_h5_file;
 

@@ -42,17 +42,12 @@ bool tg_import_origin(const char *path, tg_path *input)
     return marked;
 }
 
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 tg_status tg_intake_check_source(const tg_intake *intake, const char *path)
 {
-    struct stat input, output;
-    const bool found = !(strcmp(path, "-") ? stat(path, &input) : fstat(STDIN_FILENO, &input));
-    if (!found || stat(intake->output, &output) || !same_file(&input, &output)) return TG_OK;
-    return tg_fail(TG_BAD_INPUT, "%s is the input; choose another name for the output", intake->output);
+    const char *output = intake->output;
+    const bool same = strcmp(path, "-") ? tg_same_file(output, path) : tg_is_open_as(output, STDIN_FILENO);
+    return same ? tg_fail(TG_BAD_INPUT, "%s is the input; choose another name for the output", output)
+                : TG_OK;
 }
 
 tg_import_settings tg_intake_side_settings(const tg_intake *intake, const char *path, const char *columns)
@@ -129,9 +124,8 @@ static tg_status lock(const char *path, int *descriptor)
     *descriptor = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
     if (*descriptor < 0) return tg_fail(TG_BAD_INPUT, "cannot append to %s: %s", path, strerror(errno));
     struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    struct stat held, named;
     const bool taken = fcntl(*descriptor, F_OFD_SETLK, &whole) && (errno == EAGAIN || errno == EACCES);
-    if (taken || fstat(*descriptor, &held) || stat(path, &named) || !same_file(&held, &named))
+    if (taken || !tg_is_open_as(path, *descriptor))
         return tg_fail(TG_FAILED, "another process is appending to %s; try again when it is done", path);
     return TG_OK;
 }

@@ -78,6 +78,24 @@ tg_status tg_draft_remove_on_signal(const char *path)
     return status;
 }
 
+static bool leads_to(const char *path, const struct stat *file)
+{
+    struct stat named;
+    return !stat(path, &named) && named.st_dev == file->st_dev && named.st_ino == file->st_ino;
+}
+
+bool tg_same_file(const char *first, const char *second)
+{
+    struct stat file;
+    return !stat(second, &file) && leads_to(first, &file);
+}
+
+bool tg_is_open_as(const char *path, int descriptor)
+{
+    struct stat file;
+    return !fstat(descriptor, &file) && leads_to(path, &file);
+}
+
 tg_status tg_file_write(const char *path, const void *data, size_t size)
 {
     tg_path draft;

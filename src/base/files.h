@@ -25,6 +25,10 @@ tg_status tg_draft_remove_on_signal(const char *path);
 /* Whether a file's name is that of a draft. */
 bool tg_is_draft(const char *name);
 
+/* Whether both exist and are one file, under whatever names. */
+bool tg_same_file(const char *first, const char *second);
+bool tg_is_open_as(const char *path, int descriptor);
+
 /* Replaces `path` with these bytes. */
 tg_status tg_file_write(const char *path, const void *data, size_t size);
 

@@ -6,7 +6,6 @@
 
 #include "base/files.h"
 #include "cli/import_options.h"
-#include "io/import/import.h"
 
 typedef struct {
     const char *data;
@@ -32,9 +31,7 @@ static tg_status run(const void *given, tg_comm *comm)
 {
     (void)comm;
     const settings *s = given;
-    tg_import_settings table = s->table;
-    table.input = s->inputs[0];
-    table.more_inputs = s->inputs + 1;
+    const tg_import_settings table = tg_with_inputs(s->table, s->inputs);
     struct stat facts;
     tg_path target; /* a link stays one, and its file grows */
     const bool linked = !lstat(s->data, &facts) && S_ISLNK(facts.st_mode) && realpath(s->data, target.text);

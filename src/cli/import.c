@@ -4,7 +4,6 @@
 #include "base/files.h"
 #include "cli/import_options.h"
 #include "cli/paths.h"
-#include "io/import/import.h"
 
 typedef struct {
     const char *const *inputs;
@@ -58,9 +57,7 @@ static tg_status run(const void *given, tg_comm *comm)
 {
     (void)comm;
     const settings *s = given;
-    tg_import_settings table = s->table;
-    table.input = s->inputs[0];
-    table.more_inputs = s->inputs + 1;
+    const tg_import_settings table = tg_with_inputs(s->table, s->inputs);
     tg_dataset_shape shape;
     tg_status status = tg_output_check(s->output, s->force);
     if (!status) status = tg_draft_remove_on_signal(s->output);

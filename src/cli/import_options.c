@@ -1,7 +1,5 @@
 #include "cli/import_options.h"
 
-#include "io/import/import.h"
-
 static const tg_option preparing_options[] = {
     {"bipartite", NULL, TG_OPTION_SWITCH, offsetof(tg_import_settings, bipartite),
      .help = "keep a source and a destination with the same id apart"},

@@ -2,7 +2,6 @@
 #include "cli/command.h"
 
 #include <jansson.h>
-#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "cli/paths.h"
@@ -31,9 +30,7 @@ static const tg_option options[] = {
 
 static tg_status check_output(const settings *s)
 {
-    struct stat data, output;
-    if (!stat(s->data, &data) && !stat(s->output, &output) && data.st_dev == output.st_dev &&
-        data.st_ino == output.st_ino)
+    if (tg_same_file(s->data, s->output))
         return tg_fail(TG_BAD_INPUT, "the output %s is the data set itself", s->output);
     return tg_output_check(s->output, s->force);
 }

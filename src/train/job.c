@@ -201,6 +201,7 @@ static tg_status create(tg_job *job, const tg_train_settings *settings, const tg
     if (!status) status = tg_dataset_open(&dataset, settings->data, comm);
     if (status) return status;
     status = adopt_data(job, dataset);
+    if (status == TG_BAD_INPUT && job->use.advice) tg_message_set("%s; %s", tg_message(), job->use.advice);
     job->data = *tg_dataset_shape_of(dataset);
 
     if (!status) status = tg_recipe_model(&model, &job->settings, &job->data);

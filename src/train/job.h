@@ -13,6 +13,7 @@ typedef struct {
     bool ranks;        /* its steps have room for a round of ranking */
     const tg_event *releases; /* rising: further cuts of the course, at which its store may let events go */
     int64_t release_count;
+    const char *advice; /* follows the refusal of a data set that isn't the checkpoint's */
 } tg_job_use;
 enum { TG_SPARE_NODES = 2 };
 

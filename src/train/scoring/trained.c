@@ -116,17 +116,12 @@ static tg_status recall_settings(tg_trained *t, const tg_trained_settings *given
     return given->data ? TG_OK : find_data(t);
 }
 
-static bool is_same_file(const char *first, const char *second)
-{
-    struct stat a, b;
-    return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 tg_status tg_trained_check_output(const tg_trained *t, const char *path, bool replace)
 {
-    if (is_same_file(path, t->settings.data) || tg_file_kind_of(path) == TG_RUN_CHECKPOINT)
+    const bool is_data = tg_same_file(path, t->settings.data);
+    if (is_data || tg_file_kind_of(path) == TG_RUN_CHECKPOINT)
         return tg_fail(TG_BAD_INPUT, "the output %s is %s; choose another name", path,
-                       is_same_file(path, t->settings.data) ? "the data set itself" : "a checkpoint");
+                       is_data ? "the data set itself" : "a checkpoint");
     return tg_output_check(path, replace);
 }
 
@@ -161,12 +156,11 @@ tg_status tg_trained_find(tg_trained *t, const tg_trained_settings *settings, bo
 tg_status tg_trained_load(tg_trained *t, tg_job_use use)
 {
     use.position = t->header.position;
+    use.advice = "give the run's own with --data";
     tg_status status = tg_retention_find(&t->retention, t->path.text, &t->header, &t->settings, t->comm);
     use.releases = t->retention.starts;
     use.release_count = t->retention.count;
     if (!status) status = tg_job_create_to_use(&t->job, &t->settings, use, t->comm);
-    if (status && strstr(tg_message(), "is not the run's data set"))
-        tg_message_set("%s; give the run's own with --data", tg_message());
     if (!status) status = tg_state_restore(&t->job, t->path.text);
     return status || !t->settings.trace ? status : tg_trace_start(&t->job.trace, t->comm);
 }
