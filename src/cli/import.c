@@ -34,18 +34,12 @@ static const tg_option options[] = {
     {.type = TG_OPTION_GROUP, .offset = offsetof(settings, table), .group = &tg_sibling_options},
 };
 
-static void print_count(const char *before, int64_t count, const char *noun)
-{
-    printf("%s%s %s%s", before, tg_count_text(count).text, noun, count == 1 ? "" : "s");
-}
-
+/* Scripts read this line, so its nouns are plural whatever the counts. */
 static void print_shape(const char *path, const tg_dataset_shape *shape)
 {
-    fputs(path, stdout);
-    print_count(": ", shape->events, "event");
-    print_count(", ", shape->nodes, "node");
-    print_count(", ", shape->edge_dim, "edge feature");
-    if (shape->node_dim) print_count(", ", shape->node_dim, "node feature");
+    printf("%s: %s events, %s nodes, %s edge features", path, tg_count_text(shape->events).text,
+           tg_count_text(shape->nodes).text, tg_count_text(shape->edge_dim).text);
+    if (shape->node_dim) printf(", %s node features", tg_count_text(shape->node_dim).text);
     if (shape->train_end >= 0)
         printf("; splits of %s, %s and %s", tg_count_text(shape->train_end).text,
                tg_count_text(shape->val_end - shape->train_end).text,

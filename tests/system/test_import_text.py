@@ -49,7 +49,7 @@ def test_a_file_longer_than_the_reader_holds(imported):
 
 def test_standard_input_and_mpirun(imported):
     result = tgpipe("import", "-", "-o", imported.output, input="5 6 1700000000\n")
-    assert result.stdout == f"{imported.output}: 1 event, 2 nodes, 0 edge features\n"
+    assert result.stdout == f"{imported.output}: 1 events, 2 nodes, 0 edge features\n"
     assert load(imported.output)["pairs"] == [("5", "6")]
     assert imported(HEADER + "a,b,1\n", ranks=2)["notes"].count("column 1 (src): src") == 1
 
