@@ -25,6 +25,7 @@ tg_node tg_pool_member(const tg_pool *pool, int64_t index)
         word += pool->before[word + half] <= index ? half : 0;
     }
     uint64_t bits = pool->words[word];
+    if (bits == UINT64_MAX) return 64 * word + index - pool->before[word]; /* the usual case */
     for (int64_t skipped = pool->before[word]; skipped < index; skipped++) bits &= bits - 1;
     return 64 * word + __builtin_ctzll(bits);
 }

@@ -9,6 +9,9 @@
 #include "cpu/cpu.h"
 #include "cuda/module.h"
 
+/* Beside a GPU. A plan has few parts that run side by side, and waking more threads only delays them. */
+enum { PLANNING_THREADS = 4 };
+
 const char *const tg_device_names[] = {
     [TG_DEVICE_AUTO] = "auto", [TG_DEVICE_CPU] = "cpu", [TG_DEVICE_CUDA] = "cuda", NULL};
 const char *const tg_precision_names[] = {[TG_FP32] = "fp32", [TG_TF32] = "tf32", NULL};
@@ -53,7 +56,6 @@ static tg_status open_gpu(tg_backend **backend, const tg_cuda_module *cuda,
                           const tg_device_settings *settings, const tg_comm *comm)
 {
     const tg_cuda_settings wanted = {settings->precision == TG_TF32, settings->transport};
-    if (settings->threads) tg_comm_note(comm, "note: --threads does not apply on a GPU");
     return cuda->create(backend, &wanted, comm);
 }
 
@@ -79,7 +81,9 @@ tg_status tg_device_open(tg_backend **backend, const tg_device_settings *setting
     if (!status)
         status = cuda ? open_gpu(backend, cuda, settings, comm) : open_cpu(backend, settings, &cores, comm);
     if (!status) tg_watchdog_set_device((*backend)->description);
-    if (!status && cuda) (*backend)->host_threads = cores.fair;
+    if (!status && cuda)
+        (*backend)->host_threads =
+            (int)(settings->threads ? settings->threads : tg_min(cores.fair, PLANNING_THREADS));
     if (!status && !settings->listed) list_ranks(*backend, &cores, comm);
     return status;
 }
@@ -95,7 +99,7 @@ static const tg_option options[] = {
     {"transport", NULL, TG_OPTION_CHOICE, FIELD(transport), .fallback = "auto", .choices = transport_names,
      .help = "between GPUs; auto is NCCL where it can be"},
     {"threads", "N", TG_OPTION_INTEGER, FIELD(threads), .least = 1, .most = 1024,
-     .help = "CPU threads per rank (default: OMP_NUM_THREADS, or the rank's share of its cores)"},
+     .help = "CPU threads per rank (default: OMP_NUM_THREADS, or its share of the cores; beside a GPU, up to 4)"},
 };
 // clang-format on
 

@@ -1,12 +1,15 @@
 /* The part of a plan that samples neighbours. */
 #include "train/plan/draft.h"
 
+enum { FEW_PAIRS = 4096 }; /* not worth waking a team for */
+
 /* Time counts from the first event, and as a real, so that neither a shift nor the stored type changes a
  * draw. */
 static void number_subjects(const tg_draft *draft, int snapshot, tg_row first)
 {
     uint64_t *subjects = draft->plan->ports[TG_PORT_SUBJECT + snapshot];
-#pragma omp parallel for schedule(static) num_threads(draft->survey.backend->host_threads)
+    const bool many = draft->pairs.count - first > FEW_PAIRS;
+#pragma omp parallel for schedule(static) num_threads(draft->survey.backend->host_threads) if (many)
     for (tg_row i = first; i < draft->pairs.count; i++) {
         const tg_key pair = draft->pairs.keys[i];
         const tg_stamp elapsed = {.real = tg_clock_gap(draft->plan->step->clock, pair.with, 0)};
@@ -79,6 +82,15 @@ static bool is_edge(const sampled_block *b, const tg_entry *entries, int place)
     return place < b->fanout && entries[place].code != TG_NO_ENTRY;
 }
 
+/* Samples from a GPU or from another rank are in no cache. GCC would drop a call that only prefetches. */
+enum { TARGETS_AHEAD = 8, ENTRIES_A_LINE = 2 };
+static inline __attribute__((always_inline)) void ask_for(const sampled_block *b, tg_row target)
+{
+    if (target >= b->targets) return;
+    const tg_entry *entries = tg_survey_neighbours(&b->draft->survey, target);
+    for (int i = 0; i < b->fanout; i += ENTRIES_A_LINE) __builtin_prefetch(entries + i);
+}
+
 static void list_neighbours(const sampled_block *b, bool to_pairs)
 {
     tg_draft *draft = b->draft;
@@ -88,6 +100,7 @@ static void list_neighbours(const sampled_block *b, bool to_pairs)
     tg_row *other = draft->plan->maps[TG_MAP_NEIGHBOUR + b->number].index;
     for (tg_row target = 0; other && target < b->targets; target++) {
         const tg_entry *entries = tg_survey_neighbours(&draft->survey, target);
+        ask_for(b, target + TARGETS_AHEAD);
         for (int i = 0; is_edge(b, entries, i); i++) {
             const tg_time time = keeps_time ? draft->pairs.keys[target].with : entries[i].time;
             *other++ = tg_distinct_add(&set, (tg_key){entries[i].other, to_pairs ? time : 0});
@@ -131,14 +144,11 @@ void tg_block_end(tg_draft *draft, int block)
     const int hop = block % model->hops;
     const bool to_pairs = hop < tg_last_level(model);
     const sampled_block b = {draft, block, model->fanout[hop], draft->pairs.count};
-#pragma omp parallel sections num_threads(draft->survey.backend->host_threads)
-    {
-#pragma omp section
-        list_neighbours(&b, to_pairs);
-#pragma omp section
-        list_features(&b);
-#pragma omp section
-        list_targets_and_ages(&b);
+#pragma omp parallel for schedule(static, 1) num_threads(draft->survey.backend->host_threads)
+    for (int part = 0; part < 3; part++) {
+        if (part == 0) list_neighbours(&b, to_pairs); /* on this thread, whose cache has the sets */
+        if (part == 1) list_targets_and_ages(&b);
+        if (part == 2) list_features(&b);
     }
     if (to_pairs) draft->plan->rows[TG_DIM_REACHED + block] = draft->pairs.count;
     if (hop + 1 < model->hops) number_subjects(draft, block / model->hops, b.targets);
