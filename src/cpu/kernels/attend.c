@@ -100,7 +100,7 @@ TG_INLINE void sum_group(const edges *e, tg_row first, int head, int heads, tg_t
         if (!width) continue;
         if (!head) ask_ahead(e, p, first);
         group_rows(e, p, first, x);
-        float *one = block, *two = block + (heads - 1) * e->span;
+        float *one = block, *two = block + (int64_t)(heads - 1) * e->span;
 #pragma omp simd
         for (int i = 0; i < width; i++) {
             const float x0 = x[0][i], x1 = x[1][i], x2 = x[2][i], x3 = x[3][i], x4 = x[4][i];

@@ -34,7 +34,7 @@ static inline bool tg_tiles_suit(int outputs, tg_tensor weight)
 int TG_KERNEL(panel_count)(int outputs);
 
 /* The weight has a row for each output, or for each input if it is `transposed`. */
-void TG_KERNEL(pack_panel)(tg_packed packed, int panel, tg_tensor weight, bool transposed);
+void TG_KERNEL(pack_panel)(tg_packed packed, int number, tg_tensor weight, bool transposed);
 
 /* y = x weights + start, which is y itself, a row with a stride of 0, or left out. Meanwhile the rows of
  * `next` are asked for. */
