@@ -53,21 +53,26 @@ static void forget(tg_gpu *gpu, known_list &list)
     list = {};
 }
 
-/* The list's place, or the least recently used one of its set, emptied. */
-static known_list &place_of(tg_gpu *gpu, uint64_t hash, const tg_op *ops, int count)
+static known_list *find(tg_gpu *gpu, uint64_t hash, const tg_op *ops, int count)
+{
+    for (known_list &list : gpu->graphs->sets[hash % SETS])
+        if (list.graph && list.hash == hash && list.count == count &&
+            !memcmp(list.ops, ops, count * sizeof *ops))
+            return &list;
+    return nullptr;
+}
+
+/* Takes the place of the least recently used list of its set. */
+static known_list *make_room(tg_gpu *gpu, uint64_t hash, int count)
 {
     known_list(&set)[WAYS] = gpu->graphs->sets[hash % SETS];
     known_list *oldest = set;
-    for (known_list &list : set) {
-        if (list.graph && list.hash == hash && list.count == count &&
-            !memcmp(list.ops, ops, count * sizeof *ops))
-            return list;
+    for (known_list &list : set)
         if (list.used < oldest->used) oldest = &list;
-    }
     forget(gpu, *oldest);
     oldest->hash = hash;
     oldest->count = count;
-    return *oldest;
+    return oldest;
 }
 
 static void capture(tg_gpu *gpu, known_list &list, const tg_op *ops)
@@ -87,23 +92,23 @@ static void capture(tg_gpu *gpu, known_list &list, const tg_op *ops)
     tg_gpu_ok(gpu, cudaGraphDestroy(graph), what);
 }
 
-static void launch(tg_gpu *gpu, const known_list &list, const tg_op *ops)
+static void launch(tg_gpu *gpu, known_list *list, const tg_op *ops, int count)
 {
-    if (list.graph && !gpu->failed)
-        tg_gpu_ok(gpu, cudaGraphLaunch(list.graph, tg_gpu_stream(gpu)), "launching a graph");
-    else
-        tg_gpu_run(&gpu->backend, ops, list.count);
+    if (!list || !list->graph || gpu->failed) return tg_gpu_run(&gpu->backend, ops, count);
+    tg_gpu_ok(gpu, cudaGraphLaunch(list->graph, tg_gpu_stream(gpu)), "launching a graph");
+    list->used = ++gpu->graphs->clock;
 }
 
 /* CUDA loads a kernel at its first launch. That, and making a graph, may wait for all queued work, and so for
  * an NCCL kernel whose peer is lost; no poll of ours could time that out. */
-static void launch_new(tg_gpu *gpu, known_list &list, const tg_op *ops, uint64_t sizes)
+static void launch_new(tg_gpu *gpu, hashes hash, const tg_op *ops, int count)
 {
-    uint64_t &met = gpu->graphs->sizes_met[sizes % SIZES];
+    uint64_t &met = gpu->graphs->sizes_met[hash.sizes % SIZES];
     tg_watchdog_arm(gpu->comm->timeout, "the GPU to take new work");
-    if (met == sizes) capture(gpu, list, ops);
-    met = sizes;
-    launch(gpu, list, ops);
+    known_list *list = met == hash.sizes ? make_room(gpu, hash.all, count) : nullptr;
+    if (list) capture(gpu, *list, ops);
+    met = hash.sizes;
+    launch(gpu, list, ops, count);
     tg_watchdog_disarm();
 }
 
@@ -114,12 +119,10 @@ void tg_gpu_replay(tg_backend *backend, const tg_op *ops, int count)
     if (gpu->failed || !gpu->graphs) return tg_gpu_run(backend, ops, count);
 
     const hashes hash = hashes_of(ops, count);
-    known_list &list = place_of(gpu, hash.all, ops, count);
-    if (list.graph)
-        launch(gpu, list, ops);
+    if (known_list *list = find(gpu, hash.all, ops, count))
+        launch(gpu, list, ops, count);
     else
-        launch_new(gpu, list, ops, hash.sizes);
-    if (list.graph) list.used = ++gpu->graphs->clock;
+        launch_new(gpu, hash, ops, count);
 }
 
 void tg_gpu_graphs_destroy(tg_gpu *gpu)
