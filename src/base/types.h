@@ -12,6 +12,10 @@
 #define TG_SCALAR static inline
 #endif
 
+/* For a function whose callers each want a copy: one compiled for their constant arguments, or one that only
+ * prefetches, a call to which GCC would drop. */
+#define TG_INLINE static inline __attribute__((always_inline))
+
 #define TG_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define TG_PRINTF(text, first) __attribute__((format(printf, text, first)))
 

@@ -22,9 +22,6 @@ tg_kernel TG_KERNEL(norm), TG_KERNEL(norm_grad);
 tg_kernel TG_KERNEL(score), TG_KERNEL(score_grad), TG_KERNEL(loss);
 tg_kernel TG_KERNEL(length), TG_KERNEL(optimize);
 
-/* For a function whose callers each want a copy, compiled for their constant arguments. */
-#define TG_INLINE static inline __attribute__((always_inline))
-
 /* Some rows of one of the blocks of columns that `heads` cut x into. */
 static inline tg_tensor tg_block_at(tg_tensor x, int64_t first, int64_t rows, int64_t head, int heads)
 {
@@ -34,8 +31,7 @@ static inline tg_tensor tg_block_at(tg_tensor x, int64_t first, int64_t rows, in
     return x;
 }
 
-/* Asks for a row that lies where the processor would not guess. GCC drops a call to a function that does
- * nothing else, so such a function must be TG_INLINE. */
+/* Asks for a row that lies where the processor would not guess. */
 TG_INLINE void tg_row_prefetch(const float *x, int count)
 {
     for (int i = 0; i < count; i += TG_LINE_FLOATS) __builtin_prefetch(x + i);

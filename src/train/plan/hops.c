@@ -82,9 +82,9 @@ static bool is_edge(const sampled_block *b, const tg_entry *entries, int place)
     return place < b->fanout && entries[place].code != TG_NO_ENTRY;
 }
 
-/* Samples from a GPU or from another rank are in no cache. GCC would drop a call that only prefetches. */
+/* Samples from a GPU or from another rank are in no cache. */
 enum { TARGETS_AHEAD = 8, ENTRIES_A_LINE = 2 };
-static inline __attribute__((always_inline)) void ask_for(const sampled_block *b, tg_row target)
+TG_INLINE void ask_for(const sampled_block *b, tg_row target)
 {
     if (target >= b->targets) return;
     const tg_entry *entries = tg_survey_neighbours(&b->draft->survey, target);
