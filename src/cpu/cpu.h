@@ -1,5 +1,5 @@
 /* The CPU backend: fused OpenMP kernels in the widest vector code that the processor has. Products with
- * small weights are taken in register tiles; the others, and the weights' gradients, go to BLAS. */
+ * small weights, and those weights' gradients, are taken in register tiles; the others go to BLAS. */
 #pragma once
 
 #include "nn/backend.h"

@@ -84,6 +84,7 @@ const tg_case_shape tg_case_shapes[] = {
     {TG_OP_OUTER,   33, {50, 172},  2, 0,       0},
     {TG_OP_OUTER,  200, {2, 31},    3, SKEWED,  0},
     {TG_OP_OUTER,  400, {9, 20},    2, STRIDED, 0},
+    {TG_OP_OUTER,  400, {17, 50},   2, STRIDED, 0},
     {TG_OP_OUTER, 2050, {100, 33},  1, STRIDED, 0},
 
     {TG_OP_COLUMN_SUM,    0, {20},  1, 0,             0},

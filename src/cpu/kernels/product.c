@@ -45,15 +45,6 @@ static tg_packed packed_weights(const tg_op *op, const tg_team *team, int64_t he
     return (tg_packed){team->shared + head * inputs * tg_round_up(outputs, TG_LINE_FLOATS), outputs, inputs};
 }
 
-/* A head's share of the rows of x that follow a band. */
-static tg_tensor rows_after(const tg_op *op, int64_t first, int64_t band, int64_t head)
-{
-    const tg_tensor x = op->product.x;
-    const int64_t begin = tg_min(first + band + band * head / op->heads, x.rows);
-    const int64_t end = tg_min(first + band + band * (head + 1) / op->heads, x.rows);
-    return begin < end ? tg_block_at(x, begin, end - begin, 0, 1) : (tg_tensor){0};
-}
-
 static void by_tiles(const tg_op *op, const tg_team *team)
 {
     const int panels = TG_KERNEL(panel_count)(op->product.y.columns / op->heads);
@@ -68,7 +59,7 @@ static void by_tiles(const tg_op *op, const tg_team *team)
         for (int head = 0; head < op->heads; head++) {
             tg_product_args a = part_of(op, head, turn.first, turn.end - turn.first);
             a.bias.stride = 0;
-            const tg_tensor next = rows_after(op, turn.first, a.y.rows, head);
+            const tg_tensor next = tg_rows_after(op->product.x, turn.first, a.y.rows, head, op->heads);
             TG_KERNEL(tiles)(a.y, a.x, packed_weights(op, team, head), op->accumulate ? a.y : a.bias, next);
         }
 }

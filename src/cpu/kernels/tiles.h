@@ -1,7 +1,7 @@
-/* Products of a tall matrix with a small one, a tile of registers at a time.
+/* Products of a tall matrix with a small one, or with another tall one, a tile of registers at a time.
  *
  * A BLAS copies both factors and clears the result in passes of their own, which is a fifth of its time on a
- * model's shapes. Here only the weights are copied. Each item comes of the same chain of operations wherever
+ * model's shapes. Here only one factor is copied. Each item comes of the same chain of operations wherever
  * its row stands, so equal rows give equal bits. */
 #pragma once
 
@@ -39,3 +39,16 @@ void TG_KERNEL(pack_panel)(tg_packed packed, int number, tg_tensor weight, bool 
 /* y = x weights + start, which is y itself, a row with a stride of 0, or left out. Meanwhile the rows of
  * `next` are asked for. */
 void TG_KERNEL(tiles)(tg_tensor y, tg_tensor x, tg_packed weights, tg_tensor start, tg_tensor next);
+
+/* d_weight = (or +=) left^T right, of at most TG_MOST_TERMS rows: so many of a panel stay in the nearest
+ * cache. Meanwhile the rows that come next are asked for. */
+enum { TG_MOST_TERMS = 96 };
+void TG_KERNEL(outer_tiles)(tg_outer_args a, bool accumulate, tg_tensor next_left, tg_tensor next_right);
+
+/* One head's share of the rows of x that follow a band. */
+static inline tg_tensor tg_rows_after(tg_tensor x, int64_t first, int64_t band, int64_t head, int heads)
+{
+    const int64_t begin = tg_min(first + band + band * head / heads, x.rows);
+    const int64_t end = tg_min(first + band + band * (head + 1) / heads, x.rows);
+    return begin < end ? tg_block_at(x, begin, end - begin, 0, 1) : (tg_tensor){0};
+}
