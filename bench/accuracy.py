@@ -2,6 +2,7 @@
 """The figures of docs/models.md and docs/pair-history.md, for one data set.
 
 bench/accuracy.py models uci.h5          every model's test AP and seconds an epoch
+bench/accuracy.py clock uci.h5           JODIE and APAN, as the events came and a minute apart; needs h5py
 bench/accuracy.py classes wikipedia.h5   node classification, beside degree alone; needs h5py and NumPy
 bench/accuracy.py pair uci.h5 [--rank]   --model pair over three seeds, under each kind of negatives
 """
@@ -27,6 +28,20 @@ def model_rows(data: Path) -> Iterator[Sequence[object]]:
         runs = [common.train(data, "--model", model, *flags, *TWO_THREADS) for flags in SETTINGS]
         seconds = min(epoch["train_seconds"] for epoch in runs[0]["epochs"])
         yield [model, f"{seconds:.1f}", *(f"{run['test']['ap_per_200']:.3f}" for run in runs)]
+
+
+def clock_rows(data: Path, folder: Path) -> Iterator[Sequence[object]]:
+    import h5py
+
+    with h5py.File(data) as file:
+        ends = zip(file["events/src"][:], file["events/dst"][:], strict=True)
+    rows = (f"{source},{destination},{60 * number}\n" for number, (source, destination) in enumerate(ends))
+    (folder / "even.csv").write_text("src,dst,time\n" + "".join(rows))
+    common.tgpipe("import", folder / "even.csv", "-o", folder / "even.h5")
+    for model in ("jodie", "apan"):
+        flags = ["--model", model, *SETTINGS[0], *TWO_THREADS]
+        runs = [common.train(stream, *flags) for stream in (data, folder / "even.h5")]
+        yield [model, *(f"{run['test']['ap_per_200']:.3f}" for run in runs)]
 
 
 def degree_auc(data: Path, train_end: int, val_end: int) -> float:
@@ -81,7 +96,7 @@ def pair_rows(data: Path, folder: Path, modes: Sequence[str]) -> Iterator[Sequen
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("study", choices=["models", "classes", "pair"])
+    parser.add_argument("study", choices=["models", "clock", "classes", "pair"])
     parser.add_argument("data", type=Path)
     parser.add_argument("--rank", action="store_true", help="pair: against every destination too")
     options = parser.parse_args()
@@ -89,6 +104,10 @@ def main() -> None:
         if options.study == "models":
             header = ["model", "s an epoch", *(" ".join(map(str, flags)) for flags in SETTINGS)]
             common.print_table(header, model_rows(options.data))
+        elif options.study == "clock":
+            common.print_table(
+                ["model", "as they came", "a minute apart"], clock_rows(options.data, Path(folder))
+            )
         elif options.study == "classes":
             common.print_table(["scorer", "test AUC"], class_rows(options.data, Path(folder)))
         else:
