@@ -35,3 +35,9 @@ tg_node tg_ids_find(const tg_ids *ids, tg_side side, const char *id);
 
 /* Borrowed from `ids` or `room`. */
 const char *tg_ids_name(const tg_ids *ids, tg_node node, tg_short_text *room);
+
+/* A date if the data set was imported from dates, and else a number. */
+static inline tg_short_text tg_ids_time(const tg_ids *ids, tg_time time)
+{
+    return (ids->notation.date_format ? tg_date_text : tg_stamp_text)(ids->shape.clock, time);
+}

@@ -100,11 +100,11 @@ tg_status tg_requests_create(tg_requests *r, const tg_ids *ids, const tg_request
 {
     *r = (tg_requests){.ids = ids, .settings = settings, .usual_time = ids->last + 1};
     bool early = false;
-    const tg_status status =
-        settings->at ? parse_flag(r, "--at", settings->at, &r->usual_time, &early) : TG_OK;
+    tg_status status = tg_check_date_format(settings->time_format);
+    if (!status && settings->at) status = parse_flag(r, "--at", settings->at, &r->usual_time, &early);
     if (early)
         tg_note("warning: --at %s is before the first event, and is taken as its time, %s", settings->at,
-                tg_stamp_text(ids->shape.clock, 0).text);
+                tg_ids_time(ids, 0).text);
     return status;
 }
 
@@ -175,6 +175,6 @@ const char *tg_requests_text(const tg_requests *r, int64_t row, int column, tg_s
     if (r->codes[row][column] >= 0) return tg_dictionary_text(&r->texts, r->codes[row][column]);
     if (column != TG_REQUEST_TIME) return tg_ids_name(r->ids, request->ends[column], room);
     if (r->settings->at) return r->settings->at;
-    *room = tg_stamp_text(r->ids->shape.clock, request->time);
+    *room = tg_ids_time(r->ids, request->time);
     return room->text;
 }

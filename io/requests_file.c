@@ -316,7 +316,7 @@ static void warn(const reader *r)
             tg_dictionary_text(&r->requests->texts, r->first_unknown), r->first_unknown_line);
     if (r->early)
         tg_note("warning: %s: %s of its times lie before the first event, and are taken as its time, %s",
-                name, tg_count_text(r->early).text, tg_stamp_text(r->requests->ids->shape.clock, 0).text);
+                name, tg_count_text(r->early).text, tg_ids_time(r->requests->ids, 0).text);
 }
 
 tg_status tg_requests_read(tg_requests *requests, const char *path, tg_request_file kind, tg_side side)

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+
+enum { LONGEST_ADVICE = 128 };
 
 typedef struct {
     const tg_table_layout *layout;
@@ -42,11 +45,19 @@ static tg_status read_time(const reader *r, int column)
     return refuse_number(r, text, "if the times are dates, give their form with --time-format");
 }
 
+static tg_status refuse_word(const reader *r, const char *text, bool label)
+{
+    if (label) return refuse_number(r, text, "a label is its class's number, or true or false");
+    char advice[LONGEST_ADVICE];
+    snprintf(advice, sizeof advice, "%s can make a column of words a category, or skip it", r->layout->flag);
+    return refuse_number(r, text, advice);
+}
+
 static tg_status read_value(const reader *r, const char *text, float *value)
 {
     double number = 0;
     if (!tg_parse_real(text, r->layout->notation.decimal_mark, &number) && !tg_parse_truth(text, &number))
-        return refuse_number(r, text, "--columns can make a column of words a category, or skip it");
+        return refuse_word(r, text, value == &r->entry->label);
     *value = (float)number;
     return isfinite(*value) ? TG_OK : tg_fail(TG_BAD_INPUT, "'%.60s' is too large for float32", text);
 }

@@ -11,7 +11,7 @@
 const char *const tg_delimiter_names[] = {"auto",  "tab",    "semicolon", "pipe",
                                           "comma", "blanks", "colons",    NULL};
 const char *const tg_decimal_names[] = {"auto", "point", "comma", NULL};
-const char *const tg_quotes_names[] = {"auto", "csv", "none", NULL};
+const char *const tg_quotes_names[] = {"auto", "csv", "none", "backslash", NULL};
 const char *const tg_missing_names[] = {"refuse", "zero", "mean", NULL};
 const char *const tg_late_names[] = {"refuse", "drop", "clamp", NULL};
 
@@ -42,6 +42,16 @@ bool tg_import_origin(const char *path, tg_path *input)
     return marked;
 }
 
+bool tg_import_read_dates(const char *path)
+{
+    tg_h5_file file;
+    tg_path format = {""};
+    if (!tg_h5_open(&file, path, NULL) && tg_h5_has(&file, TG_IMPORT_GROUP))
+        tg_h5_get_text(&file, TG_IMPORT_GROUP, "time_format", format.text, sizeof format.text);
+    tg_h5_close(&file, TG_OK);
+    return *format.text;
+}
+
 tg_status tg_intake_check_source(const tg_intake *intake, const char *path)
 {
     const char *output = intake->output;
@@ -59,6 +69,13 @@ tg_import_settings tg_intake_side_settings(const tg_intake *intake, const char *
                                 .quotes = all->quotes,
                                 .no_comments = all->no_comments,
                                 .skip_bad_rows = all->skip_bad_rows};
+}
+
+bool tg_intake_passes_empty(const tg_intake *intake, const tg_table_layout *layout)
+{
+    if (!layout->empty || !intake->base.shape.events) return false;
+    tg_note("note: %s has no rows", layout->sample.name);
+    return true;
 }
 
 static void destroy(tg_intake *intake)

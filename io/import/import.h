@@ -21,7 +21,7 @@ typedef enum {
     TG_DELIMITERS
 } tg_delimiter;
 typedef enum { TG_DECIMAL_AUTO, TG_DECIMAL_POINT, TG_DECIMAL_COMMA } tg_decimal;
-typedef enum { TG_QUOTES_AUTO, TG_QUOTES_CSV, TG_QUOTES_NONE } tg_quotes;
+typedef enum { TG_QUOTES_AUTO, TG_QUOTES_CSV, TG_QUOTES_NONE, TG_QUOTES_BACKSLASH } tg_quotes;
 typedef enum { TG_MISSING_REFUSE, TG_MISSING_ZERO, TG_MISSING_MEAN } tg_missing;
 typedef enum { TG_LATE_REFUSE, TG_LATE_DROP, TG_LATE_CLAMP } tg_late;
 
@@ -58,6 +58,7 @@ typedef struct {
 
     int late; /* a tg_late */
 
+    const char *likely_format; /* no flag: of dates, if it reads any; else one is looked for */
     const char *run_input; /* no flag: marks a run's own copy of its input, with that input's absolute path */
 } tg_import_settings;
 
@@ -68,6 +69,9 @@ bool tg_import_applies(const char *path);
 /* Reads a data set's `run_input`, and returns whether it has one. Without, `input` is the imported input as
  * it was typed, or empty. */
 bool tg_import_origin(const char *path, tg_path *input);
+
+/* Whether a data set's times were imported from dates. */
+bool tg_import_read_dates(const char *path);
 
 /* Replaces `path` with the data set and gives its shape. Says on standard error how it read the input. Not
  * collective. */

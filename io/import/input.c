@@ -24,8 +24,8 @@ struct tg_input {
     tg_gzip *gzip;  /* feeds the archive, unless that is a file of another kind, in which it may seek */
     struct archive *archive;
     bool ended;
-    int64_t unpacked;
-    const char *encoding; /* NULL while all has been ASCII */
+    int64_t offered, unpacked; /* bytes: for the archive, and from it */
+    const char *encoding;      /* NULL while all has been ASCII */
     iconv_t converter;
     char *next; /* the `left` bytes of `block` that are not yet decoded */
     size_t left;
@@ -70,7 +70,7 @@ static tg_status check_expansion(const tg_input *input)
                    MOST_EXPANSION);
 }
 
-/* A tar archive ends before the checksum of the gzip around it. */
+/* A tar archive ends before the checksum of the gzip around it, and bzip2 at whatever begins no stream. */
 static tg_status check_end(tg_input *input)
 {
     const char *another = NULL;
@@ -80,9 +80,15 @@ static tg_status check_end(tg_input *input)
     for (size_t count = input->gzip != NULL; !status && count;) {
         const void *rest = NULL;
         if (tg_gzip_read(input->gzip, &rest, &count)) return damaged(tg_message());
+        input->offered += (int64_t)count;
         input->unpacked += (int64_t)count;
         status = check_expansion(input);
     }
+    struct archive *archive = input->archive;
+    if (!status && archive_format(archive) == ARCHIVE_FORMAT_RAW &&
+        archive_filter_code(archive, 0) == ARCHIVE_FILTER_BZIP2 && archive_filter_count(archive) == 2 &&
+        archive_filter_bytes(archive, -1) < input->offered)
+        return damaged("bzip2: something follows its last whole stream");
     return status;
 }
 
@@ -141,10 +147,13 @@ static tg_status read_signature(tg_input *input)
     return TG_OK;
 }
 
-static la_ssize_t feed(struct archive *archive, void *gzip, const void **bytes)
+static la_ssize_t feed(struct archive *archive, void *context, const void **bytes)
 {
+    tg_input *input = context;
     size_t count = 0;
-    if (!tg_gzip_read(gzip, bytes, &count)) return (la_ssize_t)count;
+    const tg_status status = tg_gzip_read(input->gzip, bytes, &count);
+    input->offered += (int64_t)count;
+    if (!status) return (la_ssize_t)count;
     archive_set_error(archive, EILSEQ, "%s", tg_message());
     return ARCHIVE_FATAL;
 }
@@ -160,7 +169,7 @@ static tg_status open_archive(tg_input *input, const char *path)
     archive_read_support_format_tar(archive);
     archive_read_support_format_raw(archive);
     archive_read_support_format_empty(archive);
-    const int opened = input->gzip ? archive_read_open(archive, input->gzip, NULL, feed, NULL)
+    const int opened = input->gzip ? archive_read_open(archive, input, NULL, feed, NULL)
                                    : archive_read_open_filename(archive, path, BLOCK_BYTES);
     if (opened != ARCHIVE_OK) return archive_failure(input);
     const char *member = NULL;
@@ -181,7 +190,9 @@ static tg_status open_file(tg_input *input, const char *path)
     if (input->descriptor < 0 || fstat(input->descriptor, &facts))
         return tg_fail(TG_BAD_INPUT, "%s", strerror(errno));
     if (S_ISDIR(facts.st_mode)) return tg_fail(TG_BAD_INPUT, "it is a folder; name the file with the events");
-    return tg_gzip_is_possible(input->descriptor) ? tg_gzip_open(&input->gzip, input->descriptor) : TG_OK;
+    if (tg_gzip_is_possible(input->descriptor)) return tg_gzip_open(&input->gzip, input->descriptor);
+    input->offered = facts.st_size - lseek(input->descriptor, 0, SEEK_CUR);
+    return TG_OK;
 }
 
 tg_status tg_input_open(tg_input **opened, const char *path)

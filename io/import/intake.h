@@ -76,3 +76,7 @@ tg_status tg_intake_check_source(const tg_intake *intake, const char *path);
 
 /* The settings for a further table about nodes: those of the user's that aren't about one file's form. */
 tg_import_settings tg_intake_side_settings(const tg_intake *intake, const char *path, const char *columns);
+
+/* Whether a further table failed only for having no rows, in an append, where a day may bring none. Says so.
+ */
+bool tg_intake_passes_empty(const tg_intake *intake, const tg_table_layout *layout);

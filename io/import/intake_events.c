@@ -82,7 +82,9 @@ static bool count_late(source *s, const tg_table_entry *entry, tg_stamp stamp)
     tg_time_text room;
     tg_message_set("%.60s is before the data set's last event, at %s",
                    tg_layout_time(&s->layout, entry->row, column, &room),
-                   tg_stamp_text(tg_clock_starting_at(base->last, integer), 0).text);
+                   (s->layout.notation.date_format ? tg_date_text : tg_stamp_text)(
+                       tg_clock_starting_at(base->last, integer), 0)
+                       .text);
     tg_table_entry_refuse(&s->layout, entry->row, column, TG_BAD_INPUT);
     snprintf(s->first_late, sizeof s->first_late, "%s", tg_message());
     return true;
@@ -183,14 +185,15 @@ static tg_status record_input(source *s)
 static tg_status settle_late(const source *s)
 {
     const int late = s->intake->settings.late;
-    if (!s->late) return TG_OK;
-    if (late == TG_LATE_REFUSE)
+    if (s->late && late == TG_LATE_REFUSE)
         return tg_fail(TG_BAD_INPUT,
                        "%s. Of %s events, %s are late; --late drop leaves them out, and --late clamp "
                        "gives them that time",
                        s->first_late, tg_count_text(s->good).text, tg_count_text(s->late).text);
-    tg_note("  late events %s: %s", late == TG_LATE_DROP ? "dropped" : "moved to the data set's last time",
-            tg_count_text(s->late).text);
+    if (s->late)
+        tg_note("  late events %s: %s",
+                late == TG_LATE_DROP ? "dropped" : "moved to the data set's last time",
+                tg_count_text(s->late).text);
     if (s->at_last)
         tg_note("note: %s events at the data set's last time are kept, though it may have them already",
                 tg_count_text(s->at_last).text);

@@ -90,6 +90,7 @@ static tg_status read_file(tg_intake *intake, const char *path)
 {
     tg_import_settings settings = tg_intake_side_settings(intake, path, "id=node,time=time,label=label");
     settings.time_format = intake->settings.time_format;
+    settings.likely_format = intake->edges.table.notation.date_format;
     tg_rows rows = {0};
     tg_table_layout layout = {0};
     tg_fields none = {0};
@@ -108,6 +109,7 @@ static tg_status read_file(tg_intake *intake, const char *path)
         tg_note("note: %s of the %s labels in %s are left out: their node is the source of no event at their "
                 "time",
                 tg_count_text(count - used).text, tg_count_text(count).text, path);
+    if (tg_intake_passes_empty(intake, &layout)) status = TG_OK;
     free(list.labels);
     tg_layout_destroy(&layout);
     tg_rows_close(&rows);

@@ -128,6 +128,7 @@ static tg_status read_table(node_file *file)
     if (!status && file->unused)
         tg_note("  rows left out, since their ids have no events: %s of %s", tg_count_text(file->unused).text,
                 tg_count_text(count).text);
+    if (tg_intake_passes_empty(intake, &layout)) status = TG_OK;
     tg_layout_destroy(&layout);
     tg_rows_close(&rows);
     return status;

@@ -244,26 +244,6 @@ static tg_status ask_about_short_header(const tg_table_layout *layout, const tg_
     return tg_sample_refuse(&layout->sample, advice);
 }
 
-/* Gives the header `count` empty cells, from column `first` on. */
-static tg_status widen_header(tg_table_layout *layout, int first, int count)
-{
-    tg_sample *sample = &layout->sample;
-    tg_text_row *header = &sample->rows[layout->header - sample->rows];
-    const char **cells = tg_arena_take(&sample->arena, header->count + count, sizeof *cells);
-    if (!cells) return tg_arena_status(&sample->arena, "the columns");
-    for (int i = 0; i < count; i++) cells[first + i] = "";
-    for (int i = 0; i < header->count; i++) cells[i < first ? i : i + count] = header->cells[i];
-    header->cells = cells;
-    header->count += count;
-    return TG_OK;
-}
-
-static tg_status add_row_names(tg_table_layout *layout)
-{
-    layout->row_names = true;
-    return widen_header(layout, 0, 1);
-}
-
 /* Between blanks, one name stands for a date and its time of day. */
 static tg_status add_clock_names(tg_table_layout *layout)
 {
@@ -271,7 +251,8 @@ static tg_status add_clock_names(tg_table_layout *layout)
     const int lacking =
         header && layout->sample.delimiter == TG_BLANKS ? layout->sample.width - header->count : 0;
     for (int i = 0; lacking > 0 && i < header->count; i++)
-        if (tg_layout_count_clocks(layout, i) == lacking) return widen_header(layout, i + 1, lacking);
+        if (tg_layout_count_clocks(layout, i) == lacking)
+            return tg_layout_widen_header(layout, i + 1, lacking);
     return TG_OK;
 }
 
@@ -287,10 +268,10 @@ static tg_status align_header(tg_table_layout *layout, const tg_import_settings 
         const bool whole =
             !tg_columns_from_list(settings->columns, layout->kinds, &count) && count > header->count;
         const bool named = whole ? layout->kinds[0] == TG_COLUMN_SKIP : has_row_names(layout, header);
-        return named ? add_row_names(layout) : TG_OK;
+        return named ? tg_layout_add_row_names(layout) : TG_OK;
     }
     if (tg_columns_end_in_jodie_list(header)) return TG_OK;
-    if (has_row_names(layout, header)) return add_row_names(layout);
+    if (has_row_names(layout, header)) return tg_layout_add_row_names(layout);
     if (tg_columns_end_in_list(header) && first_cells_repeat(layout)) return TG_OK;
     return ask_about_short_header(layout, settings);
 }

@@ -21,7 +21,8 @@ typedef struct {
 typedef struct {
     tg_import_settings settings; /* with what the precedent adds */
     const tg_precedent *like;    /* borrowed, or NULL */
-    bool follows, by_name;       /* the columns are the precedent's; and in the order of this header */
+    bool follows, by_name;       /* the columns are the precedent's; and were found by its names */
+    const char *flag;            /* that says what its columns are */
     tg_sample sample;
     const tg_text_row *header; /* in the sample, or NULL */
     int first;                 /* the sample's row at which the table begins; earlier ones are titles */
@@ -70,3 +71,7 @@ tg_status tg_layout_follow(tg_table_layout *layout);
 tg_status tg_layout_finish(tg_table_layout *layout);
 void tg_layout_find_clocks(tg_table_layout *layout);
 tg_status tg_layout_find_notation(tg_table_layout *layout);
+
+/* Give the header `count` empty cells from column `first` on; and one for the names of rows. */
+tg_status tg_layout_widen_header(tg_table_layout *layout, int first, int count);
+tg_status tg_layout_add_row_names(tg_table_layout *layout);

@@ -1,6 +1,10 @@
 /* Where a table about nodes begins, and what its columns are. */
 #include "io/import/layout.h"
 
+#include <stdio.h>
+
+enum { LONGEST_ADVICE = 128 };
+
 static bool is_node(const tg_dictionary ids[2], const char *id)
 {
     return tg_dictionary_find(&ids[0], id) >= 0 || tg_dictionary_find(&ids[1], id) >= 0;
@@ -32,6 +36,20 @@ static bool is_header(const tg_text_row *row, int id, const tg_dictionary ids[2]
     return false;
 }
 
+/* Whether the row at `first` is a header that lacks only a name for R's names of rows. */
+static bool heads_row_names(const tg_table_layout *layout, const tg_dictionary ids[2])
+{
+    const tg_sample *sample = &layout->sample;
+    const tg_text_row *row = &sample->rows[layout->first], *next = row + 1;
+    const int below = sample->count - layout->first - 1;
+    if (!below || row->comment || row->count != sample->width - 1 || is_node(ids, row->cells[0]))
+        return false;
+    for (int i = 0; i < row->count; i++)
+        if (tg_is_number(row->cells[i])) return false;
+    return tg_columns_begin_with_index(next, below) ||
+           (*row->raw == '"' && *next->raw == '"' && !is_header(next, 0, ids));
+}
+
 /* Titles are the rows above the first that is a node's, a header, or full. */
 static void find_start(tg_table_layout *layout, const char *flag, const tg_dictionary ids[2])
 {
@@ -44,8 +62,8 @@ static void find_start(tg_table_layout *layout, const char *flag, const tg_dicti
     for (; layout->first < sample->count; layout->first++) {
         const tg_text_row *row = &sample->rows[layout->first];
         const bool full = row->count == sample->width && row->filled >= 2;
-        if (full && (is_header(row, id, ids) || (picks && !row->comment))) {
-            if (find_id_name(row) < 0 && layout->first + 1 < sample->count &&
+        if (full ? is_header(row, id, ids) || (picks && !row->comment) : heads_row_names(layout, ids)) {
+            if (full && find_id_name(row) < 0 && layout->first + 1 < sample->count &&
                 tg_columns_is_id(row[1].cells[0]) && !is_node(ids, row[1].cells[0]))
                 continue; /* the upper of two rows of names */
             layout->header = row;
@@ -57,29 +75,75 @@ static void find_start(tg_table_layout *layout, const char *flag, const tg_dicti
     while (layout->first < sample->count && sample->rows[layout->first].comment) layout->first++;
 }
 
-/* A majority decides, so that one bad cell is reported at its own line later. */
+/* A majority decides, so that one bad cell is reported at its own line later. Beside other words, F and NO
+ * are words too. */
 static bool holds_numbers(const tg_table_layout *layout, int column)
 {
-    int lead = 0;
+    int numbers = 0, truths = 0, words = 0;
     for (int i = layout->first; i < layout->sample.count; i++) {
         const tg_text_row *row = &layout->sample.rows[i];
         if (row->comment || column >= row->count || tg_is_missing(row->cells[column])) continue;
-        lead += is_number(row->cells[column]) ? 1 : -1;
+        const char *cell = row->cells[column];
+        ++*(tg_is_number(cell) ? &numbers : is_number(cell) ? &truths : &words);
     }
-    return lead >= 0;
+    return !words || numbers >= words + truths;
+}
+
+/* As R and pandas write it, and as pandas names it once it has been read back. */
+static bool is_index(const tg_table_layout *layout, int column)
+{
+    if (!layout->header || column >= layout->header->count) return false;
+    const char *name = layout->header->cells[column];
+    return (!column && !*name) || !strncmp(name, "Unnamed: 0", strlen("Unnamed: 0"));
+}
+
+/* How many of a column's cells are nodes, or none if one of those comes twice. */
+static int count_nodes(const tg_table_layout *layout, int column, const tg_dictionary ids[2])
+{
+    tg_dictionary met = {0};
+    int count = 0;
+    for (int i = layout->first; i < layout->sample.count && count == met.count; i++) {
+        const tg_text_row *row = &layout->sample.rows[i];
+        if (row->comment || column >= row->count || !is_node(ids, row->cells[column])) continue;
+        int32_t code = 0;
+        tg_dictionary_add(&met, row->cells[column], &code);
+        count++;
+    }
+    if (count != met.count) count = 0;
+    tg_dictionary_destroy(&met);
+    return count;
+}
+
+/* An index may be the ids or only count the rows, so it is not taken if another column would do as well. */
+static tg_status check_index(const tg_table_layout *layout, const char *flag, const tg_dictionary ids[2])
+{
+    if (layout->kinds[0] != TG_COLUMN_ID || !is_index(layout, 0)) return TG_OK;
+    const int in_index = count_nodes(layout, 0, ids);
+    for (int i = 1; i < tg_min(layout->width, layout->header->count); i++) {
+        const int found = is_index(layout, i) ? 0 : count_nodes(layout, i, ids);
+        if (!found || found < in_index) continue;
+        char advice[LONGEST_ADVICE];
+        tg_message_set("the ids may be in column 1, which has no name, or in column %d (%.60s)", i + 1,
+                       layout->header->cells[i]);
+        snprintf(advice, sizeof advice, "Say what each column is (id, feature, category or skip) with %s",
+                 flag);
+        return tg_sample_refuse(&layout->sample, advice);
+    }
+    return TG_OK;
 }
 
 /* Columns of numbers are features, but for pandas' index, and a label, which a model must not be shown. */
-static void guess_kinds(const tg_table_layout *layout)
+static tg_status guess_kinds(const tg_table_layout *layout, const char *flag, const tg_dictionary ids[2])
 {
     const tg_text_row *header = layout->header;
     const int id = header ? (int)tg_max(0, find_id_name(header)) : 0;
     for (int i = 0; i < layout->width; i++) {
         const char *name = header && i < header->count ? header->cells[i] : "?";
-        const bool unwanted = (!i && !*name) || tg_columns_usual_kind(name) == TG_COLUMN_LABEL;
+        const bool unwanted = is_index(layout, i) || tg_columns_usual_kind(name) == TG_COLUMN_LABEL;
         layout->kinds[i] = !unwanted && holds_numbers(layout, i) ? TG_COLUMN_FEATURE : TG_COLUMN_SKIP;
     }
     layout->kinds[id] = TG_COLUMN_ID;
+    return check_index(layout, flag, ids);
 }
 
 static tg_status read_columns(tg_table_layout *layout, const char *flag)
@@ -104,15 +168,20 @@ tg_status tg_layout_find_keyed(tg_table_layout *layout, tg_rows *rows, const tg_
     if (layout->first == layout->sample.count || layout->sample.width < 2) {
         while (layout->sample.broken && !status) status = tg_rows_next(rows);
         if (status) return status;
+        layout->empty = layout->header || !layout->sample.count;
         tg_message_set("there are no rows of an id and its values");
         return tg_sample_refuse(&layout->sample, "An array must be named .npy or .pt");
     }
+    if (layout->header && layout->header->count < layout->sample.width)
+        status = tg_layout_add_row_names(layout);
+    if (status) return status;
+    layout->flag = flag;
     layout->width = tg_layout_find_width(layout);
     if (layout->follows)
         status = tg_layout_follow(layout);
     else if (layout->settings.columns)
         status = read_columns(layout, flag);
     else
-        guess_kinds(layout);
+        status = guess_kinds(layout, flag, ids);
     return status ? status : tg_layout_finish(layout);
 }

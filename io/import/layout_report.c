@@ -42,7 +42,8 @@ static void report_columns(const tg_table_layout *layout, int first, int last)
 static bool is_as_before(const tg_table_layout *layout)
 {
     const tg_precedent *like = layout->like;
-    return like && like->width == layout->width &&
+    const char *format = layout->notation.date_format;
+    return like && like->width == layout->width && (!format || format == like->notation.date_format) &&
            !memcmp(like->kinds, layout->kinds, (size_t)like->width * sizeof *like->kinds);
 }
 

@@ -23,10 +23,12 @@ static tg_status take_sample(tg_table_layout *layout, tg_rows *rows, int least_w
 tg_status tg_layout_start(tg_table_layout *layout, tg_rows *rows, const tg_import_settings *settings,
                           const tg_precedent *like, int least_width)
 {
-    *layout = (tg_table_layout){.settings = *settings, .like = like, .follows = like && !settings->columns};
+    *layout = (tg_table_layout){
+        .settings = *settings, .like = like, .follows = like && !settings->columns, .flag = "--columns"};
     if (like && layout->follows) layout->settings.columns = like->columns;
     if (like && !settings->time_format) layout->settings.time_format = like->notation.date_format;
-    const tg_status status = take_sample(layout, rows, least_width);
+    tg_status status = tg_check_date_format(settings->time_format);
+    if (!status) status = take_sample(layout, rows, least_width);
     if (status) return status;
     tg_arena *arena = &layout->sample.arena;
     layout->kinds = tg_arena_take(arena, TG_MAX_COLUMNS + 1, sizeof *layout->kinds);
@@ -51,6 +53,25 @@ bool tg_layout_column_is_empty(const tg_table_layout *layout, int column)
     return true;
 }
 
+tg_status tg_layout_widen_header(tg_table_layout *layout, int first, int count)
+{
+    tg_sample *sample = &layout->sample;
+    tg_text_row *header = &sample->rows[layout->header - sample->rows];
+    const char **cells = tg_arena_take(&sample->arena, header->count + count, sizeof *cells);
+    if (!cells) return tg_arena_status(&sample->arena, "the columns");
+    for (int i = 0; i < count; i++) cells[first + i] = "";
+    for (int i = 0; i < header->count; i++) cells[i < first ? i : i + count] = header->cells[i];
+    header->cells = cells;
+    header->count += count;
+    return TG_OK;
+}
+
+tg_status tg_layout_add_row_names(tg_table_layout *layout)
+{
+    layout->row_names = true;
+    return tg_layout_widen_header(layout, 0, 1);
+}
+
 int tg_layout_find_width(const tg_table_layout *layout)
 {
     const tg_text_row *header = layout->header;
@@ -60,8 +81,15 @@ int tg_layout_find_width(const tg_table_layout *layout)
     return width;
 }
 
-/* The free column that is the precedent's column `wanted`, or -1: by its name, by a usual name of its kind,
- * or by its place if it had no name. */
+static bool had_name(const tg_precedent *like, const char *name)
+{
+    for (int i = 0; i < like->width; i++)
+        if (!strcasecmp(like->names[i], name)) return true;
+    return false;
+}
+
+/* The free column that is the precedent's column `wanted`, or -1: by its name, by a usual name of its kind
+ * that was not another column's, or by its place if it had no name. */
 static int find_again(const tg_table_layout *layout, int wanted)
 {
     const tg_text_row *header = layout->header;
@@ -72,7 +100,9 @@ static int find_again(const tg_table_layout *layout, int wanted)
         if (!layout->kinds[column] && !strcasecmp(header->cells[column], like->names[wanted])) return column;
     }
     for (int i = 0; i < named && !tg_columns_is_field(like->kinds[wanted]); i++)
-        if (!layout->kinds[i] && tg_columns_usual_kind(header->cells[i]) == like->kinds[wanted]) return i;
+        if (!layout->kinds[i] && tg_columns_usual_kind(header->cells[i]) == like->kinds[wanted] &&
+            !had_name(like, header->cells[i]))
+            return i;
     const bool nameless = !strncmp(like->names[wanted], "column ", strlen("column "));
     return nameless && layout->width == like->width && !layout->kinds[wanted] ? wanted : -1;
 }
@@ -144,15 +174,55 @@ static tg_status name_columns(tg_table_layout *layout)
     return status;
 }
 
-tg_status tg_layout_finish(tg_table_layout *layout)
+static int count_fields(const tg_column_kind *kinds, int width)
+{
+    int count = 0;
+    for (int i = 0; i < width; i++) count += tg_columns_is_field(kinds[i]);
+    return count;
+}
+
+/* Gives the field's number to a column of that name which has none yet, looking from `column` on. */
+static bool number_by_name(tg_table_layout *layout, const char *name, int column, int field)
 {
     for (int i = 0; i < layout->width; i++) {
-        if (!tg_columns_is_field(layout->kinds[i])) continue;
-        if (!layout->by_name) layout->fields[i] = layout->field_count;
-        layout->field_count++;
+        const int at = (column + i) % layout->width;
+        if (!tg_columns_is_field(layout->kinds[at]) || layout->fields[at] >= 0) continue;
+        if (strcasecmp(layout->names[at], name) != 0) continue;
+        layout->fields[at] = field;
+        return true;
     }
+    return false;
+}
+
+/* A field that the precedent had by the same name keeps its number, wherever it stands now. The others take
+ * the numbers that are left, in their order. */
+static tg_status number_fields(tg_table_layout *layout)
+{
+    const tg_precedent *like = layout->like;
+    bool *taken = tg_arena_take(&layout->sample.arena, layout->field_count + 1, sizeof *taken);
+    if (!taken) return tg_arena_status(&layout->sample.arena, "the columns");
+    memset(layout->fields, -1, (size_t)layout->width * sizeof *layout->fields);
+    if (layout->header && like && like->names &&
+        count_fields(like->kinds, like->width) == layout->field_count)
+        for (int i = 0, field = 0; i < like->width; i++) {
+            if (!tg_columns_is_field(like->kinds[i])) continue;
+            taken[field] = number_by_name(layout, like->names[i], i, field);
+            field++;
+        }
+    for (int i = 0, field = 0; i < layout->width; i++) {
+        if (!tg_columns_is_field(layout->kinds[i]) || layout->fields[i] >= 0) continue;
+        while (taken[field]) field++;
+        layout->fields[i] = field++;
+    }
+    return TG_OK;
+}
+
+tg_status tg_layout_finish(tg_table_layout *layout)
+{
+    layout->field_count = count_fields(layout->kinds, layout->width);
     tg_layout_find_clocks(layout);
     tg_columns_write_list(layout->kinds, layout->width, layout->columns_text);
-    const tg_status status = name_columns(layout);
+    tg_status status = name_columns(layout);
+    if (!status && !layout->by_name) status = number_fields(layout);
     return status ? status : tg_layout_find_notation(layout);
 }

@@ -17,11 +17,11 @@ static tg_status refuse_cell(const tg_table_layout *layout, int row, int column)
                    layout->sample.rows[row].line, column + 1, cell_at(layout, row, column), tg_message());
 }
 
-/* 1,234 may be a thousand and more; 0,234 and 1,23 and 1234,567 may not. */
+/* 1,234 and 1.234 may be a thousand and more; 0,234 and 1,23 and 1234,567 may not. */
 static bool could_group_thousands(const char *number)
 {
     number += *number == '-' || *number == '+';
-    const size_t lead = strcspn(number, ",");
+    const size_t lead = strcspn(number, ".,");
     return lead >= 1 && lead <= 3 && *number != '0' && strlen(number + lead) == strlen(",000");
 }
 
@@ -32,7 +32,8 @@ static bool holds_numbers(const tg_table_layout *layout, int column)
            (kind == TG_COLUMN_TIME && !layout->notation.date_format);
 }
 
-/* The first number that can be read in only one way decides, or else an earlier table's comma. */
+/* The first number decides that has the expected mark, which is a point or an earlier table's comma, or that
+ * can be read in only one way. */
 static tg_status find_decimal_mark(tg_table_layout *layout)
 {
     int doubtful_row = -1, doubtful_column = -1;
@@ -41,7 +42,7 @@ static tg_status find_decimal_mark(tg_table_layout *layout)
             const char *cell = holds_numbers(layout, column) ? cell_at(layout, row, column) : NULL;
             const char *mark = cell ? strpbrk(cell, ".,") : NULL;
             if (!mark || !tg_is_number(cell)) continue;
-            if (*mark == '.' || !could_group_thousands(cell)) {
+            if (*mark == layout->notation.decimal_mark || !could_group_thousands(cell)) {
                 layout->notation.decimal_mark = *mark;
                 return TG_OK;
             }
@@ -50,9 +51,11 @@ static tg_status find_decimal_mark(tg_table_layout *layout)
             doubtful_column = column;
         }
     }
-    if (doubtful_row < 0 || layout->notation.decimal_mark == ',') return TG_OK;
+    if (doubtful_row < 0) return TG_OK;
+    const char *other = layout->notation.decimal_mark == ',' ? "point" : "comma";
     tg_message_set(
-        "may have a decimal comma or a thousands separator; add --decimal comma, or remove the separators");
+        "may have a decimal %s or a thousands separator; add --decimal %s, or remove the separators", other,
+        other);
     return refuse_cell(layout, doubtful_row, doubtful_column);
 }
 
@@ -72,17 +75,33 @@ static int count_dates(const tg_table_layout *layout, int column, const char *fo
     return count;
 }
 
+/* Whether one has the day's number before the month's, and the other after it. */
+static bool swaps_day_and_month(const char *one, const char *other)
+{
+    const char *formats[] = {one, other};
+    for (int i = 0; i < 2; i++)
+        if (!formats[i] || !strstr(formats[i], "%d") || !strstr(formats[i], "%m") ||
+            !strncmp(formats[i], "%Y", 2))
+            return false;
+    return (strstr(one, "%d") < strstr(one, "%m")) != (strstr(other, "%d") < strstr(other, "%m"));
+}
+
 /* The format that reads the most times wins, if they aren't numbers to begin with. */
 static tg_status find_date_format(tg_table_layout *layout)
 {
     const int column = tg_columns_find(layout->kinds, layout->width, TG_COLUMN_TIME);
     const char *top = cell_at(layout, layout->first, column), *rival = NULL;
-    if (top && tg_is_number(top) && !layout->has_clock) return TG_OK;
+    const char *likely = layout->settings.likely_format;
     int most = 0, row = 0;
+    if (likely && count_dates(layout, column, likely, &row)) {
+        layout->notation.date_format = likely;
+        return TG_OK;
+    }
+    if (top && tg_is_number(top) && !layout->has_clock) return TG_OK;
     for (const char *const *format = tg_date_formats; *format; format++) {
         int first = 0;
         const int count = count_dates(layout, column, *format, &first);
-        if (!count || count < most) continue;
+        if (!count || count < most || swaps_day_and_month(*format, layout->settings.time_format)) continue;
         rival = count == most ? layout->notation.date_format : NULL;
         layout->notation.date_format = *format;
         most = count;

@@ -37,8 +37,8 @@ static tg_status refill(tg_rows *rows)
 
 tg_status tg_rows_open(tg_rows *rows, const tg_import_settings *settings)
 {
-    *rows = (tg_rows){
-        .comments = !settings->no_comments, .quotes = settings->quotes != TG_QUOTES_NONE, .next_line = 1};
+    *rows =
+        (tg_rows){.comments = !settings->no_comments, .quotes = (tg_quotes)settings->quotes, .next_line = 1};
     rows->next = rows->end = rows->window = tg_arena_take(&rows->arena, WINDOW_BYTES + 1, 1);
     rows->cell_text = tg_arena_take(&rows->arena, WINDOW_BYTES + 1, 1);
     rows->row.cells = tg_arena_take(&rows->arena, TG_MAX_COLUMNS, sizeof *rows->row.cells);
@@ -83,11 +83,30 @@ static const char *skip_blanks(const tg_rows *rows, const char *text)
     return text;
 }
 
-/* Copies the quoted text at `*from` to `*to`, and moves both on. */
+/* Copies up to the closing quote, and returns its place. An `escape` is dropped before a quote or another. */
+static const char *copy_quoted(const char *text, char escape, char **to)
+{
+    for (; *text; *(*to)++ = *text++) {
+        if (*text == escape && (text[1] == '"' || text[1] == escape))
+            text++;
+        else if (*text == '"')
+            break;
+    }
+    return text;
+}
+
+/* Copies the quoted text at `*from` to `*to`, and moves both on. A cell that would close at \" and yet goes
+ * on is Spark's. */
 static tg_status unquote(tg_rows *rows, const char **from, char **to)
 {
-    const char *text = skip_blanks(rows, *from + 1);
-    for (; *text && (*text != '"' || text[1] == '"'); text += 1 + (*text == '"')) *(*to)++ = *text;
+    char *cell = *to;
+    const char *start = skip_blanks(rows, *from + 1);
+    const char *text = copy_quoted(start, rows->quotes == TG_QUOTES_BACKSLASH ? '\\' : '"', to);
+    if (rows->quotes == TG_QUOTES_AUTO && *text && text[-1] == '\\' &&
+        !tg_rows_ends_cell(rows, skip_blanks(rows, text + 1)) && !tg_rows_ends_cell(rows, text + 1)) {
+        *to = cell;
+        text = copy_quoted(start, '\\', to);
+    }
     const int64_t lines = count_lines(*from, text);
     /* Text right after a quote that closes lines later shows that the opening one was a stray. */
     if (!*text || (lines && !tg_rows_ends_cell(rows, skip_blanks(rows, text + 1)) && text[1] != ' '))
@@ -113,8 +132,9 @@ static tg_status split(tg_rows *rows, const char **cursor)
                            tg_count_text(TG_MAX_COLUMNS).text);
         const char *cell = to;
         text = skip_blanks(rows, text);
-        const tg_status status =
-            *text == '"' && rows->quotes && !row->comment ? unquote(rows, &text, &to) : TG_OK;
+        const tg_status status = *text == '"' && rows->quotes != TG_QUOTES_NONE && !row->comment
+                                     ? unquote(rows, &text, &to)
+                                     : TG_OK;
         if (status) return status;
         while (!tg_rows_ends_cell(rows, text)) *to++ = *text++;
         while (to > cell && (to[-1] == ' ' || to[-1] == '\t')) to--;

@@ -24,7 +24,8 @@ typedef struct {
 typedef struct {
     tg_text_row row; /* the latest, valid until the next call */
     tg_input *input;
-    bool comments, quotes;
+    bool comments;
+    tg_quotes quotes;
     char delimiter;     /* a space for runs of blanks, and a colon for two of them */
     bool stops[256];    /* the bytes that may end a bare cell */
     char *window, *end; /* the text in hand; *end is NUL */

@@ -61,7 +61,8 @@ static tg_status check_comment(const tg_table_layout *layout, const tg_rows *row
     const tg_text_row *row = &rows->row;
     const char *mark = row->raw + strspn(row->raw, " \t"), *rest = mark + strspn(mark, "#%");
     const bool excel = !strncasecmp(mark, "#N/A", strlen("#N/A")) && row->count >= layout->width;
-    if (!excel && (*rest == ' ' || *rest == '\t' || !looks_like_row(layout, rows, mark, rows->quotes)))
+    if (!excel && (*rest == ' ' || *rest == '\t' ||
+                   !looks_like_row(layout, rows, mark, rows->quotes != TG_QUOTES_NONE)))
         return TG_OK;
     return tg_fail(TG_BAD_INPUT,
                    "%s, line %" PRId64 ": it begins with %c like a comment, but looks like a row; add "

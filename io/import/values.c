@@ -8,6 +8,9 @@
 
 enum { LONGEST_NUMBER = 400, LONGEST_FORMAT = 128 };
 
+/* Years of four digits, in seconds since 1970. */
+static const double first_date = -30610224000, end_of_dates = 253402300800;
+
 const char *const tg_date_formats[] = {"%Y-%m-%d",  "%Y/%m/%d", "%Y.%m.%d",     "%d.%m.%Y", "%d/%m/%Y",
                                        "%m/%d/%Y",  "%d-%m-%Y", "%m-%d-%Y",     "%d %b %Y", "%d-%b-%Y",
                                        "%b %d, %Y", "%b %d %Y", "%a, %d %b %Y", NULL};
@@ -116,15 +119,26 @@ static bool take_fields(const char **text, const char *format, struct tm *fields
     return true;
 }
 
-static double take_fraction(const char **text)
+static double take_places(const char **text)
 {
-    if ((**text != '.' && **text != ',') || !is_digit((*text)[1])) return 0;
     double fraction = 0, scale = 1;
-    for (++*text; is_digit(**text); ++*text) {
+    for (; is_digit(**text); ++*text) {
         fraction = fraction * 10 + (**text - '0');
         scale *= 10;
     }
     return fraction / scale;
+}
+
+static double take_fraction(const char **text)
+{
+    if ((**text != '.' && **text != ',') || !is_digit((*text)[1])) return 0;
+    ++*text;
+    return take_places(text);
+}
+
+static int hour_of(int hour, bool afternoon)
+{
+    return hour % 12 + (afternoon ? 12 : 0);
 }
 
 static bool take_word(const char **text, const char *word)
@@ -140,28 +154,41 @@ static bool take_clock(const char *text, struct tm *fields, double *fraction)
 {
     const char *clock = text + (*text == 'T' || *text == ',');
     if (take_fields(&clock, "%H:%M:%S", fields) || take_fields(&clock, "%H:%M", fields)) text = clock;
-    *fraction = take_fraction(&text);
+    *fraction += take_fraction(&text);
     const bool afternoon = take_word(&text, "PM");
     if (afternoon || take_word(&text, "AM")) {
         if (fields->tm_hour > 12) return false;
-        fields->tm_hour = fields->tm_hour % 12 + (afternoon ? 12 : 0);
+        fields->tm_hour = hour_of(fields->tm_hour, afternoon);
     }
     if (!take_word(&text, "UTC")) take_word(&text, "GMT");
     take_fields(&text, "%z", fields);
     return !*text && isfinite(*fraction);
 }
 
+/* Takes what `format` matches, with Python's %f, which strptime lacks. Writers leave out a fraction of zero
+ * with its mark, and an offset after it. */
+static bool take_format(const char **text, const char *format, struct tm *fields, double *fraction)
+{
+    const char *field = strstr(format, "%f");
+    if (!field) return take_fields(text, format, fields);
+    const bool marked = field > format && strchr(".,", field[-1]);
+    const char *tail = field + strlen("%f");
+    char head[LONGEST_FORMAT];
+    snprintf(head, sizeof head, "%.*s", (int)(field - format - marked), format);
+    if (!take_fields(text, head, fields)) return false;
+    *fraction = marked ? take_fraction(text) : take_places(text);
+    return take_fields(text, tail, fields) || !strcmp(tail + strspn(tail, " "), "%z");
+}
+
 static bool parse_date(const char *text, const char *format, tg_moment *moment)
 {
-    char head[LONGEST_FORMAT]; /* strptime lacks Python's %f, and take_clock reads from there on anyway */
-    const char *fraction_field = strstr(format, "%f");
-    if (fraction_field && fraction_field > format) {
-        snprintf(head, sizeof head, "%.*s", (int)(fraction_field - format - 1), format);
-        format = head;
-    }
     struct tm fields = {.tm_year = 70, .tm_mday = 1};
     double fraction = 0;
-    if (!take_fields(&text, format, &fields) || !take_clock(text, &fields, &fraction)) return false;
+    const char *rest = text;
+    if (!take_format(&rest, format, &fields, &fraction) || !take_clock(rest, &fields, &fraction))
+        return false;
+    if (fields.tm_hour <= 12 && strstr(format, "%p")) /* which strptime applies only to a %I before it */
+        fields.tm_hour = hour_of(fields.tm_hour, strcasestr(text, "PM"));
     if (fields.tm_year + 1900 < 1000) return false; /* %Y took two digits, of no known century */
     const int day = fields.tm_mday;
     const int64_t offset = fields.tm_sec - fields.tm_gmtoff;
@@ -183,6 +210,42 @@ static bool parse_zoned_date(const char *text, const char *format, tg_moment *mo
         if (parse_date(text, spelled, moment)) return true;
     }
     return false;
+}
+
+tg_status tg_check_date_format(const char *format)
+{
+    bool weekday = false;
+    char ignored = 0, week = 0;
+    for (const char *c = format; c && (c = strchr(c, '%')) && c[1]; c += 2) {
+        if (strchr("GgV", c[1])) ignored = c[1];
+        if (strchr("UW", c[1])) week = c[1];
+        weekday |= strchr("aAuw", c[1]) != NULL;
+    }
+    if (ignored)
+        return tg_fail(TG_BAD_INPUT, "--time-format: ISO weeks (%%%c) can't be read; write them as dates",
+                       ignored);
+    if (week && !weekday)
+        return tg_fail(TG_BAD_INPUT,
+                       "--time-format: a week (%%%c) makes a date only with a weekday (%%a, %%u or %%w)",
+                       week);
+    return TG_OK;
+}
+
+tg_short_text tg_date_text(tg_clock clock, tg_time time)
+{
+    enum { MOST_PLACES = 9 };
+    const tg_stamp stamp = tg_clock_stamp(clock, time);
+    const double seconds = clock.integer ? (double)stamp.integer : stamp.real, whole = floor(seconds);
+    if (!(whole >= first_date && whole < end_of_dates)) return tg_stamp_text(clock, time);
+    char fraction[sizeof "0." + MOST_PLACES] = "0";
+    for (int places = 1; places <= MOST_PLACES && whole + strtod(fraction, NULL) != seconds; places++)
+        snprintf(fraction, sizeof fraction, "%.*f", places, fmin(seconds - whole, 1 - pow(10, -places)));
+    const time_t moment = (time_t)whole;
+    struct tm fields;
+    tg_short_text date;
+    const size_t length = strftime(date.text, sizeof date.text, "%F %T", gmtime_r(&moment, &fields));
+    snprintf(date.text + length, sizeof date.text - length, "%s", fraction + 1);
+    return date;
 }
 
 bool tg_parse_moment(const char *text, tg_notation notation, tg_moment *moment)

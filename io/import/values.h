@@ -1,7 +1,7 @@
 /* Numbers and times in text. Each parser takes the whole of its text or nothing, and says which. */
 #pragma once
 
-#include "base/time.h"
+#include "io/dataset.h"
 
 /* Whole numbers up to this size are exact as doubles. */
 #define TG_EXACT_LIMIT ((int64_t)1 << 53)
@@ -23,6 +23,12 @@ bool tg_parse_real(const char *text, char decimal_mark, double *value);
 /* A number, or a date as seconds since 1970. Whatever the format leaves of a date may be a time of day, a
  * fraction of a second and a zone; without a zone it is UTC. */
 bool tg_parse_moment(const char *text, tg_notation notation, tg_moment *moment);
+
+/* Refuses a format, which may be NULL, with fields that strptime would read and then ignore. */
+tg_status tg_check_date_format(const char *format);
+
+/* Seconds since 1970 as 2024-03-14 10:30:00 in UTC, with the places that it takes to read them back. */
+tg_short_text tg_date_text(tg_clock clock, tg_time time);
 
 /* A whole number from 0 as a row of an array or a node's number: 7, or 7.0 as pandas may write it. */
 bool tg_parse_index(const char *text, int64_t *index);

@@ -24,7 +24,8 @@ static const tg_option text_options[] = {
     {"decimal", NULL, TG_OPTION_CHOICE, offsetof(tg_import_settings, decimal), "auto", "the decimal mark",
      .choices = tg_decimal_names},
     {"quotes", NULL, TG_OPTION_CHOICE, offsetof(tg_import_settings, quotes), "auto",
-     "whether double quotes enclose cells; auto is csv, but refuses a cell that seems to swallow rows",
+     "whether double quotes enclose cells; backslash is for Spark's \\\" in them; auto is csv unless a cell "
+     "shows otherwise",
      .choices = tg_quotes_names},
     {"no-comments", NULL, TG_OPTION_SWITCH, offsetof(tg_import_settings, no_comments),
      .help = "read lines that begin with # or % as rows"},

@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #include "io/dataset_summary.h"
+#include "io/import/import.h"
+#include "io/import/values.h"
 
 static json_t *time_json(tg_clock clock, tg_time time)
 {
@@ -138,7 +140,7 @@ static void print_splits(const tg_dataset_shape *shape)
     putchar('\n');
 }
 
-static void print_text(const tg_dataset_summary *summary)
+static void print_text(const tg_dataset_summary *summary, bool dates)
 {
     const tg_dataset_shape *shape = &summary->shape;
     const tg_degree_summary *degrees = &summary->degrees;
@@ -147,6 +149,9 @@ static void print_text(const tg_dataset_summary *summary)
     if (degrees->isolated) printf(" (%s without events)", tg_count_text(degrees->isolated).text);
     printf("\ntime           %s to %s (%s)\n", tg_stamp_text(shape->clock, 0).text,
            tg_stamp_text(shape->clock, summary->last_time).text, shape->clock.integer ? "integer" : "real");
+    if (dates)
+        printf("dates          %s to %s (UTC)\n", tg_date_text(shape->clock, 0).text,
+               tg_date_text(shape->clock, summary->last_time).text);
     printf("ties           %s\n", tg_count_text(summary->ties).text);
     printf("repeats        %s%s of an earlier pair (%.1f%%), %s of them at the same time\n",
            summary->estimated ? "about " : "", tg_count_text(summary->repeats).text,
@@ -174,6 +179,6 @@ tg_status tg_inspect_dataset(const char *path, bool json)
     if (json)
         status = print_json(&summary);
     else
-        print_text(&summary);
+        print_text(&summary, tg_import_read_dates(path));
     return status || !*summary.fault ? status : tg_fail(TG_BAD_INPUT, "%s", summary.fault);
 }

@@ -59,6 +59,60 @@ def test_twice_is_refused_in_any_form(imported):
     assert len(imported.append(HEADER + "b,c,2\n")["time"]) == 4
 
 
+@pytest.mark.parametrize("columns", ["src=a,dst=b,time=when,feature=price+qty+tax", "src,dst,time,feature:3"])
+def test_given_columns_keep_the_features_in_order(imported, columns):
+    imported("a,b,when,price,qty,tax\nx,y,1,9.5,1,2\n", "--columns", columns)
+    data = imported.append("a,b,when,tax,qty,price\nx,y,2,4,3,7.5\n", "--columns", columns)
+    assert data["features"].tolist() == [[9.5, 1, 2], [7.5, 3, 4]]
+    data = imported.append("a,b,when,vat,price,qty\nx,y,3,6,8.5,5\n", "--columns", "src,dst,time,feature:3")
+    assert data["features"][-1].tolist() == [8.5, 5, 6]
+
+
+def test_a_skipped_column_does_not_stand_in(imported):
+    imported("src,dst,created_at,shipped\na,b,1,5\n", "--columns", "src=src,dst=dst,time=shipped")
+    assert "none is 'shipped'" in imported.append_refusal("src,dst,created_at,shipped_at\na,c,6,9\n")
+    assert imported.append("src,dst,created_at,time\na,c,6,9\n")["time"].tolist() == [5, 9]
+
+
+@pytest.mark.parametrize(("form", "flags"), [("202401{}", ["--time-format", "%Y%m%d"]), ("{}/01/2024", [])])
+def test_labels_have_the_dates_of_the_events(imported, form, flags):
+    imported(f"src,dst,time,label\na,b,{form.format(13)},0\n", *flags)
+    day = "20240203" if flags else "03/02/2024"
+    labels = imported.write("labels.csv", f"node,time,label\na,{day},1\n")
+    assert imported.append(f"{HEADER}a,b,{day}\n", "--labels", labels)["label"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("headed", [True, False])
+def test_a_day_without_new_nodes_or_labels(imported, headed):
+    nodes = imported.write("nodes.csv", "id,age\na,10\nb,30\n")
+    imported("src,dst,time,label\na,b,1,0\n", "--node-features", nodes)
+    imported.write("nodes.csv", "id,age\n" * headed)
+    flags = "--node-features", nodes, "--labels", imported.write("labels.csv", "node,time,label\n" * headed)
+    assert "has no row for 1 nodes, such as 'c'" in imported.append_refusal(HEADER + "a,c,2\n", *flags)
+    data = imported.append(HEADER + "b,a,2\n", *flags)
+    assert_array_equal(data["label"], [0, np.nan])
+    assert data["node_features"].tolist() == [[10], [30]]
+    assert "there are no rows" in imported.refusal(HEADER + "a,b,1\n", *flags[:2])
+
+
+def test_an_overlap_at_the_last_time_is_noted(imported):
+    imported(HEADER + "a,b,2024-03-01\nb,c,2024-03-02\n")
+    assert "at 2024-03-02 00:00:00" in imported.append_refusal("c,d,2024-03-01\n")
+    data = imported.append("b,c,2024-03-02\nc,d,2024-03-03\n")
+    assert "1 events at the data set's last time are kept" in data["notes"]
+    assert "last time" not in imported.append("c,d,2024-03-04\n")["notes"]
+
+
+def test_the_notation_changes_only_where_that_is_plain(imported):
+    imported("src;dst;time;w\na;b;13/02/2024;1,5\n")
+    assert "is not a date of the form %d/%m/%Y" in imported.append_refusal("a;b;02/15/2024;1\n")
+    assert "a decimal point or a thousands separator" in imported.append_refusal("a;b;14/02/2024;1.200\n")
+    data = imported.append("a;b;2024-02-15;1.200\na;b;2024-02-15;1.25\n")
+    assert data["features"][:, 0].tolist() == [1.5, np.float32(1.2), 1.25]
+    first, second = imported.write("1.csv", "a,b,13/02/2024\n"), imported.write("2.csv", "a,b,2024-02-15\n")
+    assert "%Y-%m-%d" in imported.files(first, second)["notes"]
+
+
 def test_late_events(imported):
     start, more = "src,dst,time,w\na,b,5,0\n", "c,d,6,1\ne,a,4,2\nf,a,3,3\na,b,5,4\n"
     imported(start)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness import tgpipe
 from runs import train
 from using import column, table, use
 
@@ -65,3 +66,44 @@ def test_predict_reads_such_times(imported, tmp_path):
         for time in ("2020-01-01,10:40", DAY + 38400)
     )
     assert apart == whole
+
+
+@pytest.mark.parametrize(
+    ("time", "form", "seconds"),
+    [
+        ("01/01/2020 01:30:00 PM", "%m/%d/%Y %H:%M:%S %p", 48600),
+        ("01/01/2020 13:30:00 PM", "%m/%d/%Y %H:%M:%S %p", 48600),
+        ("01/01/2020 12:30 AM", "%m/%d/%Y %R %p", 1800),
+        ("01/01/2020 12:30:00.5 PM", "%m/%d/%Y %I:%M:%S.%f %p", 45000.5),
+        ("20200101103000250", "%Y%m%d%H%M%S%f", 37800.25),
+        ("10:30:00.25 01/01/2020", "%H:%M:%S.%f %d/%m/%Y", 37800.25),
+        ("10:30:00 01/01/2020", "%H:%M:%S.%f %d/%m/%Y", 37800),
+        ("2020-01-01 10:30:00.25+01:00", "%Y-%m-%d %H:%M:%S.%f%z", 34200.25),
+        ("2020-01 Mon", "%Y-%W %a", 5 * 86400),
+    ],
+)
+def test_every_field_of_a_format_counts(imported, time, form, seconds):
+    assert imported(f"src,dst,time\na,b,{time}\n", "--time-format", form)["time"].tolist() == [DAY + seconds]
+
+
+@pytest.mark.parametrize(
+    ("time", "form", "cause"),
+    [
+        ("2024-W10-1", "%G-W%V-%u", "ISO weeks"),
+        ("2024-10", "%Y-%W", "only with a weekday"),
+        ("10:30:00.25", "%H:%M:%S.%f %d/%m/%Y", "is not a date"),
+    ],
+)
+def test_a_format_that_would_lose_a_field(imported, time, form, cause):
+    assert cause in imported.files_refusal(
+        imported.write("in.csv", f"src,dst,time\na,b,{time}\n"), "--time-format", form
+    )
+
+
+@pytest.mark.parametrize("last", ["2020-01-02 22:30:05", "2020-01-02 22:30:05.123", "1969-12-31 23:59:59.75"])
+def test_dates_come_back_as_dates(imported, tmp_path, last):
+    dates = [f"1969-01-01 10:{minute:02}:00" for minute in range(39)] + [last]
+    imported("src,dst,time,label\n" + "".join(f"{i % 5},{i % 7},{t},{i % 2}\n" for i, t in enumerate(dates)))
+    assert f"{dates[0]} to {last} (UTC)" in tgpipe("inspect", imported.output).stdout
+    run = train(tmp_path, imported.output, task="node", epochs=1)
+    assert [row["time"] for row in table(use("predict", run).stdout)] == dates

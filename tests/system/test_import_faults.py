@@ -1,8 +1,10 @@
 """`tgpipe import`: bad input is named by its place, and leaves nothing."""
 
+import bz2
 import gzip
 import resource
 import signal
+import subprocess
 
 import pytest
 
@@ -120,3 +122,17 @@ def test_bad_rows_are_skipped_and_counted(imported):
 def test_a_file_that_unpacks_without_end(imported):
     bomb = gzip.compress(HEADER.encode() + b"a,b,1\n") + gzip.compress(b" " * (1 << 20) + b"\n") * 20000
     assert "unpacks to more than 500 times its size" in imported.refusal(bomb)
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_bzip2_is_read_to_its_end(imported, piped):
+    first, second = bz2.compress(b"src,dst,time\na,b,17\n"), bz2.compress(b"b,c,18\n")
+
+    def attempt(how, contents):
+        path = imported.write("in.bz2", contents)
+        with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
+            return how("import", "-" if piped else path, "-o", imported.output, "--force", stdin=cat.stdout)
+
+    assert attempt(imported.run, first + second)["time"].tolist() == [17, 18]
+    for rest in (second[:2], b"b,c,18\n"):
+        assert "something follows its last whole stream" in attempt(refusal, first + rest)

@@ -98,3 +98,41 @@ def test_the_two_sides_have_features_of_their_own(imported):
 )
 def test_bad_node_tables(imported, table, flags, cause):
     assert cause in imported.refusal(EVENTS, "--node-features", imported.write("nodes.csv", table), *flags)
+
+
+NUMBERED = HEADER + "1,2,10\n2,3,20\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ('"id" "age"\n"1" 3 33\n"2" 1 11\n"3" 2 22\n', []),
+        ('"id" "age"\n"1" 3 33\n"2" 1 11\n"3" 2 22\n', ["--node-columns", "id=id,feature=age"]),
+        ('"id" "age"\n"1" 3 33\n"2" 1 11\n"3" 2 22\n', ["--node-columns", "skip,id,feature"]),
+        ('"age"\n"3" 33\n"1" 11\n"2" 22\n', []),
+        ('"People"\n"id","age"\n"3",33\n"1",11\n"2",22\n', []),
+        (",age\n1,11\n2,22\n3,33\n", []),
+        (",Unnamed: 0,id,age\n0,0,3,33\n1,1,1,11\n2,2,2,22\n", []),
+        ("id,sex,age,land\n1,F,11,NO\n2,M,22,NO\n3,F,33,SE\n", []),
+    ],
+)
+def test_tables_of_nodes_as_r_and_pandas_write_them(imported, text, flags):
+    data = imported(NUMBERED, "--node-features", imported.write("nodes.txt", text), *flags)
+    assert data["node_features"].tolist() == [[11], [22], [33]]
+
+
+def test_row_names_beside_ids_that_are_words(imported):
+    nodes = imported.write("nodes.txt", '"user" "age"\n"1" "b" 22\n"2" "a" 11\n')
+    assert imported(HEADER + "a,b,1\n", "--node-features", nodes)["node_features"].tolist() == [[11], [22]]
+
+
+def test_an_index_is_not_taken_for_ids_that_another_column_has(imported):
+    nodes = imported.write("nodes.csv", '"","customer","age"\n"1",3,33\n"2",1,11\n"3",2,22\n')
+    message = imported.refusal(NUMBERED, "--node-features", nodes)
+    assert "or in column 2 (customer)" in message and "--node-columns" in message
+
+
+def test_advice_on_a_word_suits_its_column(imported):
+    nodes = imported.write("nodes.csv", "id,age\n1,11\n2,old\n3,33\n")
+    assert "--node-columns can make" in imported.refusal(NUMBERED, "--node-features", nodes)
+    assert "its class's number" in imported.refusal("src,dst,time,label\na,b,1,fraud\n")

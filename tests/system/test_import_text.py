@@ -161,3 +161,12 @@ def test_public_data(tmp_path, name, columns, events, nodes):
     tgpipe("import", shared("data") / name, "-o", tmp_path / "a.h5", *flags)
     found = json.loads(tgpipe("inspect", tmp_path / "a.h5", "--json").stdout)
     assert (found["events"], found["nodes"]) == (events, nodes)
+
+
+def test_the_quotes_of_spark(imported):
+    text = 'src,dst,time,text\n"The \\"Rock\\" J",b,1,"he said \\"hi\\", then left"\n'
+    assert imported(text)["pairs"] == [('The "Rock" J', "b")]
+    plain = 'src,dst,time\n"C:\\","a\\""b",1\n'
+    assert imported(plain)["pairs"] == [("C:\\", 'a\\"b')]
+    doubtful = 'src,dst,time\n"5\\", long","C:\\\\",1\n'
+    assert imported(doubtful, "--quotes", "backslash")["pairs"] == [('5", long', "C:\\")]
