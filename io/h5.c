@@ -105,7 +105,10 @@ static void attach(tg_h5_file *file, bool parallel)
         H5Pset_fapl_mpio(access, file->comm->mpi->world, MPI_INFO_NULL);
     else
         H5Pset_fclose_degree(access, H5F_CLOSE_SEMI);
-    if (file->guarded) H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    if (file->guarded)
+        H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    else /* no longer the default in HDF5 2, whose groups would record when they were made */
+        H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST);
     if (!file->writing) H5Pset_cache(access, 0, CACHED_CHUNKS, CHUNK_CACHE_BYTES, 0);
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
     H5Pset_file_locking(access, false, true);
