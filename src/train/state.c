@@ -141,6 +141,7 @@ tg_status tg_state_restore(tg_job *job, const char *path)
     tg_status status = tg_checkpoint_verify(path, job->comm, NULL);
     if (!status) status = tg_checkpoint_read_header(&header, path, job->comm);
     if (!status) status = load(job, path, tg_min(header.data.nodes, job->data.nodes), NULL);
+    tg_pipeline_forget_memory(job->pipeline);
     tg_checkpoint_header_release(&header);
     return status;
 }

@@ -60,6 +60,36 @@ def test_no_answer_depends_on_the_future_or_on_other_questions(tmp_path, run):
     assert list(rewritten == scores) == [True] * len(asked) + [False]
 
 
+@pytest.fixture(scope="module")
+def mitigated(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("mitigated"), STREAM, **SMALL, mitigate=0.5, holdout_nodes=0.1)
+
+
+def test_no_cache_changes_what_is_mitigated(mitigated):
+    cached = pair_scores(mitigated, ROWS[:200], "--cache", "static", ranks=2)
+    assert_close(cached, pair_scores(mitigated, ROWS[:200]))
+
+
+def test_a_replay_leaves_later_mitigation_alone(mitigated):
+    end = mitigated.ends[0]
+    assert_close(pair_scores(mitigated, ROWS[end - 1 :])[1:], pair_scores(mitigated, ROWS[end:]))
+
+
+def test_mitigation_does_not_see_when_the_next_event_comes(tmp_path, mitigated):
+    asked = [(node, node + 1, 10 * EVENTS) for node in range(NODES - 1)]
+    alone = pair_scores(mitigated, asked)
+    longer = {
+        name: np.concatenate([values, values[-1:]]) if name.startswith("events/") else values
+        for name, values in STREAM.items()
+    }
+    data = write(tmp_path / "longer.h5", altered(longer, "events/time", -1, 10**7))
+    late = [(source, destination, 10**7) for source, destination, _ in asked]
+    mixed = [row for pair in zip(late, asked, strict=True) for row in pair]
+    scores = pair_scores(mitigated, mixed, "--data", data, ranks=2)
+    assert_close(scores[1::2], alone)
+    assert_close(scores[::2], pair_scores(mitigated, late, "--data", data))
+
+
 def test_early_questions_replay_the_memory(tmp_path):
     """With weights that stood still, a run whose training ends earlier has the memory that a replay gives."""
     still = SMALL | SGD | {"lr": 1e-30, "dropout": 0}

@@ -132,6 +132,11 @@ void tg_pipeline_bind(tg_pipeline *p, int64_t step, const tg_row *rows)
     tg_program_bind(p->program, rows, ports);
 }
 
+void tg_pipeline_forget_memory(tg_pipeline *p)
+{
+    p->memory_end = -1;
+}
+
 void tg_pass_begin(tg_pipeline *p, const tg_pass *pass, tg_pass_result *result)
 {
     const tg_event begin = tg_batches_start(pass->batches, pass->first_step);

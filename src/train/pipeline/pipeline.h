@@ -69,6 +69,9 @@ const tg_recency *tg_pipeline_recency(const tg_pipeline *pipeline);
  * finite. */
 tg_status tg_pipeline_run(tg_pipeline *pipeline, const tg_pass *pass, tg_pass_result *result);
 
+/* For when the memory has been cleared or loaded: what earlier passes saw of it no longer holds. */
+void tg_pipeline_forget_memory(tg_pipeline *pipeline);
+
 /* Only drafts the pass's plans, and counts the features that they need in each census that has slots. */
 void tg_pipeline_rehearse(tg_pipeline *pipeline, const tg_pass *pass, tg_cache census[TG_FEATURE_KINDS]);
 

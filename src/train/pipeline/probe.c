@@ -31,6 +31,7 @@ static bool is_delivered(tg_pipeline *p, void *write)
 static int64_t begin_by_hand(tg_pipeline *p, const tg_pass *pass, tg_pass_result *result)
 {
     tg_pass_begin(p, pass, result);
+    tg_pipeline_forget_memory(p); /* these steps' writes are not those of the next pass */
     const int64_t steps = p->steps;
     p->steps = 0;
     return steps;

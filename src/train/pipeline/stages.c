@@ -25,6 +25,7 @@ static int64_t pose(const tg_pipeline *p, int64_t batch, tg_questions *questions
     const tg_agenda *agenda = pass->agenda;
     questions->width = agenda ? agenda->width : pass->candidates;
     questions->wants_marks = agenda && agenda->wants_marks;
+    questions->now = NULL;
     if (agenda) return agenda->pose(agenda->context, batch, questions);
     const int64_t number = pass->first_step + batch;
     tg_stream_pose(p->stream, tg_batches_start(pass->batches, number), tg_batches_end(pass->batches, number),
@@ -46,6 +47,7 @@ void tg_stage_draft(tg_pipeline *p, int64_t step, int64_t batch)
     if (pass->numbers.training) tg_schedule_fill(&pass->schedule, pass->steps_before + batch, plan->step);
     plan->step->first_time =
         batches->times && batches->steps ? batches->times[tg_min(number, batches->steps - 1)] : 0;
+    if (plan->questions.now) plan->step->first_time = *plan->questions.now;
     if (step > pass->staleness)
         tg_peers_see(&p->planner.peers, &tg_slot_of(p, step - 1 - pass->staleness)->plan);
     tg_planner_begin(&p->planner, plan);

@@ -19,6 +19,7 @@ typedef struct {
     int width;
     bool wants_marks;
     bool writes; /* they are events in order, each with its destination first, and go into the memory */
+    const tg_time *now; /* at which nodes are idle or not; NULL for the time of the batch's first event */
 } tg_questions;
 
 /* The steps of a pass that scores. Several may belong to one batch, and at most the last of them writes. */
@@ -26,8 +27,8 @@ typedef struct {
     int64_t steps;
     int width;
     bool wants_marks;
-    /* Sets this rank's items, candidates, count and `writes`. Returns the batch that the step belongs to,
-     * which is the same on all ranks, and is their number if it comes after all of them. */
+    /* Sets this rank's items, candidates, count and `writes`, and may set `now`. Returns the batch that the
+     * step belongs to, which is the same on all ranks, and is their number if it comes after all of them. */
     int64_t (*pose)(void *context, int64_t step, tg_questions *questions);
     /* Is given each step's outputs, in order, some steps after it was posed. */
     void (*take)(void *context, int64_t step, const tg_questions *questions, const float *outputs);

@@ -13,6 +13,7 @@ typedef struct {
     tg_consultation c;
     int64_t *order;  /* the rows, by batch */
     int64_t *firsts; /* by batch: where its questions begin in `order`, or among the events */
+    int64_t *early;  /* by batch: how many of those, at the front, are early */
     tg_gathering gathering;
     char *answers; /* this rank's */
     bool overflowed;
@@ -32,10 +33,25 @@ static int64_t questions_in(const sitting *s, int64_t batch)
     return s->firsts[batch + 1] - s->firsts[batch];
 }
 
+/* Mitigation looks at the time of a batch's first event. A question from before that must not, so it goes in
+ * another group, which looks at the last event before the batch. */
+static bool is_early(const sitting *s, int64_t batch, tg_time time)
+{
+    return s->job->model->settings.mitigate && batch && time < s->job->course.batches.times[batch];
+}
+
+static int64_t groups_of(const sitting *s, int64_t questions)
+{
+    return tg_ceil_div(questions, group_size(s));
+}
+
 /* Those before the one that writes. */
 static int64_t asking_steps(const sitting *s, int64_t batch)
 {
-    return s->c.of_events ? 0 : tg_ceil_div(questions_in(s, batch), group_size(s)) * s->c.rounds;
+    const int64_t early = s->early[batch];
+    return s->c.of_events
+               ? 0
+               : (groups_of(s, early) + groups_of(s, questions_in(s, batch) - early)) * s->c.rounds;
 }
 
 static int64_t batch_of_step(const sitting *s, int64_t step)
@@ -66,8 +82,13 @@ static void pose_events(const sitting *s, int64_t batch, tg_questions *questions
 static void pose_group(const sitting *s, int64_t batch, int64_t step, tg_questions *questions)
 {
     const tg_dealing dealing = s->gathering.dealing;
-    const int64_t first = s->firsts[batch] + step / s->c.rounds * group_size(s);
-    const int64_t end = tg_dealt_before(dealing, tg_min(first + group_size(s), s->firsts[batch + 1]));
+    const int64_t border = s->firsts[batch] + s->early[batch];
+    const int64_t group = step / s->c.rounds, beyond = group - groups_of(s, s->early[batch]);
+    const int64_t first =
+        beyond < 0 ? s->firsts[batch] + group * group_size(s) : border + beyond * group_size(s);
+    const int64_t end =
+        tg_dealt_before(dealing, tg_min(first + group_size(s), beyond < 0 ? border : s->firsts[batch + 1]));
+    if (beyond < 0) questions->now = &s->job->course.last_times[batch - 1];
     const size_t width = (size_t)questions->width;
     questions->count = 0;
     questions->writes = false;
@@ -173,6 +194,7 @@ static tg_status answer_earlier(sitting *s, int64_t reached)
                  "replayed from the start, with the final weights",
                  tg_count_text(s->firsts[reached] - s->firsts[0]).text);
     tg_shard_clear_memory(&job->shard, job->backend);
+    tg_pipeline_forget_memory(job->pipeline);
     const tg_status status = answer(s, 0, reached);
     if (status || s->firsts[job->course.batches.steps] == s->firsts[reached]) return status;
     return tg_state_restore(job, s->trained->path.text);
@@ -188,15 +210,20 @@ static tg_status answer_all(sitting *s)
 
 /* ---- Setting out ---- */
 
-/* A counting sort. */
+/* A counting sort, which fills each batch's places from the back. */
 static void sort_rows(const sitting *s)
 {
     const tg_course *course = &s->job->course;
     for (int64_t row = 0; row < s->c.count; row++)
         s->firsts[tg_course_batch_at(course, s->c.rows[row].time)]++;
     for (int64_t batch = 0; batch < course->batches.steps; batch++) s->firsts[batch + 1] += s->firsts[batch];
-    for (int64_t row = s->c.count; row--;)
-        s->order[--s->firsts[tg_course_batch_at(course, s->c.rows[row].time)]] = row;
+    for (int early = 0; early < 2; early++)
+        for (int64_t row = s->c.count; row--;) {
+            const int64_t batch = tg_course_batch_at(course, s->c.rows[row].time);
+            if (is_early(s, batch, s->c.rows[row].time) != early) continue;
+            s->order[--s->firsts[batch]] = row;
+            s->early[batch] += early;
+        }
 }
 
 static tg_status set_out(sitting *s, tg_arena *scratch)
@@ -208,6 +235,7 @@ static tg_status set_out(sitting *s, tg_arena *scratch)
     tg_request *rows = comm->rank ? tg_arena_take(scratch, listed, sizeof *rows) : (tg_request *)c->rows;
     s->order = tg_arena_take(scratch, listed, sizeof *s->order);
     s->firsts = tg_arena_take(scratch, batches->steps + 1, sizeof *s->firsts);
+    s->early = tg_arena_take(scratch, batches->steps, sizeof *s->early);
     s->steps_before = tg_arena_take(scratch, batches->steps, sizeof *s->steps_before);
     s->gathering =
         c->of_events
