@@ -29,20 +29,43 @@ static json_t *traits_of(const json_t *summary)
     return traits;
 }
 
+/* Each run on a text has its own copy of the data set, so its path sets no run apart if the contents don't.
+ */
+static bool belongs(const json_t *group, const json_t *traits, const json_t *summary)
+{
+    const json_t *first = json_array_get(json_object_get(group, "summaries"), 0);
+    json_t *theirs = json_object_get(group, "settings"), *ours = json_deep_copy(traits);
+    if (json_equal(json_object_get(first, "data"), json_object_get(summary, "data")))
+        json_object_set(ours, "data", json_object_get(theirs, "data"));
+    const bool same = json_equal(ours, theirs);
+    json_decref(ours);
+    return same;
+}
+
+static void note_same_seed(const json_t *group, const char *path, const json_t *seed)
+{
+    const json_t *other = NULL;
+    size_t i = 0;
+    json_array_foreach (json_object_get(group, "seeds"), i, other)
+        if (json_equal(other, seed))
+            tg_note("note: %s has the settings and the seed of %s, which narrows their spread", path,
+                    json_string_value(json_array_get(json_object_get(group, "runs"), i)));
+}
+
 /* Puts a run into the group with its traits. Each group has `settings`, `runs`, `seeds` and `summaries`. */
 static void join(json_t *groups, const char *path, json_t *summary)
 {
     json_t *traits = traits_of(summary), *group = NULL;
     size_t i = 0;
-    while ((group = json_array_get(groups, i)) && !json_equal(json_object_get(group, "settings"), traits))
-        i++;
+    while ((group = json_array_get(groups, i)) && !belongs(group, traits, summary)) i++;
     if (!group) {
         group = json_pack("{sO s[] s[] s[]}", "settings", traits, "runs", "seeds", "summaries");
         json_array_append_new(groups, group);
     }
+    json_t *seed = json_object_get(json_object_get(summary, "settings"), "seed");
+    note_same_seed(group, path, seed);
     json_array_append_new(json_object_get(group, "runs"), tg_json_text(path));
-    json_array_append(json_object_get(group, "seeds"),
-                      json_object_get(json_object_get(summary, "settings"), "seed"));
+    json_array_append(json_object_get(group, "seeds"), seed);
     json_array_append(json_object_get(group, "summaries"), summary);
     json_decref(traits);
 }
@@ -153,7 +176,7 @@ static json_t *spread_cell(const json_t *spread, int digits)
 }
 
 /* A column is a list of strings, its heading first. Adds that of group[outer][key] if any group has it. */
-static bool add_spreads(json_t *columns, const json_t *groups, const char *outer, const char *key,
+static void add_spreads(json_t *columns, const json_t *groups, const char *outer, const char *key,
                         const char *label, int digits)
 {
     json_t *column = json_pack("[s++]", outer ? outer : "", outer ? " " : "", label), *group = NULL;
@@ -166,7 +189,20 @@ static bool add_spreads(json_t *columns, const json_t *groups, const char *outer
     }
     if (any) json_array_append(columns, column);
     json_decref(column);
-    return any;
+}
+
+/* Whether it is the first of some group's figures of validation. */
+static bool leads(const json_t *groups, int figure)
+{
+    const json_t *group = NULL;
+    size_t i = 0;
+    json_array_foreach (groups, i, group) {
+        int first = 0;
+        while (first < TG_FIGURES && !json_object_get(json_object_get(group, "val"), tg_figures[first].name))
+            first++;
+        if (first == figure) return true;
+    }
+    return false;
 }
 
 /* Whether every row has its own model's default for `key`, so that the model's column says it all. */
@@ -204,7 +240,7 @@ static json_t *columns_of(const json_t *groups)
         json_array_append_new(runs, json_sprintf("%zu", json_array_size(json_object_get(group, "runs"))));
     json_array_append_new(columns, runs);
     for (int f = 0; f < TG_FIGURES; f++)
-        if (add_spreads(columns, groups, "val", tg_figures[f].name, tg_figures[f].label, 4)) break;
+        if (leads(groups, f)) add_spreads(columns, groups, "val", tg_figures[f].name, tg_figures[f].label, 4);
     for (int f = 0; f < TG_FIGURES; f++)
         add_spreads(columns, groups, "test", tg_figures[f].name, tg_figures[f].label, 4);
     add_spreads(columns, groups, NULL, "train_seconds", "s an epoch", 2);

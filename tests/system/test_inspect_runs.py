@@ -29,6 +29,23 @@ def edited(place, run, **changes):
     return place
 
 
+def test_runs_on_one_text_make_one_row(tmp_path):
+    def on_text(weight, seed):
+        text = tmp_path / "a.csv"
+        text.write_text("src,dst,time,w\n" + "".join(f"{i % 7},{i % 5},{i},{weight}\n" for i in range(99)))
+        return train(tmp_path, text, seed=seed).folder
+
+    folders = [on_text(1, 3), on_text(1, 4), on_text(2, 5), on_text(1, 4)]
+    assert [group["seeds"] for group in compare(*folders)["groups"]] == [[3, 4, 4], [5]]
+    assert f"{folders[3]} has the settings and the seed of {folders[1]}" in tgpipe("inspect", *folders).stderr
+
+
+def test_each_kind_of_test_has_its_validation(tmp_path, runs):
+    ranked = train(tmp_path, noise(), negatives="all")
+    heading = tgpipe("inspect", runs[0].folder, ranked.folder).stdout.splitlines()[0]
+    assert re.findall(r"val \S+", heading) == ["val AP", "val MRR"]
+
+
 def test_means_and_spreads_over_seeds(runs):
     found = compare(*(run.folder for run in runs))
     usual, narrow = found["groups"]
