@@ -34,8 +34,9 @@ tg_status tg_csv_close(tg_csv *csv)
 bool tg_csv_needs_guard(const char *text)
 {
     double value = 0;
-    const char *start = text + strspn(text, " ");
-    return *start && strchr("=+-@\t\r\n", *start) && !tg_parse_real(text, '.', &value);
+    const char *start = text + strspn(text, "'");
+    start += strspn(start, " ");
+    return *start && strchr("=+-@\t\r\n", *start) && !tg_parse_real(text + strspn(text, "'"), '.', &value);
 }
 
 static void begin_cell(tg_csv *csv)

@@ -19,7 +19,8 @@ bool tg_csv_is_standard(const char *path);
 tg_status tg_csv_open(tg_csv *csv, const char *path);
 tg_status tg_csv_close(tg_csv *csv);
 
-/* Whether a text gets an apostrophe before it: it begins as a formula does, and is no number. */
+/* Whether a text gets an apostrophe before it: after any of its own, it begins as a formula does, and is no
+ * number. */
 bool tg_csv_needs_guard(const char *text);
 
 void tg_csv_text(tg_csv *csv, const char *text);

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/system.h"
+#include "io/candidates.h"
 
 /* The part after the contents: endpoints and times. */
 enum { EVENTS = TG_CONTENTS };
@@ -22,6 +23,7 @@ static int columns_of(const tg_dataset_shape *shape, int part)
     case TG_CONTENT_NODE_FEATURES: return shape->node_dim;
     case TG_CONTENT_LABELS: return shape->has_labels;
     case TG_CONTENT_NEGATIVES: return shape->has_negatives;
+    case TG_CONTENT_CANDIDATES: return 1;
     default: return 3;
     }
 }
@@ -67,6 +69,31 @@ static tg_status add_negatives(scan *s)
     return status;
 }
 
+static tg_status add_list(scan *s, tg_candidate_file *file, tg_event event)
+{
+    enum { AT_ONCE = 4096 };
+    tg_node nodes[AT_ONCE];
+    tg_candidate_list list = {0};
+    tg_status status = tg_candidates_find(file, event, &list);
+    for (int64_t first = 0; !status && first < list.count; first += AT_ONCE) {
+        const int64_t count = tg_min(AT_ONCE, list.count - first);
+        status = tg_candidates_read(file, list.first + first, count, nodes);
+        for (int64_t i = 0; !status && i < count; i++) s->sum += value_print(event, (double)nodes[i]);
+    }
+    return status ? tg_fail(status, "--negatives stored: event %lld: %s", (long long)event, tg_message())
+                  : TG_OK;
+}
+
+static tg_status add_candidates(scan *s)
+{
+    tg_candidate_file *file = NULL;
+    tg_status status =
+        tg_candidates_open(&file, tg_dataset_path(s->dataset), tg_dataset_shape_of(s->dataset));
+    for (int64_t i = 0; !status && file && i < s->count; i++) status = add_list(s, file, s->first + i);
+    tg_candidates_close(file);
+    return status;
+}
+
 static tg_status add_events(scan *s)
 {
     tg_node *sources = s->room, *destinations = sources + s->count;
@@ -88,6 +115,7 @@ static tg_status add_rows(scan *s, int part)
     case TG_CONTENT_NODE_FEATURES: return add_features(s, TG_NODE_FEATURES);
     case TG_CONTENT_LABELS: return add_labels(s);
     case TG_CONTENT_NEGATIVES: return add_negatives(s);
+    case TG_CONTENT_CANDIDATES: return add_candidates(s);
     default: return add_events(s);
     }
 }
@@ -145,7 +173,7 @@ tg_status tg_contents_find(tg_contents *contents, tg_dataset *dataset, bool nega
     tg_status status = TG_OK;
     *contents = (tg_contents){0};
     for (int part = 0; !status && part < TG_CONTENTS; part++)
-        if (negatives || part != TG_CONTENT_NEGATIVES)
+        if (negatives || (part != TG_CONTENT_NEGATIVES && part != TG_CONTENT_CANDIDATES))
             status = fingerprint(dataset, part, shape->events, shape->nodes, comm, &contents->of[part]);
     return status;
 }
@@ -157,6 +185,7 @@ static tg_status check_part(const tg_data_identity *identity, tg_dataset *datase
                                         [TG_CONTENT_NODE_FEATURES] = "node features",
                                         [TG_CONTENT_LABELS] = "labels",
                                         [TG_CONTENT_NEGATIVES] = "stored negatives",
+                                        [TG_CONTENT_CANDIDATES] = "stored candidates",
                                         [EVENTS] = "sources, destinations or times"};
     const uint64_t wanted = part == EVENTS ? identity->fingerprint : identity->contents.of[part];
     const bool of_nodes = part == TG_CONTENT_NODE_FEATURES;

@@ -18,7 +18,8 @@ json_t *tg_json_text(const char *text)
 static const char *const content_keys[] = {[TG_CONTENT_EDGE_FEATURES] = "edge_features_fingerprint",
                                            [TG_CONTENT_NODE_FEATURES] = "node_features_fingerprint",
                                            [TG_CONTENT_LABELS] = "labels_fingerprint",
-                                           [TG_CONTENT_NEGATIVES] = "negatives_fingerprint"};
+                                           [TG_CONTENT_NEGATIVES] = "negatives_fingerprint",
+                                           [TG_CONTENT_CANDIDATES] = "candidates_fingerprint"};
 
 static json_t *fingerprint_json(uint64_t fingerprint)
 {

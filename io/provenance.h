@@ -12,6 +12,7 @@ typedef enum {
     TG_CONTENT_NODE_FEATURES,
     TG_CONTENT_LABELS,
     TG_CONTENT_NEGATIVES,
+    TG_CONTENT_CANDIDATES,
     TG_CONTENTS
 } tg_content;
 enum { TG_NO_CONTENT = 1 };

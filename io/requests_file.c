@@ -38,13 +38,13 @@ static const char *cell_of(const reader *r, const layout *l, int column)
     return l->columns[column] >= 0 && l->columns[column] < row->count ? row->cells[l->columns[column]] : "";
 }
 
-/* An id as it is; or else as tgpipe's CSV guards it, or as pandas may write a whole number. */
+/* An id as tgpipe's CSV guards it; or else as it is, or as pandas may write a whole number. */
 static tg_node find(const reader *r, tg_side side, const char *id)
 {
     const tg_ids *ids = r->requests->ids;
-    const tg_node node = tg_ids_find(ids, side, id);
+    tg_node node = *id == '\'' && tg_csv_needs_guard(id + 1) ? tg_ids_find(ids, side, id + 1) : TG_NO_NODE;
+    if (node == TG_NO_NODE) node = tg_ids_find(ids, side, id);
     if (node != TG_NO_NODE) return node;
-    if (id[0] == '\'' && tg_csv_needs_guard(id + 1)) return tg_ids_find(ids, side, id + 1);
     const char *point = strchr(id, '.');
     int64_t number = 0;
     if (!point || strcmp(point, ".0") != 0 || !tg_parse_index(id, &number)) return TG_NO_NODE;

@@ -43,6 +43,7 @@ tg_status tg_scores_write_links(const char *path, const tg_scores *scores, const
     tg_h5_create(&file, path, TG_SCORES_FORMAT, NULL);
     put_columns(&file, "/test/positive", H5T_NATIVE_FLOAT, scores, positive, 0);
     put_columns(&file, "/test/negative", H5T_NATIVE_FLOAT, scores, negatives, count);
+    tg_h5_set_integer(&file, "/test", "ranks", scores->ranks);
     return finish(&file, scores);
 }
 
@@ -69,9 +70,8 @@ bool tg_scores_depart(const char *path)
 
 static tg_status make_record(const tg_saved_scores *saved, const float *others, float *record)
 {
-    if (saved->negatives <= 1)
-        memcpy(record + 1, others, (size_t)(saved->scores.stride - 1) * sizeof *record);
-    for (int64_t k = 0; saved->negatives > 1 && k < saved->negatives; k++) {
+    if (!saved->scores.ranks) memcpy(record + 1, others, (size_t)(saved->scores.stride - 1) * sizeof *record);
+    for (int64_t k = 0; saved->scores.ranks && k < saved->negatives; k++) {
         record[1] += others[k] > record[0] ? 1.0F : 0.0F;
         record[2] += others[k] == record[0] ? 1.0F : 0.0F;
     }
@@ -114,11 +114,15 @@ tg_status tg_scores_read(const char *path, tg_saved_scores *saved, tg_arena *are
         others.columns > INT32_MAX)
         return tg_h5_close(&file, tg_fail(TG_BAD_INPUT, "%s: %s needs a row for each value of %s", path,
                                           others.name, first.name));
-    *saved =
-        (tg_saved_scores){.scores = {.events = first.rows,
-                                     .stride = 1 + (classes ? others.columns : tg_min(2, others.columns))},
-                          .negatives = classes ? 0 : others.columns,
-                          .classes = classes ? (int)others.columns : 0};
+    int ranks = !classes && others.columns > 1;
+    if (!classes && !ranks) tg_h5_get(&file, "/test", "ranks", H5T_NATIVE_INT, &ranks);
+    *saved = (tg_saved_scores){.scores = {.events = first.rows,
+                                          .stride = 1 + (classes ? others.columns
+                                                         : ranks ? 2
+                                                                 : 1),
+                                          .ranks = ranks},
+                               .negatives = classes ? 0 : others.columns,
+                               .classes = classes ? (int)others.columns : 0};
     tg_h5_get(&file, "/test", "first_event", H5T_NATIVE_INT64, &saved->scores.first_event);
     return tg_h5_close(&file, read_records(&first, &others, saved, arena));
 }

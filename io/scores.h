@@ -9,6 +9,7 @@
 typedef struct {
     tg_event first_event;
     int64_t events, stride;
+    bool ranks; /* links were ranked among candidates, however few */
 
     /* Only for writing. */
     const float *seen;     /* 1 if both of an event's ends took part in training, else 0 */
@@ -31,7 +32,7 @@ bool tg_scores_depart(const char *path);
 /* What a file holds, as the records of train/scoring/metrics.h. */
 typedef struct {
     tg_scores scores;
-    int64_t negatives; /* the most of an event; with more than one, the records are of ranks */
+    int64_t negatives; /* the most of an event */
     int classes;
     float *records;
 } tg_saved_scores;

@@ -129,6 +129,19 @@ static void weigh(tg_stream *stream, tg_event train_end, bool balanced, uint64_t
                                          (balanced ? present * (double)counts[c] : labelled));
 }
 
+static void warn_of_strangers(const tg_stream *stream, tg_event events, const tg_comm *comm)
+{
+    const tg_labels *labels = &stream->labels;
+    uint64_t count = 0;
+    for (int64_t place = 0; place < tg_dealt_before(stream->dealing, events); place++)
+        count += labels->of_place[place] == labels->classes;
+    count = tg_comm_sum(comm, count);
+    if (count)
+        tg_comm_note(comm, "warning: %s later events have a label that the training split lacks, and %s",
+                     tg_count_text((int64_t)count).text,
+                     labels->classes == 2 ? "are left out of AP and AUC" : "can only be predicted wrongly");
+}
+
 tg_status tg_labels_load(tg_stream *stream, tg_dataset *dataset, tg_event train_end, bool balanced,
                          const tg_comm *comm)
 {
@@ -144,6 +157,7 @@ tg_status tg_labels_load(tg_stream *stream, tg_dataset *dataset, tg_event train_
     status = tg_comm_agree(comm, tg_arena_status(arena, "the labels"));
     loading l = {.labels = labels, .dataset = dataset, .dealing = stream->dealing};
     if (!status) status = deal_labels(&l, events, read_classes, comm);
+    if (!status) warn_of_strangers(stream, events, comm);
     if (!status) weigh(stream, train_end, balanced, counts, comm);
     return status;
 }

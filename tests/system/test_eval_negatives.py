@@ -1,15 +1,16 @@
 """What an event is scored against, the figures that come of it, and held-out nodes."""
 
+import json
 import shutil
 
 import h5py
 import numpy as np
 import pytest
 
-from harness import refusal
+from harness import refusal, tgpipe
 from runs import ROUNDING, SGD, assert_same, train, train_words
 from streams import altered, noise, write
-from using import Verdict, ranks_of, with_lists
+from using import Verdict, ranks_of, use, with_lists
 
 STREAM = noise(400, 30)
 EDGEBANK = {"model": "edgebank", "dim": None, "lr": None, "epochs": None, "batch_size": 20}
@@ -46,6 +47,36 @@ def test_equal_scores_in_lists_of_999_998_and_1(tmp_path):
     run = train(tmp_path, stream, **EDGEBANK, negatives="stored")
     assert list(np.sum(~np.isnan(run.scores["negative"]), axis=1)) == [999, 998, 1]
     assert run.summary["test"]["mrr"] == pytest.approx((1 / 500.5 + 1 / 500 + 1 / 1.5) / 3, abs=1e-15)
+
+
+def test_changed_lists_are_refused(tmp_path):
+    def listing(shift):
+        lists = {
+            event: [(STREAM["events/dst"][event] + 1 + shift * (event == 390)) % 30] for event in range(400)
+        }
+        return write(tmp_path / "a.h5", with_lists(STREAM, lists))
+
+    run = train(tmp_path, listing(0), negatives="stored", epochs=1)
+    assert Verdict(run, ranks=2).json["test"]["mrr"] == pytest.approx(run.summary["test"]["mrr"])
+    again = train_words(listing(1), run.folder, negatives="stored", resume=True)
+    for words in (["eval", run.folder], again):
+        assert "the stored candidates of its first 400 events have changed" in refusal(*words)
+
+
+@pytest.mark.parametrize("negatives", ["stored", "all"])
+def test_saved_scores_of_a_ranking_among_one(tmp_path, negatives):
+    stream = STREAM | {"events/dst": np.zeros(400, np.int64)}
+    run = train(tmp_path, with_lists(stream, {e: [1] for e in range(400)}), negatives=negatives, epochs=1)
+    shown = json.loads(tgpipe("inspect", run.folder / "scores.h5", "--json").stdout)["test"]
+    assert shown == pytest.approx(run.summary["test"]) and "mrr" in shown
+
+
+def test_resuming_replaces_the_scores_of_another_test(tmp_path):
+    data = write(tmp_path / "a.h5", STREAM)
+    folder = tmp_path / "run"
+    tgpipe(*train_words(data, folder))
+    use("eval", folder, "--negatives", "all", "--save-scores")
+    assert train(tmp_path, data, folder, resume=True).scores["negative"].shape[1] == 1
 
 
 def test_large_logits_are_no_tie(tmp_path):

@@ -55,6 +55,18 @@ def test_ids_stay_text_and_come_back(run, tmp_path):
     np.testing.assert_allclose(column(answers(run, written), "score"), column(top, "score"), atol=1e-6)
 
 
+def test_an_id_that_looks_guarded_already(tmp_path):
+    ids = ["=a", "'=a", "''=a", "'b"]
+    (tmp_path / "a.csv").write_text(
+        "src,dst,time\n" + "".join(f"{ids[i % 4]},{i % 7},{i}\n" for i in range(60))
+    )
+    run = train(tmp_path, tmp_path / "a.csv", epochs=1)
+    written = use("predict", run, "--top", 1).stdout
+    top = table(written)
+    assert [row["source"] for row in top] == ["'" + name for name in ids[:3]] + ["'b"]
+    np.testing.assert_allclose(column(answers(run, written), "score"), column(top, "score"), atol=1e-6)
+
+
 def test_user_5_and_item_5_are_two_nodes(run, tmp_path):
     use("embed", run, "--nodes", "-", "-o", tmp_path / "z.h5", input="5\nZoë\n")
     saved = arrays(tmp_path / "z.h5", "/")

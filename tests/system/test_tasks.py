@@ -19,6 +19,22 @@ def labelled(labels):
     return STREAM | {"events/label": labels}
 
 
+def test_a_third_label_is_no_negative(tmp_path):
+    run = train(tmp_path, labelled(np.where(np.arange(2000) < 1950, RARE, 2)), task="node", epochs=1, ranks=2)
+    assert "50 later events have a label that the training split lacks" in run.stderr
+    truth, logits = run.scores["class"], run.scores["logits"]
+    positive, negative = ((logits[:, 1] - logits[:, 0])[truth == c] for c in (1, 0))
+    assert run.summary["test"]["auc"] == pytest.approx(auc(positive, negative))
+
+
+@pytest.mark.parametrize("share", [None, 0.2])
+def test_an_encoder_that_held_other_nodes_out(tmp_path, share):
+    flags = {"holdout_nodes": share, "epochs": 1}
+    link = train(tmp_path, labelled(RARE), **flags)
+    run = train(tmp_path, labelled(RARE), task="node", init=link.folder, eval_seed=3, **flags)
+    assert ("--eval-seed 0" in run.stderr) == bool(share)
+
+
 def test_a_rare_class_of_nodes(tmp_path):
     labels = np.where(np.arange(2000) % 3, 2 * RARE - 1, np.nan)
     run = train(tmp_path, labelled(labels), task="node", **LEARN)

@@ -6,9 +6,9 @@
 #include "train/recipe.h"
 
 /* What decides the meaning of a weight, or which nodes it has met, and shows in no weight's shape. */
-static const char *const inherited[] = {"model",  "heads",      "fanout",       "sampling",
-                                        "window", "directed",   "mailbox",      "activation",
-                                        "norm",   "aggregator", "holdout-nodes"};
+static const char *const inherited[] = {"model",  "heads",      "fanout",        "sampling",
+                                        "window", "directed",   "mailbox",       "activation",
+                                        "norm",   "aggregator", "holdout-nodes", "eval-seed"};
 
 static void compare_settings(const tg_job *job, const json_t *recorded)
 {
@@ -17,7 +17,8 @@ static void compare_settings(const tg_job *job, const json_t *recorded)
     for (int i = 0; ours && theirs && i < TG_COUNT(inherited); i++) {
         const tg_short_text key = tg_record_key(&(tg_option){.name = inherited[i]});
         const json_t *is = json_object_get(ours, key.text), *was = json_object_get(theirs, key.text);
-        if (json_equal(is, was)) continue;
+        if (json_equal(is, was) || (!strcmp(inherited[i], "eval-seed") && job->settings.holdout <= 0))
+            continue;
         char before[256], after[256];
         tg_record_describe(before, sizeof before, inherited[i], was);
         tg_record_describe(after, sizeof after, inherited[i], is);

@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "io/epochs.h"
 #include "io/record.h"
+#include "io/scores.h"
 #include "train/protocol.h"
 #include "train/recipe.h"
 #include "train/state.h"
@@ -137,7 +138,8 @@ static bool asks_for_no_more(const tg_run *run, const json_t *summary)
     const tg_comm *comm = run->job->comm;
     const bool tested = json_is_object(json_object_get(summary, "test"));
     return !run->job->settings.save_scores || !tested ||
-           tg_comm_sum(comm, !comm->rank && !access(run->folder.scores.text, F_OK));
+           tg_comm_sum(comm, !comm->rank && !access(run->folder.scores.text, F_OK) &&
+                                 !tg_scores_depart(run->folder.scores.text));
 }
 
 tg_status tg_resume_check(const tg_run *run, const tg_recovery *from, bool *done)

@@ -169,6 +169,7 @@ static tg_status save(const sitting *s, const float *all, const char *path)
     tg_scores scores = {.first_event = s->batches->begin,
                         .events = s->batches->end - s->batches->begin,
                         .stride = s->stride,
+                        .ranks = tg_exam_ranks(s->exam),
                         .seen = all + SEEN,
                         .negatives = labels->classes ? NULL : tg_negatives_names[s->job->stream.negatives],
                         .batch_size = s->job->settings.batch_size,

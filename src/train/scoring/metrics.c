@@ -83,7 +83,8 @@ static tg_metrics measure_two_classes(tg_records records, scored *items)
     int64_t count = 0;
     for (int64_t i = 0; i < records.count; i++) {
         const float *record = record_at(records, i);
-        if (record[0] >= 0) items[count++] = (scored){record[2] - record[1], record[0] == 1};
+        if (record[0] == 0 || record[0] == 1)
+            items[count++] = (scored){record[2] - record[1], record[0] == 1};
     }
     return measure(items, count);
 }
