@@ -52,6 +52,7 @@ static tg_status parse_moment(const tg_requests *r, const char *text, const char
         return TG_OK;
     }
     if (parse_number(r->ids, text, moment)) return TG_OK;
+    if (own && tg_parse_moment(text, (tg_notation){'.', TG_DATE_TEXT_FORMAT}, moment)) return TG_OK;
     if (settled)
         return tg_fail(TG_BAD_INPUT, "'%.60s' is not a date of the form %s, %s", text, settled,
                        given ? "which --time-format gives" : "as the earlier ones are; add --time-format");

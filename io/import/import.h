@@ -58,7 +58,7 @@ typedef struct {
 
     int late; /* a tg_late */
 
-    const char *likely_format; /* no flag: of dates, if it reads any; else one is looked for */
+    const char *likely_format; /* no flag: of dates, unless a usual one reads more */
     const char *run_input; /* no flag: marks a run's own copy of its input, with that input's absolute path */
 } tg_import_settings;
 

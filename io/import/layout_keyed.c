@@ -36,18 +36,40 @@ static bool is_header(const tg_text_row *row, int id, const tg_dictionary ids[2]
     return false;
 }
 
-/* Whether the row at `first` is a header that lacks only a name for R's names of rows. */
+/* How many of a column's cells from `first` on are nodes, or none if one of those comes twice. */
+static int count_nodes(const tg_sample *sample, int first, int column, const tg_dictionary ids[2])
+{
+    tg_dictionary met = {0};
+    int count = 0;
+    for (int i = first; i < sample->count && count == met.count; i++) {
+        const tg_text_row *row = &sample->rows[i];
+        if (row->comment || column >= row->count || !is_node(ids, row->cells[column])) continue;
+        int32_t code = 0;
+        tg_dictionary_add(&met, row->cells[column], &code);
+        count++;
+    }
+    if (count != met.count) count = 0;
+    tg_dictionary_destroy(&met);
+    return count;
+}
+
+/* Whether the row at `first` is a header that lacks only a name for R's names of rows. If it names the ids,
+ * they must be where that puts them. Otherwise it must not be a title. */
 static bool heads_row_names(const tg_table_layout *layout, const tg_dictionary ids[2])
 {
     const tg_sample *sample = &layout->sample;
     const tg_text_row *row = &sample->rows[layout->first], *next = row + 1;
-    const int below = sample->count - layout->first - 1;
-    if (!below || row->comment || row->count != sample->width - 1 || is_node(ids, row->cells[0]))
+    const int below = layout->first + 1, id = find_id_name(row);
+    if (below == sample->count || row->comment || row->count != sample->width - 1 ||
+        row->filled < row->count || is_node(ids, row->cells[0]) || tg_columns_end_in_list(row) ||
+        tg_layout_column_is_empty(layout, row->count))
         return false;
     for (int i = 0; i < row->count; i++)
         if (tg_is_number(row->cells[i])) return false;
-    return tg_columns_begin_with_index(next, below) ||
-           (*row->raw == '"' && *next->raw == '"' && !is_header(next, 0, ids));
+    if (id >= 0) return 2 * count_nodes(sample, below, id + 1, ids) > count_nodes(sample, below, 0, ids);
+    const bool split = row->count > 1 && sample->delimiter != TG_BLANKS;
+    return tg_columns_begin_with_index(next, sample->count - below) ||
+           ((split || (*row->raw == '"' && *next->raw == '"')) && !is_header(next, 0, ids));
 }
 
 /* Titles are the rows above the first that is a node's, a header, or full. */
@@ -75,56 +97,55 @@ static void find_start(tg_table_layout *layout, const char *flag, const tg_dicti
     while (layout->first < sample->count && sample->rows[layout->first].comment) layout->first++;
 }
 
-/* A majority decides, so that one bad cell is reported at its own line later. Beside other words, F and NO
- * are words too. */
+/* A majority decides, so that one bad cell is reported at its own line later. F beside M, or NO beside SE, is
+ * a word: truths count as numbers beside words only if some are true and some false. */
 static bool holds_numbers(const tg_table_layout *layout, int column)
 {
-    int numbers = 0, truths = 0, words = 0;
+    int numbers = 0, words = 0, truths[2] = {0};
     for (int i = layout->first; i < layout->sample.count; i++) {
         const tg_text_row *row = &layout->sample.rows[i];
         if (row->comment || column >= row->count || tg_is_missing(row->cells[column])) continue;
-        const char *cell = row->cells[column];
-        ++*(tg_is_number(cell) ? &numbers : is_number(cell) ? &truths : &words);
+        double truth = 0;
+        if (tg_parse_truth(row->cells[column], &truth))
+            truths[truth > 0]++;
+        else if (tg_is_number(row->cells[column]))
+            numbers++;
+        else
+            words++;
     }
-    return !words || numbers >= words + truths;
+    const int all = truths[0] + truths[1];
+    return !words || (truths[0] && truths[1] ? numbers + all >= words : numbers >= words + all);
 }
 
-/* As R and pandas write it, and as pandas names it once it has been read back. */
+/* As R and pandas write it, and as they name it once it has been read back. */
 static bool is_index(const tg_table_layout *layout, int column)
 {
     if (!layout->header || column >= layout->header->count) return false;
     const char *name = layout->header->cells[column];
-    return (!column && !*name) || !strncmp(name, "Unnamed: 0", strlen("Unnamed: 0"));
+    static const char *const firsts[] = {"", "index", "...1", NULL};
+    return (!column && tg_is_one_of(name, firsts)) || !strncmp(name, "Unnamed: 0", strlen("Unnamed: 0"));
 }
 
-/* How many of a column's cells are nodes, or none if one of those comes twice. */
-static int count_nodes(const tg_table_layout *layout, int column, const tg_dictionary ids[2])
+static bool repeats_first_column(const tg_table_layout *layout, int column)
 {
-    tg_dictionary met = {0};
-    int count = 0;
-    for (int i = layout->first; i < layout->sample.count && count == met.count; i++) {
+    for (int i = layout->first; i < layout->sample.count; i++) {
         const tg_text_row *row = &layout->sample.rows[i];
-        if (row->comment || column >= row->count || !is_node(ids, row->cells[column])) continue;
-        int32_t code = 0;
-        tg_dictionary_add(&met, row->cells[column], &code);
-        count++;
+        if (column < row->count && strcmp(row->cells[0], row->cells[column]) != 0) return false;
     }
-    if (count != met.count) count = 0;
-    tg_dictionary_destroy(&met);
-    return count;
+    return true;
 }
 
 /* An index may be the ids or only count the rows, so it is not taken if another column would do as well. */
 static tg_status check_index(const tg_table_layout *layout, const char *flag, const tg_dictionary ids[2])
 {
     if (layout->kinds[0] != TG_COLUMN_ID || !is_index(layout, 0)) return TG_OK;
-    const int in_index = count_nodes(layout, 0, ids);
+    const int in_index = count_nodes(&layout->sample, layout->first, 0, ids);
     for (int i = 1; i < tg_min(layout->width, layout->header->count); i++) {
-        const int found = is_index(layout, i) ? 0 : count_nodes(layout, i, ids);
-        if (!found || found < in_index) continue;
+        const int found = count_nodes(&layout->sample, layout->first, i, ids);
+        if (!found || found < in_index || repeats_first_column(layout, i)) continue;
         char advice[LONGEST_ADVICE];
-        tg_message_set("the ids may be in column 1, which has no name, or in column %d (%.60s)", i + 1,
-                       layout->header->cells[i]);
+        tg_message_set("the ids may be in column 1, which seems to be an index, or in column %d (%.60s)",
+                       i + 1, layout->header->cells[i]);
         snprintf(advice, sizeof advice, "Say what each column is (id, feature, category or skip) with %s",
                  flag);
         return tg_sample_refuse(&layout->sample, advice);

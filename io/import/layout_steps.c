@@ -81,6 +81,11 @@ int tg_layout_find_width(const tg_table_layout *layout)
     return width;
 }
 
+static bool is_invented(const char *name)
+{
+    return !strncmp(name, "column ", strlen("column "));
+}
+
 static bool had_name(const tg_precedent *like, const char *name)
 {
     for (int i = 0; i < like->width; i++)
@@ -103,7 +108,7 @@ static int find_again(const tg_table_layout *layout, int wanted)
         if (!layout->kinds[i] && tg_columns_usual_kind(header->cells[i]) == like->kinds[wanted] &&
             !had_name(like, header->cells[i]))
             return i;
-    const bool nameless = !strncmp(like->names[wanted], "column ", strlen("column "));
+    const bool nameless = is_invented(like->names[wanted]);
     return nameless && layout->width == like->width && !layout->kinds[wanted] ? wanted : -1;
 }
 
@@ -184,6 +189,7 @@ static int count_fields(const tg_column_kind *kinds, int width)
 /* Gives the field's number to a column of that name which has none yet, looking from `column` on. */
 static bool number_by_name(tg_table_layout *layout, const char *name, int column, int field)
 {
+    if (is_invented(name) || tg_is_number(name)) return false; /* it only tells a place */
     for (int i = 0; i < layout->width; i++) {
         const int at = (column + i) % layout->width;
         if (!tg_columns_is_field(layout->kinds[at]) || layout->fields[at] >= 0) continue;

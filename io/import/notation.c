@@ -75,30 +75,27 @@ static int count_dates(const tg_table_layout *layout, int column, const char *fo
     return count;
 }
 
-/* Whether one has the day's number before the month's, and the other after it. */
-static bool swaps_day_and_month(const char *one, const char *other)
+/* Whether the usual `format` is one of two that differ in the order of day and month, and not in that of
+ * `known`. */
+static bool swaps_day_and_month(const char *format, const char *known)
 {
-    const char *formats[] = {one, other};
-    for (int i = 0; i < 2; i++)
-        if (!formats[i] || !strstr(formats[i], "%d") || !strstr(formats[i], "%m") ||
-            !strncmp(formats[i], "%Y", 2))
-            return false;
-    return (strstr(one, "%d") < strstr(one, "%m")) != (strstr(other, "%d") < strstr(other, "%m"));
+    const char *day = known ? strstr(known, "%d") : NULL, *month = known ? strstr(known, "%m") : NULL;
+    if (!day || !month || !strncmp(known, "%Y", 2)) return false;
+    return day < month ? !strncmp(format, "%m", 2)
+                       : !strncmp(format, "%d/%m", 5) || !strncmp(format, "%d-%m", 5);
 }
 
-/* The format that reads the most times wins, if they aren't numbers to begin with. */
+/* The format that reads the most times wins, if they aren't numbers to begin with. A likely one wins a tie.
+ */
 static tg_status find_date_format(tg_table_layout *layout)
 {
     const int column = tg_columns_find(layout->kinds, layout->width, TG_COLUMN_TIME);
     const char *top = cell_at(layout, layout->first, column), *rival = NULL;
     const char *likely = layout->settings.likely_format;
     int most = 0, row = 0;
-    if (likely && count_dates(layout, column, likely, &row)) {
-        layout->notation.date_format = likely;
-        return TG_OK;
-    }
-    if (top && tg_is_number(top) && !layout->has_clock) return TG_OK;
-    for (const char *const *format = tg_date_formats; *format; format++) {
+    const int liked = likely ? count_dates(layout, column, likely, &row) : 0;
+    const bool numbers = top && tg_is_number(top) && !layout->has_clock;
+    for (const char *const *format = tg_date_formats; !numbers && *format; format++) {
         int first = 0;
         const int count = count_dates(layout, column, *format, &first);
         if (!count || count < most || swaps_day_and_month(*format, layout->settings.time_format)) continue;
@@ -106,6 +103,10 @@ static tg_status find_date_format(tg_table_layout *layout)
         layout->notation.date_format = *format;
         most = count;
         row = first;
+    }
+    if (liked && liked >= most) {
+        layout->notation.date_format = likely;
+        return TG_OK;
     }
     if (!rival) return TG_OK;
     tg_message_set("may have the day or the month first; add --time-format '%s' or --time-format '%s'", rival,

@@ -112,7 +112,7 @@ static tg_status unquote(tg_rows *rows, const char **from, char **to)
     if (!*text || (lines && !tg_rows_ends_cell(rows, skip_blanks(rows, text + 1)) && text[1] != ' '))
         return tg_fail(TG_BAD_INPUT,
                        "the quote that opens column %d is never closed; if quotes are ordinary text here, "
-                       "add --quotes none",
+                       "add --quotes none, and if they are escaped as \\\", --quotes backslash",
                        rows->row.count + 1);
     rows->next_line += lines;
     *from = text + 1;

@@ -166,7 +166,7 @@ static bool take_clock(const char *text, struct tm *fields, double *fraction)
 }
 
 /* Takes what `format` matches, with Python's %f, which strptime lacks. Writers leave out a fraction of zero
- * with its mark, and an offset after it. */
+ * with its mark, and vary the zone after it. */
 static bool take_format(const char **text, const char *format, struct tm *fields, double *fraction)
 {
     const char *field = strstr(format, "%f");
@@ -177,7 +177,7 @@ static bool take_format(const char **text, const char *format, struct tm *fields
     snprintf(head, sizeof head, "%.*s", (int)(field - format - marked), format);
     if (!take_fields(text, head, fields)) return false;
     *fraction = marked ? take_fraction(text) : take_places(text);
-    return take_fields(text, tail, fields) || !strcmp(tail + strspn(tail, " "), "%z");
+    return take_fields(text, tail, fields) || !strchr(tail, '%') || !strcmp(tail + strspn(tail, " "), "%z");
 }
 
 static bool parse_date(const char *text, const char *format, tg_moment *moment)
@@ -243,7 +243,8 @@ tg_short_text tg_date_text(tg_clock clock, tg_time time)
     const time_t moment = (time_t)whole;
     struct tm fields;
     tg_short_text date;
-    const size_t length = strftime(date.text, sizeof date.text, "%F %T", gmtime_r(&moment, &fields));
+    const size_t length =
+        strftime(date.text, sizeof date.text, TG_DATE_TEXT_FORMAT, gmtime_r(&moment, &fields));
     snprintf(date.text + length, sizeof date.text - length, "%s", fraction + 1);
     return date;
 }

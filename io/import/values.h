@@ -28,6 +28,7 @@ bool tg_parse_moment(const char *text, tg_notation notation, tg_moment *moment);
 tg_status tg_check_date_format(const char *format);
 
 /* Seconds since 1970 as 2024-03-14 10:30:00 in UTC, with the places that it takes to read them back. */
+#define TG_DATE_TEXT_FORMAT "%F %T"
 tg_short_text tg_date_text(tg_clock clock, tg_time time);
 
 /* A whole number from 0 as a row of an array or a node's number: 7, or 7.0 as pandas may write it. */

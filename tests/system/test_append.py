@@ -68,6 +68,26 @@ def test_given_columns_keep_the_features_in_order(imported, columns):
     assert data["features"][-1].tolist() == [8.5, 5, 6]
 
 
+@pytest.mark.parametrize(("before", "after"), [("features", "features"), ("0,1,2", "1,2,3")])
+def test_features_without_names_keep_their_places(imported, before, after):
+    imported(f"src,dst,time,{before}\n" + "a,b,1,10,20,30\n" * 2, "--columns", "src,dst,time,feature:3")
+    more = f"k,src,dst,time,{after}\n" + "x,a,b,2,10,20,30\n" * 2
+    assert (
+        imported.append(more, "--columns", "skip,src,dst,time,feature:3")["features"].tolist()
+        == [[10, 20, 30]] * 4
+    )
+
+
+def test_labels_may_have_other_dates(imported):
+    labels = imported.write("labels.csv", "node,time,label\na,02/02/2024,0\na,02/14/2024,1\n")
+    assert imported(HEADER + "a,b,02/02/2024\na,b,14/02/2024\n", "--labels", labels)["label"].tolist() == [
+        0,
+        1,
+    ]
+    imported(HEADER + "a,b,01/15/2024\n")
+    assert np.diff(imported.append("a,b,16.01.2024\n")["time"]).tolist() == [DAY]
+
+
 def test_a_skipped_column_does_not_stand_in(imported):
     imported("src,dst,created_at,shipped\na,b,1,5\n", "--columns", "src=src,dst=dst,time=shipped")
     assert "none is 'shipped'" in imported.append_refusal("src,dst,created_at,shipped_at\na,c,6,9\n")

@@ -79,6 +79,7 @@ def test_predict_reads_such_times(imported, tmp_path):
         ("10:30:00.25 01/01/2020", "%H:%M:%S.%f %d/%m/%Y", 37800.25),
         ("10:30:00 01/01/2020", "%H:%M:%S.%f %d/%m/%Y", 37800),
         ("2020-01-01 10:30:00.25+01:00", "%Y-%m-%d %H:%M:%S.%f%z", 34200.25),
+        ("2020-01-01T10:30:00.25+00:00", "%Y-%m-%dT%H:%M:%S.%fZ", 37800.25),
         ("2020-01 Mon", "%Y-%W %a", 5 * 86400),
     ],
 )
@@ -107,3 +108,13 @@ def test_dates_come_back_as_dates(imported, tmp_path, last):
     assert f"{dates[0]} to {last} (UTC)" in tgpipe("inspect", imported.output).stdout
     run = train(tmp_path, imported.output, task="node", epochs=1)
     assert [row["time"] for row in table(use("predict", run).stdout)] == dates
+
+
+def test_answers_with_dates_can_be_asked_again(imported, tmp_path):
+    form = "--time-format", "%d/%m/%Y %H:%M"
+    imported("src,dst,time\n" + "".join(f"{i % 5},{i % 7},01/03/2024 10:{i:02}\n" for i in range(40)), *form)
+    run = train(tmp_path, imported.output, epochs=1)
+    written = use("predict", run, "--pairs", "-", input="1,2,01/03/2024 10:35\n1,3,\n").stdout
+    assert [row["time"] for row in table(written)] == ["01/03/2024 10:35", "2024-03-01 10:39:01"]
+    for flags in ((), form):
+        assert use("predict", run, "--pairs", "-", *flags, input=written).stdout == written

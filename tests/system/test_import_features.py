@@ -111,6 +111,8 @@ NUMBERED = HEADER + "1,2,10\n2,3,20\n"
         ('"id" "age"\n"1" 3 33\n"2" 1 11\n"3" 2 22\n', ["--node-columns", "skip,id,feature"]),
         ('"age"\n"3" 33\n"1" 11\n"2" 22\n', []),
         ('"People"\n"id","age"\n"3",33\n"1",11\n"2",22\n', []),
+        ("id\tage\n2\t3\t33\n3\t1\t11\n1\t2\t22\n", []),
+        ("id,age\n1,11,\n2,22,\n3,33,\n", []),
         (",age\n1,11\n2,22\n3,33\n", []),
         (",Unnamed: 0,id,age\n0,0,3,33\n1,1,1,11\n2,2,2,22\n", []),
         ("id,sex,age,land\n1,F,11,NO\n2,M,22,NO\n3,F,33,SE\n", []),
@@ -122,14 +124,29 @@ def test_tables_of_nodes_as_r_and_pandas_write_them(imported, text, flags):
 
 
 def test_row_names_beside_ids_that_are_words(imported):
-    nodes = imported.write("nodes.txt", '"user" "age"\n"1" "b" 22\n"2" "a" 11\n')
+    nodes = imported.write("nodes.txt", '"user" "age"\n"5" "b" 22\n"2" "a" 11\n')
     assert imported(HEADER + "a,b,1\n", "--node-features", nodes)["node_features"].tolist() == [[11], [22]]
 
 
-def test_an_index_is_not_taken_for_ids_that_another_column_has(imported):
-    nodes = imported.write("nodes.csv", '"","customer","age"\n"1",3,33\n"2",1,11\n"3",2,22\n')
+@pytest.mark.parametrize("top", ["id,features", "node table", "node features"])
+def test_short_lines_above_nodes_that_are_no_header_of_r(imported, top):
+    rows = "1,2,10\n2,3,20\n3,1,30\n" if "," in top else "1 0.5 10\n2 1.5 20\n3 2.5 30\n"
+    data = imported(NUMBERED, "--node-features", imported.write("nodes.txt", f"{top}\n{rows}"))
+    assert data["node_features"][:, 1].tolist() == [10, 20, 30]
+
+
+def test_one_word_among_truths_is_a_fault(imported):
+    nodes = imported.write("nodes.csv", "id,age,member\n1,11,true\n2,22,?\n3,33,false\n")
+    assert "line 3, column 3" in imported.refusal(NUMBERED, "--node-features", nodes)
+
+
+@pytest.mark.parametrize(
+    "header", ['"","customer","age"', "index,customer,age", "customer,age", ",Unnamed: 0,age"]
+)
+def test_an_index_is_not_taken_for_ids_that_another_column_has(imported, header):
+    nodes = imported.write("nodes.csv", f'{header}\n"1",3,33\n"2",1,11\n"3",2,22\n')
     message = imported.refusal(NUMBERED, "--node-features", nodes)
-    assert "or in column 2 (customer)" in message and "--node-columns" in message
+    assert "or in column 2 (" in message and "--node-columns" in message
 
 
 def test_advice_on_a_word_suits_its_column(imported):
