@@ -18,6 +18,9 @@ static const double turn_share = 0.05;
 /* A loop that hasn't polled for this long has ended. */
 static const double poll_gap = 0.5;
 
+/* A process whose watchdog hasn't looked for this long was suspended. */
+static const double suspension = 1;
+
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     bool watching;
@@ -30,6 +33,7 @@ static struct {
     double timeout, wait_timeout;
     double since, alive; /* when that wait began; and the latest sign of life */
     double reported;     /* when the latest standstill that was reported began */
+    double looked, woke; /* the latest look; and the end of the latest suspension */
 } dog = {.ranks = 1, .device = "no device yet", .place = "start-up"};
 
 static bool is_waiting(double now)
@@ -39,7 +43,7 @@ static bool is_waiting(double now)
 
 static double standing_since(double now)
 {
-    return is_waiting(now) ? dog.since : dog.alive;
+    return fmax(dog.woke, is_waiting(now) ? dog.since : dog.alive);
 }
 
 /* Without stdio's lock, which a stuck thread may hold. */
@@ -64,6 +68,8 @@ static void report(double now)
 /* Reports a standstill once. Returns whether it is a wait that has to be given up. */
 static bool is_overdue(double now)
 {
+    if (dog.watching && now - dog.looked > suspension) dog.woke = now;
+    dog.looked = now;
     const bool waiting = is_waiting(now);
     const double since = standing_since(now), timeout = waiting ? dog.wait_timeout : dog.timeout;
     if (timeout <= 0 || now - since <= timeout || (!waiting && dog.ranks == 1)) return false;
@@ -96,7 +102,7 @@ void tg_watchdog_start(double timeout)
     pthread_t thread;
     pthread_mutex_lock(&guard);
     dog.timeout = timeout;
-    dog.alive = tg_seconds();
+    dog.alive = dog.looked = tg_seconds();
     tg_signal_catch(SIGUSR2);
     if (!dog.watching) dog.watching = !pthread_create(&thread, NULL, watch, NULL) && !pthread_detach(thread);
     if (!dog.watching) tg_note("warning: no thread could be started, so --timeout covers only some waits");

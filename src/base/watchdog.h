@@ -2,7 +2,7 @@
  *
  * It prints a line with the rank, host, device, step and wait on SIGUSR2, and once the process has stood
  * still for the timeout. A job of several ranks ends a little later, so that each has printed its line, and
- * the lowest rank first, so that one reports the error. */
+ * the lowest rank first, so that one reports the error. After a suspension, the timeout counts afresh. */
 #pragma once
 
 #include "base/types.h"
