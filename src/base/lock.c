@@ -81,6 +81,7 @@ tg_status tg_lock_take(tg_lock *lock, const char *folder)
     char host[HOST_SIZE] = "";
     gethostname(host, sizeof host - 1);
     tg_status status = tg_path_format(&lock->path, "%s/" TG_LOCK_NAME, folder);
+    if (!status) status = tg_path_format(&lock->folder, "%s", folder);
     if (!status) status = wait_for_turn(lock, folder, host);
     if (status) return status;
 
@@ -90,7 +91,10 @@ tg_status tg_lock_take(tg_lock *lock, const char *folder)
                          !fsync(lock->descriptor);
     const int error = claimed ? pthread_create(&lock->pulse, NULL, pulse, lock) : errno;
     lock->held = !error;
-    if (lock->held) return TG_OK;
+    if (lock->held) {
+        lock->folder_descriptor = open(folder, O_PATH | O_CLOEXEC);
+        return TG_OK;
+    }
     unlink(lock->path.text);
     close(lock->descriptor);
     return tg_fail(TG_FAILED, "cannot write %s: %s", lock->path.text, strerror(error));
@@ -102,7 +106,29 @@ void tg_lock_release(tg_lock *lock)
     sem_post(&lock->released);
     pthread_join(lock->pulse, NULL);
     sem_destroy(&lock->released);
-    unlink(lock->path.text);
+    if (tg_is_open_as(lock->path.text, lock->descriptor)) unlink(lock->path.text);
     close(lock->descriptor);
+    if (lock->folder_descriptor >= 0) close(lock->folder_descriptor);
     lock->held = false;
+}
+
+/* A lock that a cleaner has removed, and that nobody has taken, costs no job its work. */
+tg_status tg_lock_check(const tg_lock *lock)
+{
+    if (!lock->held || tg_is_open_as(lock->path.text, lock->descriptor)) return TG_OK;
+    if (access(lock->path.text, F_OK) && tg_is_open_as(lock->folder.text, lock->folder_descriptor))
+        return TG_OK;
+    return tg_fail(TG_FAILED, "the run folder %s was removed or taken over while this job ran",
+                   lock->folder.text);
+}
+
+bool tg_lock_peek(const char *folder, tg_lock_holder *holder)
+{
+    tg_path path;
+    *holder = (tg_lock_holder){""};
+    FILE *file = tg_path_format(&path, "%s/" TG_LOCK_NAME, folder) ? NULL : fopen(path.text, "re");
+    if (!file) return false;
+    if (fgets(holder->text, sizeof holder->text, file)) holder->text[strcspn(holder->text, "\n")] = '\0';
+    fclose(file);
+    return *holder->text;
 }

@@ -16,6 +16,8 @@ typedef struct {
     bool held;
     tg_path path;
     int descriptor;
+    tg_path folder;
+    int folder_descriptor; /* open, so that no later folder has its number */
     pthread_t pulse;
     sem_t released;
 } tg_lock;
@@ -23,3 +25,12 @@ typedef struct {
 /* Refuses a folder that a living process holds, and names that. */
 tg_status tg_lock_take(tg_lock *lock, const char *folder);
 void tg_lock_release(tg_lock *lock);
+
+/* Fails if it is held, and the folder has since been removed or has another's lock. */
+tg_status tg_lock_check(const tg_lock *lock);
+
+/* Whether a folder has a lock, living or not, and whose. Changes nothing. */
+typedef struct {
+    char text[192]; /* "process N on HOST" */
+} tg_lock_holder;
+bool tg_lock_peek(const char *folder, tg_lock_holder *holder);

@@ -2,9 +2,11 @@
 
 import os
 import re
+import shutil
 import signal
 import socket
 import threading
+import time
 
 import pytest
 
@@ -67,11 +69,55 @@ def test_two_jobs_cannot_share_a_folder(tmp_path):
         wait_until((folder / "best.h5").exists, job)
         message = refusal(*words(data, folder, **ENDLESS))
         assert f"{folder} is in use by process {job.pid} on {socket.gethostname()}" in message
+        message = refusal(*words(data, folder, resume=None))
+        assert f"may be in use by process {job.pid}" in message and "remove" not in message
         assert job.poll() is None
         job.kill()
     assert ".lock" in files_in(folder)
     stop(data, folder, **ENDLESS)
     assert ".lock" not in files_in(folder)
+
+
+@cpu_only
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_job_that_loses_its_lock(tmp_path, replaced):
+    """The epoch is far too long to end, so the checkpoint is the job's next write."""
+    data, folder = write(tmp_path / "a.h5", noise(100_000)), tmp_path / "run"
+
+    def contents():
+        return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+    with started(*train_words(data, folder, batch_size=1, dim=400, log_steps=1)) as job:
+        wait_until(lambda: any(b"loss" in path.read_bytes() for path in folder.glob("tensorboard/*")), job)
+        (folder / ".lock").unlink()
+        if replaced:
+            shutil.rmtree(folder)
+            train(tmp_path, STREAM, folder, model="jodie")
+            before = contents()
+        job.send_signal(signal.SIGUSR1)
+        stderr = job.communicate(timeout=TIMEOUT)[1]
+    assert job.returncode == (1 if replaced else STOPPED)
+    assert not replaced or ("was removed or taken over" in stderr and contents() == before)
+
+
+@cpu_only
+def test_a_suspension_is_no_hang(tmp_path):
+    """Rank 1 stops first, so that rank 0 is waiting for it; and wakes last."""
+    data, folder = write(tmp_path / "a.h5", noise(100_000)), tmp_path / "run"
+    command = train_words(data, folder, batch_size=2, checkpoint_steps=20, timeout=5)
+    with started(*command, ranks=2, wrapper=noting_ids(tmp_path)) as job:
+        wait_until((folder / "last.h5").exists, job)
+        with signal_rank(tmp_path, 0) as first, signal_rank(tmp_path, 1) as second:
+            for send, number, seconds in [
+                (second, signal.SIGSTOP, 0.2),
+                (first, signal.SIGSTOP, 7),
+                (first, signal.SIGCONT, 0.2),
+                (second, signal.SIGCONT, 0),
+            ]:
+                send(number)
+                time.sleep(seconds)
+            first(signal.SIGUSR1)
+            assert job.wait(TIMEOUT) == STOPPED
 
 
 def test_a_claim_from_a_host_whose_locks_are_its_own(tmp_path):

@@ -27,6 +27,7 @@ static tg_status publish(tg_run *run, tg_status status)
     run->results.steps = run->job->steps;
     run->results.loads = run->job->monitor->loads;
     run->results.board = &run->job->monitor->board;
+    if (!status) status = tg_lock_check(&run->folder.lock);
     if (!status && !comm->rank) status = tg_results_write(&run->results, run->job->settings.output);
     return tg_comm_agree(comm, status);
 }
@@ -66,7 +67,7 @@ tg_status tg_run_write_last(tg_run *run, const tg_checkpoint_header *header, con
     tg_job *job = run->job;
     const tg_run_folder *folder = &run->folder;
     tg_watchdog_set_place("checkpoint", header->steps);
-    tg_status status = header->progress ? TG_OK : tg_fail(TG_FAILED, "out of memory");
+    tg_status status = header->progress ? tg_lock_check(&folder->lock) : tg_fail(TG_FAILED, "out of memory");
     if (!status && !job->comm->rank && !access(folder->last.text, F_OK))
         status = tg_file_duplicate(folder->last.text, folder->previous.text);
     status = tg_comm_agree(job->comm, status);
@@ -93,6 +94,7 @@ static tg_status keep_best(tg_run *run, int64_t epoch)
     const bool kept = run->kept_epoch == epoch;
     run->results.best_epoch = run->kept_epoch = epoch;
     if (kept || run->job->comm->rank) return TG_OK;
+    if (tg_lock_check(&run->folder.lock)) return TG_FAILED;
     unlink(run->folder.scores.text);
     return tg_file_duplicate(run->folder.last.text, run->folder.best.text);
 }

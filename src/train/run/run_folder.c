@@ -9,7 +9,7 @@
 #include "io/timeline.h"
 
 /* Sets `*exists`. Without --resume, anything but a lock is in the way. */
-static tg_status check_unused(const tg_train_settings *settings, bool *exists)
+static tg_status check_unused(const tg_train_settings *settings, bool held, bool *exists)
 {
     const char *folder = settings->output;
     DIR *listing = opendir(folder);
@@ -24,6 +24,13 @@ static tg_status check_unused(const tg_train_settings *settings, bool *exists)
                 !strcmp(entry->d_name, TG_LOCK_NAME);
     closedir(listing);
     if (empty || settings->restart.resume) return TG_OK;
+    tg_lock_holder holder;
+    if (!held && tg_lock_peek(folder, &holder))
+        return tg_fail(
+            TG_BAD_INPUT,
+            "the run folder %s exists and is not empty, and may be in use by %s; choose another with -o, or "
+            "go on with --resume once that has ended",
+            folder, holder.text);
     return tg_fail(
         TG_BAD_INPUT,
         "the run folder %s exists and is not empty; go on with --resume, choose another with -o, or "
@@ -66,7 +73,7 @@ static tg_status claim(tg_run_folder *folder, const tg_train_settings *settings)
 {
     const bool resume = settings->restart.resume;
     bool exists = false;
-    tg_status status = check_unused(settings, &exists);
+    tg_status status = check_unused(settings, folder->lock.held, &exists);
     if (!status && settings->trace) status = check_trace(settings->trace, settings->output, resume);
     return status || !exists || !resume ? status : tg_lock_take(&folder->lock, settings->output);
 }
@@ -115,7 +122,7 @@ tg_status tg_run_folder_open(tg_run_folder *folder, const tg_train_settings *set
     bool exists = false;
     tg_status status = tg_folder_create(folder->path);
     if (!status) status = tg_lock_take(&folder->lock, folder->path);
-    return status ? status : check_unused(&afresh, &exists);
+    return status ? status : check_unused(&afresh, true, &exists);
 }
 
 void tg_run_folder_release(tg_run_folder *folder)

@@ -183,8 +183,8 @@ static tg_status test(training *t)
             tg_comm_note(job->comm, "note: there was no test, so no scores are saved");
         return TG_OK;
     }
-    tg_status status = TG_OK;
-    if (t->validated != results->best_epoch) {
+    tg_status status = tg_comm_agree(job->comm, tg_lock_check(&t->run.folder.lock));
+    if (!status && t->validated != results->best_epoch) {
         tg_metrics again;
         status = tg_state_restore(job, t->run.folder.best.text);
         if (!status) status = validate(t, &again);
