@@ -1,4 +1,4 @@
-/* Fills a command's settings from its defaults, a config file and the command line. */
+/* Fills a command's settings from its defaults, config files and the command line. */
 #include "cli/command.h"
 
 #include <ctype.h>
@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/names.h"
+#include "base/random.h"
 
 enum { MAX_CONFIG_BYTES = 1 << 20 };
 
@@ -15,6 +16,8 @@ typedef struct {
     tg_option_list list;
     tg_arguments *arguments;
     const char *given[TG_MAX_OPTIONS]; /* each option's text, or NULL */
+    const char *configs[TG_MAX_CONFIGS];
+    int config_count;
 } parser;
 
 /* The likely meaning of a flag that is cut short or misspelt, or NULL. */
@@ -42,6 +45,14 @@ static tg_status find_option(const parser *p, const char *name, int *index)
     const char *nearest = guess_option(names, name), *dashes = strlen(name) == 1 ? "-" : "--";
     if (nearest) return tg_fail(TG_BAD_INPUT, "unknown flag %s%s; did you mean --%s?", dashes, name, nearest);
     return tg_fail(TG_BAD_INPUT, "unknown flag %s%s; see `tgpipe %s --help`", dashes, name, p->command->name);
+}
+
+static tg_status add_config(parser *p, const char *path)
+{
+    if (p->config_count == TG_MAX_CONFIGS)
+        return tg_fail(TG_BAD_INPUT, "--config may be given %d times", TG_MAX_CONFIGS);
+    p->configs[p->config_count++] = path;
+    return TG_OK;
 }
 
 /* Adds to an option that is a list, and does nothing for any other. */
@@ -78,7 +89,8 @@ static tg_status take_flag(parser *p, int count, char *const *words, int *at)
         p->given[index] = words[++*at];
     else
         return tg_fail(TG_BAD_INPUT, "--%s needs a value", name);
-    return collect(p, index, p->given[index]);
+    return option->type == TG_OPTION_CONFIG ? add_config(p, p->given[index])
+                                            : collect(p, index, p->given[index]);
 }
 
 static tg_status take_operand(parser *p, const char *word)
@@ -163,12 +175,15 @@ static tg_status read_config(const char *path, char **text)
     return status;
 }
 
-static tg_status take_config(parser *p, const char *path)
+/* Fills in what neither the command line nor a later file has given. */
+static tg_status take_config(parser *p, const char *path, char **text)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
-    tg_status status = read_config(path, &p->arguments->config_text);
+    tg_status status = read_config(path, text);
     if (status) return status;
-    char *rest = p->arguments->config_text;
+    char *rest = *text;
+    for (const char *c = rest; *c; c++)
+        p->arguments->config_digest = tg_mix_pair(p->arguments->config_digest, (unsigned char)*c);
     if (!strncmp(rest, byte_order_mark, strlen(byte_order_mark))) rest += strlen(byte_order_mark);
     const char *from_file[TG_MAX_OPTIONS] = {0}, *line_end = strchr(rest, '\n') ? "\n" : "\r";
     for (int line = 1; rest; line++) {
@@ -203,8 +218,8 @@ tg_status tg_arguments_parse(tg_arguments *arguments, const tg_command *command,
     tg_options_flatten(&p.list, command->options, command->option_count);
     tg_status status = take_words(&p, count, words);
     if (arguments->wants_help) return TG_OK;
-    for (int i = 0; !status && i < p.list.count; i++)
-        if (p.list.options[i].type == TG_OPTION_CONFIG && p.given[i]) status = take_config(&p, p.given[i]);
+    for (int i = p.config_count; !status && i--;)
+        status = take_config(&p, p.configs[i], &arguments->config_texts[i]);
     for (int i = 0; !status && i < p.list.count; i++) status = settle(&p, i);
     return status;
 }
@@ -212,6 +227,6 @@ tg_status tg_arguments_parse(tg_arguments *arguments, const tg_command *command,
 void tg_arguments_destroy(tg_arguments *arguments)
 {
     free(arguments->settings);
-    free(arguments->config_text);
+    for (int i = 0; i < TG_MAX_CONFIGS; i++) free(arguments->config_texts[i]);
     for (int i = 0; i < TG_MAX_OPTIONS; i++) free(arguments->lists[i]);
 }

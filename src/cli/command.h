@@ -20,10 +20,13 @@ extern const tg_command tg_import_command, tg_append_command, tg_generate_comman
     tg_partition_command, tg_train_command, tg_stream_command, tg_eval_command, tg_predict_command,
     tg_embed_command, tg_describe_command, tg_selftest_command;
 
+enum { TG_MAX_CONFIGS = 16 };
+
 /* A command's settings, and the storage that their text points into. */
 typedef struct {
     void *settings;
-    char *config_text;
+    char *config_texts[TG_MAX_CONFIGS];
+    uint64_t config_digest; /* of all of them */
     const char **lists[TG_MAX_OPTIONS];
     bool wants_help;
 } tg_arguments;

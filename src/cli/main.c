@@ -80,9 +80,21 @@ static tg_status join_ranks(const request *r, tg_comm *comm)
     return status;
 }
 
+/* Each rank has read them for itself, and a launcher gives standard input to one alone. */
+static tg_status compare_configs(const request *r, const tg_comm *comm)
+{
+    uint64_t first = r->arguments.config_digest;
+    tg_comm_broadcast(comm, &first, sizeof first, 0);
+    if (r->status || !r->command || !r->command->parallel || first == r->arguments.config_digest)
+        return r->status;
+    return tg_fail(TG_BAD_INPUT,
+                   "--config: rank %d read other text than rank 0; give a file that all ranks share",
+                   comm->rank);
+}
+
 static tg_status run_command(const request *r, tg_comm *comm)
 {
-    const tg_status status = tg_comm_agree(comm, r->status);
+    const tg_status status = tg_comm_agree(comm, compare_configs(r, comm));
     if (status || !r->command) return status;
     if (!r->arguments.wants_help)
         return r->command->parallel || !comm->rank ? r->command->run(r->arguments.settings, comm) : TG_OK;

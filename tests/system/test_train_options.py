@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from harness import refusal, tgpipe
-from runs import assert_same, cpu_only, files_in, train, train_words
+from runs import assert_same, cpu_only, files_in, summary_of, train, train_words
 from streams import noise, write
 
 CHANGE_THE_WEIGHTS = [
@@ -152,6 +152,20 @@ def test_config_gives_way_to_the_command_line(tmp_path, start, line_end):
     assert_same(
         run.outcome(), train(tmp_path, STREAM, seed=3, fanout="4,2", time_encoding="learned").outcome()
     )
+
+
+def test_a_later_config_overrides_an_earlier(tmp_path):
+    (tmp_path / "base").write_text("seed = 3\ndropout = 0.2\n")
+    (tmp_path / "trial").write_text("dropout = 0.3\n")
+    command = train_words(write(tmp_path / "a.h5", STREAM), tmp_path / "run", config=tmp_path / "base")
+    tgpipe(*command, "--config", tmp_path / "trial")
+    settings = summary_of(tmp_path / "run")["settings"]
+    assert (settings["seed"], settings["dropout"]) == (3, 0.3)
+
+
+def test_a_config_that_only_one_rank_gets(tmp_path):
+    command = train_words(write(tmp_path / "a.h5", STREAM), tmp_path / "run", config="/dev/stdin")
+    assert "rank 1 read other text than rank 0" in refusal(*command, ranks=2, input="seed = 3\n")
 
 
 @pytest.mark.parametrize(
