@@ -40,3 +40,15 @@ void tg_protocol_finish(tg_train_settings *s, int ranks, const tg_comm *comm)
         s->time_encoding < 0 ? "none" : tg_time_encoding_names[s->time_encoding], (long long)s->batch_size,
         fmax(0, s->optimizing.rate), 100 * fmax(0, s->holdout));
 }
+
+void tg_protocol_keep_rate(tg_train_settings *s, double rate, const tg_comm *comm)
+{
+    if (s->protocol < 0 || !protocols[s->protocol].per_rank || s->optimizing.rate <= 0 ||
+        s->optimizing.rate == rate)
+        return;
+    const double ranks = comm->size * pow(rate / s->optimizing.rate, 2);
+    if (round(ranks) < 1 || fabs(ranks / round(ranks) - 1) > 1e-9) return;
+    tg_comm_note(comm, "note: the run keeps its rate of %g, which this --lr gives on %.0f ranks", rate,
+                 ranks);
+    s->optimizing.rate = rate;
+}

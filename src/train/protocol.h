@@ -12,3 +12,7 @@ void tg_protocol_choose(tg_train_settings *settings, bool encodes_time);
 
 /* After them: scales the rate, and says what is in force unless `comm` is NULL. */
 void tg_protocol_finish(tg_train_settings *settings, int ranks, const tg_comm *comm);
+
+/* For finished settings that resume a run, which has that `rate`. It holds if other ranks would have given
+ * it. */
+void tg_protocol_keep_rate(tg_train_settings *settings, double rate, const tg_comm *comm);

@@ -185,17 +185,6 @@ tg_status tg_recipe_complete(tg_train_settings *s, int ranks, const tg_comm *com
     return TG_OK;
 }
 
-json_t *tg_recipe_canonical(const json_t *record)
-{
-    tg_train_settings settings = {0};
-    json_t *copy = json_deep_copy(record), *result = NULL;
-    tg_options_default(&tg_train_options, &settings);
-    if (!tg_record_apply(copy, &tg_train_options, &settings) && !tg_recipe_complete(&settings, 1, NULL))
-        result = tg_record_settings(&tg_train_options, &settings);
-    json_decref(copy);
-    return result;
-}
-
 /* ---- The model ---- */
 
 static tg_status parse_fanout(const char *text, tg_model_settings *model)
@@ -223,6 +212,7 @@ static tg_status parse_aggregators(const char *text, tg_model_settings *model)
     for (const char *at = text, *end = text; *end; at = end + 1) {
         char name[64];
         int kind = 0;
+        at += strspn(at, " ");
         end = at + strcspn(at, ",");
         snprintf(name, sizeof name, "%.*s", (int)(end - at), at);
         const tg_status status = tg_names_find(tg_aggregator_names, name, "--aggregator", &kind);
@@ -281,4 +271,38 @@ tg_status tg_recipe_model(tg_model_settings *model, const tg_train_settings *s, 
         return tg_fail(TG_BAD_INPUT, "--dim %d can't be divided among %d attention heads", model->dim,
                        model->heads);
     return TG_OK;
+}
+
+/* ---- Comparing ---- */
+
+/* Gives the lists one spelling. One that is faulty is left for its own error. */
+static void respell_lists(tg_train_settings *s, tg_short_text *fanout, char *names, size_t size)
+{
+    tg_model_settings model = {0};
+    if (s->fanout && !parse_fanout(s->fanout, &model)) {
+        for (int i = 0, at = 0; i < model.hops; i++)
+            at +=
+                snprintf(fanout->text + at, sizeof fanout->text - at, "%s%d", i ? "," : "", model.fanout[i]);
+        s->fanout = fanout->text;
+    }
+    if (!s->aggregator || parse_aggregators(s->aggregator, &model)) return;
+    for (int i = 0, at = 0; i < model.aggregator_count; i++)
+        at +=
+            snprintf(names + at, size - at, "%s%s", i ? "," : "", tg_aggregator_names[model.aggregators[i]]);
+    s->aggregator = names;
+}
+
+json_t *tg_recipe_canonical(const json_t *record)
+{
+    tg_train_settings settings = {0};
+    tg_short_text fanout;
+    char aggregators[128];
+    json_t *copy = json_deep_copy(record), *result = NULL;
+    tg_options_default(&tg_train_options, &settings);
+    if (!tg_record_apply(copy, &tg_train_options, &settings) && !tg_recipe_complete(&settings, 1, NULL)) {
+        respell_lists(&settings, &fanout, aggregators, sizeof aggregators);
+        result = tg_record_settings(&tg_train_options, &settings);
+    }
+    json_decref(copy);
+    return result;
 }

@@ -189,3 +189,34 @@ def test_checksummed_writes_in_tiny_chunks_with_an_empty_rank(tmp_path, folder):
 def test_a_time_limit_that_is_no_time(data, folder):
     assert "--time-limit: 'noon' is not a time" in refusal(*words(data, folder, time_limit="noon"))
     assert not folder.exists()
+
+
+def test_the_rate_of_mspipe_holds_on_other_ranks_and_may_not_change(tmp_path):
+    data, folder = write(tmp_path / "a.h5", STREAM), tmp_path / "run"
+    resume(data, folder, ranks=2, protocol="mspipe", epochs=1)
+    assert "this command has --lr 0.5" in refusal(*words(data, folder, protocol="mspipe", lr=0.5))
+    run = resume(data, folder, protocol="mspipe")
+    assert run.summary["settings"]["lr"] == pytest.approx(0.01 * 2**0.5)
+    assert "which this --lr gives on 2 ranks" in run.stderr
+
+
+def test_a_run_on_a_text_that_is_gone(tmp_path):
+    text, folder = tmp_path / "a.csv", tmp_path / "run"
+    text.write_text("src,dst,time\n" + "".join(f"{i % 7},{i % 5},{i}\n" for i in range(300)))
+    unbroken = resume(text, tmp_path / "unbroken")
+    stop(text, folder)
+    text.unlink()
+    assert "b.csv: No such file" in refusal(*words(tmp_path / "b.csv", folder))
+    assert_unbroken(resume(text, folder), unbroken)
+
+
+def test_lists_in_another_spelling(tmp_path):
+    data, folder = write(tmp_path / "a.h5", STREAM), tmp_path / "run"
+    stop(data, folder, model="graphsage", aggregator="add,max", fanout="3,2")
+    assert "--aggregator sum,max" in refusal(
+        *words(data, folder, model="graphsage", aggregator="max", fanout="3,2")
+    )
+    assert (
+        resume(data, folder, model="graphsage", aggregator="Sum, max", fanout="3, 2").summary["state"]
+        == "finished"
+    )

@@ -75,13 +75,28 @@ static tg_status reuse(const char *copy, const char *typed, const char *absolute
     return TG_OK;
 }
 
+static const char *last_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* Whether DATA is gone, and had the name of the text that the run has a copy of. */
+static bool was_imported(const char *copy, const char *typed, tg_path *origin)
+{
+    return access(typed, F_OK) && tg_import_origin(copy, origin) &&
+           !strcmp(last_name(origin->text), last_name(typed));
+}
+
 static tg_status take_in(tg_provision *provision, const tg_train_settings *settings, tg_run_folder *folder,
                          bool goes_on)
 {
     const char *typed = settings->data;
     tg_path resolved;
     struct stat facts;
-    const char *absolute = strcmp(typed, "-") != 0 && realpath(typed, resolved.text) ? resolved.text : typed;
+    const bool found = strcmp(typed, "-") != 0 && (realpath(typed, resolved.text) ||
+                                                   was_imported(provision->data.text, typed, &resolved));
+    const char *absolute = found ? resolved.text : typed;
     return lstat(provision->data.text, &facts) ? import(provision, settings, absolute, folder)
                                                : reuse(provision->data.text, typed, absolute, goes_on);
 }
@@ -89,12 +104,15 @@ static tg_status take_in(tg_provision *provision, const tg_train_settings *setti
 tg_status tg_provision_import(tg_provision *provision, tg_train_settings *settings, tg_run_folder *folder,
                               bool goes_on, const tg_comm *comm)
 {
-    if (!tg_comm_sum(comm, !comm->rank && tg_import_applies(settings->data))) {
+    tg_path origin;
+    tg_status status = tg_path_format(&provision->data, "%s/data.h5", folder->path);
+    if (!tg_comm_sum(comm, !comm->rank &&
+                               (tg_import_applies(settings->data) ||
+                                (goes_on && was_imported(provision->data.text, settings->data, &origin))))) {
         if (settings->importing)
             tg_comm_note(comm, "note: the flags for reading text do not apply to a data set");
         return TG_OK;
     }
-    tg_status status = tg_path_format(&provision->data, "%s/data.h5", folder->path);
     tg_watchdog_set_place("importing", 0);
     if (!status && !comm->rank) status = take_in(provision, settings, folder, goes_on);
     settings->data = provision->data.text;

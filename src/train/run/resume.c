@@ -111,8 +111,7 @@ tg_status tg_resume_adapt(tg_train_settings *settings, const tg_recovery *from, 
         settings->staleness = staleness->text;
         settings->max_staleness = -1;
     }
-    const json_t *rate = json_object_get(recorded, "lr"); /* it holds, whatever the ranks now */
-    if (settings->protocol == TG_PROTOCOL_MSPIPE && rate) settings->optimizing.rate = json_number_value(rate);
+    tg_protocol_keep_rate(settings, json_number_value(json_object_get(recorded, "lr")), comm);
     if (settings->batch_per_rank) {
         settings->batch_size = json_integer_value(json_object_get(recorded, "batch_size"));
         if (settings->batch_size != settings->batch_per_rank * comm->size)

@@ -69,9 +69,11 @@ static tg_status choose_figure(tg_exam *exam, int wish, int classes)
     if (classes > 2) first = TG_ACCURACY, last = TG_MACRO_F1;
     exam->figure = wish < 0 ? first : (tg_figure)wish;
     if (exam->figure >= first && exam->figure <= last) return TG_OK;
+    const bool between = last > first + 1;
     const bool ranking = exam->figure == TG_MRR || exam->figure == TG_HITS_AT_10;
-    return tg_fail(TG_BAD_INPUT, "--select %s: this job's figures are %s to %s%s", tg_figures[wish].name,
-                   tg_figures[first].name, tg_figures[last].name,
+    return tg_fail(TG_BAD_INPUT, "--select %s: this job's figures are %s%s%s and %s%s", tg_figures[wish].name,
+                   tg_figures[first].name, between ? ", " : "", between ? tg_figures[first + 1].name : "",
+                   tg_figures[last].name,
                    ranking && !classes ? "; ranking needs --negatives all, or stored lists of candidates"
                                        : "");
 }
