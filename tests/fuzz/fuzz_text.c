@@ -24,7 +24,7 @@ static tg_import_settings choose_flags(unsigned first, unsigned second)
                                           NULL};
     return (tg_import_settings){.columns = columns[first % 8],
                                 .time_format = first % 8 == 7 ? "%d/%m/%y %H:%M:%S.%f %Z" : NULL,
-                                .quotes = (int)(first / 8 % 3),
+                                .quotes = second & 128 ? TG_QUOTES_BACKSLASH : (int)(first / 8 % 3),
                                 .missing = (int)(first / 24 % 3),
                                 .late = (int)(first / 72 % 3),
                                 .bipartite = second & 1,

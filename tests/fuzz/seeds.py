@@ -20,6 +20,8 @@ TEXTS = [
     b",src,dst,time,ext_roll\n0,1,2,3.5,0\n1,2,3,4,1\n2,3,1,4,2\f1,2,9,0,test\n",
     b"user_id,item_id,timestamp,state_label,comma_separated_list_of_features\n0,0,0.0,0,1,2\n1,0,3,1,3,4\n",
     b'"src" "dst" "time"\n"1" a "b\nc" 01/02/24 10:00:00.5 UTC\n',
+    b'src,dst,time\n"a\\"b",2,13/01/2024\n\f2,3,14/01/2024\n'
+    b'\f"id" "x"\n"1" 2 F\n"2" 3 t\n\fnode,time,label\n',
     gzip.compress(b"1,a,b,red,2\n" * 400, mtime=0),
 ]
 
