@@ -11,9 +11,20 @@
 #endif
 
 extern "C" {
+#include "base/random.h"
 #include "base/system.h"
 #include "base/watchdog.h"
 #include "cuda/module.h"
+}
+
+/* The host's bits, from cuRAND. */
+TG_RANDOM tg_random_block tg_random(uint64_t key, uint32_t purpose, uint64_t subject, uint32_t index)
+{
+    const uint32_t low = (uint32_t)subject, high = (uint32_t)(subject >> 32);
+    const uint4 bits = curand_Philox4x32_10(make_uint4(low, high, index, purpose),
+                                            make_uint2((uint32_t)key, (uint32_t)(key >> 32)));
+    const tg_random_block block = {{bits.x, bits.y, bits.z, bits.w}};
+    return block;
 }
 
 /* Fences share these events in turn. One that is recorded again still answers rightly, only later. */

@@ -1,13 +1,11 @@
 /* Counter-based random numbers: a draw is a function of what it is for, never of who makes it or when.
  *
- * The bits are Philox4x32-10 (Salmon, Moraes, Dror and Shaw, SC 2011), from cuRAND in a CUDA source.
- * Compiled as C and as CUDA. */
+ * The bits are Philox4x32-10 (Salmon, Moraes, Dror and Shaw, SC 2011). Compiled as C and as CUDA. */
 #pragma once
 
 #include "base/types.h"
 
 #ifdef __CUDACC__
-#include <curand_kernel.h>
 #define TG_RANDOM static inline __device__
 #else
 #define TG_RANDOM static inline
@@ -45,14 +43,13 @@ TG_SCALAR uint64_t tg_mix_pair(uint64_t first, uint64_t second)
 }
 
 /* Block `index` of the bits that `subject` (an event, say) has for `purpose` under `key`. */
+#ifdef __CUDACC__
+/* The backend defines a kernel's, in cuda/gpu.cuh. */
+TG_RANDOM tg_random_block tg_random(uint64_t key, uint32_t purpose, uint64_t subject, uint32_t index);
+#else
 TG_RANDOM tg_random_block tg_random(uint64_t key, uint32_t purpose, uint64_t subject, uint32_t index)
 {
     const uint32_t low = (uint32_t)subject, high = (uint32_t)(subject >> 32);
-#ifdef __CUDACC__
-    const uint4 bits = curand_Philox4x32_10(make_uint4(low, high, index, purpose),
-                                            make_uint2((uint32_t)key, (uint32_t)(key >> 32)));
-    const tg_random_block block = {{bits.x, bits.y, bits.z, bits.w}};
-#else
     tg_random_block block = {{low, high, index, purpose}};
     uint32_t first_key = (uint32_t)key, second_key = (uint32_t)(key >> 32);
 #pragma GCC unroll 10
@@ -64,9 +61,9 @@ TG_RANDOM tg_random_block tg_random(uint64_t key, uint32_t purpose, uint64_t sub
                                        (uint32_t)first}};
         block = next;
     }
-#endif
     return block;
 }
+#endif
 
 /* Uniform below `bound`, from half 0 or 1 of a block. The bias is under bound / 2^64. */
 TG_SCALAR int64_t tg_random_below(tg_random_block block, int half, int64_t bound)
