@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "io/checksum.h"
-#include "io/h5.h"
+#include "io/h5_copy.h"
 
 typedef struct {
     tg_h5_array stored;
@@ -35,6 +35,7 @@ tg_status tg_checkpoint_create(tg_checkpoint **checkpoint, const char *path,
     if (allocate(checkpoint, comm)) return TG_FAILED;
     tg_h5_file *file = &(*checkpoint)->file;
     if (tg_h5_create_guarded(file, path, TG_CHECKPOINT_FORMAT, comm)) return file->status;
+    tg_h5_set_integer(file, "/", "first_format_version", header->first_version);
     tg_h5_set_integer(file, "/", "epoch", header->epoch);
     tg_h5_set_integer(file, "/", "steps", header->steps);
     tg_h5_set_integer(file, "/", "position", header->position);
@@ -76,6 +77,16 @@ tg_status tg_checkpoint_close(tg_checkpoint *checkpoint, tg_status status)
     return status;
 }
 
+/* Version 1 had no choice in these. */
+static void migrate_settings(json_t *settings)
+{
+    json_object_update_new(settings, json_pack("{sf sf ss ss ss ss ss ss}", "time_unit", 1.0, "time_jitter",
+                                               1.0, "time_scale", "linear", "feature_scaling", "none", "ties",
+                                               "cut", "collisions", "keep", "inductive_after", "training",
+                                               "calibration", "none"));
+    if (!json_object_get(settings, "window")) json_object_set_new(settings, "window", json_real(0));
+}
+
 static tg_status read_header(tg_h5_file *file, tg_checkpoint_header *header)
 {
     json_t *data = tg_h5_get_all(file, "/data");
@@ -85,6 +96,10 @@ static tg_status read_header(tg_h5_file *file, tg_checkpoint_header *header)
                        tg_h5_has(file, "/settings") && tg_data_identity_from_json(&header->data, data);
     json_decref(data);
     header->settings = tg_h5_get_all(file, "/settings");
+    if (!tg_h5_get(file, "/", "first_format_version", H5T_NATIVE_INT64, &header->first_version)) {
+        header->first_version = 1;
+        migrate_settings(header->settings);
+    }
     if (tg_h5_has(file, "/progress")) header->progress = tg_h5_get_all(file, "/progress");
     if (whole || file->status) return file->status;
     return tg_fail(TG_BAD_INPUT, "%s is not a run's checkpoint: it lacks the position, settings or data set",
@@ -164,6 +179,19 @@ void tg_checkpoint_put(tg_checkpoint *checkpoint, const tg_saved_array *array, c
     if (!array->rows || create(&checkpoint->file, array, &created)) return;
     if (!comm || !comm->rank) write_rows(&created, 0, array->rows, values);
     seal(&created);
+}
+
+tg_status tg_checkpoint_amend(const char *path, const tg_saved_array *arrays, const void *const *values,
+                              int count)
+{
+    tg_checkpoint copy = {0};
+    tg_h5_file original;
+    tg_status status = tg_h5_open(&original, path, NULL);
+    if (status) return tg_h5_close(&original, status);
+    status = tg_h5_create_guarded(&copy.file, path, TG_CHECKPOINT_FORMAT, NULL);
+    for (int i = 0; !status && i < count; i++) tg_checkpoint_put(&copy, &arrays[i], values[i]);
+    if (!status) tg_h5_copy_rest(&original, &copy.file);
+    return tg_h5_close(&copy.file, tg_h5_close(&original, status));
 }
 
 tg_status tg_checkpoint_get(tg_checkpoint *checkpoint, const tg_saved_array *array, void *values)

@@ -5,8 +5,10 @@
 #include "io/provenance.h"
 
 #define TG_CHECKPOINT_FORMAT "tgpipe checkpoint"
+enum { TG_CHECKPOINT_VERSION = 2 };
 
 typedef struct {
+    int64_t first_version; /* the format version of the run's first checkpoint */
     int64_t epoch, steps;
     tg_event position; /* the memory has seen the events before this one */
     tg_data_identity data;
@@ -14,7 +16,8 @@ typedef struct {
     json_t *progress; /* what else a run needs to go on; NULL in a file from a release without --resume */
 } tg_checkpoint_header;
 
-/* With `comm` it is collective, and the ranks agree on the status. Release `header` whatever that is. */
+/* With `comm` it is collective, and the ranks agree on the status. Release `header` whatever that is. The
+ * settings of an older version get the flags that it lacked, with the values that say what it did. */
 tg_status tg_checkpoint_read_header(tg_checkpoint_header *header, const char *path, const tg_comm *comm);
 void tg_checkpoint_header_release(tg_checkpoint_header *header);
 
@@ -39,6 +42,10 @@ tg_status tg_checkpoint_create(tg_checkpoint **checkpoint, const char *path,
                                const tg_checkpoint_header *header, const tg_comm *comm);
 tg_status tg_checkpoint_open(tg_checkpoint **checkpoint, const char *path, const tg_comm *comm);
 tg_status tg_checkpoint_close(tg_checkpoint *checkpoint, tg_status status);
+
+/* Not collective. Replaces the file by a copy that has these arrays in place of any with their names. */
+tg_status tg_checkpoint_amend(const char *path, const tg_saved_array *arrays, const void *const *values,
+                              int count);
 
 /* Collective. Rank 0's values become an array, unless there are none. A failure shows at the close. */
 void tg_checkpoint_put(tg_checkpoint *checkpoint, const tg_saved_array *array, const void *values);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/arena.h"
+#include "base/progress.h"
 #include "base/random.h"
 #include "base/system.h"
 #include "io/h5.h"
@@ -133,6 +134,7 @@ static tg_status scan_events(tg_dataset *dataset, tg_dataset_summary *summary)
     scan.times = tg_arena_take(&arena, chunk, sizeof *scan.times);
     scan.labels = tg_arena_take(&arena, chunk, sizeof *scan.labels);
     tg_status status = tg_arena_status(&arena, "a count for each node number");
+    const tg_progress progress = tg_progress_begin("inspecting", shape->events, "events");
     for (tg_event first = 0; !status && first < shape->events; first += chunk) {
         const int64_t count = tg_min(chunk, shape->events - first);
         status = scan_nodes(&scan, first, count);
@@ -140,7 +142,9 @@ static tg_status scan_events(tg_dataset *dataset, tg_dataset_summary *summary)
         if (!status && shape->has_negatives)
             status = tg_dataset_read_nodes(dataset, TG_NEGATIVES, first, count, scan.destinations);
         if (!status && shape->has_labels) status = scan_labels(&scan, first, count);
+        tg_progress_show(&progress, (double)(first + count));
     }
+    tg_progress_clear();
     end_tie(&scan);
     summary->repeats = tg_max(0, shape->events - tg_tally_count(&scan.pairs));
     summary->estimated = scan.pairs.level > 0;
@@ -192,6 +196,7 @@ static tg_status scan_features(tg_dataset *dataset, tg_h5_file *file, tg_feature
     uint8_t *marks = tg_arena_take(&arena, dim, 1);
     tg_status status = tg_arena_status(&arena, "reading features");
     if (!status) status = tg_h5_read(&array, 0, tg_min(array.rows, 1), H5T_NATIVE_FLOAT, top_row);
+    const tg_progress progress = tg_progress_begin("inspecting features", array.rows, "rows");
     for (int64_t first = 0; !status && first < array.rows; first += chunk) {
         const int64_t count = tg_min(chunk, array.rows - first);
         status = tg_h5_read(&array, first, count, H5T_NATIVE_FLOAT, values);
@@ -199,7 +204,9 @@ static tg_status scan_features(tg_dataset *dataset, tg_h5_file *file, tg_feature
         if (!status && faulty >= 0 && !*summary->fault &&
             tg_dataset_read_features(dataset, kind, first + faulty, 1, values))
             snprintf(summary->fault, sizeof summary->fault, "%s", tg_message());
+        tg_progress_show(&progress, (double)(first + count));
     }
+    tg_progress_clear();
     if (!status) collect(marks, dim, VARIES | NOT_FINITE, 0, &summary->constant[kind]);
     if (!status) collect(marks, dim, NOT_FINITE, NOT_FINITE, &summary->not_finite[kind]);
     tg_arena_release(&arena);

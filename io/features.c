@@ -5,7 +5,24 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "io/h5.h"
+#include "io/h5_texts.h"
+#include "io/import/intake.h"
+
+tg_status tg_edge_feature_names(const char *path, int columns, tg_arena *arena, const char ***names)
+{
+    tg_h5_file file;
+    tg_texts imported = {0};
+    tg_status status = tg_h5_open(&file, path, NULL);
+    if (!status) status = tg_h5_read_texts(&file, TG_IMPORT_GROUP "/features", arena, &imported);
+    *names = tg_arena_take(arena, columns, sizeof **names);
+    tg_short_text *numbers = tg_arena_take(arena, columns, sizeof *numbers);
+    if (!status) status = tg_arena_status(arena, "the features' names");
+    for (int i = 0; !status && i < columns; i++) {
+        numbers[i] = tg_real_text(i);
+        (*names)[i] = i < imported.count && *imported.texts[i] ? imported.texts[i] : numbers[i].text;
+    }
+    return tg_h5_close(&file, status);
+}
 
 /* An array that is stored just as it is wanted is read by pread: HDF5 takes far longer over one row. */
 struct tg_feature_file {

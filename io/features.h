@@ -1,7 +1,12 @@
-/* Feature rows that stay in a data set's file, read one at a time by a rank alone. */
+/* A data set's features as a rank alone reads them: their names, and rows that stay in the file. */
 #pragma once
 
+#include "base/arena.h"
 #include "io/dataset.h"
+
+/* Names each of the `columns` edge features, in `arena`: as the imported table did, a category's as
+ * NAME=VALUE; or else by its number. */
+tg_status tg_edge_feature_names(const char *path, int columns, tg_arena *arena, const char ***names);
 
 typedef struct tg_feature_file tg_feature_file;
 

@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+#include "base/progress.h"
 #include "base/random.h"
 #include "base/system.h"
 #include "io/dataset_writer.h"
@@ -144,11 +145,14 @@ static tg_status write_events(const world *w, const tg_dataset_shape *shape, tg_
     tg_arena arena = {0};
     const tg_event_columns columns = tg_event_columns_take(&arena, shape);
     tg_status status = tg_arena_status(&arena, "generating events");
+    const tg_progress progress = tg_progress_begin("generating", shape->events, "events");
     for (tg_event first = 0; !status && first < shape->events; first += columns.capacity) {
         const int64_t count = tg_min(columns.capacity, shape->events - first);
         draw_events(w, first, count, shape->edge_dim, &columns);
         status = tg_dataset_write_events(writer, first, count, &columns);
+        tg_progress_show(&progress, (double)(first + count));
     }
+    tg_progress_clear();
     tg_arena_release(&arena);
     return status;
 }

@@ -11,6 +11,7 @@
 
 #include "base/watchdog.h"
 #include "comm/handle.h"
+#include "io/checkpoint.h"
 #include "io/library.h"
 
 enum { CAUSE_SIZE = 256 };
@@ -156,6 +157,11 @@ tg_status tg_h5_open(tg_h5_file *file, const char *path, const tg_comm *comm)
     return attach_all(file);
 }
 
+int tg_format_version(const char *format)
+{
+    return strcmp(format, TG_CHECKPOINT_FORMAT) == 0 ? TG_CHECKPOINT_VERSION : 1;
+}
+
 static tg_status create(tg_h5_file *file, const char *path, const char *format, const tg_comm *comm,
                         bool guarded)
 {
@@ -165,7 +171,7 @@ static tg_status create(tg_h5_file *file, const char *path, const char *format, 
     if (shared(file)) tg_comm_broadcast(comm, &file->draft, sizeof file->draft, 0);
     if (attach_all(file)) return file->status;
     tg_h5_set_text(file, "/", "format", format);
-    tg_h5_set_integer(file, "/", "format_version", TG_FORMAT_VERSION);
+    tg_h5_set_integer(file, "/", "format_version", tg_format_version(format));
     tg_h5_set_text(file, "/", "tgpipe_version", TG_VERSION);
     return agree(file);
 }
@@ -223,10 +229,10 @@ tg_status tg_h5_check_format(tg_h5_file *file, const char *format)
     if (strcmp(found, format) != 0)
         file->status = tg_fail(TG_BAD_INPUT, "%s is a %s, not a %s", file->path.text, found, format);
     else if (tg_h5_get(file, "/", "format_version", H5T_NATIVE_INT64, &version) &&
-             version > TG_FORMAT_VERSION)
+             version > tg_format_version(format))
         file->status =
             tg_fail(TG_BAD_INPUT, "%s has format version %lld, and this tgpipe reads up to %d; upgrade it",
-                    file->path.text, (long long)version, TG_FORMAT_VERSION);
+                    file->path.text, (long long)version, tg_format_version(format));
     return file->status;
 }
 

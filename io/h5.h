@@ -12,8 +12,8 @@
 #include "base/files.h"
 #include "comm/comm.h"
 
-/* The version of every format that this release writes, and the newest that it reads. */
-enum { TG_FORMAT_VERSION = 1 };
+/* The version of a format that this release writes, and the newest that it reads. */
+int tg_format_version(const char *format);
 
 typedef struct {
     hid_t id;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
+#include "base/progress.h"
 #include "base/system.h"
 
 void tg_h5_copy_rows(const tg_h5_array *from, const tg_h5_array *to, int64_t count)
@@ -15,10 +16,13 @@ void tg_h5_copy_rows(const tg_h5_array *from, const tg_h5_array *to, int64_t cou
     tg_arena arena = {0};
     void *rows = tg_arena_take(&arena, chunk, row_bytes);
     file->status = tg_arena_status(&arena, "copying the data set");
+    const tg_progress progress = tg_progress_begin("copying", count, "rows");
     for (int64_t first = 0; !file->status && first < count; first += chunk) {
         file->status = tg_h5_read(from, first, tg_min(chunk, count - first), type, rows);
         tg_h5_write(to, first, tg_min(chunk, count - first), type, rows);
+        tg_progress_show(&progress, (double)(tg_min(count, first + chunk)));
     }
+    tg_progress_clear();
     tg_arena_release(&arena);
     H5Tclose(type);
 }

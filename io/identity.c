@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/arena.h"
+#include "base/progress.h"
 #include "base/system.h"
 #include "io/candidates.h"
 
@@ -131,10 +132,13 @@ static tg_status add_range(tg_dataset *dataset, int part, int64_t first, int64_t
     tg_arena arena = {0};
     scan s = {dataset, .room = tg_arena_take(&arena, chunk * columns, sizeof(uint64_t))};
     tg_status status = tg_arena_status(&arena, "reading the data set");
+    const tg_progress progress = tg_progress_begin("fingerprinting", share, "rows");
     for (s.first = first + share * comm->rank; !status && s.first < end; s.first += chunk) {
         s.count = tg_min(chunk, end - s.first);
         status = add_rows(&s, part);
+        tg_progress_show(&progress, (double)(s.first + s.count - first));
     }
+    tg_progress_clear();
     tg_arena_release(&arena);
     if (part != EVENTS && *result == TG_NO_CONTENT) *result = 0;
     *result += tg_comm_sum(comm, s.sum);

@@ -1,12 +1,27 @@
 #include "io/ids.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "base/names.h"
 #include "io/h5_texts.h"
 #include "io/import/intake.h"
+#include "io/times.h"
 
 const char *const tg_side_names[] = {"source", "destination", "either", NULL};
+
+/* The tick is that of the last tenth of the events, or of this many. */
+enum { LEAST_RECENT_EVENTS = 1000 };
+
+/* At least the next time that there is, which it also is where the sum would overflow. */
+static tg_time later_by(tg_clock clock, tg_time time, double gap)
+{
+    const tg_stamp stamp = tg_clock_stamp(clock, time);
+    if (clock.integer) return time + (gap >= 1 && (double)stamp.integer + gap < 9e18 ? (tg_time)gap : 1);
+    const tg_time later =
+        isfinite(stamp.real + gap) ? tg_clock_time(clock, (tg_stamp){.real = stamp.real + gap}) : time;
+    return later > time ? later : time + 1;
+}
 
 static tg_status load_shape(tg_ids *ids, const char *path)
 {
@@ -14,9 +29,14 @@ static tg_status load_shape(tg_ids *ids, const char *path)
     tg_status status = tg_dataset_open(&dataset, path, NULL);
     if (status) return status;
     ids->shape = *tg_dataset_shape_of(dataset);
-    status = tg_dataset_read_times(dataset, ids->shape.events - 1, 1, &ids->last);
+    const tg_event events = ids->shape.events;
+    tg_times times = {.dataset = dataset};
+    ids->last = tg_times_at(&times, events - 1);
+    const double tick =
+        tg_times_tick(&times, tg_max(0, events - tg_max(LEAST_RECENT_EVENTS, events / 10)), events);
+    ids->next = later_by(ids->shape.clock, ids->last, tick);
     tg_dataset_close(dataset);
-    return status;
+    return times.status;
 }
 
 static tg_status load_sides(tg_ids *ids, tg_h5_file *file)

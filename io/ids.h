@@ -11,7 +11,7 @@ extern const char *const tg_side_names[];
 
 typedef struct {
     tg_dataset_shape shape;
-    tg_time last;       /* the last event's */
+    tg_time last, next; /* the last event's; and one tick later */
     const char **names; /* by node; NULL where an id is a node's number */
     uint8_t *sides;     /* by node; NULL unless it is bipartite */
     tg_dictionary known[2];

@@ -1,30 +1,37 @@
 #include "io/increments.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "io/json.h"
 
-/* A checkpoint's columns: counts, reals, and last the figures, so that releases can add to those. */
+/* A checkpoint's columns: counts, reals, the model's figures and the baseline's. Its layout names them. */
 static const char *const keys[] = {"increment", "first_event", "events",        "scored",
                                    "steps",     "replayed",    "held_events",   "held_bytes",
                                    "loss",      "add_seconds", "score_seconds", "tune_seconds"};
-enum { COUNTS = 8, OWN = TG_COUNT(keys), COLUMNS = OWN + TG_FIGURES };
-static const char array_name[] = "/progress/increments";
+enum { COUNTS = 8, MODEL = TG_COUNT(keys), BASELINE = MODEL + TG_FIGURES, COLUMNS = BASELINE + TG_FIGURES };
+enum { LAYOUT_SIZE = 32 * COLUMNS };
+static const char array_name[] = "/progress/increments", layout_start[] = "increment, figure:";
 
-static const char *key_of(int64_t column)
+static tg_short_text key_of(int64_t column)
 {
-    return column < OWN ? keys[column] : tg_figures[column - OWN].name;
+    tg_short_text key;
+    snprintf(key.text, sizeof key.text, "%s%s", column >= BASELINE ? "baseline_" : "",
+             column < MODEL ? keys[column] : tg_figures[(column - MODEL) % TG_FIGURES].name);
+    return key;
 }
 
 /* What is NaN is left out. */
-static tg_status add_row(json_t *list, const double *row, int64_t columns)
+static void set_field(json_t *item, const char *key, double value, bool count)
 {
-    json_t *item = json_object();
-    for (int64_t j = 0; j < tg_min(columns, COLUMNS); j++)
-        if (isfinite(row[j]))
-            json_object_set_new(item, key_of(j),
-                                j < COUNTS ? json_integer((json_int_t)row[j]) : json_real(row[j]));
+    if (isfinite(value))
+        json_object_set_new(item, key, count ? json_integer((json_int_t)value) : json_real(value));
+}
+
+static tg_status append(json_t *list, json_t *item)
+{
     return json_array_append_new(list, item) ? tg_fail(TG_FAILED, "out of memory") : TG_OK;
 }
 
@@ -42,12 +49,17 @@ tg_status tg_increments_add(json_t *list, const tg_increment_result *r)
                            r->add_seconds,
                            r->score_seconds,
                            r->tune_seconds};
-    for (tg_figure f = 0; f < TG_FIGURES; f++)
-        row[OWN + f] = tg_metrics_have(&r->metrics, f) ? r->metrics.of[f] : NAN;
-    return add_row(list, row, COLUMNS);
+    for (tg_figure f = 0; f < TG_FIGURES; f++) {
+        row[MODEL + f] = tg_metrics_have(&r->metrics, f) ? r->metrics.of[f] : NAN;
+        row[BASELINE + f] = tg_metrics_have(&r->baseline, f) ? r->baseline.of[f] : NAN;
+    }
+    json_t *item = json_object();
+    for (int j = 0; j < COLUMNS; j++) set_field(item, key_of(j).text, row[j], j < COUNTS);
+    return append(list, item);
 }
 
-tg_metrics tg_increments_mean(const json_t *list)
+/* Of the figures from column `first` on, over the increments that have them from column `needed` on. */
+static tg_metrics mean_of(const json_t *list, int first, int needed)
 {
     double sums[TG_FIGURES] = {0}, weights[TG_FIGURES] = {0};
     tg_metrics mean = tg_metrics_blank(0);
@@ -56,9 +68,9 @@ tg_metrics tg_increments_mean(const json_t *list)
     json_array_foreach (list, i, item) {
         const double scored = tg_number_at(item, "scored");
         mean.events += (int64_t)scored;
-        for (tg_figure f = 0; f < TG_FIGURES; f++) {
-            if (!json_object_get(item, tg_figures[f].name)) continue;
-            sums[f] += scored * tg_number_at(item, tg_figures[f].name);
+        for (int f = 0; f < TG_FIGURES; f++) {
+            if (!json_object_get(item, key_of(needed + f).text)) continue;
+            sums[f] += scored * tg_number_at(item, key_of(first + f).text);
             weights[f] += scored;
         }
     }
@@ -67,11 +79,22 @@ tg_metrics tg_increments_mean(const json_t *list)
     return mean;
 }
 
+tg_metrics tg_increments_mean(const json_t *list)
+{
+    return mean_of(list, MODEL, MODEL);
+}
+
+void tg_increments_compare(const json_t *list, tg_metrics *model, tg_metrics *baseline)
+{
+    *model = mean_of(list, MODEL, BASELINE);
+    *baseline = mean_of(list, BASELINE, BASELINE);
+}
+
 tg_status tg_increments_write(tg_checkpoint *checkpoint, const json_t *list, const tg_comm *comm)
 {
-    char layout[32 * COLUMNS];
-    char *end = stpcpy(layout, "increment, figure:");
-    for (int j = 0; j < COLUMNS; j++) end = stpcpy(stpcpy(end, " "), key_of(j));
+    char layout[LAYOUT_SIZE];
+    char *end = stpcpy(layout, layout_start);
+    for (int j = 0; j < COLUMNS; j++) end = stpcpy(stpcpy(end, " "), key_of(j).text);
     const tg_saved_array array = {array_name, layout, TG_SAVED_DOUBLE, (int64_t)json_array_size(list),
                                   COLUMNS};
     tg_arena arena = {0};
@@ -79,7 +102,7 @@ tg_status tg_increments_write(tg_checkpoint *checkpoint, const json_t *list, con
     const tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "a checkpoint"));
     for (int64_t i = 0; !status && i < array.rows * COLUMNS; i++) {
         const json_t *value =
-            json_object_get(json_array_get(list, (size_t)(i / COLUMNS)), key_of(i % COLUMNS));
+            json_object_get(json_array_get(list, (size_t)(i / COLUMNS)), key_of(i % COLUMNS).text);
         values[i] = value ? json_number_value(value) : NAN;
     }
     if (!status && array.rows) tg_checkpoint_put(checkpoint, &array, values);
@@ -97,8 +120,16 @@ tg_status tg_increments_read(const char *path, json_t *list)
     double *values = tg_arena_take(&arena, array.rows * tg_max(1, array.columns), sizeof *values);
     if (!status) status = tg_arena_status(&arena, "a checkpoint");
     if (!status && array.rows) status = tg_checkpoint_get(file, &array, values);
-    for (int64_t i = 0; !status && i < array.rows; i++)
-        status = add_row(list, values + i * array.columns, array.columns);
+    char layout[LAYOUT_SIZE] = "", *rest = layout + strlen(layout_start);
+    const char *names[COLUMNS] = {0};
+    if (!status && array.rows) status = tg_checkpoint_layout(file, array_name, layout, sizeof layout);
+    for (int j = 0; j < tg_min(array.columns, COLUMNS); j++) names[j] = strtok_r(rest, " ", &rest);
+    for (int64_t i = 0; !status && i < array.rows; i++) {
+        json_t *item = json_object();
+        for (int j = 0; j < COLUMNS && names[j]; j++)
+            set_field(item, names[j], values[i * array.columns + j], j < COUNTS);
+        status = append(list, item);
+    }
     tg_arena_release(&arena);
     return tg_checkpoint_close(file, status);
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     int64_t first_event, events;
-    tg_metrics metrics;
+    tg_metrics metrics, baseline;
     int64_t steps, replayed; /* in all its passes of fine-tuning */
     double loss;             /* of the last one; NaN without any */
     int64_t held_events, held_bytes;
@@ -17,6 +17,9 @@ tg_status tg_increments_add(json_t *list, const tg_increment_result *result);
 
 /* Each figure's mean over the increments that have it, weighted by their scored events. */
 tg_metrics tg_increments_mean(const json_t *list);
+
+/* The same of the baseline, and of the model over the increments that have one. */
+void tg_increments_compare(const json_t *list, tg_metrics *model, tg_metrics *baseline);
 
 /* Collective, with an agreed status. Writes /progress/increments. */
 tg_status tg_increments_write(tg_checkpoint *checkpoint, const json_t *list, const tg_comm *comm);

@@ -204,9 +204,9 @@ static tg_status read_text(const char *path, json_t **summary)
     if (json_unpack(*summary, "{ss si}", "format", &format, "format_version", &version) ||
         strcmp(format, TG_RESULTS_FORMAT) != 0)
         return tg_fail(TG_BAD_INPUT, "%s is not the summary of a tgpipe run", path);
-    if (version <= TG_FORMAT_VERSION) return TG_OK;
+    if (version <= tg_format_version(format)) return TG_OK;
     return tg_fail(TG_BAD_INPUT, "%s has format version %d, and this tgpipe reads up to %d; upgrade it", path,
-                   version, TG_FORMAT_VERSION);
+                   version, tg_format_version(format));
 }
 
 tg_status tg_results_read(const char *path, json_t **summary)

@@ -106,6 +106,20 @@ static void put_tiles(FILE *out, const json_t *summary)
     fputs("</div>\n", out);
 }
 
+static void put_baseline(FILE *out, const json_t *baseline)
+{
+    if (!json_is_object(baseline)) return;
+    fprintf(out, "<h2>Baseline: %s</h2>\n", tg_text_at(baseline, "name"));
+    const tg_baseline_line warning = tg_baseline_warning(baseline);
+    if (*warning.text)
+        fprintf(out, "<p class=error>Beware: %s.</p>\n", warning.text);
+    else
+        fputs("<p>The model beats this rule, which needs no training, on the same questions.</p>\n", out);
+    fputs("<div class=tiles>\n", out);
+    put_figures(out, tg_text_at(baseline, "split"), baseline);
+    fputs("</div>\n", out);
+}
+
 /* ---- Curves ---- */
 
 static void put_curve(FILE *out, const tg_board *board, const char *tag, const char *title, bool from_zero)
@@ -277,6 +291,7 @@ tg_status tg_page_write(const char *folder, json_t *summary, const tg_board *boa
     fputs(head, out);
     put_title(out, name ? json_string_value(name) : "", summary);
     put_tiles(out, summary);
+    put_baseline(out, json_object_get(summary, "baseline"));
     put_curves(out, summary, board);
     put_increments(out, summary, board);
     put_stages(out, summary);

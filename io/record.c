@@ -23,7 +23,10 @@ static json_t *value_of(const tg_option *option, const void *settings)
     switch (option->type) {
     case TG_OPTION_SWITCH: return json_boolean(*(const bool *)field);
     case TG_OPTION_INTEGER: return json_integer(*(const int64_t *)field);
-    case TG_OPTION_REAL: return json_real(*(const double *)field);
+    case TG_OPTION_REAL: {
+        const double value = *(const double *)field;
+        return option->automatic && value == TG_AUTO ? json_string("auto") : json_real(value);
+    }
     case TG_OPTION_CHOICE: return json_string(option->choices[*(const int *)field]);
     default: break;
     }
@@ -65,6 +68,11 @@ tg_status tg_record_apply(json_t *record, const tg_option_group *group, void *se
     for (const tg_option *option = list.options; !status && option < list.options + list.count; option++)
         if (option->role) status = apply(record, option, settings);
     return status;
+}
+
+tg_status tg_record_fill(json_t *record, const tg_option *option, void *settings)
+{
+    return tg_option_is_absent(option, settings) ? apply(record, option, settings) : TG_OK;
 }
 
 void tg_record_describe(char *text, size_t size, const char *flag, const json_t *value)

@@ -15,5 +15,8 @@ json_t *tg_record_settings(const tg_option_group *group, const void *settings);
  * it. Text fields borrow from `record`, whose numbers for them become text. */
 tg_status tg_record_apply(json_t *record, const tg_option_group *group, void *settings);
 
+/* The same for one option, if it has no default in its table and wasn't given. */
+tg_status tg_record_fill(json_t *record, const tg_option *option, void *settings);
+
 /* Writes a recorded value as a message would have it: "--dim 8", "--directed" or "no --window". */
 void tg_record_describe(char *text, size_t size, const char *flag, const json_t *value);

@@ -7,7 +7,7 @@
 
 static const tg_option options[] = {
     {"at", "TIME", TG_OPTION_TEXT, FIELD(at),
-     .help = "the time of whatever has none of its own (default: just after the last event)"},
+     .help = "the time of whatever has none of its own (default: the data's next tick after its last event)"},
     {"time-format", "FORMAT", TG_OPTION_TEXT, FIELD(time_format),
      .help = "of dates, as for strptime (default: the import's, or a usual one)"},
     {"delimiter", NULL, TG_OPTION_CHOICE, FIELD(delimiter), .fallback = "auto", .choices = tg_delimiter_names,
@@ -66,14 +66,31 @@ static tg_status parse_moment(const tg_requests *r, const char *text, const char
                    text, found);
 }
 
-/* Rounding up keeps the same events before it. */
-tg_status tg_requests_parse_time(const tg_requests *r, const char *text, const char **format, tg_time *time,
-                                 bool *early)
+static double real_of(tg_stamp stamp, bool integer)
 {
-    const tg_clock clock = r->ids->shape.clock;
-    tg_moment moment;
-    const tg_status status = parse_moment(r, text, format, &moment);
-    if (status) return status;
+    return integer ? (double)stamp.integer : stamp.real;
+}
+
+/* A time in another unit, or a number that is no time, lies far outside the events. Where those span little,
+ * a question may still be as far after the last one as that is from zero. */
+static tg_status check_plausible(const tg_ids *ids, const char *text, tg_moment moment)
+{
+    enum { MOST_SPANS_AHEAD = 10 };
+    const tg_clock clock = ids->shape.clock;
+    const double first = real_of(tg_clock_stamp(clock, 0), clock.integer),
+                 span = tg_clock_gap(clock, ids->next, 0);
+    const double last = first + span, time = real_of(moment.stamp, moment.integer);
+    if (time >= first - span && time <= last + fmax(MOST_SPANS_AHEAD * span, fabs(last))) return TG_OK;
+    return tg_fail(
+        TG_BAD_INPUT,
+        "the time '%.60s' is implausibly far %s the events, which run from %s to %s; is it in another "
+        "unit, or no time at all?",
+        text, time < first ? "before" : "after", tg_ids_time(ids, 0).text, tg_ids_time(ids, ids->last).text);
+}
+
+/* Rounding up keeps the same events before it. */
+static tg_status time_of(tg_clock clock, const char *text, tg_moment moment, tg_time *time, bool *early)
+{
     tg_stamp stamp = moment.stamp;
     if (clock.integer && !moment.integer) {
         if (fabs(stamp.real) >= 0x1p63)
@@ -87,11 +104,29 @@ tg_status tg_requests_parse_time(const tg_requests *r, const char *text, const c
     return TG_OK;
 }
 
+tg_status tg_requests_parse_time(const tg_requests *r, const char *text, const char **format, tg_time *time,
+                                 bool *early)
+{
+    tg_moment moment;
+    tg_status status = parse_moment(r, text, format, &moment);
+    if (!status) status = time_of(r->ids->shape.clock, text, moment, time, early);
+    return status ? status : check_plausible(r->ids, text, moment);
+}
+
+bool tg_requests_is_time(const tg_requests *r, const char *text)
+{
+    const char *format = NULL;
+    tg_moment moment;
+    return tg_is_date(text) || !parse_moment(r, text, &format, &moment);
+}
+
+/* Any time before the first event will do for --since. */
 static tg_status parse_flag(const tg_requests *r, const char *flag, const char *text, tg_time *time,
                             bool *early)
 {
     const char *format = NULL;
     const tg_status status = tg_requests_parse_time(r, text, &format, time, early);
+    if (*early && !strcmp(flag, "--since")) return TG_OK;
     return status ? tg_fail(status, "%s: %s", flag, tg_message()) : TG_OK;
 }
 
@@ -99,11 +134,11 @@ static tg_status parse_flag(const tg_requests *r, const char *flag, const char *
 
 tg_status tg_requests_create(tg_requests *r, const tg_ids *ids, const tg_request_settings *settings)
 {
-    *r = (tg_requests){.ids = ids, .settings = settings, .usual_time = ids->last + 1};
+    *r = (tg_requests){.ids = ids, .settings = settings, .usual_time = ids->next};
     bool early = false;
     tg_status status = tg_check_date_format(settings->time_format);
     if (!status && settings->at) status = parse_flag(r, "--at", settings->at, &r->usual_time, &early);
-    if (early)
+    if (early && !status)
         tg_note("warning: --at %s is before the first event, and is taken as its time, %s", settings->at,
                 tg_ids_time(ids, 0).text);
     return status;

@@ -54,6 +54,10 @@ const char *tg_requests_text(const tg_requests *requests, int64_t row, int colum
 /* For the reader: */
 
 /* Reads a number or a date. `*format` is that of the earlier dates of its file, or NULL before the first. A
- * time before the first event's becomes that, and sets `*early`. The message names no place. */
+ * time before the first event's becomes that, and sets `*early`. One that is implausibly far from the events
+ * is refused. The message names no place. */
 tg_status tg_requests_parse_time(const tg_requests *requests, const char *text, const char **format,
                                  tg_time *time, bool *early);
+
+/* Whether it is a number or a date at all. */
+bool tg_requests_is_time(const tg_requests *requests, const char *text);

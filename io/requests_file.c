@@ -13,10 +13,11 @@ enum { TRIAL_ROWS = 100, HEADER_MERIT = 4, KNOWN_MERIT = 4 };
 typedef struct {
     tg_delimiter delimiter;
     int columns[TG_REQUEST_COLUMNS]; /* negative for none */
-    int to_clock;        /* from the time's column to that which the header names as its clock, or 0 */
-    int64_t header_line; /* or 0 */
-    int header_width;
+    int to_clock;            /* from the time's column to that which the header names as its clock, or 0 */
+    int64_t header_line;     /* or 0 */
+    int header_width, width; /* the latter of the widest row that was tried */
     int merit;
+    bool ambiguous; /* the imported table's order of columns fits as well as the usual one */
 } layout;
 
 typedef struct {
@@ -26,7 +27,8 @@ typedef struct {
     int ends;
     tg_rows rows;
     const char *date_format;
-    int64_t unknown, early, first_unknown_line;
+    int64_t unknown, timed, early, first_unknown_line;
+    tg_time latest; /* of the rows' own times */
     int32_t first_unknown;
 } reader;
 
@@ -92,7 +94,7 @@ static const char *time_of(const reader *r, const layout *l, tg_time_text *joine
     return joined->text;
 }
 
-static bool is_time(const reader *r, const char *text)
+static bool is_plausible_time(const reader *r, const char *text)
 {
     const char *format = NULL;
     tg_time time = 0;
@@ -142,7 +144,8 @@ static bool take_header(const reader *r, bool first, layout *l)
     const int clock = column_named(r, TG_COLUMN_CLOCK);
     named.to_clock = clock < 0 ? 0 : clock - named.columns[TG_REQUEST_TIME];
     const char *time = cell_of(r, l, TG_REQUEST_TIME);
-    const bool names = named.columns[0] >= 0 && named.columns[r->ends - 1] >= 0 && !is_time(r, time) &&
+    const bool names = named.columns[0] >= 0 && named.columns[r->ends - 1] >= 0 &&
+                       !tg_requests_is_time(r->requests, time) &&
                        (named.columns[TG_REQUEST_TIME] >= 0 || count_known(r, &named) < r->ends);
     if (names)
         *l = named;
@@ -159,7 +162,7 @@ static int merit_of_row(const reader *r, const layout *l)
     tg_time_text joined;
     const char *time = time_of(r, l, &joined);
     if (!*cell_of(r, l, 0) || !*cell_of(r, l, r->ends - 1)) return 0;
-    return 1 + KNOWN_MERIT * count_known(r, l) + (!*time ? 0 : is_time(r, time) ? 1 : -1);
+    return 1 + KNOWN_MERIT * count_known(r, l) + (!*time ? 0 : is_plausible_time(r, time) ? 1 : -1);
 }
 
 /* R writes no name for a first column of row names. */
@@ -174,12 +177,10 @@ static void allow_for_row_names(const reader *r, layout *l)
 }
 
 /* Rows above a header are titles, so it is looked for only until a row has a known id. */
-static layout try_delimiter(reader *r, tg_delimiter delimiter)
+static layout try_layout(reader *r, layout l)
 {
-    layout l = {.delimiter = delimiter,
-                .columns = {0, r->ends == 2 ? 1 : -1, r->kind == TG_READ_CANDIDATES ? -1 : r->ends}};
     bool named = false, began = false;
-    tg_rows_restart(&r->rows, delimiter);
+    tg_rows_restart(&r->rows, l.delimiter);
     for (int seen = 0, below = 0; seen < TRIAL_ROWS && tg_rows_can_look_ahead(&r->rows);) {
         if (tg_rows_next(&r->rows) || !r->rows.row.count) break;
         const bool fits = r->rows.row.count == l.header_width;
@@ -190,10 +191,41 @@ static layout try_delimiter(reader *r, tg_delimiter delimiter)
             if (l.header_line && !below++) allow_for_row_names(r, &l);
             began |= count_known(r, &l) > 0;
             l.merit += merit_of_row(r, &l) + (named && fits);
+            l.width = (int)tg_max(l.width, r->rows.row.count);
             seen++;
         }
     }
     return l;
+}
+
+/* The columns of the table that the data set was imported from. Without one, the time's is negative. */
+static layout imported_layout(const reader *r, tg_delimiter delimiter)
+{
+    const tg_ids *ids = r->requests->ids;
+    const tg_column_kind first = r->side == TG_DESTINATION_SIDE ? TG_COLUMN_DESTINATION : TG_COLUMN_SOURCE;
+    return (layout){
+        .delimiter = delimiter,
+        .columns = {tg_columns_find(ids->kinds, ids->columns, first),
+                    r->ends == 2 ? tg_columns_find(ids->kinds, ids->columns, TG_COLUMN_DESTINATION) : -1,
+                    tg_columns_find(ids->kinds, ids->columns, TG_COLUMN_TIME)}};
+}
+
+/* Without a header, rows are in the usual order, or in the imported table's if they have its columns. Where
+ * both fit, rows with more cells than the usual order has are the table's. */
+static layout try_delimiter(reader *r, tg_delimiter delimiter)
+{
+    const layout start = {
+        .delimiter = delimiter,
+        .columns = {0, r->ends == 2 ? 1 : -1, r->kind == TG_READ_CANDIDATES ? -1 : r->ends}};
+    layout usual = try_layout(r, start), table = imported_layout(r, delimiter);
+    const int *at = table.columns;
+    if (usual.header_line || r->kind == TG_READ_CANDIDATES || at[TG_REQUEST_TIME] < 0 ||
+        usual.width <= tg_max(at[TG_REQUEST_TIME], tg_max(at[0], at[1])) ||
+        !memcmp(at, start.columns, sizeof start.columns))
+        return usual;
+    table = try_layout(r, table);
+    table.ambiguous = table.merit == usual.merit && usual.width == r->ends + 1;
+    return table.merit >= usual.merit && !table.header_line ? table : usual;
 }
 
 /* Of delimiters that do equally well, the first is the least likely inside an id. */
@@ -273,7 +305,9 @@ static tg_status take_row(reader *r, const layout *l)
     tg_status status =
         *time ? tg_requests_parse_time(requests, time, &r->date_format, &request.time, &early) : TG_OK;
     requests->timed |= *time != '\0';
+    r->timed += *time != '\0';
     r->early += early;
+    if (*time && request.time > r->latest) r->latest = request.time;
     if (!status) status = add(r, l, request, time);
     const tg_node twin =
         r->side == TG_EITHER_SIDE ? find(r, TG_DESTINATION_SIDE, cell_of(r, l, 0)) : TG_NO_NODE;
@@ -304,6 +338,27 @@ static tg_status take_rows(reader *r, const layout *l)
     }
 }
 
+/* Small numbers, such as ratings or labels, can pass for times where the events begin near zero. */
+static tg_status check_unnamed_times(const reader *r, const layout *l)
+{
+    enum { HUNDREDTHS = 100 };
+    const tg_ids *ids = r->requests->ids;
+    const int column = l->columns[TG_REQUEST_TIME];
+    if (l->header_line || !r->timed) return TG_OK;
+    const bool was_a_value = column < ids->columns && (tg_columns_is_field(ids->kinds[column]) ||
+                                                       ids->kinds[column] == TG_COLUMN_LABEL);
+    const bool at_the_start = HUNDREDTHS * tg_clock_gap(ids->shape.clock, r->latest, 0) <
+                              tg_clock_gap(ids->shape.clock, ids->last, 0);
+    if (2 * r->early <= r->timed && !(was_a_value && at_the_start)) return TG_OK;
+    return tg_fail(
+        TG_BAD_INPUT,
+        "%s: column %d doesn't look like times, since its values lie before the events or at their very "
+        "start%s; add a header that names the columns, such as %s",
+        tg_input_name(r->rows.input), column + 1,
+        was_a_value ? ", and the imported table has other values there" : "",
+        r->ends == 2 ? "source,destination,time" : "id,time");
+}
+
 static void warn(const reader *r)
 {
     const char *name = tg_input_name(r->rows.input);
@@ -327,7 +382,14 @@ tg_status tg_requests_read(tg_requests *requests, const char *path, tg_request_f
     tg_status status = tg_rows_open(&r.rows, &settings);
     if (!status) {
         const layout l = find_layout(&r);
-        status = take_rows(&r, &l);
+        status =
+            l.ambiguous
+                ? tg_fail(TG_BAD_INPUT,
+                          "%s has no header, and its columns could be %s or in the order of the imported "
+                          "table; add a header that names them",
+                          tg_input_name(r.rows.input), r.ends == 2 ? "source,destination,time" : "id,time")
+                : take_rows(&r, &l);
+        if (!status) status = check_unnamed_times(&r, &l);
     }
     if (!status) warn(&r);
     tg_rows_close(&r.rows);

@@ -90,8 +90,8 @@ static json_t *versions_json(void)
 
 static json_t *summary_json(const tg_results *r)
 {
-    json_t *all = json_pack("{ss si ss}", "format", TG_RESULTS_FORMAT, "format_version", TG_FORMAT_VERSION,
-                            "state", r->state);
+    json_t *all = json_pack("{ss si ss}", "format", TG_RESULTS_FORMAT, "format_version",
+                            tg_format_version(TG_RESULTS_FORMAT), "state", r->state);
     json_t *epochs = json_array(), *peaks = json_array();
     for (int64_t i = 0; i < r->epoch_count; i++) json_array_append_new(epochs, epoch_json(&r->epochs[i]));
     for (int rank = 0; rank < r->ranks; rank++)
@@ -100,6 +100,7 @@ static json_t *summary_json(const tg_results *r)
     json_object_set_new(all, "best_epoch", r->best_epoch ? json_integer(r->best_epoch) : json_null());
     if (r->val.events) json_object_set_new(all, "val", tg_metrics_json(&r->val));
     json_object_set_new(all, "test", tg_metrics_json(&r->test));
+    json_object_set_new(all, "baseline", tg_baseline_json(&r->baseline));
     json_object_set_new(all, "epochs", epochs);
     if (r->increments) json_object_set(all, "increments", r->increments);
     if (r->latest.epoch > r->epoch_count) json_object_set_new(all, "unfinished_epoch", pass_json(&r->latest));
@@ -114,6 +115,9 @@ static json_t *summary_json(const tg_results *r)
     if (r->loads && r->loads->steps) json_object_set_new(all, "balance", balance_json(r));
     json_object_set(all, "settings", r->settings);
     json_object_set_new(all, "data", tg_data_identity_json(&r->data));
+    json_object_set_new(all, "scaling",
+                        json_pack("{sf so*}", "time_unit", r->time_unit, "window",
+                                  r->window > 0 ? json_real(r->window) : NULL));
     json_object_set_new(all, "versions", versions_json());
     return all;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/status.h"
+#include "io/baseline.h"
 #include "io/dataset.h"
-#include "io/figures.h"
 #include "io/provenance.h"
 #include "io/tensorboard.h"
 
@@ -62,6 +62,8 @@ typedef struct {
     int64_t epoch_count, best_epoch; /* 0 while there is none */
     tg_metrics val;                  /* of a model that has no epochs */
     tg_metrics test;
+    tg_baseline_result baseline;
+    double time_unit, window;  /* as train/scaling.h has them */
     json_t *increments;        /* of a stream, as io/increments.h has them; else NULL */
     const tg_rank_load *loads; /* per rank, or NULL */
     tg_board *board;           /* which the first writing opens, or NULL without steps to log */

@@ -3,7 +3,9 @@
 tg_window tg_window_open(tg_dataset *dataset, bool with_times)
 {
     const int64_t capacity = tg_min(TG_WINDOW_EVENTS, tg_dataset_shape_of(dataset)->events);
-    tg_window window = {.dataset = dataset};
+    tg_window window = {
+        .dataset = dataset,
+        .progress = tg_progress_begin("partitioning", tg_dataset_shape_of(dataset)->events, "events")};
     window.ends[TG_SOURCES] = tg_arena_take(&window.arena, capacity, sizeof(tg_node));
     window.ends[TG_DESTINATIONS] = tg_arena_take(&window.arena, capacity, sizeof(tg_node));
     if (with_times) window.times = tg_arena_take(&window.arena, capacity, sizeof(tg_time));
@@ -20,6 +22,7 @@ bool tg_window_advance(tg_window *window)
 {
     const tg_event events = tg_dataset_shape_of(window->dataset)->events;
     window->first += window->count;
+    tg_progress_show(&window->progress, (double)window->first);
     window->count = (tg_row)tg_min(TG_WINDOW_EVENTS, events - window->first);
     if (window->status || !window->count) return false;
     tg_status status = read_column(window, TG_SOURCES);
@@ -32,6 +35,7 @@ bool tg_window_advance(tg_window *window)
 
 tg_status tg_window_close(tg_window *window)
 {
+    tg_progress_clear();
     tg_arena_release(&window->arena);
     return window->status;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/progress.h"
 #include "io/dataset.h"
 
 /* Part of Fennel's definition: another size gives other tables for longer streams. */
@@ -17,6 +18,7 @@ typedef struct {
     tg_node *ends[2]; /* by role: TG_SOURCES, TG_DESTINATIONS */
     tg_time *times;   /* NULL unless asked for */
     tg_dataset *dataset;
+    tg_progress progress;
     tg_arena arena;
     tg_status status;
 } tg_window;

@@ -26,6 +26,7 @@ static tg_launcher *launcher_of(const tg_op &op)
     case TG_OP_ADAGRAD: return tg_gpu_optimize;
     case TG_OP_FROM_FLOAT16:
     case TG_OP_FROM_UINT8: return tg_gpu_unpack;
+    case TG_OP_SCALE: return tg_gpu_scale;
     case TG_OP_MITIGATE: return tg_gpu_mitigate;
     case TG_OP_POST: return tg_gpu_post;
     case TG_OP_RANDOM_ROWS: return tg_gpu_random_rows;

@@ -11,7 +11,7 @@ extern "C" {
 
 using tg_launcher = void(tg_gpu *gpu, const tg_op &op);
 
-tg_launcher tg_gpu_scatter, tg_gpu_post, tg_gpu_unpack, tg_gpu_mitigate;
+tg_launcher tg_gpu_scatter, tg_gpu_post, tg_gpu_unpack, tg_gpu_scale, tg_gpu_mitigate;
 tg_launcher tg_gpu_activate, tg_gpu_multiply, tg_gpu_random_rows;
 tg_launcher tg_gpu_aggregate, tg_gpu_aggregate_grad, tg_gpu_lstm, tg_gpu_lstm_grad;
 tg_launcher tg_gpu_weigh, tg_gpu_weigh_grad, tg_gpu_weigh_spread;

@@ -1,4 +1,4 @@
-/* Storing, unpacking and blending whole rows. */
+/* Storing, unpacking, scaling and blending whole rows. */
 #include "cuda/kernels/kernels.cuh"
 
 static __global__ void __launch_bounds__(TG_BLOCK) scatter_kernel(tg_rows_args a)
@@ -41,6 +41,19 @@ static __global__ void __launch_bounds__(TG_BLOCK) unpack_kernel(tg_rows_args a,
 void tg_gpu_unpack(tg_gpu *gpu, const tg_op &op)
 {
     tg_launch_rows(gpu, unpack_kernel, op.rows.y.rows, op.rows, tg_packed_element(op.kind));
+}
+
+static __global__ void __launch_bounds__(TG_BLOCK) scale_kernel(tg_scale_args a, bool compresses)
+{
+    const tg_row row = tg_warp_row();
+    for (int i = tg_lane(); row < a.y.rows && i < a.y.columns; i += TG_WARP)
+        tg_at(a.y, row)[i] = tg_scaled(tg_at(a.x, row)[i], tg_at(a.center, 0)[i], tg_at(a.factor, 0)[i],
+                                       tg_at(a.limit, 0)[i], compresses);
+}
+
+void tg_gpu_scale(tg_gpu *gpu, const tg_op &op)
+{
+    tg_launch_rows(gpu, scale_kernel, op.scale.y.rows, op.scale, op.variant == TG_SCALE_ASINH);
 }
 
 static __global__ void __launch_bounds__(TG_BLOCK) mitigate_kernel(tg_mitigate_args a, int places)

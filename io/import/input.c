@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/progress.h"
 #include "io/import/gzip.h"
 
 enum { BLOCK_BYTES = 1 << 16, SIGNATURE_BYTES = 32 };
@@ -25,6 +26,7 @@ struct tg_input {
     struct archive *archive;
     bool ended;
     int64_t offered, unpacked; /* bytes: for the archive, and from it */
+    tg_progress progress;      /* in bytes of the file */
     const char *encoding;      /* NULL while all has been ASCII */
     iconv_t converter;
     char *next; /* the `left` bytes of `block` that are not yet decoded */
@@ -60,11 +62,15 @@ static tg_status next_member(const tg_input *input, const char **name)
     }
 }
 
+static int64_t bytes_taken(const tg_input *input)
+{
+    return input->gzip ? tg_gzip_taken(input->gzip) : archive_filter_bytes(input->archive, -1);
+}
+
 static tg_status check_expansion(const tg_input *input)
 {
-    const int64_t packed =
-        input->gzip ? tg_gzip_taken(input->gzip) : archive_filter_bytes(input->archive, -1);
-    if (input->unpacked <= UNCHECKED_BYTES || input->unpacked / MOST_EXPANSION <= packed) return TG_OK;
+    if (input->unpacked <= UNCHECKED_BYTES || input->unpacked / MOST_EXPANSION <= bytes_taken(input))
+        return TG_OK;
     return tg_fail(TG_BAD_INPUT,
                    "it unpacks to more than %d times its size; if that is meant, unpack it into a pipe",
                    MOST_EXPANSION);
@@ -103,6 +109,7 @@ static tg_status top_up(tg_input *input, size_t wanted)
         input->left += (size_t)count;
         input->unpacked += count;
         if (check_expansion(input)) return TG_BAD_INPUT;
+        tg_progress_show(&input->progress, (double)bytes_taken(input));
         input->ended = !count;
         if (input->ended) return check_end(input);
     }
@@ -190,6 +197,7 @@ static tg_status open_file(tg_input *input, const char *path)
     if (input->descriptor < 0 || fstat(input->descriptor, &facts))
         return tg_fail(TG_BAD_INPUT, "%s", strerror(errno));
     if (S_ISDIR(facts.st_mode)) return tg_fail(TG_BAD_INPUT, "it is a folder; name the file with the events");
+    input->progress = tg_progress_begin("reading", facts.st_size, "bytes");
     if (tg_gzip_is_possible(input->descriptor)) return tg_gzip_open(&input->gzip, input->descriptor);
     input->offered = facts.st_size - lseek(input->descriptor, 0, SEEK_CUR);
     return TG_OK;
@@ -214,6 +222,7 @@ tg_status tg_input_open(tg_input **opened, const char *path)
 void tg_input_close(tg_input *input)
 {
     if (!input) return;
+    tg_progress_clear();
     if (input->encoding) iconv_close(input->converter);
     archive_read_free(input->archive);
     tg_gzip_close(input->gzip);

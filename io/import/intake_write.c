@@ -1,6 +1,7 @@
 /* The staged events and nodes, into the data set. */
 #include "io/import/intake.h"
 
+#include "base/progress.h"
 #include "base/system.h"
 
 /* Bytes stay bytes, unless they are scaled or filled with a mean. */
@@ -67,13 +68,16 @@ static tg_status write_events(const tg_intake *intake, const tg_dataset_shape *s
     const tg_event_columns chunk = tg_event_columns_take(&arena, shape);
     float *values = tg_arena_take(&arena, chunk.capacity * fields->count, sizeof *values);
     tg_status status = tg_arena_status(&arena, "writing events");
+    const tg_progress progress = tg_progress_begin("writing", staging->count, "events");
     for (int64_t first = 0; !status && first < staging->count; first += chunk.capacity) {
         const int64_t count = tg_min(chunk.capacity, staging->count - first);
         status = tg_spool_gather(&fields->spool, staging->order, first, count, values);
         if (!status) fill_chunk(intake, first, count, values, &chunk);
         if (!status)
             status = tg_dataset_write_events(writer, intake->base.shape.events + first, count, &chunk);
+        tg_progress_show(&progress, (double)(first + count));
     }
+    tg_progress_clear();
     tg_arena_release(&arena);
     return status;
 }

@@ -19,6 +19,7 @@ static const struct {
                 {"avg", "mean"},
                 {"maxpool", "pool"},
                 {"identity", "none"},
+                {"gnnlab-static", "static"},
                 {"sage", "graphsage"},
                 {"reduce-lr-on-plateau", "plateau"},
                 {"cosine-with-restarts", "cosine-restarts"},

@@ -35,6 +35,10 @@ void tg_options_flatten(tg_option_list *list, const tg_option *options, int coun
 static tg_status parse_number(const tg_option *option, const char *text, void *field)
 {
     const bool integer = option->type == TG_OPTION_INTEGER;
+    if (option->automatic && tg_names_equal(text, "auto")) {
+        *(double *)field = TG_AUTO;
+        return TG_OK;
+    }
     char *end = NULL;
     double value = strtod(text, &end); /* so that a count may be written 1e6 */
     if (end == text || *end || !isfinite(value) || (integer && value != floor(value)))

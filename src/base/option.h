@@ -23,6 +23,8 @@ typedef enum {
     TG_ADJUSTABLE  /* it is recorded, and may change when a run goes on */
 } tg_option_role;
 
+enum { TG_AUTO = -2 };
+
 typedef struct tg_option_group tg_option_group;
 
 typedef struct {
@@ -38,6 +40,7 @@ typedef struct {
     char letter;                /* 'o' for -o */
     bool required;
     bool negative_if_absent; /* a number or choice for which 0 has a meaning is -1 when it isn't given */
+    bool automatic;          /* a real that may also be given, and is recorded, as "auto": TG_AUTO */
     tg_option_role role;
     const tg_option_group *group;
     const char *heading; /* the title of the innermost group that has one; set by tg_options_flatten */

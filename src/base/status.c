@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/progress.h"
+
 static _Thread_local char message[TG_MESSAGE_SIZE];
 
 static void format_printable(char text[TG_MESSAGE_SIZE], const char *format, va_list arguments)
@@ -35,5 +37,6 @@ void tg_note(const char *format, ...)
     va_start(arguments, format);
     format_printable(text, format, arguments);
     va_end(arguments);
+    tg_progress_clear();
     fprintf(stderr, "%s\n", text);
 }

@@ -2,6 +2,7 @@
 #include "cli/describe.h"
 
 #include "cli/command.h"
+#include "train/protocol.h"
 
 typedef struct {
     tg_train_settings train;
@@ -28,6 +29,8 @@ static const tg_option step[] = {
      .help = "as for train: each is a root"},
     {"encoder", NULL, TG_OPTION_CHOICE, FIELD(train.encoder), .choices = tg_encoder_names,
      .negative_if_absent = true, .help = "as for train: a frozen one has no gradient"},
+    {"protocol", NULL, TG_OPTION_CHOICE, FIELD(train.protocol), .choices = tg_protocol_names,
+     .negative_if_absent = true, .help = "as for train: it has other defaults"},
     {"keep-ties", NULL, TG_OPTION_SWITCH, FIELD(train.keep_ties), .help = "as for train: steps may be larger"},
     {"split", "A,B", TG_OPTION_TEXT, FIELD(train.split), .help = "as for train: no step is larger than its split"},
     {"mitigate", "LAMBDA", TG_OPTION_REAL, FIELD(train.mitigate), .most = 1, .negative_if_absent = true,

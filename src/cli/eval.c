@@ -24,7 +24,7 @@ static const tg_option options[] = {
     {"negatives", NULL, TG_OPTION_CHOICE, FIELD(negatives), .choices = tg_negatives_names,
      .negative_if_absent = true, .help = "what an event is scored against (default: the run's)"},
     {"batch-size", "B", TG_OPTION_INTEGER, FIELD(batch_size), .least = 1, .most = 1e9,
-     .help = "events in a step, over all ranks (default: the run's)"},
+     .help = "events in a batch, over all ranks (default: the run's)"},
     {"eval-seed", "S", TG_OPTION_TEXT, FIELD(eval_seed),
      .help = "decides negatives and neighbours; the held-out nodes stay (default: the run's)"},
     {"save-scores", NULL, TG_OPTION_SWITCH, FIELD(save_scores),
@@ -49,15 +49,18 @@ static tg_status adjust(tg_trained *t, const settings *s, variation *v)
     const char *slash = strrchr(t->path.text, '/');
     v->seed = job->eval_seed;
     const tg_status status = s->eval_seed ? tg_option_assign(&seed, s->eval_seed, &v->seed) : TG_OK;
-    const bool resized = s->batch_size && s->batch_size != job->batch_size;
-    v->departs = resized || v->seed != job->eval_seed ||
+    const bool resized = s->batch_size && s->batch_size != tg_eval_batch_size(job);
+    const bool other_pairs =
+        s->negatives == TG_NEGATIVES_INDUCTIVE && job->inductive_after == TG_AFTER_TRAINING;
+    v->departs = resized || (other_pairs && job->negatives == s->negatives) || v->seed != job->eval_seed ||
                  strcmp(slash ? slash + 1 : t->path.text, "best.h5") != 0 ||
                  (s->negatives >= 0 && job->task == TG_TASK_LINK && s->negatives != job->negatives);
     if (s->negatives >= 0 && job->task != TG_TASK_LINK)
         tg_comm_note(t->comm, "note: --negatives does not apply: this run's model classifies");
     else if (s->negatives >= 0)
         job->negatives = s->negatives;
-    if (resized) job->batch_size = s->batch_size, job->chunks = 1;
+    if (other_pairs) job->inductive_after = TG_AFTER_PREVIOUS_SPLIT;
+    if (resized) job->batch_size = job->eval_batch_size = s->batch_size, job->chunks = 1;
     job->select = -1;
     return status;
 }
@@ -97,30 +100,32 @@ static tg_status reach_test(tg_trained *t)
     tg_job *job = &t->job;
     const bool validates = t->header.position <= job->split.train_end;
     const tg_status status = tg_trained_catch_up(
-        t, tg_course_batch_of(&job->course, t->header.position),
-        tg_course_batch_of(&job->course, validates ? job->split.train_end : job->split.val_end));
+        t, tg_course_step_of(&job->course, t->header.position),
+        tg_course_step_of(&job->course, validates ? job->split.train_end : job->split.val_end));
     return status || !validates ? status : tg_job_pass_through(job, "validation", job->validation);
 }
 
 static tg_status print_json(const tg_trained *t, const tg_verdict *v, const char *scores)
 {
     const tg_train_settings *s = &t->job.settings;
+    const tg_baseline_result baseline = tg_job_baseline(&t->job, "test", &v->all, &v->baseline);
     json_t *object = json_pack(
-        "{so sI ss? sI sI sI si so so so s{sI sI sI} sI so}", "checkpoint", tg_json_text(t->path.text),
+        "{so sI ss? sI sI sI si so so so so s{sI sI sI} sI so}", "checkpoint", tg_json_text(t->path.text),
         "epoch", (json_int_t)t->header.epoch, "negatives",
         s->negatives < 0 ? NULL : tg_negatives_names[s->negatives], "negatives_per_event",
-        (json_int_t)t->job.exam.negatives, "batch_size", (json_int_t)s->batch_size, "eval_seed",
+        (json_int_t)t->job.exam.negatives, "batch_size", (json_int_t)tg_eval_batch_size(s), "eval_seed",
         (json_int_t)s->eval_seed, "ranks", t->comm->size, "test", tg_metrics_json(&v->all), "seen",
-        tg_metrics_json(&v->seen), "unseen", tg_metrics_json(&v->unseen), "events", "test",
-        (json_int_t)v->all.events, "seen", (json_int_t)v->seen.events, "unseen", (json_int_t)v->unseen.events,
-        "substitutes", (json_int_t)v->substitutes, "scores", scores ? tg_json_text(scores) : json_null());
+        tg_metrics_json(&v->seen), "unseen", tg_metrics_json(&v->unseen), "baseline",
+        tg_baseline_json(&baseline), "events", "test", (json_int_t)v->all.events, "seen",
+        (json_int_t)v->seen.events, "unseen", (json_int_t)v->unseen.events, "substitutes",
+        (json_int_t)v->substitutes, "scores", scores ? tg_json_text(scores) : json_null());
     if (!object) return tg_fail(TG_FAILED, "out of memory");
     if (!json_dumpf(object, stdout, JSON_INDENT(2))) putchar('\n'); /* main checks the stream */
     json_decref(object);
     return TG_OK;
 }
 
-static void print_text(const tg_verdict *v)
+static void print_text(const tg_job *job, const tg_verdict *v)
 {
     static const char *const names[] = {"test", "seen", "unseen"};
     const tg_metrics *const parts[] = {&v->all, &v->seen, &v->unseen};
@@ -128,6 +133,8 @@ static void print_text(const tg_verdict *v)
     for (int i = 0; i < TG_COUNT(parts); i++)
         printf("%-6s  %*s events%s%s\n", names[i], digits, tg_count_text(parts[i]->events).text,
                parts[i]->events ? "  " : "", tg_metrics_text(parts[i], TG_FIGURES).text);
+    const tg_baseline_result baseline = tg_job_baseline(job, "test", &v->all, &v->baseline);
+    tg_baseline_print(&baseline);
 }
 
 static tg_status test(tg_trained *t, const settings *s, const char *scores)
@@ -141,7 +148,7 @@ static tg_status test(tg_trained *t, const settings *s, const char *scores)
     if (scores) tg_comm_note(t->comm, "wrote %s", scores);
     if (!t->comm->rank) tg_warn_of_ending(s->output, "HDF5");
     if (!t->comm->rank && s->json) status = print_json(t, &verdict, scores);
-    if (!t->comm->rank && !s->json) print_text(&verdict);
+    if (!t->comm->rank && !s->json) print_text(job, &verdict);
     return tg_comm_agree(t->comm, status);
 }
 

@@ -54,6 +54,13 @@ static void print_metrics(const char *title, const json_t *figures)
            metrics.events ? tg_metrics_text(&metrics, TG_FIGURES).text : "none");
 }
 
+static void print_baseline(const json_t *baseline)
+{
+    const tg_baseline_line text = tg_baseline_text(baseline), warning = tg_baseline_warning(baseline);
+    if (*text.text) printf("%-*s%s\n", TITLE_WIDTH, "baseline", text.text);
+    if (*warning.text) printf("%*s%s\n", TITLE_WIDTH, "", warning.text);
+}
+
 /* A cell for each figure of `columns`: its heading, or its value in `val`. */
 static void print_validation(const tg_metrics *columns, const tg_metrics *val)
 {
@@ -181,6 +188,7 @@ static void print_results(const json_t *summary)
     putchar('\n');
     if (json_object_get(summary, "val")) print_metrics("validation", json_object_get(summary, "val"));
     print_metrics("test", json_object_get(summary, "test"));
+    print_baseline(json_object_get(summary, "baseline"));
     print_origin(summary);
     print_machine(summary);
     print_pipeline(summary);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/names.h"
+#include "base/progress.h"
 #include "base/signals.h"
 #include "base/watchdog.h"
 #include "cli/about.h"
@@ -55,15 +56,22 @@ static tg_status parse(request *r, int count, char *const *words)
     return helps ? TG_OK : tg_arguments_parse(&r->arguments, r->command, count - 1, words + 1);
 }
 
-static double timeout_of(const request *r, double otherwise)
+/* The field of a flag, if the command has it and is to run. */
+static const void *setting_of(const request *r, const char *name)
 {
-    if (!r->command || r->status || r->arguments.wants_help) return otherwise;
+    if (!r->command || r->status || r->arguments.wants_help) return NULL;
     tg_option_list list;
     tg_options_flatten(&list, r->command->options, r->command->option_count);
     for (const tg_option *option = list.options; option < list.options + list.count; option++)
-        if (option->name && !strcmp(option->name, "timeout"))
-            return *(const double *)((const char *)r->arguments.settings + option->offset);
-    return otherwise;
+        if (option->name && !strcmp(option->name, name))
+            return (const char *)r->arguments.settings + option->offset;
+    return NULL;
+}
+
+static double timeout_of(const request *r, double otherwise)
+{
+    const double *timeout = setting_of(r, "timeout");
+    return timeout ? *timeout : otherwise;
 }
 
 static tg_status join_ranks(const request *r, tg_comm *comm)
@@ -124,7 +132,10 @@ static tg_status serve(int count, char *const *words, tg_comm *comm)
     request r = {0};
     if (count) r.status = parse(&r, count, words);
     tg_status status = join_ranks(&r, comm);
+    const int *style = setting_of(&r, "progress");
+    if (!comm->rank) tg_progress_set_style(style ? (tg_progress_style)*style : TG_PROGRESS_AUTO, comm->mpi);
     if (!status) status = dispatch(&r, count, words, comm);
+    tg_progress_clear();
     tg_arguments_destroy(&r.arguments);
     return status;
 }

@@ -1,5 +1,6 @@
 #include "comm/deal.h"
 
+#include "base/progress.h"
 #include "base/system.h"
 #include "comm/exchange.h"
 
@@ -37,6 +38,7 @@ tg_status tg_deal(const tg_comm *comm, const tg_dealer *dealer, void *context)
                       .ranks = tg_arena_take(&arena, capacity, sizeof(int))};
     tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "reading a file"));
 
+    const tg_progress progress = tg_progress_begin("loading", dealer->rows, "rows");
     for (int64_t round = 0; !status && round < dealer->rows; round += rows * comm->size) {
         slice.first = tg_min(round + rows * comm->rank, dealer->rows);
         slice.rows = (tg_row)tg_min(rows, dealer->rows - slice.first);
@@ -46,7 +48,9 @@ tg_status tg_deal(const tg_comm *comm, const tg_dealer *dealer, void *context)
         tg_route_begin(&route, slice.records, slice.ranks, slice.count);
         tg_route_wait(&route);
         status = tg_comm_agree(comm, take_arrivals(dealer, context, &route));
+        tg_progress_show(&progress, (double)(tg_min(dealer->rows, round + rows * comm->size)));
     }
+    tg_progress_clear();
     tg_channel_destroy(&channel);
     tg_arena_release(&arena);
     return status;

@@ -85,7 +85,7 @@ void tg_record_node(const tg_historian *h, tg_row row, tg_time time, tg_node_rec
 static unsigned marks_of(tg_meetings met, int64_t before, tg_time time, tg_event first)
 {
     return (before ? TG_MET_BEFORE : 0) |
-           (met.count && tg_entry_event(*tg_meeting(met, 0)) < first ? TG_MET_IN_EARLIER_STEP : 0) |
+           (met.count && tg_entry_event(*tg_meeting(met, 0)) < first ? TG_MET_IN_EARLIER_BATCH : 0) |
            (before < met.count && tg_meeting(met, before)->time == time ? TG_MEET_NOW : 0);
 }
 

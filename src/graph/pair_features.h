@@ -39,9 +39,9 @@ void tg_record_node(const tg_historian *historian, tg_row row, tg_time time, tg_
 
 /* What else is known of a source and a destination, in that order. */
 typedef enum {
-    TG_MET_BEFORE = 1,          /* strictly before the time */
-    TG_MET_IN_EARLIER_STEP = 2, /* whatever the time */
-    TG_MEET_NOW = 4             /* at that very time: the future, which is only for judging scores */
+    TG_MET_BEFORE = 1,           /* strictly before the time */
+    TG_MET_IN_EARLIER_BATCH = 2, /* whatever the time */
+    TG_MEET_NOW = 4              /* at that very time: the future, which is only for judging scores */
 } tg_pair_mark;
 
 typedef struct {
@@ -51,7 +51,7 @@ typedef struct {
     unsigned marks;
 } tg_pair_record;
 
-/* `row` is the source's. The step begins with the event `first`. */
+/* `row` is the source's. The batch begins with the event `first`. */
 void tg_record_pair(const tg_historian *historian, tg_row row, tg_node candidate, tg_time time,
                     tg_event first, tg_pair_record *record);
 

@@ -40,5 +40,7 @@ const tg_model_kind tg_apan = {.embed = embed,
                                          TG_SPLITS_DIM | TG_HAS_DROPOUT | TG_HAS_ACTIVATION,
                                .fanout = "10",
                                .sampling = TG_RECENT,
-                               .batch_size = 600,
+                               .rate = 1e-3,
+                               .decay = 0.8,
+                               .batch_size = 50,
                                .heads = 2};

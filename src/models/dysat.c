@@ -23,7 +23,9 @@ const tg_model_kind tg_dysat = {.embed = embed,
                                 .traits =
                                     TG_ATTENDS | TG_HAS_SNAPSHOTS | TG_KEEPS_TIME | TG_NEEDS_NODE_FEATURES,
                                 .fanout = "10,10",
-                                .sampling = TG_UNIFORM,
-                                .window = 10000,
-                                .batch_size = 4000,
+                                .sampling = TG_RECENT,
+                                .window_quantile = 0.8,
+                                .rate = 1e-3,
+                                .decay = 0.8,
+                                .batch_size = 600,
                                 .heads = 2};

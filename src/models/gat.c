@@ -63,8 +63,11 @@ static tg_tensor embed(tg_model *model)
 const tg_model_kind tg_gat = {.embed = embed,
                               .traits = TG_STATIC | TG_HAS_HEADS,
                               .fanout = "10,10",
-                              .sampling = TG_UNIFORM,
-                              .batch_size = 600,
+                              .sampling = TG_RECENT,
+                              .window_quantile = 0.95,
+                              .rate = 1e-3,
+                              .decay = 0.8,
+                              .batch_size = 200,
                               .heads = 8,
                               .activation = TG_ELU,
                               .norm = TG_NORM_NONE};

@@ -25,6 +25,9 @@ static tg_tensor embed(tg_model *model)
 const tg_model_kind tg_graphsage = {.embed = embed,
                                     .traits = TG_STATIC | TG_HAS_AGGREGATOR,
                                     .fanout = "15,10",
-                                    .sampling = TG_UNIFORM,
-                                    .batch_size = 1200,
+                                    .sampling = TG_RECENT,
+                                    .window_quantile = 0.95,
+                                    .rate = 1e-3,
+                                    .decay = 0.8,
+                                    .batch_size = 200,
                                     .norm = TG_NORM_NONE};

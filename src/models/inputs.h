@@ -66,12 +66,14 @@ enum {
     TG_PORT_HISTORY,       /* per candidate: what graph/pair_features.h says of it and its source */
     TG_PORT_NODE_FEATURES, /* packed, per node */
     TG_PORT_EDGE_FEATURES, /* packed, per featured event; see tg_input_edge_features */
+    TG_PORT_NODE_SCALING,  /* one row: SCALE's center, factor and limit for the former */
+    TG_PORT_EDGE_SCALING,  /* and for the latter */
     TG_PORT_MEMORY,        /* per node */
     TG_PORT_PEER_MEMORY,   /* per peer */
     TG_PORT_WRITES,        /* a result: the new memory, per write */
     TG_PORT_OUTPUTS,       /* a result: what the tg_task says */
     TG_PORT_SUBJECT,       /* plus the snapshot: uint64 per pair, for random draws */
-    /* Plus the block: double per edge, the target's time minus the event's. */
+    /* Plus the block: double per edge, the span from the event's time to the target's. */
     TG_PORT_AGE = TG_PORT_SUBJECT + TG_MAX_BLOCKS,
     TG_PORT_MAPS = TG_PORT_AGE + TG_MAX_BLOCKS,
     TG_PORTS = TG_PORT_MAPS + TG_MAPS * TG_MAP_PORTS

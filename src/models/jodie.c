@@ -18,5 +18,8 @@ static tg_tensor embed(tg_model *model)
     return tg_net_multiply(net, "projected", normal, tg_net_linear(net, "drift", idle, weight, bias), 1);
 }
 
-const tg_model_kind tg_jodie = {
-    .embed = embed, .traits = TG_HAS_MEMORY | TG_ENCODES_TIME | TG_READS_NODE_FEATURES, .batch_size = 600};
+const tg_model_kind tg_jodie = {.embed = embed,
+                                .traits = TG_HAS_MEMORY | TG_ENCODES_TIME | TG_READS_NODE_FEATURES,
+                                .rate = 1e-3,
+                                .decay = 0.8,
+                                .batch_size = 50};

@@ -43,8 +43,8 @@ tg_affine tg_weights_time(tg_model *model)
     const int dim = model->settings.dim;
     const tg_tensor both = tg_net_parameters(net, "time", 1, 2 * dim, model->settings.learned_time);
     tg_affine time;
-    time.weight =
-        tg_net_name_weight(net, "time.weight", tg_columns(both, 0, dim), true, TG_START_FREQUENCIES, 0);
+    const tg_start start = model->settings.log_time ? TG_START_LOG_FREQUENCIES : TG_START_FREQUENCIES;
+    time.weight = tg_net_name_weight(net, "time.weight", tg_columns(both, 0, dim), true, start, 0);
     time.bias = tg_net_name_weight(net, "time.bias", tg_columns(both, dim, dim), true, TG_START_ZERO, 0);
     return time;
 }
@@ -116,13 +116,20 @@ static tg_tensor features(tg_model *model, const char *name, int port, int dim, 
     return tg_net_unpack(&model->net, packed, columns, element);
 }
 
+static tg_tensor scaled(tg_model *model, tg_tensor rows, int port)
+{
+    const tg_tensor table =
+        tg_net_port(&model->net, "scaling", port, TG_DIM_FIXED, 3 * rows.columns, sizeof(float));
+    return tg_net_scale(&model->net, rows, table, model->settings.scale_variant);
+}
+
 tg_tensor tg_input_edge_features(tg_model *model)
 {
     const tg_model_settings *s = &model->settings;
-    if (s->edge_dim && !model->edge_features.array)
-        model->edge_features = features(model, "edge_features", TG_PORT_EDGE_FEATURES, TG_DIM_FEATURED,
-                                        s->edge_dim, s->edge_element);
-    return model->edge_features;
+    if (!s->edge_dim || model->edge_features.array) return model->edge_features;
+    const tg_tensor rows = features(model, "edge_features", TG_PORT_EDGE_FEATURES, TG_DIM_FEATURED,
+                                    s->edge_dim, s->edge_element);
+    return model->edge_features = s->scales_edges ? scaled(model, rows, TG_PORT_EDGE_SCALING) : rows;
 }
 
 /* BLAS rounds a row by its position, so they are put in the nodes' order: no cache may change a bit. */
@@ -135,8 +142,9 @@ tg_tensor tg_input_node_features(tg_model *model)
         const tg_tensor nodes = tg_net_port(net, "node", TG_PORT_NODE, TG_DIM_NODES, 1, sizeof(tg_node));
         model->node_features = tg_net_random_rows(net, "node_features", nodes, s->dim);
     } else if (s->node_dim) {
-        const tg_tensor rows = features(model, "node_features", TG_PORT_NODE_FEATURES, TG_DIM_NODES,
-                                        s->node_dim, s->node_element);
+        tg_tensor rows = features(model, "node_features", TG_PORT_NODE_FEATURES, TG_DIM_NODES, s->node_dim,
+                                  s->node_element);
+        if (s->scales_nodes) rows = scaled(model, rows, TG_PORT_NODE_SCALING);
         model->node_features =
             tg_net_gather(net, "node_features", rows, tg_input_map(model, TG_MAP_NODE_FEATURES));
     }

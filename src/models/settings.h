@@ -74,7 +74,7 @@ typedef struct {
     tg_aggregator aggregators[TG_AGGREGATORS];
     int aggregator_count;
     float dropout;
-    bool learned_time, mitigate;
+    bool learned_time, log_time, mitigate;
 
     int hops, fanout[TG_MAX_HOPS];
     int snapshots; /* at least one */
@@ -84,6 +84,8 @@ typedef struct {
 
     int edge_dim, node_dim; /* of the data's features; 0 if the model doesn't read them */
     tg_element edge_element, node_element;
+    bool scales_edges, scales_nodes; /* in each step, since the store holds those features unscaled */
+    int scale_variant;               /* of that SCALE */
 } tg_model_settings;
 
 static inline bool tg_has(const tg_model_settings *model, unsigned any_of)

@@ -9,6 +9,8 @@ static tg_tensor embed(tg_model *model)
 const tg_model_kind tg_tgat = {.embed = embed,
                                .traits = TG_ATTENDS | TG_ENCODES_TIME,
                                .fanout = "10,10",
-                               .sampling = TG_UNIFORM,
+                               .sampling = TG_RECENT,
+                               .rate = 1e-3,
+                               .decay = 0.8,
                                .batch_size = 600,
                                .heads = 2};

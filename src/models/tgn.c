@@ -14,5 +14,7 @@ const tg_model_kind tg_tgn = {.embed = embed,
                               .traits = TG_ATTENDS | TG_HAS_MEMORY | TG_ENCODES_TIME,
                               .fanout = "10",
                               .sampling = TG_RECENT,
-                              .batch_size = 600,
+                              .rate = 1e-3,
+                              .decay = 0.8,
+                              .batch_size = 200,
                               .heads = 2};

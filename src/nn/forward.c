@@ -134,6 +134,18 @@ tg_tensor tg_net_unpack(tg_net *net, tg_tensor packed, int columns, tg_element e
     return finish(net, op);
 }
 
+tg_tensor tg_net_scale(tg_net *net, tg_tensor x, tg_tensor table, int variant)
+{
+    const int columns = x.columns;
+    assert(table.columns == 3 * columns && !net->arrays[x.array].learns);
+    const tg_tensor y = tg_net_scratch(net, "scaled", x, columns);
+    tg_op *op = tg_net_add_op(net, TG_OP_SCALE);
+    op->scale = (tg_scale_args){y, x, tg_columns(table, 0, columns), tg_columns(table, columns, columns),
+                                tg_columns(table, 2 * columns, columns)};
+    op->variant = variant;
+    return finish(net, op);
+}
+
 tg_tensor tg_net_mitigate(tg_net *net, tg_mitigate_args args, int places)
 {
     assert(args.state.columns == args.peer_state.columns &&

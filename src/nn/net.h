@@ -38,9 +38,10 @@ typedef struct {
 typedef enum {
     TG_START_ZERO,
     TG_START_ONE,
-    TG_START_UNIFORM,    /* within 1 / sqrt(fan_in) of zero */
-    TG_START_NORMAL,     /* with a variance of 1 / fan_in */
-    TG_START_FREQUENCIES /* from 1 down to 1e-9, geometrically */
+    TG_START_UNIFORM,        /* within 1 / sqrt(fan_in) of zero */
+    TG_START_NORMAL,         /* with a variance of 1 / fan_in */
+    TG_START_FREQUENCIES,    /* from 1 down to 1e-9, geometrically */
+    TG_START_LOG_FREQUENCIES /* from 8 down to 0.1 likewise, for the logarithm of a span */
 } tg_start;
 
 /* A view of the weights under the name, and in the shape, that it has in a checkpoint. */
@@ -123,6 +124,9 @@ tg_tensor tg_net_by_heads(tg_net *net, const char *name, tg_tensor x, tg_tensor 
 
 /* Floats are returned as they are. */
 tg_tensor tg_net_unpack(tg_net *net, tg_tensor packed, int columns, tg_element element);
+
+/* `table` is one row: SCALE's center, factor and limit, end to end. */
+tg_tensor tg_net_scale(tg_net *net, tg_tensor x, tg_tensor table, int variant);
 
 /* Takes the operands but for `y` and `step`. */
 tg_tensor tg_net_mitigate(tg_net *net, tg_mitigate_args args, int places);

@@ -48,6 +48,7 @@ static const struct {
     [TG_OP_WEIGH] = {"weigh", 2},
     [TG_OP_WEIGH_GRAD] = {"weigh_grad", 2},
     [TG_OP_WEIGH_SPREAD] = {"weigh_spread", 1},
+    [TG_OP_SCALE] = {"scale", 1},
 };
 
 const char *tg_op_name(tg_op_kind kind)

@@ -30,6 +30,8 @@ typedef struct {
 /* The numbers that change with every step. They live on the device: a captured graph freezes arguments. */
 typedef struct {
     tg_clock clock;
+    double time_unit;                          /* what spans of time are divided by */
+    bool log_time;                             /* and they are then replaced by their asinh */
     uint64_t key;                              /* of this epoch's random draws */
     bool training;                             /* else dropout is off */
     tg_row events;                             /* this rank's, without padding */
@@ -91,6 +93,7 @@ typedef enum {
     TG_OP_WEIGH,
     TG_OP_WEIGH_GRAD,
     TG_OP_WEIGH_SPREAD,
+    TG_OP_SCALE,
     TG_OP_KINDS
 } tg_op_kind;
 
@@ -125,8 +128,16 @@ typedef struct {
     tg_tensor d_weight, left, right;
 } tg_outer_args;
 
-/* IDLE: gap[i] (double) = time[i / heads] (tg_time) - the tg_time that starts at since[index[i]].
- * IDLE_SHARE: gap[i] (float) = that over 1 + the time since the stream began. */
+/* y[i] = (x[i] - center) factor, clipped to within `limit` of 0; under TG_SCALE_ASINH, the asinh of that.
+ * Each of the three is one row. y may be where x is. */
+enum { TG_SCALE_LINEAR, TG_SCALE_ASINH };
+typedef struct {
+    tg_tensor y, x, center, factor, limit;
+} tg_scale_args;
+
+/* IDLE: gap[i] (double) = the span from the tg_time that starts at since[index[i]] to time[i / heads]
+ * (tg_time), as the step's `time_unit` and `log_time` have it. IDLE_SHARE: gap[i] (float) = that over 1 + the
+ * span since the stream began. */
 typedef struct {
     tg_tensor gap, time, since, index, step;
 } tg_idle_args;
@@ -310,6 +321,7 @@ typedef struct {
         tg_segment_sum_args segment_sum;
         tg_product_args product;
         tg_outer_args outer;
+        tg_scale_args scale;
         tg_idle_args idle;
         tg_mitigate_args mitigate;
         tg_encode_args encode;

@@ -254,6 +254,8 @@ static float initial_value(const tg_weight *weight, uint64_t key, int64_t i)
     case TG_START_ONE: return 1;
     case TG_START_FREQUENCIES:
         return (float)pow(10, -9.0 * (double)i / (double)tg_max(1, weight->view.columns - 1));
+    case TG_START_LOG_FREQUENCIES:
+        return (float)(8 * pow(80, -(double)i / (double)tg_max(1, weight->view.columns - 1)));
     case TG_START_NORMAL: {
         const tg_random_block bits = tg_random(key, TG_DRAW_WEIGHTS, (uint64_t)i, 0);
         const double radius = sqrt(-2 * log(tg_random_unit(bits.word[0])) / weight->fan_in);

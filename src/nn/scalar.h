@@ -59,6 +59,40 @@ TG_SCALAR float tg_softplus(float x)
     return tg_relu(x) + log1pf(expf(-fabsf(x)));
 }
 
+/* asinh(x), to 3e-7 of the larger of 1 and its value, for |x| up to 1e18. It is x near 0, and a signed
+ * logarithm far from it. Unlike a library's, it vectorises. */
+TG_SCALAR float tg_asinh(float x)
+{
+    const float argument = fabsf(x) + sqrtf(x * x + 1);
+    uint32_t bits;
+    float fraction; /* from the root of a half to the root of 2 */
+    memcpy(&bits, &argument, sizeof bits);
+    const uint32_t twos = (bits - 0x3f3504f3U) >> 23;
+    bits -= twos << 23;
+    memcpy(&fraction, &bits, sizeof fraction);
+    const float ratio = (fraction - 1) / (fraction + 1), square = ratio * ratio;
+    float series = 2.0F / 7;
+    series = series * square + 2.0F / 5;
+    series = series * square + 2.0F / 3;
+    series = series * square + 2;
+    return copysignf(series * ratio + (float)(int32_t)twos * 0.693147181F, x);
+}
+
+/* One item of SCALE. */
+TG_SCALAR float tg_scaled(float x, float center, float factor, float limit, bool compresses)
+{
+    const float z = (x - center) * factor, above = z < -limit ? -limit : z,
+                clipped = above > limit ? limit : above;
+    return compresses ? tg_asinh(clipped) : clipped;
+}
+
+/* The span from `earlier` to `later`, as a model reads it. */
+TG_SCALAR double tg_step_span(const tg_step *step, tg_time later, tg_time earlier)
+{
+    const double units = tg_clock_gap(step->clock, later, earlier) / step->time_unit, most = 1e18;
+    return step->log_time ? tg_asinh((float)(units > most ? most : units < -most ? -most : units)) : units;
+}
+
 /* cos(2 pi turns), to 3e-7. Whole turns come off in float64, where a phase of days still has its fraction.
  * A library's cosine would reduce the angle a second time, so what is left is the sine's series on a quarter
  * turn. */
@@ -188,11 +222,11 @@ TG_SCALAR tg_time tg_time_at(tg_tensor since, tg_row row)
 /* One row of IDLE, or of IDLE_SHARE. */
 TG_SCALAR void tg_idle_row(const tg_idle_args *idle, tg_row row, int repeats, bool share)
 {
-    const tg_clock clock = tg_step_in(idle->step)->clock;
+    const tg_step *step = tg_step_in(idle->step);
     const tg_time now = ((const tg_time *)idle->time.data)[row / repeats];
-    const double gap = tg_clock_gap(clock, now, tg_time_at(idle->since, tg_index_at(idle->index, row)));
+    const double gap = tg_step_span(step, now, tg_time_at(idle->since, tg_index_at(idle->index, row)));
     if (share)
-        *tg_at(idle->gap, row) = (float)(gap / (tg_clock_gap(clock, now, 0) + 1));
+        *tg_at(idle->gap, row) = (float)(gap / (tg_step_span(step, now, 0) + 1));
     else
         ((double *)idle->gap.data)[row] = gap;
 }

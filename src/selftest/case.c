@@ -72,6 +72,8 @@ static tg_step step_of(const tg_case *c, int round)
     const tg_stamp later = {.real = tg_clock_stamp(tg_seeded_clock(), 0).real + TG_CASE_SPAN};
     const tg_row padding = c->shape.flags & TG_CASE_PADDED ? 1 + 3 * turn : 0;
     return (tg_step){.clock = {tg_seeded_clock().origin, .integer = turn == 2},
+                     .time_unit = turn ? 0.75 * turn : 1,
+                     .log_time = turn == 1,
                      .key = tg_mix((uint64_t)turn + 1),
                      .training = turn != 2,
                      .events = (tg_row)tg_max(0, c->shape.rows - padding),

@@ -71,6 +71,18 @@ static void unpack(tg_case *c)
     c->op.rows.x = doubled(c, TG_FILL_PACKED, c->shape.rows, items, 0);
 }
 
+static void scale(tg_case *c)
+{
+    const int width = c->shape.width[0];
+    const double size = has(c, TG_CASE_EXTREME) ? 1e4 : 1;
+    tg_scale_args *a = &c->op.scale;
+    a->y = output(c, c->shape.rows, width, 2);
+    a->x = input(c, c->shape.rows, width);
+    a->center = input(c, 1, width);
+    a->factor = filled(c, TG_FILL_NUMBERS, 1, width, size);
+    a->limit = filled(c, TG_FILL_POSITIVE, 1, width, 2 * size);
+}
+
 static void product(tg_case *c)
 {
     const int heads = c->op.heads, outputs = c->shape.width[0], inputs = c->shape.width[1];
@@ -100,6 +112,7 @@ tg_case_rules tg_row_cases = {
     [TG_OP_RANDOM_ROWS] = random_rows,
     [TG_OP_FROM_FLOAT16] = unpack,
     [TG_OP_FROM_UINT8] = unpack,
+    [TG_OP_SCALE] = scale,
     [TG_OP_PRODUCT] = product,
     [TG_OP_OUTER] = outer,
 };

@@ -69,6 +69,7 @@ static void fill_ports(tg_mock_step *step, tg_row padding)
     date_memory(step, TG_PORT_PEER_MEMORY, TG_DIM_PEERS);
     const tg_row events = step->rows[TG_DIM_EVENTS] - padding;
     *(tg_step *)step->host[TG_PORT_STEP] = (tg_step){.clock = tg_seeded_clock(),
+                                                     .time_unit = 1,
                                                      .key = tg_mix(1),
                                                      .training = true,
                                                      .events = events,

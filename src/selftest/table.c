@@ -365,6 +365,12 @@ const tg_case_shape tg_case_shapes[] = {
     {TG_OP_WEIGH_SPREAD,   31, {33}, 2, PADDED | SKEWED,     0},
     {TG_OP_WEIGH_SPREAD,   33, {5},  8, ADD | HUB | STRIDED, 0},
     {TG_OP_WEIGH_SPREAD, 2050, {2},  1, PADDED | HUB,        0},
+
+    {TG_OP_SCALE,    0, {20},  1, 0,                 TG_SCALE_ASINH},
+    {TG_OP_SCALE,    1, {1},   1, 0,                 TG_SCALE_ASINH},
+    {TG_OP_SCALE,   31, {33},  1, SKEWED,            TG_SCALE_LINEAR},
+    {TG_OP_SCALE,   33, {31},  1, EXTREME,           TG_SCALE_ASINH},
+    {TG_OP_SCALE, 2050, {172}, 1, STRIDED,           TG_SCALE_ASINH},
 };
 // clang-format on
 

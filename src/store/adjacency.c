@@ -2,15 +2,22 @@
 
 enum { NODES_A_TURN = 64, PATCHES_AT_ONCE = 1 << 16, WINDOW = 1 << 30 };
 
+static const char purpose[] = "this rank's part of the graph (use more hosts)";
+
+tg_status tg_adjacency_index(tg_adjacency *a, int threads)
+{
+    a->indexed = true;
+    if (!a->index.blocks) tg_history_create(&a->history, &a->host, threads, &a->index);
+    return tg_arena_status(&a->index, purpose);
+}
+
 tg_status tg_adjacency_publish(tg_adjacency *a, tg_backend *backend, const tg_comm *comm)
 {
-    static const char purpose[] = "this rank's part of the graph (use more hosts)";
     const tg_graph *graph = &a->host;
     tg_arena_release(&a->index);
     tg_arena_release(&a->copy);
     a->view = tg_graph_view_of(graph);
-    if (a->indexed) tg_history_create(&a->history, graph, backend->host_threads, &a->index);
-    tg_status status = tg_arena_status(&a->index, purpose);
+    tg_status status = a->indexed ? tg_adjacency_index(a, backend->host_threads) : TG_OK;
     if (status || !backend->separate) return status;
 
     tg_span *spans = tg_arena_take(&a->copy, graph->nodes, sizeof *spans);

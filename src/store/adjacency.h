@@ -6,7 +6,7 @@
 
 typedef struct {
     tg_graph_view view; /* the device's */
-    tg_graph host;      /* empty where the device has a copy, unless it is indexed or grows */
+    tg_graph host;
     tg_history history; /* if it is indexed */
     bool indexed;
     tg_arena index, copy; /* its owner sets the allocator of the second */
@@ -17,6 +17,9 @@ typedef struct {
 
 /* Makes the view, the copy and the index anew from the host's graph. */
 tg_status tg_adjacency_publish(tg_adjacency *adjacency, tg_backend *backend, const tg_comm *comm);
+
+/* Gives one that has been published without an index that too. */
+tg_status tg_adjacency_index(tg_adjacency *adjacency, int threads);
 
 /* Brings them up to date after some nodes have gained entries within the same pool. `before` has the span
  * that each had. */

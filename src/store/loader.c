@@ -137,7 +137,8 @@ static tg_status take_features(void *context, const void *rows, tg_row count)
     tg_loader *l = context;
     if (count > l->sourced - l->placed) return file_changed();
     l->placed += count;
-    tg_ring_push(&l->shard->ring, &l->shard->features[TG_EDGE_FEATURES], rows, count, l->backend, l->comm);
+    tg_ring_push(&l->shard->ring, &l->shard->features[TG_EDGE_FEATURES], rows, count,
+                 l->shard->scalers[TG_EDGE_FEATURES], l->backend, l->comm);
     return TG_OK;
 }
 
@@ -146,5 +147,7 @@ tg_status tg_loader_features(tg_loader *l)
     const size_t row_bytes = (size_t)l->shard->features[TG_EDGE_FEATURES].width * sizeof(float);
     const tg_dealer dealer = {l->end - l->first, row_bytes, 1, read_features, take_features};
     l->placed = 0;
-    return row_bytes ? tg_deal(l->comm, &dealer, l) : TG_OK;
+    const tg_status status = row_bytes ? tg_deal(l->comm, &dealer, l) : TG_OK;
+    tg_backend_drain(l->backend, l->comm);
+    return status;
 }

@@ -8,8 +8,8 @@ static tg_row before_wrap(const tg_ring *ring, tg_row row, tg_row count)
     return (tg_row)tg_min(count, ring->room - row);
 }
 
-void tg_ring_push(tg_ring *ring, const tg_table *table, const void *rows, tg_row count, tg_backend *backend,
-                  const tg_comm *comm)
+void tg_ring_push(tg_ring *ring, const tg_table *table, const void *rows, tg_row count, tg_scaler scaler,
+                  tg_backend *backend, const tg_comm *comm)
 {
     const size_t row_bytes = (size_t)table->width * sizeof(float);
     for (tg_row done = 0, piece; done < count; done += piece, ring->count += piece) {
@@ -17,6 +17,7 @@ void tg_ring_push(tg_ring *ring, const tg_table *table, const void *rows, tg_row
         piece = before_wrap(ring, row, count - done);
         tg_backend_copy_now(backend, comm, tg_at(tg_table_tensor(table), row),
                             (const char *)rows + (size_t)done * row_bytes, (size_t)piece * row_bytes);
+        tg_table_scale(table, row, piece, scaler, backend);
     }
 }
 
@@ -45,7 +46,7 @@ tg_status tg_ring_resize(tg_ring *ring, tg_table *table, int64_t room, bool list
                      piece = before_wrap(ring, row, ring->count - next.count);
         if (next.events)
             memcpy(next.events + next.count, ring->events + row, (size_t)piece * sizeof *next.events);
-        tg_ring_push(&next, &moved, tg_at(tg_table_tensor(table), row), piece, backend, comm);
+        tg_ring_push(&next, &moved, tg_at(tg_table_tensor(table), row), piece, (tg_scaler){0}, backend, comm);
     }
     tg_ring_destroy(status ? &next : ring);
     if (status) return status;

@@ -21,9 +21,9 @@ tg_status tg_ring_resize(tg_ring *ring, tg_table *table, int64_t room, bool list
                          const tg_comm *comm);
 void tg_ring_destroy(tg_ring *ring);
 
-/* Adds rows from the host, which have room; and lets the oldest go. */
-void tg_ring_push(tg_ring *ring, const tg_table *table, const void *rows, tg_row count, tg_backend *backend,
-                  const tg_comm *comm);
+/* Adds rows from the host, which have room, and queues their scaling; and lets the oldest go. */
+void tg_ring_push(tg_ring *ring, const tg_table *table, const void *rows, tg_row count, tg_scaler scaler,
+                  tg_backend *backend, const tg_comm *comm);
 void tg_ring_pop(tg_ring *ring, tg_row count);
 
 /* The row of an event that it has. Without a list, the oldest one is `first`. */

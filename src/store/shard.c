@@ -9,6 +9,16 @@ static tg_status read_node_features(void *context, tg_slice *slice)
     return tg_dataset_read_packed(l->dataset, TG_NODE_FEATURES, slice->first, slice->rows, slice->records);
 }
 
+static tg_status load_node_features(tg_loader *l)
+{
+    tg_table *table = &l->shard->features[TG_NODE_FEATURES];
+    const tg_status status = tg_table_fill(table, l->backend, l->comm, tg_dataset_shape_of(l->dataset)->nodes,
+                                           read_node_features, l);
+    if (!status) tg_table_scale(table, 0, table->count, l->shard->scalers[TG_NODE_FEATURES], l->backend);
+    tg_backend_drain(l->backend, l->comm);
+    return status;
+}
+
 static tg_status open_files(tg_shard *shard, const char *path)
 {
     tg_status status = TG_OK;
@@ -107,9 +117,7 @@ static tg_status find_kept(tg_shard *shard, const tg_shard_settings *s, int rank
 static tg_status publish(const tg_loader *l, const tg_shard_settings *s, tg_adjacency *adjacency)
 {
     adjacency->indexed = s->history;
-    const tg_status status = tg_adjacency_publish(adjacency, l->backend, l->comm);
-    if (l->backend->separate && !s->history && !s->growth.most) tg_graph_destroy(&adjacency->host);
-    return status;
+    return tg_adjacency_publish(adjacency, l->backend, l->comm);
 }
 
 static tg_status complete_graphs(const tg_loader *l, const tg_shard_settings *s)
@@ -137,9 +145,7 @@ static tg_status load(tg_loader *l, const tg_shard_settings *s)
     if (!status) status = tg_loader_list(l);
     if (!status) status = complete_graphs(l, s);
     if (!status) status = tg_loader_features(l);
-    if (!status)
-        status = tg_table_fill(&shard->features[TG_NODE_FEATURES], l->backend, l->comm,
-                               tg_dataset_shape_of(l->dataset)->nodes, read_node_features, l);
+    if (!status) status = load_node_features(l);
     return status ? status : tg_comm_agree(l->comm, open_files(shard, tg_dataset_path(l->dataset)));
 }
 
@@ -154,6 +160,8 @@ static tg_status outline(tg_shard *shard, const tg_dataset_shape *shape, const t
             tg_count_text(nodes).text);
     *shard = (tg_shard){.partition = s->partition,
                         .memory = {.count = (tg_row)nodes, .width = s->memory_width},
+                        .scalers = {s->scalers[0], s->scalers[1]},
+                        .first_spare = shape->nodes - shape->spare_nodes,
                         .first = s->growth.first,
                         .end = s->growth.most ? s->growth.end : shape->events,
                         .directed = s->directed,

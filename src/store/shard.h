@@ -15,6 +15,8 @@ typedef struct {
     tg_adjacency all, kept; /* the second only if nodes are held out: the training events without them */
     tg_table memory, features[TG_FEATURE_KINDS]; /* packed */
     tg_feature_file *files[TG_FEATURE_KINDS];    /* for features that stay on disk, whose table has no rows */
+    tg_scaler scalers[TG_FEATURE_KINDS];         /* of those that are scaled as they are loaded */
+    tg_node first_spare;                         /* the nodes from this one on have no features */
     tg_similarity similarity;
     tg_placement placement;
 
@@ -37,7 +39,8 @@ typedef struct {
     tg_placement_wish placement;
     bool features_on_disk;
     bool skips[TG_FEATURE_KINDS]; /* those that the model doesn't read */
-    bool directed;                /* lists an event with its source alone */
+    tg_scaler scalers[TG_FEATURE_KINDS];
+    bool directed; /* lists an event with its source alone */
     bool history;
     const tg_pool *held_out; /* or NULL */
     tg_event train_end;

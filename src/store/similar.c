@@ -1,22 +1,19 @@
 #include "store/similar.h"
 
-#include <math.h>
-
 #include "base/distinct.h"
 #include "comm/exchange.h"
+#include "graph/gaps.h"
 
-enum { CAP = TG_SIMILAR_NEIGHBOURS, DIGIT_BITS = 16, DIGITS = 1 << DIGIT_BITS, ROUND_KEYS = 1 << 14 };
+enum { CAP = TG_SIMILAR_NEIGHBOURS, ROUND_KEYS = 1 << 14 };
 static const double idle_quantile = 0.99;
 
 typedef tg_node neighbour_list[CAP]; /* latest first, and then TG_NO_NODE */
 
 typedef struct {
     const tg_graph *graph;
-    tg_event end;
-    tg_clock clock;
+    tg_gaps training;
     const tg_partition *partition;
     const tg_comm *comm;
-    uint64_t *histogram;
 
     tg_node *node_of; /* by row */
     neighbour_list *lists;
@@ -27,64 +24,11 @@ typedef struct {
     neighbour_list *served, *arrived;
 } search;
 
-/* A node's entries before the end. */
-static tg_span training_span(const search *s, tg_row row)
-{
-    tg_span span = s->graph->spans[row];
-    while (span.count && tg_entry_event(s->graph->entries[span.first + span.count - 1]) >= s->end)
-        span.count--;
-    return span;
-}
-
-/* ---- The limit of idleness ---- */
-
-/* Counts the gaps, on all ranks, whose bits above the digit at `shift` are those of `prefix`, by that digit.
- * Reals that aren't negative are in the order of their bits. */
-static void count_digits(const search *s, uint64_t prefix, int shift)
-{
-    memset(s->histogram, 0, DIGITS * sizeof *s->histogram);
-    for (tg_row row = 0; row < s->graph->nodes; row++) {
-        const tg_span span = training_span(s, row);
-        const tg_entry *entries = s->graph->entries + span.first;
-        for (int64_t i = 1; i < span.count; i++) {
-            const tg_stamp gap = {.real = tg_clock_gap(s->clock, entries[i].time, entries[i - 1].time)};
-            const uint64_t bits = (uint64_t)gap.integer;
-            if ((bits ^ prefix) >> shift >> DIGIT_BITS == 0) s->histogram[bits >> shift & (DIGITS - 1)]++;
-        }
-    }
-    tg_comm_sum_each(s->comm, s->histogram, DIGITS);
-}
-
-/* The gap at a place in their sorted order, by radix selection. */
-static double gap_at(const search *s, uint64_t place)
-{
-    uint64_t bits = 0;
-    for (int shift = 64 - DIGIT_BITS; shift >= 0; shift -= DIGIT_BITS) {
-        count_digits(s, bits, shift);
-        uint64_t digit = 0;
-        while (place >= s->histogram[digit]) place -= s->histogram[digit++];
-        bits |= digit << shift;
-    }
-    return (tg_stamp){.integer = (int64_t)bits}.real;
-}
-
-/* Interpolated as NumPy does. Where no node has two events, none is ever idle. */
-static double find_idle_limit(const search *s)
-{
-    uint64_t count = 0;
-    for (tg_row row = 0; row < s->graph->nodes; row++)
-        count += (uint64_t)tg_max(0, training_span(s, row).count - 1);
-    count = tg_comm_sum(s->comm, count);
-    if (!count) return INFINITY;
-    const double place = idle_quantile * (double)(count - 1), below = gap_at(s, (uint64_t)place);
-    return below + (place - floor(place)) * (gap_at(s, (uint64_t)ceil(place)) - below);
-}
-
 /* ---- Common neighbours ---- */
 
 static void list_neighbours(search *s, tg_row row)
 {
-    const tg_span span = training_span(s, row);
+    const tg_span span = tg_gaps_span(&s->training, row);
     tg_distinct_reset(&s->met, CAP);
     for (int64_t i = span.count; i-- && s->met.count < CAP;)
         tg_distinct_add(&s->met, (tg_key){.id = s->graph->entries[span.first + i].other});
@@ -173,7 +117,7 @@ tg_status tg_similarity_find(tg_similarity *similarity, const tg_graph *graph, t
                              const tg_partition *partition, const tg_comm *comm, tg_arena *arena)
 {
     static const char purpose[] = "the table of similar nodes";
-    search s = {.graph = graph, .end = end, .clock = clock, .partition = partition, .comm = comm};
+    search s = {.graph = graph, .training = {graph, end, clock, false}, .partition = partition, .comm = comm};
     s.round_rows = (tg_row)tg_max(1, ROUND_KEYS / CAP / tg_ceil_div(comm->size, 16));
     const tg_row keys = s.round_rows * CAP;
     tg_arena scratch = {0};
@@ -182,7 +126,6 @@ tg_status tg_similarity_find(tg_similarity *similarity, const tg_graph *graph, t
     tg_route_create(&s.route, &channel, keys, sizeof(tg_key), &scratch);
     tg_distinct_create(&s.wanted, keys, &scratch);
     tg_distinct_create(&s.met, CAP * CAP, &scratch);
-    s.histogram = tg_arena_take(&scratch, DIGITS, sizeof *s.histogram);
     s.node_of = tg_arena_take(&scratch, graph->nodes, sizeof *s.node_of);
     s.lists = tg_arena_take(&scratch, graph->nodes, sizeof(neighbour_list));
     s.owners = tg_arena_take(&scratch, keys, sizeof *s.owners);
@@ -193,10 +136,8 @@ tg_status tg_similarity_find(tg_similarity *similarity, const tg_graph *graph, t
 
     tg_status status = tg_arena_status(&scratch, purpose);
     status = tg_comm_agree(comm, status ? status : tg_arena_status(arena, purpose));
-    if (!status) {
-        similarity->idle_limit = find_idle_limit(&s);
-        find_similar(&s, similarity->nodes);
-    }
+    if (!status) status = tg_gaps_quantile(&s.training, idle_quantile, true, comm, &similarity->idle_limit);
+    if (!status) find_similar(&s, similarity->nodes);
     tg_channel_destroy(&channel);
     tg_arena_release(&scratch);
     return status;

@@ -1,6 +1,30 @@
 #include "store/table.h"
 
+#include "base/progress.h"
+
 #include <assert.h>
+
+void tg_table_scale(const tg_table *table, tg_row first, tg_row count, tg_scaler scaler, tg_backend *backend)
+{
+    if (!scaler.table || !count) return;
+    const int width = table->width;
+    const tg_tensor rows = tg_tensor_of(tg_at(tg_table_tensor(table), first), count, width);
+    tg_op op = tg_op_of(TG_OP_SCALE);
+    op.scale = (tg_scale_args){rows, rows, tg_tensor_of(scaler.table, 1, width),
+                               tg_tensor_of(scaler.table + width, 1, width),
+                               tg_tensor_of(scaler.table + 2 * (int64_t)width, 1, width)};
+    op.variant = scaler.variant;
+    backend->run(backend, &op, 1);
+}
+
+void tg_table_store(const tg_table *table, tg_tensor rows, const tg_row *index, tg_backend *backend)
+{
+    if (!rows.rows) return;
+    tg_op op = tg_op_of(table->width > rows.columns ? TG_OP_POST : TG_OP_SCATTER);
+    if (op.kind == TG_OP_POST) op.heads = table->width / rows.columns - 1;
+    op.rows = (tg_rows_args){tg_table_tensor(table), rows, tg_tensor_of(index, rows.rows, 1)};
+    backend->move(backend, &op);
+}
 
 typedef struct {
     tg_table *table;
@@ -104,12 +128,15 @@ tg_status tg_table_collect(const tg_table *table, tg_backend *backend, const tg_
     c.arrived = tg_arena_take(&arena, rows, c.row_bytes);
     tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "writing a file"));
 
+    const tg_progress progress = tg_progress_begin("saving", nodes, "nodes");
     for (int64_t round = 0; !status && round < nodes; round += rows * comm->size) {
         c.slice.first = tg_min(round + rows * comm->rank, nodes);
         c.slice.rows = (tg_row)tg_min(rows, nodes - c.slice.first);
         collect_round(&c, table, backend, partition);
         status = tg_comm_agree(comm, write(context, &c.slice));
+        tg_progress_show(&progress, (double)(tg_min(nodes, round + rows * comm->size)));
     }
+    tg_progress_clear();
     tg_channel_destroy(&channel);
     tg_arena_release(&arena);
     return status;

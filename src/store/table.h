@@ -21,6 +21,19 @@ static inline tg_tensor tg_table_tensor(const tg_table *table)
     return tg_tensor_of(table->rows, table->count, table->width);
 }
 
+/* How one kind of features is scaled: what SCALE needs. Without a table, they stay as they are. */
+typedef struct {
+    float *table; /* the device's: the center, the factor and the limit of each column, one after the other */
+    int variant;
+} tg_scaler;
+
+/* Queues, on TG_QUEUE_STEP, scaling some rows of floats where they are. */
+void tg_table_scale(const tg_table *table, tg_row first, tg_row count, tg_scaler scaler, tg_backend *backend);
+
+/* Queues, on TG_QUEUE_MOVE, putting `rows` where `index` says: by SCATTER, or by POST if the table's rows are
+ * several of theirs wide. */
+void tg_table_store(const tg_table *table, tg_tensor rows, const tg_row *index, tg_backend *backend);
+
 /* Collective. Fills the table from a file of `rows` rows: `read` puts a slice's rows in its records, and
  * their owners in its ranks. An owner keeps its rows in the file's order. */
 tg_status tg_table_fill(tg_table *table, tg_backend *backend, const tg_comm *comm, int64_t rows,

@@ -67,20 +67,22 @@ static tg_cargo cargo_of(const tg_transfer *transfer, bool on_host)
                       (size_t)transfer->width * sizeof(float)};
 }
 
-/* Queues a GATHER from the table, or a SCATTER or a POST to it, of the own rows or of the other ranks'. */
-static void move_rows(const tg_transfer *transfer, tg_op_kind kind, const tg_table *table, bool own)
+/* On their owner: the rows that it asked for itself, or those of the other ranks. */
+static tg_tensor served_rows(const tg_transfer *transfer, bool own)
 {
     const tg_shares *theirs = &transfer->lookup->route.theirs;
-    const tg_row count = own ? theirs->own : theirs->total - theirs->own;
-    if (!count) return;
-    const tg_tensor rows =
-        tg_tensor_of(own ? transfer->mine.device : transfer->theirs.device, count, transfer->width);
-    const tg_tensor index =
-        tg_tensor_of((tg_row *)transfer->lookup->rows.device + (own ? 0 : theirs->own), count, 1);
-    tg_op op = tg_op_of(kind);
-    if (kind == TG_OP_POST) op.heads = table->width / transfer->width - 1;
-    op.rows = kind == TG_OP_GATHER ? (tg_rows_args){rows, tg_table_tensor(table), index}
-                                   : (tg_rows_args){tg_table_tensor(table), rows, index};
+    return own ? tg_tensor_of(transfer->mine.device, theirs->own, transfer->width)
+               : tg_tensor_of(transfer->theirs.device, theirs->total - theirs->own, transfer->width);
+}
+
+static void gather_rows(const tg_transfer *transfer, const tg_table *table, bool own)
+{
+    const tg_tensor rows = served_rows(transfer, own);
+    const tg_row *index =
+        (tg_row *)transfer->lookup->rows.device + (own ? 0 : transfer->lookup->route.theirs.own);
+    if (!rows.rows) return;
+    tg_op op = tg_op_of(TG_OP_GATHER);
+    op.rows = (tg_rows_args){rows, tg_table_tensor(table), tg_tensor_of(index, rows.rows, 1)};
     transfer->lane->backend->move(transfer->lane->backend, &op);
 }
 
@@ -126,8 +128,8 @@ void tg_transfer_fetch(tg_transfer *transfer, const tg_table *table, const tg_lo
     if (!transfer->width) return;
     assert(table->width == transfer->width);
     begin(transfer, lookup, true);
-    move_rows(transfer, TG_OP_GATHER, table, true);
-    move_rows(transfer, TG_OP_GATHER, table, false);
+    gather_rows(transfer, table, true);
+    gather_rows(transfer, table, false);
     depart(transfer);
 }
 
@@ -183,11 +185,15 @@ bool tg_transfer_poll(tg_transfer *transfer)
     return transfer->state == TG_TRANSFER_IDLE;
 }
 
+void tg_transfer_store_at(const tg_transfer *transfer, const tg_table *table, const tg_row *index)
+{
+    assert(transfer->state == TG_TRANSFER_IDLE && !transfer->fetching);
+    const tg_tensor own = served_rows(transfer, true);
+    tg_table_store(table, own, index, transfer->lane->backend);
+    tg_table_store(table, served_rows(transfer, false), index + own.rows, transfer->lane->backend);
+}
+
 void tg_transfer_store(const tg_transfer *transfer, const tg_table *table)
 {
-    if (!transfer->width) return;
-    assert(transfer->state == TG_TRANSFER_IDLE && !transfer->fetching);
-    const tg_op_kind kind = table->width > transfer->width ? TG_OP_POST : TG_OP_SCATTER;
-    move_rows(transfer, kind, table, true);
-    move_rows(transfer, kind, table, false);
+    if (transfer->width) tg_transfer_store_at(transfer, table, transfer->lookup->rows.device);
 }

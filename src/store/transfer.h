@@ -59,5 +59,7 @@ void tg_transfer_deliver(tg_transfer *transfer, const tg_lookup *lookup);
 /* Whether all its work is queued. */
 bool tg_transfer_poll(tg_transfer *transfer);
 
-/* Queues putting the delivered rows into the table: by POST, if its rows are several of theirs wide. */
+/* Queue putting the delivered rows into the table, as tg_table_store does: at the lookup's rows, or at
+ * others. */
 void tg_transfer_store(const tg_transfer *transfer, const tg_table *table);
+void tg_transfer_store_at(const tg_transfer *transfer, const tg_table *table, const tg_row *index);

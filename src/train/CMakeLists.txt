@@ -1,10 +1,10 @@
 target_sources(tgpipe_core PRIVATE
-  advice.c batches.c device.c job.c labels.c memory_file.c optimizing.c passes.c protocol.c recipe.c restart.c
-  settings.c split.c state.c stream.c tuning.c
-  plan/capacity.c plan/hops.c plan/pairing.c plan/peers.c plan/plan.c plan/planner.c plan/recency.c
+  advice.c batches.c calibration.c device.c job.c labels.c leakage.c memory_file.c optimizing.c passes.c protocol.c recipe.c restart.c
+  scaling.c settings.c split.c state.c stream.c tuning.c
+  plan/baseline.c plan/capacity.c plan/hops.c plan/pairing.c plan/peers.c plan/plan.c plan/planner.c plan/recency.c
   plan/roots.c plan/supply.c plan/writes.c
   pipeline/monitor.c pipeline/pause.c pipeline/pending.c pipeline/pipeline.c pipeline/probe.c
-  pipeline/progress.c pipeline/stages.c pipeline/step.c pipeline/summaries.c pipeline/trace.c
+  pipeline/stages.c pipeline/step.c pipeline/summaries.c pipeline/trace.c
   scoring/consult.c scoring/course.c scoring/evaluate.c scoring/exam.c scoring/gather.c scoring/historical.c
   scoring/metrics.c scoring/retention.c scoring/top.c scoring/trained.c
   run/continual.c run/increments.c run/init.c run/provision.c run/recovery.c run/report.c run/resume.c

@@ -38,20 +38,11 @@ static void advise_on_data(const tg_job *job)
         tg_comm_note(comm, "note: %s doesn't read edge features", name);
     if (job->data.node_dim && !model->node_dim)
         tg_comm_note(comm, "note: %s doesn't read node features", name);
-    if (isfinite(model->window) && model->window > job->stream.span)
+    if (job->settings.window > job->stream.span)
         tg_comm_note(
             comm,
             "warning: --window %s is wider than the data's whole span of time, %s; is it in the data's unit?",
             tg_real_text(model->window).text, tg_real_text(job->stream.span).text);
-    if (job->stream.longest_tie > job->settings.batch_size && !job->settings.keep_ties)
-        tg_comm_note(
-            comm,
-            "warning: %s events share one timestamp, and a step holds %s. They are never each other's "
-            "neighbours%s; --keep-ties puts them in one step",
-            tg_count_text(job->stream.longest_tie).text, tg_count_text(job->settings.batch_size).text,
-            tg_has(model, TG_HAS_MEMORY | TG_LOOKS_UP_PAIRS)
-                ? ", but later steps will remember the earlier ones"
-                : "");
 }
 
 void tg_advise(const tg_job *job)
@@ -70,7 +61,9 @@ void tg_advise(const tg_job *job)
         tg_comm_note(comm, "note: --max-staleness does not apply without --staleness auto");
     if (job->settings.features_on_disk && !job->data.edge_dim && !job->data.node_dim)
         tg_comm_note(comm, "note: --features-on-disk does not apply: there are no features");
-    if (job->backend->separate && job->stream.dealing.run < FEW_EVENTS_FOR_A_GPU)
+    if (job->backend->separate &&
+        job->stream.dealing.run <
+            tg_min(FEW_EVENTS_FOR_A_GPU, tg_model_kinds[job->settings.model]->batch_size))
         tg_comm_note(
             comm,
             "warning: each GPU gets only %lld events a step and will mostly wait; raise --batch-size, "

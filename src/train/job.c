@@ -9,6 +9,7 @@
 #include "train/advice.h"
 #include "train/device.h"
 #include "train/labels.h"
+#include "train/leakage.h"
 #include "train/recipe.h"
 #include "train/state.h"
 #include "train/tuning.h"
@@ -23,10 +24,15 @@ static tg_status parse_staleness(tg_job *job)
     return tg_fail(TG_BAD_INPUT, "--staleness: '%s' is neither auto nor a whole number of at least 0", text);
 }
 
+/* A split that a run has made already stays as it is. */
 static tg_status find_split(tg_job *job, tg_dataset *dataset)
 {
     const tg_comm *comm = job->comm;
-    const tg_status status = comm->rank ? TG_OK : tg_split_find(&job->split, job->settings.split, dataset);
+    const tg_train_settings *s = &job->settings;
+    const bool made = s->restart.data || s->part.events;
+    const tg_status status = comm->rank ? TG_OK
+                                        : tg_split_find(&job->split, made ? NULL : s->split,
+                                                        !made && s->ties == TG_TIES_HOLD, dataset);
     tg_comm_broadcast(comm, &job->split, sizeof job->split, 0);
     if (job->settings.part.most_held) job->split = job->settings.part.split;
     if (job->use.whole) job->split.end = job->settings.restart.data->events;
@@ -46,12 +52,12 @@ static tg_status find_batches(tg_job *job, tg_dataset *dataset)
     for (int64_t chunk = 0; chunk < s->chunks; chunk++)
         job->training[chunk] =
             tg_batches_of(0, split->train_end, s->batch_size, chunk * s->batch_size / s->chunks);
-    *job->validation = tg_batches_of(split->train_end, split->val_end, s->batch_size, 0);
-    *job->test = tg_batches_of(split->val_end, split->end, s->batch_size, 0);
-    for (int64_t i = 0; !status && i < count && (s->keep_ties || s->mitigate >= 0); i++)
-        status = tg_batches_list(&job->training[i], s->keep_ties, dataset, job->comm, &job->arena);
-    const tg_course_settings course = {s->batch_size,
-                                       s->keep_ties,
+    *job->validation = tg_batches_of(split->train_end, split->val_end, tg_eval_batch_size(s), 0);
+    *job->test = tg_batches_of(split->val_end, split->end, tg_eval_batch_size(s), 0);
+    for (int64_t i = 0; !status && i < count && (tg_ties_of(s) != TG_TIES_CUT || s->mitigate >= 0); i++)
+        status = tg_batches_list(&job->training[i], tg_ties_of(s), dataset, job->comm, &job->arena);
+    const tg_course_settings course = {tg_eval_batch_size(s),
+                                       tg_ties_of(s),
                                        {job->use.position, split->train_end, split->val_end, split->end},
                                        job->use.releases,
                                        job->use.release_count};
@@ -65,6 +71,9 @@ static tg_status load_stream(tg_job *job, tg_dataset *dataset)
     const tg_train_settings *s = &job->settings;
     const tg_stream_settings stream = {.batch_size = tg_min(s->batch_size, job->data.events),
                                        .negatives = (tg_negatives)tg_max(0, s->negatives),
+                                       .keeps_collisions = s->collisions == TG_COLLISIONS_KEEP,
+                                       .draws_trained_nodes = s->negative_nodes == TG_FROM_TRAINING_NODES,
+                                       .fallback_pace = s->ties == TG_TIES_HOLD ? job->scaling.tick : 1,
                                        .split = job->split,
                                        .nodes = job->use.whole ? s->restart.data->nodes : job->data.nodes,
                                        .grows = s->part.most_held > 0,
@@ -75,15 +84,33 @@ static tg_status load_stream(tg_job *job, tg_dataset *dataset)
     if (!status && s->task != TG_TASK_LINK)
         status = tg_labels_load(&job->stream, dataset, job->split.train_end,
                                 s->class_weights == TG_WEIGHTS_BALANCED, job->comm);
+    if (!status)
+        status = tg_comm_agree(job->comm, tg_calibration_create(&job->calibration, &job->stream.labels,
+                                                                s->calibration == TG_CALIBRATE_ON_VALIDATION,
+                                                                &job->arena));
     return status ? status : tg_exam_create(&job->exam, s, dataset, &job->split, &job->stream, job->comm);
+}
+
+/* The stream, and the statistics of its training split. */
+static tg_status load_events(tg_job *job, const tg_model_settings *model, tg_dataset *dataset)
+{
+    const tg_scaling_sources from = {&job->settings, model, dataset, job->split.train_end};
+    tg_status status = tg_scaling_find_times(&job->scaling, &from, job->comm);
+    if (!status) status = load_stream(job, dataset);
+    if (!status) status = tg_scaling_find_features(&job->scaling, &from, &job->stream, job->comm);
+    const tg_train_settings *s = &job->settings;
+    if (!status && s->task == TG_TASK_EVENT && !s->trust_features && !s->restart.checkpoint)
+        status = tg_leakage_check(dataset, job->split.train_end, &job->stream.labels, job->scaling.dropped,
+                                  job->comm);
+    return status ? status : tg_scaling_upload(&job->scaling, &from, &job->workspace, job->comm);
 }
 
 /* The most events of a step that one rank can be dealt: the first rank's share of a stream that long. */
 static int64_t most_events(const tg_job *job)
 {
-    int64_t largest = tg_max(job->course.batches.largest, job->settings.part.largest_step);
+    int64_t largest = tg_max(job->course.batches.largest_step, job->settings.part.largest_step);
     for (const tg_batches *batches = job->training; batches <= job->test; batches++)
-        largest = tg_max(largest, batches->largest);
+        largest = tg_max(largest, batches->largest_step);
     return tg_dealt_before((tg_dealing){job->stream.dealing.run, 0, job->stream.dealing.ranks}, largest);
 }
 
@@ -110,7 +137,6 @@ static tg_status build(tg_job *job, tg_model_settings *model)
 {
     const tg_comm *comm = job->comm;
     const tg_train_settings *s = &job->settings;
-    job->workspace = tg_workspace_for(job->backend);
     tg_status status = build_graph(job, model);
     if (!status)
         status = tg_program_create(&job->program, &job->model->net, tg_optimizer_of(&s->optimizing),
@@ -121,14 +147,16 @@ static tg_status build(tg_job *job, tg_model_settings *model)
     status = tg_comm_agree(comm, status);
     if (status) return status;
 
-    const tg_pipeline_settings pipeline = {
-        .from = {&job->model->settings, &job->capacity, &job->partition, &job->shard, job->stream.pace},
-        .stream = &job->stream,
-        .max_staleness = job->chooses_staleness ? TG_MOST_AUTO_STALENESS : job->staleness,
-        .memory = job->model->memory,
-        .features_on_disk = s->features_on_disk,
-        .cache = s->cache,
-        .trace = &job->trace};
+    const tg_pipeline_settings pipeline = {.from = {&job->model->settings, &job->capacity, &job->partition,
+                                                    &job->shard, job->stream.pace, s->time_unit},
+                                           .stream = &job->stream,
+                                           .scalers = job->scaling.scalers,
+                                           .max_staleness = job->chooses_staleness ? TG_MOST_AUTO_STALENESS
+                                                                                   : job->staleness,
+                                           .memory = job->model->memory,
+                                           .features_on_disk = s->features_on_disk,
+                                           .cache = s->cache,
+                                           .trace = &job->trace};
     return tg_comm_agree(comm,
                          tg_pipeline_create(&job->pipeline, &pipeline, &job->program, &job->workspace, comm));
 }
@@ -137,12 +165,15 @@ static tg_status load_shard(tg_job *job, tg_dataset *dataset)
 {
     const tg_train_settings *s = &job->settings;
     const tg_model_settings *model = &job->model->settings;
+    const tg_scaler *scalers = job->scaling.scalers, none = {0};
     const tg_shard_settings shard = {
         .partition = job->partition,
         .memory_width = job->model->memory.width,
         .placement = s->placement,
         .features_on_disk = s->features_on_disk,
         .skips = {[TG_EDGE_FEATURES] = !model->edge_dim, [TG_NODE_FEATURES] = !model->node_dim},
+        .scalers = {[TG_EDGE_FEATURES] = model->scales_edges ? none : scalers[TG_EDGE_FEATURES],
+                    [TG_NODE_FEATURES] = model->scales_nodes ? none : scalers[TG_NODE_FEATURES]},
         .directed = s->directed,
         .history = tg_history_width(model) || tg_exam_needs_history(&job->exam) || s->asking.marks,
         .held_out = job->stream.held_out.size ? &job->stream.held_out : NULL,
@@ -151,6 +182,19 @@ static tg_status load_shard(tg_job *job, tg_dataset *dataset)
                                          : (tg_growth){s->part.first, s->part.end, s->part.most_held},
         .similarity = model->mitigate};
     return tg_shard_load(&job->shard, dataset, &shard, job->backend, job->comm);
+}
+
+static tg_status find_window(tg_job *job)
+{
+    static const double usual_quantile = 0.95;
+    const double own = tg_model_kinds[job->settings.model]->window_quantile;
+    const tg_gaps training = {&tg_shard_adjacency(&job->shard, true)->host, job->split.train_end,
+                              job->data.clock, true};
+    const tg_status status =
+        tg_scaling_find_window(&job->scaling, &training, own > 0 ? own : usual_quantile,
+                               job->stream.pace * (double)job->split.train_end, job->comm);
+    job->model->settings.window = job->scaling.window;
+    return status;
 }
 
 /* Those of a run that goes on have just been checked. */
@@ -192,7 +236,6 @@ static tg_status create(tg_job *job, const tg_train_settings *settings, const tg
 {
     job->comm = comm;
     job->settings = *settings;
-    job->progress = tg_progress_for(settings->progress, comm);
     tg_model_settings model;
     tg_dataset *dataset = NULL;
     tg_status status = tg_recipe_complete(&job->settings, comm->size, comm);
@@ -206,14 +249,16 @@ static tg_status create(tg_job *job, const tg_train_settings *settings, const tg
 
     if (!status) status = tg_recipe_model(&model, &job->settings, &job->data);
     if (!status) status = tg_device_open(&job->backend, &job->settings.hardware, comm);
+    if (!status) job->workspace = tg_workspace_for(job->backend);
     if (!status) status = find_split(job, dataset);
-    if (!status) status = load_stream(job, dataset);
+    if (!status) status = load_events(job, &model, dataset);
     if (!status)
         status = tg_partition_choose(&job->partition, settings->partition, dataset, job->stream.fingerprint,
                                      comm, &job->arena);
     if (!status) status = build(job, &model);
     if (!status) status = tg_state_start(job);
     if (!status) status = load_shard(job, dataset);
+    if (!status && job->settings.window == TG_AUTO) status = find_window(job);
     if (!status) status = find_contents(job, dataset);
     tg_dataset_close(dataset);
     if (status) return status;
@@ -266,6 +311,7 @@ void tg_job_destroy(tg_job *job)
     tg_trace_destroy(&job->trace);
     tg_exam_destroy(&job->exam);
     tg_stream_destroy(&job->stream);
+    tg_scaling_destroy(&job->scaling);
     tg_shard_destroy(&job->shard);
     tg_workspace_release(&job->workspace);
     tg_arena_release(&job->arena);

@@ -1,7 +1,9 @@
 /* A model, its data and its pipeline, set up on this rank and ready for passes. */
 #pragma once
 
+#include "train/calibration.h"
 #include "train/pipeline/pipeline.h"
+#include "train/scaling.h"
 #include "train/scoring/course.h"
 #include "train/scoring/exam.h"
 #include "train/settings.h"
@@ -23,6 +25,7 @@ typedef struct {
     tg_dataset_shape data;
     tg_contents contents;
     tg_split split;
+    tg_scaling scaling;
     tg_batches *training, *validation, *test; /* in one array, with training once for each of --chunks */
     bool used;                                /* and then it has these two */
     tg_job_use use;
@@ -38,10 +41,10 @@ typedef struct {
     tg_shard shard;
     tg_stream stream;
     tg_exam exam;
+    tg_calibration calibration; /* of a classifier */
     tg_pipeline *pipeline;
     struct tg_pauses *pauses; /* of its passes, or NULL */
     tg_journal *journal;      /* likewise */
-    tg_progress progress;
     tg_trace trace;
     tg_monitor *monitor;
 
@@ -84,7 +87,7 @@ tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result);
 /* The `take` of an agenda that only moves the memory. */
 void tg_agenda_ignore(void *context, int64_t step, const tg_questions *questions, const float *outputs);
 
-/* Any pass, under the job's progress, monitor, pauses and journal. */
+/* Any pass, with its progress shown, under the job's monitor, pauses and journal. */
 tg_status tg_job_run(tg_job *job, const char *label, tg_pass *pass, tg_pass_result *result);
 
 /* Goes through an agenda over `batches`, which follow the events that the memory has seen. Its width is at

@@ -23,7 +23,7 @@ static int place_of(const tg_labels *labels, double label)
     return low;
 }
 
-static tg_row class_of(const tg_labels *labels, double label)
+tg_row tg_labels_class_of(const tg_labels *labels, double label)
 {
     if (isnan(label)) return TG_NO_ROW;
     const int place = place_of(labels, label);
@@ -32,7 +32,7 @@ static tg_row class_of(const tg_labels *labels, double label)
 
 static tg_status add_class(tg_labels *labels, double label)
 {
-    if (class_of(labels, label) < labels->classes) return TG_OK;
+    if (tg_labels_class_of(labels, label) < labels->classes) return TG_OK;
     if (labels->classes == TG_MAX_CLASSES)
         return tg_fail(TG_BAD_INPUT,
                        "/events/label has more than %d distinct values; a label is a class, not a quantity",
@@ -58,7 +58,7 @@ static tg_status read_classes(void *context, tg_slice *slice)
     const loading *l = context;
     const tg_status status = tg_dataset_read_labels(l->dataset, slice->first, slice->rows, l->read);
     for (; !status && slice->count < slice->rows; slice->count++) {
-        ((tg_row *)slice->records)[slice->count] = class_of(l->labels, l->read[slice->count]);
+        ((tg_row *)slice->records)[slice->count] = tg_labels_class_of(l->labels, l->read[slice->count]);
         slice->ranks[slice->count] = tg_dealt_to(l->dealing, slice->first + slice->count);
     }
     return status;
@@ -114,15 +114,18 @@ tg_status tg_labels_list(tg_labels *labels, tg_dataset *dataset, tg_event train_
                    path, labels->classes ? "only one label" : "no labels");
 }
 
-static void weigh(tg_stream *stream, tg_event train_end, bool balanced, uint64_t *counts, const tg_comm *comm)
+static void weigh(tg_stream *stream, tg_event train_end, bool balanced, const tg_comm *comm)
 {
-    const tg_labels *labels = &stream->labels;
+    tg_labels *labels = &stream->labels;
+    uint64_t *counts = labels->counts;
     for (int64_t place = 0; place < tg_dealt_before(stream->dealing, train_end); place++)
         if (labels->of_place[place] != TG_NO_ROW && tg_stream_keeps(stream, &stream->events[place]))
             counts[labels->of_place[place]]++;
     tg_comm_sum_each(comm, counts, labels->classes);
     double labelled = 0, present = 0;
     for (int c = 0; c < labels->classes; c++) labelled += (double)counts[c], present += counts[c] > 0;
+    for (int c = 0; c < labels->classes; c++)
+        if (counts[c] > counts[labels->commonest]) labels->commonest = c;
     for (int c = 0; c < labels->classes; c++)
         if (counts[c])
             labels->weights[c] = (float)(stream->kept_share * (double)train_end /
@@ -153,11 +156,11 @@ tg_status tg_labels_load(tg_stream *stream, tg_dataset *dataset, tg_event train_
     labels->of_place =
         tg_arena_take(arena, tg_dealt_before(stream->dealing, events), sizeof *labels->of_place);
     labels->weights = tg_arena_take(arena, labels->classes, sizeof *labels->weights);
-    uint64_t *counts = tg_arena_take(arena, labels->classes, sizeof *counts);
+    labels->counts = tg_arena_take(arena, labels->classes, sizeof *labels->counts);
     status = tg_comm_agree(comm, tg_arena_status(arena, "the labels"));
     loading l = {.labels = labels, .dataset = dataset, .dealing = stream->dealing};
     if (!status) status = deal_labels(&l, events, read_classes, comm);
     if (!status) warn_of_strangers(stream, events, comm);
-    if (!status) weigh(stream, train_end, balanced, counts, comm);
+    if (!status) weigh(stream, train_end, balanced, comm);
     return status;
 }

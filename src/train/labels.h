@@ -14,3 +14,6 @@ tg_status tg_labels_list(tg_labels *labels, tg_dataset *dataset, tg_event train_
  * without a label as 0; if `balanced`, each class has an equal share of their sum. */
 tg_status tg_labels_load(tg_stream *stream, tg_dataset *dataset, tg_event train_end, bool balanced,
                          const tg_comm *comm);
+
+/* Not collective. TG_NO_ROW for a missing label, and the number of classes for one that is none's. */
+tg_row tg_labels_class_of(const tg_labels *labels, double label);

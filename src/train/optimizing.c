@@ -130,6 +130,11 @@ static double share_left(const tg_optimizing_settings *s, double done, double sp
     return (1 + cos(M_PI * fmod(cycles * done, span) / span)) / 2;
 }
 
+static double decay_factor(const tg_optimizing_settings *s)
+{
+    return given_or(s->decay_factor, s->schedule == TG_SCHEDULE_EXPONENTIAL ? 0.9 : 0.1);
+}
+
 /* How often the rate has been multiplied by --decay-factor, `done` steps after the warm-up. */
 static double decays(const tg_schedule *schedule, double done)
 {
@@ -149,8 +154,14 @@ double tg_schedule_rate(const tg_schedule *schedule, int64_t taken)
     if (s->schedule == TG_SCHEDULE_CONSTANT) return s->rate;
     if (s->schedule < TG_SCHEDULE_STEP)
         return s->min_rate + (s->rate - s->min_rate) * share_left(s, done, span);
-    const double factor = given_or(s->decay_factor, s->schedule == TG_SCHEDULE_EXPONENTIAL ? 0.9 : 0.1);
-    return fmax(s->min_rate, s->rate * pow(factor, decays(schedule, done)));
+    return fmax(s->min_rate, s->rate * pow(decay_factor(s), decays(schedule, done)));
+}
+
+double tg_schedule_epochs_until(const tg_optimizing_settings *s, double share)
+{
+    const bool falls = s->schedule == TG_SCHEDULE_EXPONENTIAL && decay_factor(s) < 1;
+    if (!falls || s->warmup > 0 || s->min_rate > share * s->rate) return INFINITY;
+    return given_or(s->decay_every, 1) * log(share) / log(decay_factor(s));
 }
 
 void tg_schedule_fill(const tg_schedule *schedule, int64_t taken, tg_step *step)

@@ -11,6 +11,8 @@ static tg_pass pass_over(const tg_job *job, const tg_batches *batches, uint64_t 
     return (tg_pass){.batches = batches,
                      .max_steps = INT64_MAX,
                      .numbers = {.clock = job->data.clock,
+                                 .time_unit = job->scaling.time_unit,
+                                 .log_time = job->model->settings.log_time,
                                  .key = key,
                                  .idle_limit = job->shard.similarity.idle_limit,
                                  .own_share = (float)job->settings.mitigate}};
@@ -45,6 +47,7 @@ tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch)
     pass.numbers.training = true;
     pass.schedule = schedule_of(job);
     pass.candidates = 1 + (int)s->train_negatives;
+    pass.time_jitter = s->time_jitter;
     pass.staleness = job->staleness;
     pass.steps_before = job->steps;
     return pass;
@@ -53,16 +56,22 @@ tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch)
 tg_status tg_job_run(tg_job *job, const char *label, tg_pass *pass, tg_pass_result *result)
 {
     const tg_batches *batches = pass->batches;
-    pass->progress = &job->progress;
-    if (pass->numbers.training) pass->monitor = job->monitor;
-    pass->pauses = job->pauses;
-    pass->journal = job->journal;
+    const tg_agenda *agenda = pass->agenda;
     const tg_event end =
         tg_batches_start(batches, pass->first_step + tg_min(pass->max_steps, batches->steps));
-    tg_progress_begin(&job->progress, label, end - batches->begin);
-    job->progress.earlier = tg_batches_start(batches, pass->first_step) - batches->begin;
+    tg_progress progress = agenda && agenda->questions
+                               ? tg_progress_begin(label, agenda->questions, "questions")
+                               : tg_progress_begin(label, end - batches->begin, "events");
+    progress.earlier = (double)(tg_batches_start(batches, pass->first_step) - batches->begin);
+    progress.at_once = true;
+    pass->progress = &progress;
+    if (pass->numbers.training) pass->monitor = job->monitor;
+    if (pass->numbers.training) tg_calibration_reset(&job->calibration);
+    pass->pauses = job->pauses;
+    pass->journal = job->journal;
     const tg_status status = tg_pipeline_run(job->pipeline, pass, result);
-    tg_progress_end(&job->progress);
+    pass->progress = NULL;
+    tg_progress_clear();
     return status ? tg_fail(status, "%s: %s", label, tg_message()) : TG_OK;
 }
 

@@ -1,18 +1,24 @@
-/* --protocol: the conventions of other systems, so that figures can be compared with theirs. */
+/* --protocol: the conventions of the models' papers and of other systems, so that figures can be compared
+ * with theirs. Every protocol reads raw times and features, cuts batches anywhere and keeps colliding
+ * negatives. */
 #pragma once
 
 #include "comm/comm.h"
 #include "train/settings.h"
 
-typedef enum { TG_PROTOCOL_MSPIPE, TG_PROTOCOL_TGL, TG_PROTOCOL_DYGLIB } tg_protocol;
+typedef enum { TG_PROTOCOL_PLAIN, TG_PROTOCOL_MSPIPE, TG_PROTOCOL_TGL, TG_PROTOCOL_DYGLIB } tg_protocol;
 extern const char *const tg_protocol_names[];
 
-/* Before the model's defaults: sets those flags that weren't given, of the ones that the model has. */
-void tg_protocol_choose(tg_train_settings *settings, bool encodes_time);
+/* Before the model's defaults: sets the flags that weren't given, whether or not the model has a use for
+ * them, for a job on `ranks` ranks. */
+void tg_protocol_choose(tg_train_settings *settings, int ranks);
 
-/* After them: scales the rate, and says what is in force unless `comm` is NULL. */
-void tg_protocol_finish(tg_train_settings *settings, int ranks, const tg_comm *comm);
+/* What the rate is multiplied by, be it given or not. */
+double tg_protocol_rate_factor(const tg_train_settings *settings, int ranks);
 
-/* For finished settings that resume a run, which has that `rate`. It holds if other ranks would have given
- * it. */
+/* For complete settings: says what is in force. */
+void tg_protocol_announce(const tg_train_settings *settings, const tg_comm *comm);
+
+/* For settings with a scaled rate that resume a run, which has `rate`. That holds if other ranks would have
+ * given it. */
 void tg_protocol_keep_rate(tg_train_settings *settings, double rate, const tg_comm *comm);

@@ -11,6 +11,9 @@
  * that doesn't apply is dropped, with a note unless `comm` is NULL. Doing it twice changes nothing more. */
 tg_status tg_recipe_complete(tg_train_settings *settings, int ranks, const tg_comm *comm);
 
+/* Refuses the same, and changes nothing. */
+tg_status tg_recipe_check(const tg_train_settings *settings, int ranks);
+
 /* A new record of the same settings, with every option of this release in one spelling. NULL on failure. */
 json_t *tg_recipe_canonical(const json_t *record);
 

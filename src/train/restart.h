@@ -9,7 +9,11 @@ typedef struct {
     int64_t checkpoint_steps;
     double checkpoint_minutes;
     const char *time_limit;
-    const tg_data_identity *data; /* no flag: what a run that goes on has used so far */
+
+    /* No flags. Of a run that goes on, or whose model is used: */
+    const tg_data_identity *data; /* what it has used so far */
+    const char *checkpoint;
+    bool inherited; /* the flags that weren't given have been taken from that */
 } tg_restart_settings;
 
 extern const tg_option_group tg_restart_options;

@@ -13,6 +13,17 @@ const char *const tg_encoder_names[] = {
     [TG_ENCODER_TRAINED] = "trained", [TG_ENCODER_FROZEN] = "frozen", NULL};
 static const char *const weighting_names[] = {
     [TG_WEIGHTS_BALANCED] = "balanced", [TG_WEIGHTS_NONE] = "none", NULL};
+static const char *const time_scale_names[] = {[TG_TIME_LOG] = "log", [TG_TIME_LINEAR] = "linear", NULL};
+static const char *const scaling_names[] = {[TG_SCALING_ROBUST] = "robust", [TG_SCALING_NONE] = "none", NULL};
+static const char *const ties_names[] = {[TG_TIES_HOLD] = "hold", [TG_TIES_CUT] = "cut", NULL};
+static const char *const collisions_names[] = {
+    [TG_COLLISIONS_REDRAW] = "redraw", [TG_COLLISIONS_KEEP] = "keep", NULL};
+static const char *const negative_nodes_names[] = {
+    [TG_FROM_ALL_NODES] = "all", [TG_FROM_TRAINING_NODES] = "training", NULL};
+static const char *const inductive_after_names[] = {
+    [TG_AFTER_PREVIOUS_SPLIT] = "previous-split", [TG_AFTER_TRAINING] = "training", NULL};
+static const char *const calibration_names[] = {
+    [TG_CALIBRATE_ON_VALIDATION] = "validation", [TG_CALIBRATE_NEVER] = "none", NULL};
 
 // clang-format off
 static const tg_option model[] = {
@@ -25,11 +36,11 @@ static const tg_option model[] = {
     {"fanout", "F[,F...]", TG_OPTION_TEXT, FIELD(fanout), .role = TG_DEFINING,
      .help = "neighbours sampled in each hop, and so the number of layers (default: the model's)"},
     {"sampling", NULL, TG_OPTION_CHOICE, FIELD(sampling), OF_THE_MODEL, .choices = tg_sampling_names,
-     .help = "which of a node's earlier events are its neighbours (default: recent for tgn, else uniform)"},
-    {"window", "SPAN", TG_OPTION_REAL, FIELD(window), .role = TG_DEFINING, .most = 1e300,
+     .help = "which of a node's earlier events are its neighbours (default: the model's)"},
+    {"window", "auto|SPAN", TG_OPTION_REAL, FIELD(window), OF_THE_MODEL, .automatic = true, .most = 1e300,
      .alias = "snapshot-time-window",
-     .help = "sample only events this recent, in the data's unit of time (default: no limit; for dysat it is "
-             "one snapshot, 10000)"},
+     .help = "sample only events this recent, in the data's unit of time; 0 is no limit. For dysat it is one "
+             "snapshot (default: auto for the models that see no times, else 0)"},
     {"directed", NULL, TG_OPTION_SWITCH, FIELD(directed), .role = TG_DEFINING,
      .help = "a node's neighbours are only those of the events that it is the source of"},
     {"snapshots", "N", TG_OPTION_INTEGER, FIELD(snapshots), .role = TG_DEFINING, .least = 1,
@@ -39,6 +50,14 @@ static const tg_option model[] = {
     {"time-encoding", NULL, TG_OPTION_CHOICE, FIELD(time_encoding), OF_THE_MODEL,
      .choices = tg_time_encoding_names,
      .help = "whether the encoding's frequencies and phases are trained (default: fixed)"},
+    {"time-unit", "auto|SPAN", TG_OPTION_REAL, FIELD(time_unit), .role = TG_DEFINING, .automatic = true, .least = 1e-300,
+     .most = 1e300, .help = "what the model counts time in (default: auto, the training split's typical gap)"},
+    {"time-scale", NULL, TG_OPTION_CHOICE, FIELD(time_scale), OF_THE_MODEL, .choices = time_scale_names,
+     .help = "whether the encoding takes a span's logarithm, or the span itself (default: log)"},
+    {"feature-scaling", NULL, TG_OPTION_CHOICE, FIELD(feature_scaling), OF_THE_MODEL, .choices = scaling_names,
+     .help = "robust centres and scales each feature, and compresses its tails (default: robust)"},
+    {"drop-features", "NAME[,NAME...]", TG_OPTION_TEXT, FIELD(drop_features), .role = TG_DEFINING,
+     .help = "edge features that the model reads as 0, by name or by number from 0"},
     {"activation", NULL, TG_OPTION_CHOICE, FIELD(activation), OF_THE_MODEL, .choices = tg_activation_names,
      .help = "of the embedding's layers (default: relu; elu for gat)"},
     {"norm", NULL, TG_OPTION_CHOICE, FIELD(norm), OF_THE_MODEL, .choices = tg_norm_names,
@@ -47,6 +66,8 @@ static const tg_option model[] = {
      .help = "of graphsage: mean, gcn, pool, lstm, sum, max, min or std; a list concatenates (default: mean)"},
     {"dropout", "P", TG_OPTION_REAL, FIELD(dropout), OF_THE_MODEL, .most = 0.99,
      .help = "the share of units dropped in training (default: 0.1)"},
+    {"time-jitter", "F", TG_OPTION_REAL, FIELD(time_jitter), .role = TG_DEFINING, .least = 1, .most = 1e6,
+     .help = "training stretches each batch's spans of time by a random factor from 1/F to F (default: 10)"},
     {"pair-history", NULL, TG_OPTION_SWITCH, FIELD(pair_history), .role = TG_DEFINING,
      .help = "add the scorer of --model pair to this model's, or its numbers to a classifier"},
     {"task", NULL, TG_OPTION_CHOICE, FIELD(task), .role = TG_DEFINING, .fallback = "link",
@@ -56,9 +77,15 @@ static const tg_option model[] = {
 
 static const tg_option task[] = {
     {"protocol", NULL, TG_OPTION_CHOICE, FIELD(protocol), .negative_if_absent = true, .choices = tg_protocol_names,
-     .help = "take that system's negatives, time encoding and batch size, unless they are given"},
+     .help = "take the conventions of the models' papers (plain) or of that system, for flags that aren't given"},
     {"negatives", NULL, TG_OPTION_CHOICE, FIELD(negatives), OF_THE_MODEL, .choices = tg_negatives_names,
      .help = "what an event is scored against (default: random)"},
+    {"collisions", NULL, TG_OPTION_CHOICE, FIELD(collisions), OF_THE_MODEL, .choices = collisions_names,
+     .help = "what becomes of a drawn negative that is the true destination (default: redraw)"},
+    {"negative-nodes", NULL, TG_OPTION_CHOICE, FIELD(negative_nodes), OF_THE_MODEL, .choices = negative_nodes_names,
+     .help = "the nodes that training draws from under --negatives nodes (default: all)"},
+    {"inductive-after", NULL, TG_OPTION_CHOICE, FIELD(inductive_after), OF_THE_MODEL, .choices = inductive_after_names,
+     .help = "when the pairs of --negatives inductive first met (default: previous-split)"},
     {"train-negatives", "K", TG_OPTION_INTEGER, FIELD(train_negatives), .role = TG_DEFINING, .least = 1,
      .most = 10000, .help = "negatives for each training event (default: 1; 8 for pair)"},
     {"loss", NULL, TG_OPTION_CHOICE, FIELD(loss), OF_THE_MODEL, .choices = tg_loss_names,
@@ -66,7 +93,11 @@ static const tg_option task[] = {
     {"encoder", NULL, TG_OPTION_CHOICE, FIELD(encoder), OF_THE_MODEL, .choices = tg_encoder_names,
      .help = "whether a classifier's embeddings are trained with it (default: frozen with --init)"},
     {"class-weights", NULL, TG_OPTION_CHOICE, FIELD(class_weights), OF_THE_MODEL, .choices = weighting_names,
-     .help = "balanced makes each class count equally in the loss (default: balanced)"},
+     .help = "balanced makes each class count equally in the loss (default: none)"},
+    {"calibration", NULL, TG_OPTION_CHOICE, FIELD(calibration), OF_THE_MODEL, .choices = calibration_names,
+     .help = "what a classifier's probabilities are fitted to (default: validation)"},
+    {"trust-features", NULL, TG_OPTION_SWITCH, FIELD(trust_features),
+     .help = "train a classifier even though one feature gives the label away"},
     {"holdout-nodes", "SHARE", TG_OPTION_REAL, FIELD(holdout), .role = TG_DEFINING, .most = 1,
      .negative_if_absent = true, .help = "keep this share of the nodes, and their events, out of training"},
     {"eval-seed", "S", TG_OPTION_INTEGER, FIELD(eval_seed), .role = TG_DEFINING, .fallback = "0",
@@ -76,21 +107,26 @@ static const tg_option task[] = {
 };
 
 static const tg_option training[] = {
-    {"epochs", "N", TG_OPTION_INTEGER, FIELD(epochs), .role = TG_ADJUSTABLE, .fallback = "50", .least = 1,
-     .most = 1e9, .alias = "epoch", .help = "the most passes over the training split"},
+    {"epochs", "N", TG_OPTION_INTEGER, FIELD(epochs), .role = TG_ADJUSTABLE, .least = 1, .most = 1e9, .alias = "epoch",
+     .help = "the most passes over the training split (default: until the rate has decayed, at most 50)"},
     {"patience", "N", TG_OPTION_INTEGER, FIELD(patience), .role = TG_ADJUSTABLE, .fallback = "5", .most = 1e9,
      .help = "stop after this many epochs without a better validation figure; 0 never does"},
     {"max-steps", "N", TG_OPTION_INTEGER, FIELD(max_steps), .role = TG_ADJUSTABLE, .least = 1, .most = 1e15,
      .help = "stop after this many steps in all"},
     {"batch-size", "B", TG_OPTION_INTEGER, FIELD(batch_size), .role = TG_DEFINING, .least = 1, .most = 1e9,
-     .help = "events in a step, over all ranks (default: the model's)"},
+     .help = "events in a batch, over all ranks (default: the model's)"},
     {"batch-per-rank", "B", TG_OPTION_INTEGER, FIELD(batch_per_rank), .least = 1, .most = 1e9,
-     .help = "or, events in a step on each rank"},
-    {"chunks", "C", TG_OPTION_INTEGER, FIELD(chunks), .role = TG_DEFINING, .fallback = "1", .least = 1,
+     .help = "or, events in a batch on each rank"},
+    {"eval-batch-size", "N", TG_OPTION_INTEGER, FIELD(eval_batch_size), .role = TG_DEFINING, .least = 1,
+     .most = 1e9, .help = "the batch of validation, test and prediction (default: that of training)"},
+    {"chunks", "C", TG_OPTION_INTEGER, FIELD(chunks), .role = TG_DEFINING, .least = 1,
      .most = 1024, .alias = "num-chunks",
-     .help = "shorten each epoch's first step by a random multiple of a batch over C, so that steps begin elsewhere"},
+     .help = "shorten each epoch's first step by a random multiple of a batch over C, so that steps begin elsewhere "
+             "(default: 1)"},
+    {"ties", NULL, TG_OPTION_CHOICE, FIELD(ties), OF_THE_MODEL, .choices = ties_names,
+     .help = "hold back the writes of a timestamp's events until its end, or cut batches anywhere (default: hold)"},
     {"keep-ties", NULL, TG_OPTION_SWITCH, FIELD(keep_ties), .role = TG_DEFINING,
-     .help = "let a step grow to the end of its last timestamp"},
+     .help = "take a batch and the rest of its last timestamp in one step, however long"},
     {"split", "A,B", TG_OPTION_TEXT, FIELD(split), .role = TG_DEFINING,
      .help = "where training and validation end, as two shares, times or dates (default: as stored, or 0.7,0.85)"},
     {"init", "FILE", TG_OPTION_PATH, FIELD(init), .role = TG_ADJUSTABLE,
@@ -102,7 +138,7 @@ static const tg_option training[] = {
 
 static const tg_option staleness[] = {
     {"staleness", "K|auto", TG_OPTION_TEXT, FIELD(staleness), .role = TG_DEFINING, .fallback = "0",
-     .help = "how many of the latest steps' writes a step's memory lacks; auto takes the least that leaves no wait"},
+     .help = "how many of the latest batches' writes the memory lacks; auto takes the least that leaves no wait"},
     {"max-staleness", "K", TG_OPTION_INTEGER, FIELD(max_staleness), .most = 1e9, .negative_if_absent = true,
      .help = "the most that auto may take (default: k_max, at which half of a step's reads are stale)"},
     {"mitigate", "LAMBDA", TG_OPTION_REAL, FIELD(mitigate), .role = TG_DEFINING, .most = 1,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/import/import.h"
+#include "train/batches.h"
 #include "train/optimizing.h"
 #include "train/pipeline/monitor.h"
 #include "train/restart.h"
@@ -13,6 +14,12 @@ typedef enum { TG_FP32, TG_TF32 } tg_precision;
 typedef enum { TG_TIME_FIXED, TG_TIME_LEARNED } tg_time_encoding;
 typedef enum { TG_ENCODER_TRAINED, TG_ENCODER_FROZEN } tg_encoder;
 typedef enum { TG_WEIGHTS_BALANCED, TG_WEIGHTS_NONE } tg_class_weights;
+typedef enum { TG_TIME_LOG, TG_TIME_LINEAR } tg_time_scale;
+typedef enum { TG_SCALING_ROBUST, TG_SCALING_NONE } tg_feature_scaling;
+typedef enum { TG_COLLISIONS_REDRAW, TG_COLLISIONS_KEEP } tg_collisions;
+typedef enum { TG_FROM_ALL_NODES, TG_FROM_TRAINING_NODES } tg_negative_nodes;
+typedef enum { TG_AFTER_PREVIOUS_SPLIT, TG_AFTER_TRAINING } tg_inductive_after;
+typedef enum { TG_CALIBRATE_ON_VALIDATION, TG_CALIBRATE_NEVER } tg_calibration_wish;
 extern const char *const tg_device_names[], *const tg_precision_names[];
 extern const char *const tg_time_encoding_names[], *const tg_encoder_names[];
 
@@ -52,15 +59,23 @@ typedef struct {
     int sampling, time_encoding, activation, norm; /* negative: not given */
     int64_t dim, heads, snapshots, mailbox;
     const char *fanout, *aggregator;
-    double window;
+    double window;  /* 0: no limit; -1: not given; or TG_AUTO */
     double dropout; /* negative: not given */
     bool directed, pair_history;
 
-    int negatives, loss, encoder, class_weights, select; /* negative: not given */
+    double time_unit; /* or TG_AUTO */
+    double time_jitter;
+    int time_scale, feature_scaling; /* negative: not given */
+    const char *drop_features;
+    bool trust_features;
+
+    int negatives, loss, encoder, class_weights, select;          /* negative: not given */
+    int collisions, negative_nodes, inductive_after, calibration; /* likewise */
     int64_t train_negatives, eval_seed;
     double holdout; /* negative: not given */
 
-    int64_t epochs, patience, max_steps, batch_size, batch_per_rank, chunks, seed;
+    int64_t epochs, patience, max_steps, batch_size, batch_per_rank, eval_batch_size, chunks, seed;
+    int ties; /* negative: not given */
     bool keep_ties;
     tg_optimizing_settings optimizing;
     const char *split, *init;
@@ -85,6 +100,23 @@ typedef struct {
     bool complete; /* no flag: train/recipe.h has filled in the defaults */
     bool quiet;    /* no flag: the job gives no account of its data, and no advice */
 } tg_train_settings;
+
+/* Of complete settings: how batches treat events of one time, and the batch of every pass that scores. */
+static inline tg_ties tg_ties_of(const tg_train_settings *settings)
+{
+    return settings->keep_ties ? TG_TIES_IN_ONE_STEP : (tg_ties)settings->ties;
+}
+
+static inline int64_t tg_eval_batch_size(const tg_train_settings *settings)
+{
+    return settings->eval_batch_size ? settings->eval_batch_size : settings->batch_size;
+}
+
+static inline bool tg_scales_features(const tg_train_settings *settings, tg_feature_kind kind)
+{
+    return settings->feature_scaling == TG_SCALING_ROBUST ||
+           (kind == TG_EDGE_FEATURES && settings->drop_features);
+}
 
 /* All of its options; those that shape the model; and those that only say how and where a job runs. */
 extern const tg_option_group tg_train_options, tg_model_options, tg_running_options;

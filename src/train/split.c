@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "io/import/values.h"
+#include "io/times.h"
 
 static const double usual_shares[] = {0.70, 0.85};
 
@@ -15,40 +16,27 @@ typedef struct {
     bool date;       /* as seconds since 1970 */
 } number;
 
-tg_status tg_events_through(tg_dataset *dataset, tg_time time, tg_event from, tg_event *end)
-{
-    tg_status status = TG_OK;
-    for (tg_event high = tg_dataset_shape_of(dataset)->events; !status && from < high;) {
-        const tg_event middle = from + (high - from) / 2;
-        tg_time found = 0;
-        status = tg_dataset_read_times(dataset, middle, 1, &found);
-        if (found <= time)
-            from = middle + 1;
-        else
-            high = middle;
-    }
-    *end = from;
-    return status;
-}
+typedef struct {
+    tg_times times;
+    const tg_dataset_shape *shape;
+    tg_event ends[2];
+    bool wants_validation, wants_test; /* as a share above 0, or as stored events */
+} cutting;
 
 /* NumPy's quantile lies from the time at this position up to, but short of, the next distinct one. */
-static tg_status cut_at_share(tg_dataset *dataset, double share, tg_event *end)
+static tg_event cut_at_share(cutting *c, double share)
 {
-    const tg_event last = tg_dataset_shape_of(dataset)->events - 1;
-    const tg_event position = tg_min(last, (tg_event)floor(share * (double)last + 1e-6));
-    tg_time time = 0;
-    const tg_status status = tg_dataset_read_times(dataset, position, 1, &time);
-    return status ? status : tg_events_through(dataset, time, position, end);
+    const tg_event last = c->shape->events - 1;
+    return tg_times_tie_end(&c->times, tg_min(last, (tg_event)floor(share * (double)last + 1e-6)));
 }
 
-static tg_status cut_at_time(tg_dataset *dataset, number time, tg_event *end)
+static tg_event cut_at_time(cutting *c, number time)
 {
-    const tg_clock clock = tg_dataset_shape_of(dataset)->clock;
+    const tg_clock clock = c->shape->clock;
     const tg_stamp stamp =
         clock.integer ? (tg_stamp){.integer = time.integer} : (tg_stamp){.real = time.real};
-    *end = 0;
-    if (tg_stamp_ordinal(stamp, clock.integer) < clock.origin) return TG_OK;
-    return tg_events_through(dataset, tg_clock_time(clock, stamp), 0, end);
+    if (tg_stamp_ordinal(stamp, clock.integer) < clock.origin) return 0;
+    return tg_times_through(&c->times, tg_clock_time(clock, stamp));
 }
 
 static const char *parse_date(const char *text, char terminator, number *value)
@@ -104,7 +92,7 @@ static tg_status check_training_end(const char *text, number at, tg_event end, t
                    first.text);
 }
 
-static tg_status cut_as_told(const char *text, tg_dataset *dataset, tg_event ends[2])
+static tg_status cut_as_told(cutting *c, const char *text)
 {
     static const char prefix[] = "time:";
     const bool prefixed = !strncmp(text, prefix, strlen(prefix));
@@ -125,23 +113,77 @@ static tg_status cut_as_told(const char *text, tg_dataset *dataset, tg_event end
     if (at[1].real < at[0].real || (!shares && at[1].integer < at[0].integer))
         return tg_fail(TG_BAD_INPUT, "--split %s: validation would end before training does", text);
 
-    tg_status status = TG_OK;
-    for (int i = 0; !status && i < 2; i++)
-        status = shares ? cut_at_share(dataset, at[i].real, &ends[i]) : cut_at_time(dataset, at[i], &ends[i]);
-    return status ? status : check_training_end(text, at[0], ends[0], dataset);
+    for (int i = 0; i < 2; i++) c->ends[i] = shares ? cut_at_share(c, at[i].real) : cut_at_time(c, at[i]);
+    c->wants_validation = shares && at[1].real > at[0].real;
+    c->wants_test = shares && at[1].real < 1 - 1e-9;
+    return c->times.status ? c->times.status : check_training_end(text, at[0], c->ends[0], c->times.dataset);
 }
 
-tg_status tg_split_find(tg_split *split, const char *text, tg_dataset *dataset)
+static void cut_as_stored(cutting *c)
 {
-    const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
-    tg_event ends[] = {shape->train_end, shape->val_end};
-    tg_status status = text ? cut_as_told(text, dataset, ends) : TG_OK;
-    for (int i = 0; !status && i < 2; i++)
-        if (ends[i] < 0) status = cut_at_share(dataset, usual_shares[i], &ends[i]);
-    if (status) return status;
-    if (!text && shape->train_end < 0 && shape->val_end >= 0) ends[0] = tg_min(ends[0], ends[1]);
-    *split = (tg_split){ends[0], tg_max(ends[0], ends[1]), shape->events};
-    if (split->train_end) return TG_OK;
-    return tg_fail(TG_BAD_INPUT, "%s: its stored split leaves nothing to train on; give --split",
-                   tg_dataset_path(dataset));
+    const tg_event stored[] = {c->shape->train_end, c->shape->val_end};
+    for (int i = 0; i < 2; i++) c->ends[i] = stored[i] < 0 ? cut_at_share(c, usual_shares[i]) : stored[i];
+    if (stored[0] < 0) c->ends[0] = tg_min(c->ends[0], c->ends[1]);
+    c->ends[1] = tg_max(c->ends[0], c->ends[1]);
+    const bool usual = stored[0] < 0 && stored[1] < 0;
+    c->wants_validation = usual || c->ends[1] > c->ends[0];
+    c->wants_test = usual || c->ends[1] < c->shape->events;
+}
+
+/* Moves the boundaries to the ends of their ties, and then back, or else on, until no wanted split is empty.
+ * Returns whether there are enough distinct times for that. */
+static bool make_ties_whole(cutting *c)
+{
+    tg_times *times = &c->times;
+    const tg_event events = c->shape->events;
+    tg_event train_end = tg_times_tie_end(times, c->ends[0] - 1),
+             val_end = tg_times_tie_end(times, c->ends[1] - 1);
+    c->ends[0] = train_end, c->ends[1] = val_end;
+    if (c->wants_test && val_end == events) val_end = tg_times_tie_start(times, events - 1);
+    if (!val_end) return false;
+    train_end = tg_min(train_end, val_end);
+    if (c->wants_validation && train_end == val_end) train_end = tg_times_tie_start(times, val_end - 1);
+    if (!train_end) {
+        train_end = val_end;
+        if (train_end == events) return false;
+        val_end = tg_times_tie_start(times, c->wants_test ? (train_end + events) / 2 : events - 1);
+        if (val_end == train_end || !c->wants_test) val_end = tg_times_tie_end(times, val_end);
+        if (c->wants_test && val_end == events) return false;
+    }
+    c->ends[0] = train_end, c->ends[1] = val_end;
+    return true;
+}
+
+static tg_status respect_ties(cutting *c, const char *text)
+{
+    const tg_event asked[] = {c->ends[0], c->ends[1]};
+    const int splits = 1 + c->wants_validation + c->wants_test;
+    const char *path = tg_dataset_path(c->times.dataset);
+    if (!make_ties_whole(c) && c->shape->events >= splits && !c->times.status)
+        return tg_fail(TG_BAD_INPUT,
+                       "%s has %s, and a timestamp is never divided between splits, so there can't be %d of "
+                       "them; check its column of times, or choose fewer splits, as with --split 1,1",
+                       path,
+                       tg_times_tie_end(&c->times, 0) == c->shape->events ? "only one distinct time"
+                                                                          : "only two distinct times",
+                       splits);
+    const bool stored = !text && (c->shape->train_end >= 0 || c->shape->val_end >= 0);
+    if (stored && (asked[0] != c->ends[0] || asked[1] != c->ends[1]))
+        tg_note("note: the stored split divides a timestamp, so training and validation end after %s and %s "
+                "events",
+                tg_count_text(c->ends[0]).text, tg_count_text(c->ends[1]).text);
+    return c->times.status;
+}
+
+tg_status tg_split_find(tg_split *split, const char *text, bool whole_ties, tg_dataset *dataset)
+{
+    cutting c = {.times.dataset = dataset, .shape = tg_dataset_shape_of(dataset)};
+    if (!text) cut_as_stored(&c);
+    tg_status status = text ? cut_as_told(&c, text) : c.times.status;
+    if (!status && !c.ends[0])
+        status = tg_fail(TG_BAD_INPUT, "%s: its stored split leaves nothing to train on; give --split",
+                         tg_dataset_path(dataset));
+    if (!status && whole_ties) status = respect_ties(&c, text);
+    *split = (tg_split){c.ends[0], c.ends[1], c.shape->events};
+    return status;
 }

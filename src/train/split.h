@@ -8,11 +8,9 @@ typedef struct {
 } tg_split;
 
 /* From --split's text, else from the data set's attributes, else at the 0.70 and 0.85 quantiles of time. A
- * boundary's time is on its earlier side. Not collective. */
-tg_status tg_split_find(tg_split *split, const char *text, tg_dataset *dataset);
+ * boundary's time is on its earlier side. With `whole_ties` that holds for stored boundaries too, and a split
+ * that ties would leave empty gets a timestamp from the one before it. Not collective. */
+tg_status tg_split_find(tg_split *split, const char *text, bool whole_ties, tg_dataset *dataset);
 
 /* The share of the events that --split's text gives to training; 0 unless it is two shares. */
 double tg_split_training_share(const char *text);
-
-/* Sets `*end` to the number of events up to and including `time`, which is at least `from`. */
-tg_status tg_events_through(tg_dataset *dataset, tg_time time, tg_event from, tg_event *end);

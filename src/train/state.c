@@ -94,6 +94,18 @@ static tg_status read_group(tg_job *job, const char *path, const char *group, st
     return tg_checkpoint_close(file, status);
 }
 
+/* A classifier that is to be calibrated starts by predicting the share that each class has of its loss. */
+static void start_at_prior(const tg_job *job, float *row)
+{
+    const tg_net *net = job->program.net;
+    const tg_labels *labels = &job->stream.labels;
+    if (!job->calibration.enabled || job->settings.class_weights == TG_WEIGHTS_BALANCED) return;
+    for (const tg_weight *weight = net->weights; weight < net->weights + net->weight_count; weight++)
+        for (int c = 0; !strcmp(weight->name, "classifier.out.bias") && c < labels->classes; c++)
+            row[tg_program_place_of(&job->program, weight, c)] =
+                (float)log((double)(labels->counts[c] + 1) / (double)(labels->counts[labels->commonest] + 1));
+}
+
 /* From a file, which rank 0 reads, or from the seed. */
 static tg_status set_row(tg_job *job, const char *path, const char *group, float *row)
 {
@@ -101,8 +113,10 @@ static tg_status set_row(tg_job *job, const char *path, const char *group, float
     const size_t bytes = (size_t)places_in(job, group) * sizeof(float);
     staging s;
     tg_status status = stage(&s, job);
-    if (!status && group == model_group)
+    if (!status && group == model_group) {
         tg_program_initial_weights(&job->program, (uint64_t)job->settings.seed, s.row);
+        start_at_prior(job, s.row);
+    }
     if (!status && path) status = tg_comm_agree(comm, comm->rank ? TG_OK : read_group(job, path, group, &s));
     if (!status) {
         tg_comm_broadcast(comm, s.row, bytes, 0);
@@ -123,15 +137,16 @@ tg_status tg_state_start(tg_job *job)
     return set_row(job, job->settings.init, model_group, job->program.weights);
 }
 
-static tg_status load(tg_job *job, const char *path, tg_node nodes, tg_pending *pending)
+static tg_status load(tg_job *job, const char *path, tg_node nodes, tg_unlanded *unlanded)
 {
     tg_checkpoint *file = NULL;
     tg_status status = set_row(job, path, model_group, job->program.weights);
     if (!status) status = tg_checkpoint_open(&file, path, job->comm);
     if (!status) status = tg_memory_load(job, file, nodes);
-    if (!status && pending)
-        status = tg_pending_load(pending, file, &job->shard.memory, &job->shard.partition, job->backend,
-                                 job->comm);
+    if (!status) status = tg_calibration_load(&job->calibration, file, job->comm);
+    if (!status && unlanded)
+        status = tg_unlanded_load(unlanded, job->model->memory, file, &job->shard.partition, job->backend,
+                                  job->comm);
     return tg_checkpoint_close(file, status);
 }
 
@@ -146,9 +161,9 @@ tg_status tg_state_restore(tg_job *job, const char *path)
     return status;
 }
 
-tg_status tg_state_resume(tg_job *job, const char *path, tg_node nodes, tg_pending *pending)
+tg_status tg_state_resume(tg_job *job, const char *path, tg_node nodes, tg_unlanded *unlanded)
 {
-    tg_status status = load(job, path, nodes, pending);
+    tg_status status = load(job, path, nodes, unlanded);
     for (int i = 0; !status && i < TG_COUNT(moment_groups); i++)
         if (job->program.moments[i]) status = set_row(job, path, moment_groups[i], job->program.moments[i]);
     return status;
@@ -170,10 +185,8 @@ static tg_status write_row(const tg_job *job, tg_checkpoint *file, const char *g
         for (int64_t i = 0; i < size_of(weight); i++) {
             s->values[i] = s->row[tg_program_place_of(&job->program, weight, i)];
             if (!status && !isfinite(s->values[i]))
-                status =
-                    tg_fail(TG_FAILED,
-                            "after step %lld, %s is NaN or infinite; lower --lr, or scale the features down",
-                            (long long)steps, array.name);
+                status = tg_fail(TG_FAILED, "after step %lld, %s is NaN or infinite; lower --lr",
+                                 (long long)steps, array.name);
         }
         tg_checkpoint_put(file, &array, s->values);
     }
@@ -194,13 +207,15 @@ static tg_status write_weights(const tg_job *job, tg_checkpoint *file, int64_t s
 }
 
 tg_status tg_state_save(tg_job *job, const char *path, const tg_checkpoint_header *header,
-                        const tg_results *history, const tg_pending *pending)
+                        const tg_results *history, const tg_unlanded *unlanded)
 {
     tg_checkpoint *file = NULL;
     tg_status status = tg_checkpoint_create(&file, path, header, job->comm);
     if (!status) status = write_weights(job, file, header->steps);
+    if (!status) tg_scaling_save(&job->scaling, file);
+    if (!status) tg_calibration_save(&job->calibration, file);
     if (!status) status = tg_memory_save(job, file);
-    if (!status && pending) status = tg_pending_save(pending, job->shard.memory.width, file, job->comm);
+    if (!status && unlanded) status = tg_unlanded_save(unlanded, job->model->memory, file, job->comm);
     if (!status && history)
         status = history->increments ? tg_increments_write(file, history->increments, job->comm)
                                      : tg_epochs_write(file, history, job->comm);

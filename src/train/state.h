@@ -9,13 +9,13 @@
 tg_status tg_state_start(tg_job *job);
 
 /* Writes a checkpoint. A run that is to go on from it also gives its `history` and, in the middle of a pass,
- * its `pending` writes; either may be NULL. Refuses weights that aren't finite. */
+ * its `unlanded` writes; either may be NULL. Refuses weights that aren't finite. */
 tg_status tg_state_save(tg_job *job, const char *path, const tg_checkpoint_header *header,
-                        const tg_results *history, const tg_pending *pending);
+                        const tg_results *history, const tg_unlanded *unlanded);
 
 /* Takes weights and memory from a checkpoint of the same model and data, and refuses a damaged one. Nodes
  * that the data set has gained since start at zero. */
 tg_status tg_state_restore(tg_job *job, const char *path);
 
-/* Takes the optimizer and the pending writes as well, from a verified checkpoint of `nodes` nodes. */
-tg_status tg_state_resume(tg_job *job, const char *path, tg_node nodes, tg_pending *pending);
+/* Takes the optimizer and the unlanded writes as well, from a verified checkpoint of `nodes` nodes. */
+tg_status tg_state_resume(tg_job *job, const char *path, tg_node nodes, tg_unlanded *unlanded);

@@ -35,21 +35,6 @@ static tg_status read_columns(const loading *l, const tg_slice *slice)
     return status;
 }
 
-/* Each run of equal times is measured by the slice in which it begins. */
-static tg_status measure_ties(const loading *l, const tg_slice *slice)
-{
-    if (!slice->rows) return TG_OK;
-    tg_row first = 0;
-    for (tg_row i = 1; i < slice->rows; i++) {
-        if (l->times[i] != l->times[first]) first = i;
-        l->stream->longest_tie = tg_max(l->stream->longest_tie, i + 1 - first);
-    }
-    tg_event end = 0;
-    const tg_status status = tg_events_through(l->dataset, l->times[first], slice->first + slice->rows, &end);
-    l->stream->longest_tie = tg_max(l->stream->longest_tie, end - slice->first - first);
-    return status;
-}
-
 static tg_status read_events(void *context, tg_slice *slice)
 {
     loading *l = context;
@@ -66,7 +51,7 @@ static tg_status read_events(void *context, tg_slice *slice)
         slice->ranks[i] = tg_dealt_to(stream->dealing, event);
         l->fingerprint += tg_event_fingerprint(event, e.source, e.destination, e.time + origin);
     }
-    return status ? status : measure_ties(l, slice);
+    return status;
 }
 
 static tg_status take_events(void *context, const void *records, tg_row count)
@@ -155,6 +140,8 @@ tg_status tg_stream_load(tg_stream *stream, tg_dataset *dataset, const tg_stream
     stream->dealing = (tg_dealing){tg_ceil_div(s->batch_size, comm->size), comm->rank, comm->size};
     stream->negatives = s->negatives;
     stream->has_negatives = s->negatives == TG_NEGATIVES_STORED && shape->has_negatives;
+    stream->keeps_collisions = s->keeps_collisions;
+    stream->draws_trained_nodes = s->draws_trained_nodes;
     stream->nodes = s->nodes;
     stream->events = tg_arena_take(&stream->arena, tg_dealt_before(stream->dealing, shape->events),
                                    sizeof(tg_interaction));
@@ -170,10 +157,9 @@ tg_status tg_stream_load(tg_stream *stream, tg_dataset *dataset, const tg_stream
     note_destinations(stream, 0, s->split.end, comm);
     stream->kept_share =
         (double)tg_comm_sum(comm, admit(stream, s->split.train_end, comm)) / (double)s->split.train_end;
-    stream->longest_tie = (int64_t)tg_comm_max(comm, (double)stream->longest_tie);
     stream->span = time_until(stream, stream->loaded, shape->clock, comm);
     const double training_span = time_until(stream, s->split.train_end, shape->clock, comm);
-    stream->pace = training_span > 0 ? training_span / (double)s->split.train_end : 1;
+    stream->pace = training_span > 0 ? training_span / (double)s->split.train_end : s->fallback_pace;
     if (stream->kept_share > 0) return TG_OK;
     return tg_fail(TG_BAD_INPUT, "--holdout-nodes %g leaves no event to train on", s->held_out_share);
 }
@@ -215,19 +201,32 @@ void tg_stream_forget(tg_stream *stream, tg_event first)
 
 /* ---- Asking ---- */
 
+/* What negatives are drawn from; NULL for all nodes. */
+static const tg_pool *negative_pool(const tg_stream *stream, bool training)
+{
+    if (stream->negatives != TG_NEGATIVES_NODES)
+        return training ? &stream->train_destinations : &stream->destinations;
+    return training && stream->draws_trained_nodes ? &stream->trained : NULL;
+}
+
 tg_node tg_stream_negative(const tg_stream *stream, int64_t place, int k, uint64_t key, bool training)
 {
-    enum { REDRAW = 1 << 16 }; /* more than there can be negatives */
-    const tg_node stored = stream->events[place].negative;
-    if (stream->has_negatives && !k && !(training && tg_pool_has(&stream->held_out, stored))) return stored;
+    enum {
+        REDRAW = 1 << 16,   /* more than there can be negatives */
+        MOST_REDRAWS = 4096 /* for a collision, which only the lack of another node makes last */
+    };
+    const tg_interaction *e = &stream->events[place];
+    if (stream->has_negatives && !k && !(training && tg_pool_has(&stream->held_out, e->negative)))
+        return e->negative;
     const uint64_t event = (uint64_t)tg_dealt_event(stream->dealing, place);
-    const tg_pool *pool = training ? &stream->train_destinations : &stream->destinations;
-    for (uint32_t draw = (uint32_t)k;; draw += REDRAW) {
-        const tg_random_block bits = tg_random(key, TG_DRAW_NEGATIVE, event, draw);
-        if (stream->negatives != TG_NEGATIVES_NODES)
-            return tg_pool_member(pool, tg_random_below(bits, 0, pool->size));
-        const tg_node node = tg_random_below(bits, 0, stream->nodes);
-        if (!training || !tg_pool_has(&stream->held_out, node)) return node;
+    const tg_pool *pool = negative_pool(stream, training);
+    if (pool && pool->size == 1 && !stream->keeps_collisions) pool = NULL;
+    for (uint32_t attempt = 0;; attempt++) {
+        const tg_random_block bits = tg_random(key, TG_DRAW_NEGATIVE, event, (uint32_t)k + attempt * REDRAW);
+        const tg_node node = pool ? tg_pool_member(pool, tg_random_below(bits, 0, pool->size))
+                                  : tg_random_below(bits, 0, stream->nodes);
+        const bool collides = node == e->destination && !stream->keeps_collisions && attempt < MOST_REDRAWS;
+        if (!collides && !(training && tg_pool_has(&stream->held_out, node))) return node;
     }
 }
 

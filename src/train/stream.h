@@ -26,6 +26,9 @@ typedef struct {
 typedef struct {
     int64_t batch_size;
     tg_negatives negatives;
+    bool keeps_collisions;    /* a drawn negative may be the true destination */
+    bool draws_trained_nodes; /* TG_NEGATIVES_NODES trains on the training split's nodes alone */
+    double fallback_pace;     /* for a training split with a single time */
     /* Negatives and held-out nodes come from the split's events and from this many nodes, which a data set
      * that has grown has more of. */
     tg_split split;
@@ -40,6 +43,8 @@ typedef struct {
     int classes;
     double *values; /* by class, ascending: the label that it stands for */
     float *weights;
+    uint64_t *counts; /* of the training split's events */
+    int commonest;
     tg_row *of_place; /* TG_NO_ROW without a label, and `classes` for a label that training never saw */
 } tg_labels;
 
@@ -50,12 +55,12 @@ typedef struct {
     tg_labels labels;                     /* if they were loaded */
     tg_negatives negatives;
     bool has_negatives; /* one stored for each event */
+    bool keeps_collisions, draws_trained_nodes;
     tg_node nodes;
     tg_pool train_destinations, destinations;
     tg_pool held_out, trained; /* the nodes that training may not see, and those that it does */
     double kept_share;         /* of the training split's events: those without a held-out node */
     uint64_t fingerprint;      /* of all events' endpoints and times, the same on any number of ranks */
-    int64_t longest_tie;       /* the most events with one time */
     double span, pace;         /* of all events' times; and the training split's time per event */
     tg_arena arena;
 } tg_stream;

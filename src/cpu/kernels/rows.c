@@ -93,6 +93,25 @@ void TG_KERNEL(unpack)(const tg_op *op, const tg_team *team)
     }
 }
 
+TG_INLINE void scale_row(const tg_scale_args *a, tg_row row, bool compresses)
+{
+    float *y = tg_at(a->y, row);
+    const float *x = tg_at(a->x, row), *center = a->center.data, *factor = a->factor.data,
+                *limit = a->limit.data;
+#pragma omp simd
+    for (int i = 0; i < a->y.columns; i++) y[i] = tg_scaled(x[i], center[i], factor[i], limit[i], compresses);
+}
+
+void TG_KERNEL(scale)(const tg_op *op, const tg_team *team)
+{
+    TG_EACH_ROW (row, op->scale.y.rows, team) {
+        if (op->variant == TG_SCALE_ASINH) /* likewise */
+            scale_row(&op->scale, row, true);
+        else
+            scale_row(&op->scale, row, false);
+    }
+}
+
 void TG_KERNEL(mitigate)(const tg_op *op, const tg_team *team)
 {
     const tg_mitigate_args *a = &op->mitigate;

@@ -28,6 +28,7 @@ const tg_kernel_table TG_KERNEL(kernels) = {{
     [TG_OP_ADAGRAD] = TG_KERNEL(optimize),
     [TG_OP_FROM_FLOAT16] = TG_KERNEL(unpack),
     [TG_OP_FROM_UINT8] = TG_KERNEL(unpack),
+    [TG_OP_SCALE] = TG_KERNEL(scale),
     [TG_OP_MITIGATE] = TG_KERNEL(mitigate),
     [TG_OP_IDLE_SHARE] = TG_KERNEL(idle),
     [TG_OP_POST] = TG_KERNEL(post),

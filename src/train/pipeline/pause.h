@@ -10,13 +10,14 @@
 /* Why a pass should pause; a set of them has the bit 1 << reason for each. All but the first stop the run. */
 typedef enum { TG_CHECKPOINT_DUE, TG_TIME_IS_UP, TG_GOT_SIGUSR1, TG_GOT_SIGTERM, TG_REASONS } tg_reason;
 
-/* A pass that stands still, with the device idle. In training, every write has landed. */
+/* A pass that stands still, with the device idle. In training, every whole batch has landed. */
 typedef struct {
     bool training;
     unsigned reasons;      /* none where the pass ends short of its split's end */
     tg_pass_result so_far; /* since the pass was taken up, but for its loss, which is the epoch's */
     double loss_sum;       /* over the epoch's events */
-    const tg_pending *pending;
+    tg_event position;     /* the memory has the events before this one, which begins a batch */
+    const tg_unlanded *unlanded;
 } tg_pause;
 
 typedef struct tg_pauses {
@@ -28,7 +29,7 @@ typedef struct tg_pauses {
     /* Where the next pass of training begins. That pass puts them back to zero. */
     int64_t first_step;
     double loss_sum;
-    tg_pending inherited;
+    tg_unlanded inherited;
 
     tg_channel channel;
     tg_shipment ballot;
@@ -36,6 +37,9 @@ typedef struct tg_pauses {
 } tg_pauses;
 
 /* The rest is for the loop over a pass's steps, and does nothing in a pass without tg_pauses. */
+
+/* Before the first step: puts the inherited writes of its batch into the write buffer. */
+void tg_pause_begin(tg_pipeline *pipeline);
 
 /* Collective, before each step. The reasons for a pause after it, in which case the next step must not be
  * admitted before the pause. */

@@ -58,6 +58,8 @@ static void create_rings(tg_pipeline *p, const tg_pipeline_settings *s, tg_works
         berth->loss = tg_arena_take(&workspace->pinned, 1, sizeof(float));
         tg_transfer_create(&berth->write, &p->write_lane, s->memory.part_width, capacity->rows[TG_DIM_WRITES],
                            false, workspace);
+        berth->buffer_index = tg_arena_take(
+            &workspace->pinned, (int64_t)capacity->rows[TG_DIM_WRITES] * p->comm->size, sizeof(tg_row));
     }
     for (int i = 0; i < TG_COUNT(p->inputs); i++) create_inputs(p, &p->inputs[i], s, workspace);
 }
@@ -74,6 +76,7 @@ tg_status tg_pipeline_create(tg_pipeline **pipeline, const tg_pipeline_settings 
                        .program = program,
                        .shard = from->shard,
                        .stream = settings->stream,
+                       .scalers = settings->scalers,
                        .trace = settings->trace};
     create_channels(p);
     tg_planner_create(&p->planner, from, &p->sample_channel, workspace);
@@ -103,6 +106,7 @@ void tg_pipeline_destroy(tg_pipeline *p)
                                     &p->read_lane.channel, &p->gradient_channel, &p->write_lane.channel,
                                     &p->file_channel};
     for (int i = 0; i < TG_COUNT(channels); i++) tg_channel_destroy(channels[i]);
+    tg_write_buffer_destroy(&p->write_buffer);
     free(p);
 }
 
@@ -122,6 +126,8 @@ void tg_pipeline_bind(tg_pipeline *p, int64_t step, const tg_row *rows)
     const tg_berth *berth = tg_berth_of(p, step);
     void *ports[TG_PORTS] = {[TG_PORT_NODE_FEATURES] = inputs[TG_NODE_FEATURES].mine.device,
                              [TG_PORT_EDGE_FEATURES] = inputs[TG_EDGE_FEATURES].mine.device,
+                             [TG_PORT_NODE_SCALING] = p->scalers[TG_NODE_FEATURES].table,
+                             [TG_PORT_EDGE_SCALING] = p->scalers[TG_EDGE_FEATURES].table,
                              [TG_PORT_MEMORY] = inputs[TG_INPUT_MEMORY].mine.device,
                              [TG_PORT_PEER_MEMORY] = inputs[TG_INPUT_PEERS].mine.device,
                              [TG_PORT_WRITES] = berth->write.mine.device,
@@ -150,10 +156,35 @@ void tg_pass_begin(tg_pipeline *p, const tg_pass *pass, tg_pass_result *result)
         pass->agenda ? pass->agenda->steps : tg_min(pass->max_steps, pass->batches->steps - pass->first_step);
     tg_net_set_candidates(p->program->net, pass->agenda ? pass->agenda->width : pass->candidates);
     p->done = (tg_counts){0};
+    p->buffers_writes = pass->batches->divided && p->shard->memory.width;
     p->flushing = false;
     p->bad_step = -1;
     p->stage = TG_STAGE_TRAIN;
     p->stage_began = tg_seconds();
     if (pass->numbers.training) tg_recency_begin(&p->planner.recency);
     if (pass->numbers.training || begin != p->memory_end) tg_peers_forget(&p->planner.peers);
+}
+
+static int64_t most_places(const tg_pipeline *p, int64_t events)
+{
+    const tg_model_settings *model = p->planner.draft.from.model;
+    return tg_min(events * tg_places_per_event(model),
+                  (int64_t)p->shard->memory.count * tg_places_per_node(model));
+}
+
+/* A batch is stored only after the one that is staleness + 1 before it has landed. */
+tg_status tg_pass_prepare_writes(tg_pipeline *p)
+{
+    if (!p->buffers_writes) return TG_OK;
+    const tg_batches *batches = p->pass->batches;
+    const int64_t count = tg_batches_number(batches, batches->steps) - tg_batches_number(batches, 0);
+    return tg_comm_agree(p->comm,
+                         tg_write_buffer_reset(&p->write_buffer, 1 + (int)tg_min(p->pass->staleness, count),
+                                               most_places(p, batches->largest_batch), p->berths->write.width,
+                                               p->backend));
+}
+
+tg_batch_writes *tg_pass_open_batch(tg_pipeline *p, int64_t batch, int64_t events)
+{
+    return tg_write_buffer_open(&p->write_buffer, batch, most_places(p, events));
 }

@@ -3,16 +3,16 @@
  *     sample -> fetch features -> fetch memory -> update -+-> score, backward -> sum gradients -> optimize
  *     (runs ahead)                                        +-> write memory
  *
- * With staleness k, step i reads a memory with exactly the writes of the steps up to i - 1 - k. Everything
- * here is collective. */
+ * With staleness k, the steps of batch i read a memory with exactly the writes of the batches up to i - 1 -
+ * k. Everything here is collective. */
 #pragma once
 
+#include "base/progress.h"
 #include "nn/cost.h"
 #include "store/journal.h"
 #include "train/batches.h"
 #include "train/optimizing.h"
 #include "train/pipeline/monitor.h"
-#include "train/pipeline/progress.h"
 #include "train/pipeline/trace.h"
 #include "train/plan/planner.h"
 #include "train/stream.h"
@@ -25,8 +25,9 @@ typedef struct {
     int64_t steps_before;    /* that the optimizer has taken */
     tg_schedule schedule;    /* when training */
     int candidates;          /* of an event, when training */
+    double time_jitter;      /* when training: the most by which a batch's spans are stretched or shrunk */
     const tg_agenda *agenda; /* when scoring */
-    tg_progress *progress;
+    const tg_progress *progress;
     tg_monitor *monitor;      /* when training, or NULL */
     struct tg_pauses *pauses; /* or NULL */
     tg_journal *journal;      /* likewise */
@@ -46,6 +47,7 @@ typedef struct {
 typedef struct {
     tg_plan_sources from;
     const tg_stream *stream;
+    const tg_scaler *scalers; /* by tg_feature_kind */
     tg_memory_shape memory;
     int max_staleness;
     bool features_on_disk;

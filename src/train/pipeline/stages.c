@@ -18,19 +18,39 @@ tg_stage tg_stages_enter(tg_pipeline *p, tg_stage stage)
 
 /* ---- Plans ---- */
 
-/* Returns the number of the batch that the questions belong to. */
+/* Returns the step of the pass's tg_batches that the questions belong to. */
 static int64_t pose(const tg_pipeline *p, int64_t batch, tg_questions *questions)
 {
     const tg_pass *pass = p->pass;
     const tg_agenda *agenda = pass->agenda;
     questions->width = agenda ? agenda->width : pass->candidates;
     questions->wants_marks = agenda && agenda->wants_marks;
+    questions->wants_baseline = agenda && agenda->wants_baseline;
     questions->now = NULL;
     if (agenda) return agenda->pose(agenda->context, batch, questions);
     const int64_t number = pass->first_step + batch;
     tg_stream_pose(p->stream, tg_batches_start(pass->batches, number), tg_batches_end(pass->batches, number),
                    pass->numbers.key, true, questions);
     return number;
+}
+
+/* Without the write buffer, each step's write lands by itself, even if it is empty. */
+static void find_batch(tg_pipeline *p, tg_slot *slot, int64_t number)
+{
+    const tg_batches *batches = p->pass->batches;
+    const int64_t end = tg_batches_end_step(batches, number);
+    slot->plan.batch_first = tg_batches_start(batches, tg_batches_first_step(batches, number));
+    slot->plan.batch_end = tg_batches_end(batches, end - 1);
+    slot->ends_batch = !p->buffers_writes || (slot->plan.questions.writes && number + 1 == end);
+    slot->batch = p->done.batches_drafted;
+    p->done.batches_drafted += slot->ends_batch;
+}
+
+/* A batch's factor, whose logarithm is uniform. */
+static double jitter_of(const tg_pass *pass, const tg_plan *plan)
+{
+    const tg_random_block bits = tg_random(pass->numbers.key, TG_DRAW_JITTER, (uint64_t)plan->batch_first, 0);
+    return pow(pass->time_jitter, 2 * tg_random_unit(bits.word[0]) - 1);
 }
 
 void tg_stage_draft(tg_pipeline *p, int64_t step, int64_t batch)
@@ -41,14 +61,16 @@ void tg_stage_draft(tg_pipeline *p, int64_t step, int64_t batch)
     const int64_t number = pose(p, batch, &plan->questions);
     plan->first = tg_batches_start(batches, number);
     plan->end = tg_batches_end(batches, number);
+    find_batch(p, tg_slot_of(p, step), number);
     *plan->step = pass->numbers;
     plan->step->event_weight =
         1 / (float)((double)tg_max(1, plan->end - plan->first) * p->stream->kept_share);
     if (pass->numbers.training) tg_schedule_fill(&pass->schedule, pass->steps_before + batch, plan->step);
     plan->step->first_time =
         batches->times && batches->steps ? batches->times[tg_min(number, batches->steps - 1)] : 0;
+    if (pass->time_jitter > 1) plan->step->time_unit *= jitter_of(pass, plan);
     if (plan->questions.now) plan->step->first_time = *plan->questions.now;
-    if (step > pass->staleness)
+    if (step > pass->staleness && !p->buffers_writes)
         tg_peers_see(&p->planner.peers, &tg_slot_of(p, step - 1 - pass->staleness)->plan);
     tg_planner_begin(&p->planner, plan);
 }
@@ -112,26 +134,40 @@ void tg_stage_deliver(tg_pipeline *p, int64_t step)
 
 static void store(tg_pipeline *p, int64_t step)
 {
-    const tg_transfer *write = &tg_berth_of(p, step)->write;
-    tg_journal_note_writes(p->pass->journal, &tg_slot_of(p, step)->plan.writes);
-    tg_transfer_store(write, &p->shard->memory);
-    tg_slot_of(p, step)->stored = p->backend->mark(p->backend, TG_QUEUE_MOVE);
-    tg_trace_transfer(p->trace, TG_STAGE_WRITE_MEMORY, step, write->began, write->ended);
+    tg_slot *slot = tg_slot_of(p, step);
+    const tg_berth *berth = tg_berth_of(p, step);
+    const tg_plan *plan = &slot->plan;
+    tg_journal_note_writes(p->pass->journal, &plan->writes);
+    if (!p->buffers_writes) {
+        tg_transfer_store(&berth->write, &p->shard->memory);
+        p->done.batches_landed++;
+    } else if (plan->questions.writes) {
+        tg_batch_writes_add(tg_pass_open_batch(p, slot->batch, plan->batch_end - plan->batch_first),
+                            &berth->write, berth->buffer_index);
+    }
+    p->done.batches_stored += slot->ends_batch;
+    slot->stored = p->backend->mark(p->backend, TG_QUEUE_MOVE);
+    tg_trace_transfer(p->trace, TG_STAGE_WRITE_MEMORY, step, berth->write.began, berth->write.ended);
 }
 
-/* A fetch begins once the step before is in hand and the last write that it may see has landed. */
+/* A fetch begins once the step before is in hand and the last batch that it may see has landed. */
 static bool may_fetch(const tg_pipeline *p)
 {
     const int64_t step = p->done.memory_asked;
-    return step < p->done.admitted && p->done.write_stored == tg_max(0, step - p->pass->staleness);
+    return step < p->done.admitted &&
+           p->done.batches_landed == tg_max(0, tg_slot_of(p, step)->batch - p->pass->staleness);
 }
 
-/* A write is held back until every fetch that must not see it has begun. */
+/* A batch's writes are held back until every fetch that must not see them has begun. */
+static bool next_batch_is_due(const tg_pipeline *p)
+{
+    return p->flushing || p->done.batches_landed < p->done.batches_asked - p->pass->staleness;
+}
+
 static bool may_store(const tg_pipeline *p)
 {
     const tg_counts *done = &p->done;
-    const bool due = p->flushing || done->write_stored < done->memory_asked - p->pass->staleness;
-    return done->write_stored < done->write_sent && due &&
+    return done->write_stored < done->write_sent && (p->buffers_writes || next_batch_is_due(p)) &&
            tg_transfer_poll(&tg_berth_of(p, done->write_stored)->write);
 }
 
@@ -143,7 +179,12 @@ static void advance_memory(tg_pipeline *p)
     for (;;) {
         if (may_fetch(p)) {
             tg_stages_enter(p, TG_STAGE_FETCH_MEMORY);
+            done->batches_asked += tg_slot_of(p, done->memory_asked)->ends_batch;
             tg_stage_fetch_memory(p, done->memory_asked++);
+        } else if (done->batches_landed < done->batches_stored && next_batch_is_due(p)) {
+            tg_stages_enter(p, TG_STAGE_WRITE_MEMORY);
+            tg_batch_writes_land(tg_write_buffer_of(&p->write_buffer, done->batches_landed++),
+                                 &p->shard->memory, p->backend);
         } else if (may_store(p)) {
             tg_stages_enter(p, TG_STAGE_WRITE_MEMORY);
             store(p, done->write_stored++);
@@ -207,7 +248,10 @@ static void retire(tg_pipeline *p)
             p->pass->agenda->take(p->pass->agenda->context, p->done.retired, &slot->plan.questions,
                                   tg_berth_of(p, p->done.retired)->outputs.host);
         p->result->end = slot->plan.end;
-        tg_progress_show(p->pass->progress, slot->plan.end - p->pass->batches->begin);
+        const tg_progress *progress = p->pass->progress;
+        tg_progress_show(progress, p->pass->agenda
+                                       ? progress->total * ((double)(p->done.retired + 1) / (double)p->steps)
+                                       : (double)(slot->plan.end - p->pass->batches->begin));
     }
 }
 

@@ -4,14 +4,17 @@
  * completes, never what it carries: each begins by a rule on the step counts below. */
 #pragma once
 
+#include "store/write_buffer.h"
 #include "train/pipeline/pipeline.h"
 #include "train/plan/supply.h"
 
 /* What a step keeps from the start of its plan until its results are in and its write has landed. */
 typedef struct {
     tg_plan plan;
+    int64_t batch; /* counted from the pass's first */
+    bool ends_batch;
     tg_fence computed; /* after its results reach the host */
-    tg_fence stored;   /* after its write lands */
+    tg_fence stored;   /* after its write reaches the memory, or the write buffer */
 } tg_slot;
 
 /* What it needs on the device for the last part of that time, from the completion of its plan. */
@@ -20,6 +23,7 @@ typedef struct {
     tg_mirror outputs;
     float *loss; /* pinned */
     tg_transfer write;
+    tg_row *buffer_index; /* pinned: where that goes in the write buffer */
 } tg_berth;
 
 /* What a step reads. The next step's arrives while one step's is in use. */
@@ -37,6 +41,10 @@ typedef struct {
     int64_t write_sent, write_stored;
     int64_t queued;  /* all their work is on the backend's queues */
     int64_t retired; /* their results are in */
+
+    /* How many batches have had their last step drafted, its memory asked for and its write stored; and how
+     * many have their writes in the memory. */
+    int64_t batches_drafted, batches_asked, batches_stored, batches_landed;
 } tg_counts;
 
 struct tg_pipeline {
@@ -46,6 +54,7 @@ struct tg_pipeline {
     tg_program *program;
     const tg_shard *shard;
     const tg_stream *stream;
+    const tg_scaler *scalers;
     tg_trace *trace;
     tg_planner planner;
     tg_supply supply;
@@ -57,12 +66,14 @@ struct tg_pipeline {
     tg_berth *berths;
     tg_inputs inputs[2];
     int most_slots, most_berths;
+    tg_write_buffer write_buffer;
 
     const tg_pass *pass;
     tg_pass_result *result;
     int slot_count, berth_count;
     int64_t steps;
     tg_counts done;
+    bool buffers_writes; /* some batch has several steps; else a write lands as it is stored */
     bool flushing;       /* every step is queued, so the last writes may land */
     int64_t bad_step;    /* the first whose loss wasn't finite, or -1 */
     tg_event memory_end; /* of the events that the latest pass got through */
@@ -98,6 +109,12 @@ static inline bool tg_is_logged(const tg_pipeline *pipeline, int64_t step)
 
 /* Makes `pass` the one in hand, with no step begun. */
 void tg_pass_begin(tg_pipeline *pipeline, const tg_pass *pass, tg_pass_result *result);
+
+/* Collective, with an agreed status. Makes the write buffer ready, if the pass in hand needs it. */
+tg_status tg_pass_prepare_writes(tg_pipeline *pipeline);
+
+/* The part of the write buffer that has, or will have, a batch of so many events. */
+tg_batch_writes *tg_pass_open_batch(tg_pipeline *pipeline, int64_t batch, int64_t events);
 
 /* Points the program at a step's buffers. */
 void tg_pipeline_bind(tg_pipeline *pipeline, int64_t step, const tg_row *rows);

@@ -55,7 +55,8 @@ static bool shipment_has_ended(tg_pipeline *p, void *shipment)
 static bool pass_has_ended(tg_pipeline *p, void *unused)
 {
     (void)unused;
-    return p->done.retired == p->steps && p->done.write_stored == p->steps;
+    return p->done.retired == p->steps && p->done.write_stored == p->steps &&
+           p->done.batches_landed == p->done.batches_stored;
 }
 
 /* ---- A step ---- */
@@ -263,7 +264,10 @@ tg_status tg_pipeline_run(tg_pipeline *p, const tg_pass *pass, tg_pass_result *r
     take_counts(p, &(tg_pass_result){0}); /* those of measuring and rehearsing */
     tg_pass_begin(p, pass, result);
     if (pass->pauses && pass->numbers.training) result->loss = pass->pauses->loss_sum;
-    const tg_status status = run_steps(p);
+    tg_status status = tg_pass_prepare_writes(p);
+    if (status) return status;
+    tg_pause_begin(p);
+    status = run_steps(p);
     tg_backend_drain(p->backend, p->comm);
     tg_pause_end(p);
     tg_stages_enter(p, TG_STAGE_WAIT);
@@ -275,6 +279,6 @@ tg_status tg_pipeline_run(tg_pipeline *p, const tg_pass *pass, tg_pass_result *r
     const int64_t bad_step = pass->first_step + p->bad_step;
     return tg_fail(TG_FAILED,
                    "the loss became NaN or infinite at step %lld, which begins with event %lld; lower "
-                   "--lr, or scale the features down",
+                   "--lr",
                    (long long)bad_step + 1, (long long)tg_batches_start(pass->batches, bad_step));
 }

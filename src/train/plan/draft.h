@@ -10,7 +10,8 @@ typedef struct {
     const tg_capacity *capacity;
     const tg_partition *partition;
     const tg_shard *shard;
-    double pace; /* the training split's time per event */
+    double pace;       /* the training split's time per event */
+    double given_unit; /* of time, if the settings give one */
 } tg_plan_sources;
 
 /* Whether steps read edge features where they lie: if they are all on this rank's device, as floats. */

@@ -1,10 +1,20 @@
 /* The part of a plan that samples neighbours. */
 #include "train/plan/draft.h"
 
+#include "nn/scalar.h"
+
 enum { FEW_PAIRS = 4096 }; /* not worth waking a team for */
 
 /* Time counts from the first event, and as a real, so that neither a shift nor the stored type changes a
- * draw. */
+ * draw. Another unit rounds times differently, so a unit-free draw takes them in sixteenths of a pace, on a
+ * grid whose offset keeps it clear of regular times. */
+static double time_of_draw(const tg_draft *draft, tg_time time)
+{
+    const double elapsed = tg_clock_gap(draft->plan->step->clock, time, 0);
+    return draft->from.given_unit <= 0 ? floor(16 * elapsed / draft->from.pace + M_1_PI)
+                                       : elapsed / draft->from.given_unit;
+}
+
 static void number_subjects(const tg_draft *draft, int snapshot, tg_row first)
 {
     uint64_t *subjects = draft->plan->ports[TG_PORT_SUBJECT + snapshot];
@@ -12,7 +22,7 @@ static void number_subjects(const tg_draft *draft, int snapshot, tg_row first)
 #pragma omp parallel for schedule(static) num_threads(draft->survey.backend->host_threads) if (many)
     for (tg_row i = first; i < draft->pairs.count; i++) {
         const tg_key pair = draft->pairs.keys[i];
-        const tg_stamp elapsed = {.real = tg_clock_gap(draft->plan->step->clock, pair.with, 0)};
+        const tg_stamp elapsed = {.real = time_of_draw(draft, pair.with)};
         subjects[i] = tg_mix_pair((uint64_t)pair.id, tg_stamp_ordinal(elapsed, false));
     }
 }
@@ -125,14 +135,14 @@ static void list_targets_and_ages(const sampled_block *b)
     tg_plan *plan = b->draft->plan;
     const tg_survey survey = b->draft->survey;
     const tg_key *pairs = b->draft->pairs.keys;
-    const tg_clock clock = plan->step->clock;
+    const tg_step step = *plan->step;
     tg_row *target_of = plan->maps[TG_MAP_TARGET + b->number].index, edge = 0;
     double *age = plan->ports[TG_PORT_AGE + b->number];
     for (tg_row target = 0; target < b->targets; target++) {
         const tg_entry *entries = tg_survey_neighbours(&survey, target);
         for (int i = 0; is_edge(b, entries, i); i++, edge++) {
             target_of[edge] = target;
-            if (age) age[edge] = tg_clock_gap(clock, pairs[target].with, entries[i].time);
+            if (age) age[edge] = tg_step_span(&step, pairs[target].with, entries[i].time);
         }
     }
     plan->rows[TG_DIM_EDGES + b->number] = edge;

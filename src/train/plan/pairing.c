@@ -64,7 +64,7 @@ static void answer_pairs(void *context, const void *questions, void *answers, tg
 #pragma omp parallel for schedule(dynamic, ROWS_A_TURN) num_threads(pairing->threads)
     for (tg_row i = 0; i < count; i++) {
         const query *q = (const query *)questions + i;
-        tg_record_pair(&historian, (tg_row)q->row, q->candidate, q->time, pairing->draft->plan->first,
+        tg_record_pair(&historian, (tg_row)q->row, q->candidate, q->time, pairing->draft->plan->batch_first,
                        (tg_pair_record *)answers + i);
     }
 }
@@ -102,7 +102,7 @@ static void take_marks(const tg_pairing *pairing)
         tg_has(pairing->draft->from.model, TG_LOOKS_UP_PAIRS) ? plan->ports[TG_PORT_HISTORY] : NULL;
     for (tg_row c = 0; c < plan->rows[TG_DIM_CANDIDATES]; c++) {
         plan->questions.marks[c] = (uint8_t)pair_record(pairing, c)->marks;
-        if (known) known[c] = plan->questions.marks[c] & TG_MET_IN_EARLIER_STEP ? 1 : 0;
+        if (known) known[c] = plan->questions.marks[c] & TG_MET_IN_EARLIER_BATCH ? 1 : 0;
     }
 }
 

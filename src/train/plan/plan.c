@@ -124,6 +124,7 @@ void tg_plan_create(tg_plan *plan, const tg_capacity *capacity, tg_channel *for_
     plan->questions.items = tg_arena_take(host, rows[TG_DIM_EVENTS], sizeof(tg_question));
     plan->questions.candidates = tg_arena_take(host, rows[TG_DIM_CANDIDATES], sizeof(tg_node));
     plan->questions.marks = tg_arena_take(host, rows[TG_DIM_CANDIDATES], sizeof(uint8_t));
+    plan->questions.baseline = tg_arena_take(host, rows[TG_DIM_CANDIDATES], sizeof(float));
     const tg_row remembered = tg_has(capacity->model, TG_HAS_MEMORY) ? rows[TG_DIM_NODES] : 0;
     tg_route_create(&plan->nodes.route, for_memory, remembered, sizeof(tg_key), host);
     tg_route_create(&plan->peers.route, for_memory, rows[TG_DIM_PEERS], sizeof(tg_key), host);

@@ -25,7 +25,8 @@ typedef struct {
 
 typedef struct {
     const tg_capacity *capacity;
-    tg_event first, end; /* the events of the step's batch, on all ranks */
+    tg_event first, end;             /* the step's events, on all ranks */
+    tg_event batch_first, batch_end; /* and its batch's */
     tg_questions questions;
     tg_row rows[TG_DIMS];           /* as found */
     tg_row padded[TG_DIMS];         /* as computed */

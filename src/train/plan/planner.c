@@ -27,6 +27,7 @@ void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, tg_chan
     tg_distinct_create(&planner->draft.featured, rows[TG_DIM_FEATURED], arena);
     tg_roots_create(&planner->roots, from->capacity, arena);
     create_survey(&planner->draft, channel, workspace);
+    tg_baseline_create(&planner->baseline, from->capacity, channel, workspace);
     tg_pairing_create(&planner->pairing, from->capacity, channel, workspace);
     tg_writes_create(&planner->writes, from->capacity, comm->size, arena);
     planner->owners = tg_arena_take(arena, rows[TG_DIM_NODES], sizeof(int));
@@ -72,6 +73,12 @@ static void list_nodes_and_features(const tg_draft *draft, const tg_row *positio
 }
 
 /* ---- Each part begins, and says which is then in hand ---- */
+
+static tg_draft_part begin_history(tg_planner *planner)
+{
+    tg_pairing_begin(&planner->pairing, &planner->draft);
+    return TG_DRAFT_HISTORY;
+}
 
 static tg_draft_part begin_writes(tg_planner *planner)
 {
@@ -124,7 +131,8 @@ static tg_draft_part begin_nodes(tg_planner *planner)
 static tg_draft_part begin_peers(tg_planner *planner)
 {
     tg_plan *plan = planner->draft.plan;
-    if (plan->step->training) tg_recency_add_step(&planner->recency, &plan->nodes, &plan->writes);
+    if (plan->step->training)
+        tg_recency_add_step(&planner->recency, &plan->nodes, &plan->writes, plan->first == plan->batch_first);
     if (!planner->draft.from.model->mitigate) return TG_DRAFT_DONE;
     tg_peers_begin(&planner->peers, plan);
     return TG_DRAFT_PEERS;
@@ -140,14 +148,15 @@ void tg_planner_begin(tg_planner *planner, tg_plan *plan)
     tg_distinct_reset(&draft->featured, draft->in_place ? 0 : plan->capacity->rows[TG_DIM_FEATURED]);
     tg_roots_find(&planner->roots, draft);
     if (tg_classifies(draft->from.model)) list_classes(draft);
-    tg_pairing_begin(&planner->pairing, draft);
-    planner->part = TG_DRAFT_HISTORY;
+    tg_baseline_begin(&planner->baseline, draft);
+    planner->part = TG_DRAFT_BASELINE;
 }
 
 bool tg_planner_poll(tg_planner *planner)
 {
     tg_draft *draft = &planner->draft;
     tg_draft_part *part = &planner->part;
+    if (*part == TG_DRAFT_BASELINE && tg_baseline_poll(&planner->baseline)) *part = begin_history(planner);
     if (*part == TG_DRAFT_HISTORY && tg_pairing_poll(&planner->pairing)) *part = begin_block(planner, 0);
     while (*part == TG_DRAFT_BLOCKS && tg_survey_poll(&draft->survey)) {
         tg_block_end(draft, planner->block);

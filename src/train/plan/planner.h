@@ -2,6 +2,7 @@
  * train/plan/supply.h adds. Begin, then poll. */
 #pragma once
 
+#include "train/plan/baseline.h"
 #include "train/plan/pairing.h"
 #include "train/plan/peers.h"
 #include "train/plan/recency.h"
@@ -11,6 +12,7 @@
 /* The parts of a draft, in their order. Each is an exchange, and a model has only some. */
 typedef enum {
     TG_DRAFT_DONE,
+    TG_DRAFT_BASELINE,
     TG_DRAFT_HISTORY,
     TG_DRAFT_BLOCKS,
     TG_DRAFT_RECIPIENTS,
@@ -22,6 +24,7 @@ typedef enum {
 typedef struct {
     tg_draft draft;
     tg_roots roots;
+    tg_baseline baseline;
     tg_pairing pairing;
     tg_writes writes;
     tg_peers peers;

@@ -11,10 +11,11 @@ void tg_recency_begin(tg_recency *recency)
     memset(recency->reads, 0, sizeof recency->reads);
 }
 
-void tg_recency_add_step(tg_recency *recency, const tg_lookup *reads, const tg_lookup *writes)
+void tg_recency_add_step(tg_recency *recency, const tg_lookup *reads, const tg_lookup *writes,
+                         bool begins_batch)
 {
-    const uint32_t step = ++recency->step,
-                   oldest = (uint32_t)tg_min(step - recency->first_step, TG_OLDEST_AGE);
+    recency->step += begins_batch || recency->step < recency->first_step;
+    const uint32_t step = recency->step, oldest = (uint32_t)tg_min(step - recency->first_step, TG_OLDEST_AGE);
     const tg_row *rows = reads->rows.host;
     for (tg_row i = 0; i < reads->route.theirs.total; i++) {
         if (recency->nodes[rows[i]].read == step) continue; /* by another rank too */

@@ -1,5 +1,5 @@
 /* How long before a step the nodes that it reads were last written, which says what a staleness costs. Each
- * owner counts for its nodes, from the plans. */
+ * owner counts for its nodes, from the plans. The steps of one batch count as one. */
 #pragma once
 
 #include "store/transfer.h"
@@ -21,7 +21,8 @@ void tg_recency_create(tg_recency *recency, int64_t rows, int places, tg_arena *
 
 /* Begins a pass with an empty memory. */
 void tg_recency_begin(tg_recency *recency);
-void tg_recency_add_step(tg_recency *recency, const tg_lookup *reads, const tg_lookup *writes);
+void tg_recency_add_step(tg_recency *recency, const tg_lookup *reads, const tg_lookup *writes,
+                         bool begins_batch);
 
 /* Collective. Ends the pass: the two below are then of all ranks. */
 void tg_recency_end(tg_recency *recency, const tg_comm *comm);

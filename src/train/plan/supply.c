@@ -37,8 +37,10 @@ static void begin_order(tg_supply *supply)
     if (!plan->capacity->features[supply->kind]) return;
     tg_feed_begin(&supply->feeds[supply->kind], order);
     if (supply->kind == TG_NODE_FEATURES) {
-        memcpy(plan->maps[TG_MAP_NODE_FEATURES].index, order->position,
-               (size_t)order->count * sizeof(tg_row));
+        const tg_node first_spare = supply->feeds[TG_NODE_FEATURES].shard->first_spare;
+        tg_row *index = plan->maps[TG_MAP_NODE_FEATURES].index;
+        for (tg_row i = 0; i < order->count; i++)
+            index[i] = order->keys[i].id < first_spare ? order->position[i] : TG_NO_ROW;
         return;
     }
     if (order->count) tg_plan_renumber(plan, TG_DIM_FEATURED, order->position);

@@ -21,6 +21,12 @@ void tg_writes_create(tg_writes *writes, const tg_capacity *capacity, int ranks,
 void tg_writes_begin(tg_writes *writes, tg_draft *draft);
 bool tg_writes_poll(tg_writes *writes, tg_draft *draft);
 
+/* The most places that one event writes. */
+static inline int tg_places_per_event(const tg_model_settings *model)
+{
+    return model->slots ? 2 * (2 + model->mail_fanout) : 2;
+}
+
 static inline int tg_places_per_node(const tg_model_settings *model)
 {
     return model->slots ? 2 : 1;

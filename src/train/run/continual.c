@@ -16,6 +16,7 @@
 #include "train/run/resume.h"
 #include "train/run/train.h"
 #include "train/run/uptake.h"
+#include "train/scoring/evaluate.h"
 #include "train/state.h"
 
 /* The results are rewritten whole, so no more often than this. That they are due is one more reason. */
@@ -60,14 +61,14 @@ static tg_status refuse_other_run(const streaming *s)
 }
 
 /* That run resumes by itself, and does nothing if it has finished. The folder then exists, and is locked. */
-static tg_status train_first_share(streaming *s)
+static tg_status train_first_share(streaming *s, const tg_train_settings *usual)
 {
     const tg_dataset_shape *shape = tg_dataset_shape_of(s->dataset);
     tg_train_settings first = s->train, again = s->train;
     tg_path folder;
     tg_status status = tg_path_format(&folder, "%s/first", s->train.output);
     if (!status) status = tg_path_format(&s->best, "%s/best.h5", folder.text);
-    if (!status) status = tg_first_share_find(&first.part.split, s->settings, &s->train, s->dataset, s->comm);
+    if (!status) status = tg_first_share_find(&first.part.split, s->settings, usual, s->dataset, s->comm);
     first.part.events = first.part.split.end;
     first.part.nodes = shape->nodes;
     first.output = folder.text;
@@ -101,14 +102,16 @@ static tg_status open_data(streaming *s)
 static tg_status prepare(streaming *s)
 {
     tg_train_settings *train = &s->train;
-    tg_status status = tg_recipe_complete(train, s->comm->size, s->comm);
-    if (!status) status = tg_increments_check(s->settings, train);
+    tg_train_settings usual = *train;
+    tg_status status = tg_recipe_complete(&usual, s->comm->size, NULL);
+    if (!status) status = tg_increments_check(s->settings, &usual);
     if (!status) status = tg_provision_name_folder(&s->provision, train, s->comm);
     if (!status) status = tg_run_folder_claim(&s->run.folder, train, s->comm);
     if (!status && train->restart.resume) status = tg_recovery_find(&s->own, &s->run.folder, s->comm);
     if (!status) status = refuse_other_run(s);
     if (!status) status = open_data(s);
-    if (!status && !s->own.path) status = train_first_share(s);
+    if (!status && !s->own.path) status = train_first_share(s, &usual);
+    if (!status) status = tg_resume_complete(train, origin_of(s), !s->own.path, s->comm);
     if (status) return status;
 
     const tg_checkpoint_header *header = &origin_of(s)->header;
@@ -154,6 +157,15 @@ static void note_unused(const streaming *s)
         if (unused[i]) tg_comm_note(s->comm, "note: --%s does not apply: nothing is fine-tuned", unused[i]);
 }
 
+static void take_means(streaming *s)
+{
+    tg_results *results = &s->run.results;
+    tg_metrics model, baseline;
+    results->test = tg_increments_mean(results->increments);
+    tg_increments_compare(results->increments, &model, &baseline);
+    results->baseline = tg_job_baseline(&s->job, "test", &model, &baseline);
+}
+
 /* What only the first job reads stays as that one had it. */
 static tg_status create_run(streaming *s)
 {
@@ -172,7 +184,7 @@ static tg_status create_run(streaming *s)
     results->data = from->header.data;
     results->increments = json_array();
     status = tg_comm_agree(s->comm, tg_increments_read(from->path, results->increments));
-    results->test = tg_increments_mean(results->increments);
+    take_means(s);
     if (status) return status;
     return tg_identity_extend(&results->data, s->dataset, results->data.events, s->job.data.nodes, s->comm);
 }
@@ -184,6 +196,7 @@ static tg_status save(streaming *s)
     const tg_results *results = &s->run.results;
     const double began = tg_seconds();
     const tg_checkpoint_header header = {
+        .first_version = origin_of(s)->header.first_version,
         .epoch = origin_of(s)->header.epoch,
         .steps = s->job.steps,
         .position = results->data.events,
@@ -223,7 +236,8 @@ static tg_status take(streaming *s, const tg_increment *increment)
 {
     tg_results *results = &s->run.results;
     const size_t number = json_array_size(results->increments) + 1;
-    const bool counts = increment->first >= results->data.val_end, saves = counts && s->train.save_scores;
+    const bool counts = increment->first >= results->data.val_end;
+    const bool saves = counts && !increment->ends_tie && s->train.save_scores;
     char label[32] = "validation";
     if (counts) snprintf(label, sizeof label, "increment %zu", number);
     tg_path scores;
@@ -253,7 +267,7 @@ static tg_status pause_for(streaming *s, unsigned reasons)
     if (!status && reasons & ~(RESULTS_DUE | SAVE_DUE))
         return tg_fail(TG_STOPPED, "stopped %s, with a checkpoint after %s events; go on with --resume",
                        tg_reasons_text(reasons), tg_count_text(results->data.events).text);
-    results->test = tg_increments_mean(results->increments);
+    take_means(s);
     if (!status) status = tg_run_publish(&s->run);
     s->published = tg_seconds();
     return status;
@@ -291,11 +305,12 @@ static tg_status carry_out(streaming *s)
     s->published = tg_seconds();
     tg_signal_catch(SIGTERM);
     status = take_all(s);
-    results->test = tg_increments_mean(results->increments);
+    take_means(s);
     if (!status && !s->comm->rank && results->test.events)
         printf("mean of %zu increment%s  %s\n", json_array_size(results->increments),
                json_array_size(results->increments) == 1 ? "" : "s",
                tg_metrics_text(&results->test, TG_FIGURES).text);
+    if (!status && !s->comm->rank) tg_baseline_print(&results->baseline);
     return tg_run_end(&s->run, status);
 }
 

@@ -88,8 +88,9 @@ tg_status tg_first_share_find(tg_split *split, const tg_increment_settings *s, c
 {
     char shares[64];
     snprintf(shares, sizeof shares, "%.17g,%.17g", trained_share * s->first, s->first);
-    const tg_status status =
-        comm->rank ? TG_OK : tg_split_find(split, s->first > 0 ? shares : train->split, dataset);
+    const tg_status status = comm->rank ? TG_OK
+                                        : tg_split_find(split, s->first > 0 ? shares : train->split,
+                                                        train->ties == TG_TIES_HOLD, dataset);
     tg_comm_broadcast(comm, split, sizeof *split, 0);
     split->end = split->val_end;
     return tg_comm_agree(comm, status);
@@ -102,6 +103,7 @@ typedef struct {
     tg_dataset *dataset;
     tg_clock clock;
     tg_time start; /* of the increment in hand */
+    tg_ties ties;
 } cutter;
 
 static double period_of(const cutter *c, tg_time time)
@@ -140,7 +142,7 @@ tg_status tg_increment_seek_oldest(tg_event *oldest, tg_event first, const tg_in
                                    tg_dataset *dataset)
 {
     if (s->retain == 0) return TG_OK;
-    cutter c = {s, dataset, tg_dataset_shape_of(dataset)->clock, 0};
+    cutter c = {s, dataset, tg_dataset_shape_of(dataset)->clock, 0, TG_TIES_CUT};
     const tg_status status = tg_dataset_read_times(dataset, first, 1, &c.start);
     return status ? status : seek(&c, is_retained, oldest, first);
 }
@@ -154,8 +156,11 @@ static tg_status cut(cutter *c, tg_increment *next, int64_t size, tg_event first
     if (!status) status = tg_increment_seek_oldest(&next->oldest, next->first, c->settings, c->dataset);
     next->end = next->first < first_end ? first_end : tg_min(events, next->first + size);
     if (status || next->first < first_end) return status;
-    return c->settings->every > 0 ? seek(c, is_in_later_period, &next->end, events)
-                                  : tg_events_skip_ties(c->dataset, &next->end, events);
+    tg_times times = {.dataset = c->dataset};
+    next->ends_tie = c->ties == TG_TIES_HOLD && tg_times_is_tied(&times, next->first);
+    next->end = tg_times_tie_end(&times, next->ends_tie ? next->first : next->end - 1);
+    if (times.status || next->ends_tie || c->settings->every == 0) return times.status;
+    return seek(c, is_in_later_period, &next->end, events);
 }
 
 static tg_status make_room(tg_increments *list, int64_t count)
@@ -182,19 +187,22 @@ tg_status tg_increments_list(tg_increments *list, const tg_increment_settings *s
                              tg_dataset *dataset, const tg_comm *comm)
 {
     const int64_t size = s->every > 0 ? 1 : s->events ? s->events : USUAL_STEPS * train->batch_size;
-    cutter c = {s, dataset, tg_dataset_shape_of(dataset)->clock, 0};
+    cutter c = {s, dataset, tg_dataset_shape_of(dataset)->clock, 0, (tg_ties)train->ties};
     *list = (tg_increments){.most_held = 1,
                             .largest_step = tg_min(train->batch_size, tg_dataset_shape_of(dataset)->events)};
     tg_status status = tg_comm_agree(comm, comm->rank ? TG_OK : cut_all(list, &c, size, position, first_end));
     tg_comm_broadcast(comm, &list->count, sizeof list->count, 0);
     if (!status) status = tg_comm_agree(comm, make_room(list, list->count));
     if (!status) tg_comm_broadcast(comm, list->at, (size_t)list->count * sizeof *list->at, 0);
+    const int64_t sizes[] = {train->batch_size, tg_eval_batch_size(train)};
     for (int64_t i = 0; !status && i < list->count; i++) {
-        tg_arena arena = {0};
-        tg_batches steps;
-        status = tg_increment_steps(&steps, &list->at[i], train, dataset, comm, &arena);
-        tg_arena_release(&arena);
-        list->largest_step = tg_max(list->largest_step, steps.largest);
+        for (int k = sizes[0] == sizes[1]; !status && k < TG_COUNT(sizes); k++) {
+            tg_arena arena = {0};
+            tg_batches steps;
+            status = tg_increment_steps(&steps, &list->at[i], sizes[k], train, dataset, comm, &arena);
+            tg_arena_release(&arena);
+            list->largest_step = tg_max(list->largest_step, steps.largest_step);
+        }
         list->most_held = tg_max(list->most_held, list->at[i].end - list->at[i].oldest);
     }
     return status;
@@ -202,12 +210,13 @@ tg_status tg_increments_list(tg_increments *list, const tg_increment_settings *s
 
 /* ---- Steps ---- */
 
-tg_status tg_increment_steps(tg_batches *batches, const tg_increment *increment,
+tg_status tg_increment_steps(tg_batches *batches, const tg_increment *increment, int64_t size,
                              const tg_train_settings *train, tg_dataset *dataset, const tg_comm *comm,
                              tg_arena *arena)
 {
-    *batches = tg_batches_of(increment->first, increment->end, train->batch_size, 0);
-    return train->keep_ties ? tg_batches_list(batches, true, dataset, comm, arena) : TG_OK;
+    *batches = tg_batches_of(increment->first, increment->end, size, 0);
+    const tg_ties ties = tg_ties_of(train);
+    return ties == TG_TIES_CUT ? TG_OK : tg_batches_list(batches, ties, dataset, comm, arena);
 }
 
 int64_t tg_increment_replayed(const tg_increment *increment, const tg_increment_settings *s)
@@ -216,43 +225,38 @@ int64_t tg_increment_replayed(const tg_increment *increment, const tg_increment_
                          (double)(increment->first - increment->oldest));
 }
 
-/* The events that are left out are shared among the steps, and each lies at a random place in its share. With
- * `keep_ties`, a step gives up those that have the time of the step before. */
-static tg_status draw_steps(tg_batches *b, int64_t replayed, uint64_t key, bool keep_ties,
+/* The events that are left out are shared among the steps, and each lies at a random place in its share.
+ * Unless ties may be cut, a step gives up the events that have the time of the step before. But one that has
+ * no others joins that step's batch, where writes can be held. */
+static tg_status draw_steps(tg_batches *b, int64_t steps, int64_t replayed, uint64_t key, tg_ties ties,
                             tg_dataset *dataset)
 {
-    const int64_t steps = b->steps, skipped = b->end - b->begin - replayed;
-    tg_status status = TG_OK;
-    b->steps = 0;
-    for (int64_t i = 0, free_from = b->begin; !status && i < steps; i++) {
+    const int64_t skipped = b->end - b->begin - replayed;
+    tg_times times = {.dataset = dataset};
+    for (int64_t i = 0, free_from = b->begin; !times.status && i < steps; i++) {
         const int64_t least = i * skipped / steps, most = (i + 1) * skipped / steps;
         const tg_event origin =
             b->begin + least +
             tg_random_below(tg_random(key, TG_DRAW_CHUNK, (uint64_t)i, 0), 0, most - least + 1);
-        const tg_event first = tg_max(free_from, origin + i * replayed / steps);
-        const tg_event end = origin + (i + 1) * replayed / steps;
+        const tg_event drawn = origin + i * replayed / steps, end = origin + (i + 1) * replayed / steps;
+        const bool joins = ties == TG_TIES_HOLD && end <= free_from;
+        const tg_event first = joins ? drawn : tg_max(free_from, drawn);
         if (first >= end) continue;
-        b->starts[b->steps] = first;
-        b->ends[b->steps++] = free_from = end;
-        if (keep_ties) status = tg_events_skip_ties(dataset, &free_from, b->end);
+        tg_batches_append(b, first, end, 0, joins);
+        free_from = ties == TG_TIES_CUT ? end : tg_times_tie_end(&times, end - 1);
     }
-    return status;
+    return times.status;
 }
 
 tg_status tg_increment_replay(tg_batches *b, const tg_increment *increment, int64_t replayed, uint64_t key,
                               const tg_train_settings *train, tg_dataset *dataset, const tg_comm *comm,
                               tg_arena *arena)
 {
+    const int64_t steps = tg_ceil_div(replayed, train->batch_size);
     *b = tg_batches_of(increment->oldest, increment->first, train->batch_size, 0);
-    b->steps = tg_ceil_div(replayed, train->batch_size);
-    b->starts = tg_arena_take(arena, b->steps, sizeof *b->starts);
-    b->ends = tg_arena_take(arena, b->steps, sizeof *b->ends);
-    tg_status status = tg_arena_status(arena, "the list of steps");
-    if (!status && !comm->rank) status = draw_steps(b, replayed, key, train->keep_ties, dataset);
-    status = tg_comm_agree(comm, status);
+    b->ends = tg_arena_take(arena, steps, sizeof *b->ends);
+    const tg_status status = tg_batches_reserve(b, steps, comm, arena);
     if (status) return status;
-    tg_comm_broadcast(comm, &b->steps, sizeof b->steps, 0);
-    tg_comm_broadcast(comm, b->starts, (size_t)b->steps * sizeof *b->starts, 0);
-    tg_comm_broadcast(comm, b->ends, (size_t)b->steps * sizeof *b->ends, 0);
-    return TG_OK;
+    return tg_batches_share(
+        b, comm->rank ? TG_OK : draw_steps(b, steps, replayed, key, tg_ties_of(train), dataset), comm);
 }

@@ -19,6 +19,7 @@ tg_status tg_increments_check(const tg_increment_settings *settings, const tg_tr
 typedef struct {
     tg_event first, end;
     tg_event oldest; /* of the events that the store holds with it */
+    bool ends_tie;   /* it is the rest of a timestamp that the model has learnt from, so it can't be scored */
 } tg_increment;
 
 /* Moves `*oldest` on to the first event that is retained with an increment that begins at `first`. */
@@ -46,8 +47,8 @@ tg_status tg_increments_list(tg_increments *list, const tg_increment_settings *s
                              const tg_train_settings *train, tg_event position, tg_event first_end,
                              tg_dataset *dataset, const tg_comm *comm);
 
-/* An increment's own steps. */
-tg_status tg_increment_steps(tg_batches *batches, const tg_increment *increment,
+/* An increment's own steps, in batches of `size`. */
+tg_status tg_increment_steps(tg_batches *batches, const tg_increment *increment, int64_t size,
                              const tg_train_settings *train, tg_dataset *dataset, const tg_comm *comm,
                              tg_arena *arena);
 

@@ -2,13 +2,47 @@
 
 #include "io/checkpoint.h"
 #include "io/identity.h"
+#include "io/json.h"
 #include "io/record.h"
 #include "train/recipe.h"
 
 /* What decides the meaning of a weight, or which nodes it has met, and shows in no weight's shape. */
-static const char *const inherited[] = {"model",  "heads",      "fanout",        "sampling",
-                                        "window", "directed",   "mailbox",       "activation",
-                                        "norm",   "aggregator", "holdout-nodes", "eval-seed"};
+static const char *const inherited[] = {
+    "model",     "heads",      "fanout",          "sampling",      "window",
+    "directed",  "mailbox",    "activation",      "norm",          "aggregator",
+    "time-unit", "time-scale", "feature-scaling", "holdout-nodes", "eval-seed"};
+
+/* A stream can't hold nodes out, so that stays the command's choice. */
+static bool is_taken_over(const tg_option *option)
+{
+    for (int i = 0; option->name && i < TG_COUNT(inherited); i++)
+        if (!strcmp(option->name, inherited[i])) return strcmp(option->name, "holdout-nodes") != 0;
+    return false;
+}
+
+tg_status tg_init_inherit(tg_train_settings *settings, json_t *recorded)
+{
+    if (settings->protocol >= 0 ||
+        strcmp(tg_text_at(recorded, "model"), tg_model_names[settings->model]) != 0)
+        return TG_OK;
+    tg_option_list list;
+    tg_options_flatten(&list, tg_train_options.options, tg_train_options.count);
+    json_t *canonical = tg_recipe_canonical(recorded);
+    tg_status status = canonical ? TG_OK : TG_BAD_INPUT;
+    for (const tg_option *option = list.options; !status && option < list.options + list.count; option++)
+        if (is_taken_over(option) && !json_is_null(json_object_get(canonical, tg_record_key(option).text)))
+            status = tg_record_fill(recorded, option, settings);
+    json_decref(canonical);
+    return status;
+}
+
+tg_status tg_init_adopt(tg_train_settings *settings, tg_checkpoint_header *header, const tg_comm *comm)
+{
+    if (!settings->init || tg_checkpoint_read_header(header, settings->init, comm)) return TG_OK;
+    const tg_status status = tg_init_inherit(settings, header->settings);
+    return tg_comm_agree(comm,
+                         status ? tg_fail(status, "--init: %s: %s", settings->init, tg_message()) : TG_OK);
+}
 
 static void compare_settings(const tg_job *job, const json_t *recorded)
 {

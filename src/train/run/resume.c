@@ -10,6 +10,7 @@
 #include "io/scores.h"
 #include "train/protocol.h"
 #include "train/recipe.h"
+#include "train/run/init.h"
 #include "train/state.h"
 
 /* ---- The attributes of /progress ---- */
@@ -98,12 +99,55 @@ static tg_status compare(const json_t *now, const tg_recovery *from, bool comple
     return status;
 }
 
+/* The record has all that the command's protocol chose then. A rate that is given is still scaled by that. */
+static tg_status inherit_all(tg_train_settings *s, json_t *recorded, const tg_comm *comm)
+{
+    if (s->optimizing.rate > 0) s->optimizing.rate *= tg_protocol_rate_factor(s, comm->size);
+    tg_protocol_keep_rate(s, json_number_value(json_object_get(recorded, "lr")), comm);
+    tg_option_list list;
+    tg_options_flatten(&list, tg_train_options.options, tg_train_options.count);
+    tg_status status = TG_OK;
+    for (const tg_option *option = list.options; !status && option < list.options + list.count; option++)
+        if (option->role == TG_DEFINING && !(s->batch_per_rank && !strcmp(option->name, "batch-size")))
+            status = tg_record_fill(recorded, option, s);
+    s->protocol = TG_PROTOCOL_PLAIN;
+    s->restart.inherited = true;
+    return status;
+}
+
+/* MSPipe's protocol chooses these by the number of ranks, which may have changed. */
+static void keep_choices_by_ranks(tg_train_settings *s, const json_t *recorded)
+{
+    if (!s->chunks) s->chunks = json_integer_value(json_object_get(recorded, "chunks"));
+    if (!s->eval_batch_size)
+        s->eval_batch_size = json_integer_value(json_object_get(recorded, "eval_batch_size"));
+}
+
+tg_status tg_resume_complete(tg_train_settings *settings, const tg_recovery *from, bool quietly,
+                             const tg_comm *comm)
+{
+    json_t *recorded = from->header.settings;
+    tg_status status = TG_OK;
+    if (from->path && from->header.first_version == 1) {
+        status = inherit_all(settings, recorded, comm);
+        if (!quietly)
+            tg_comm_note(comm,
+                         "note: release 0.1 began this run, which keeps its settings and its mathematics");
+    } else if (from->path && settings->init) {
+        status = tg_init_inherit(settings, recorded);
+    }
+    if (from->path && settings->protocol == TG_PROTOCOL_MSPIPE) keep_choices_by_ranks(settings, recorded);
+    return status ? tg_fail(status, "%s: %s", from->path, tg_message())
+                  : tg_recipe_complete(settings, comm->size, quietly ? NULL : comm);
+}
+
 tg_status tg_resume_adapt(tg_train_settings *settings, const tg_recovery *from, tg_short_text *staleness,
                           const tg_comm *comm)
 {
     if (!from->path) return TG_OK;
     const json_t *recorded = from->header.settings;
     settings->restart.data = &from->header.data;
+    settings->restart.checkpoint = from->path;
     settings->init = NULL;
     if (tg_names_equal(settings->staleness, "auto")) {
         snprintf(staleness->text, sizeof staleness->text, "%lld",
@@ -218,7 +262,8 @@ static tg_status check_position(const tg_run *run, const tg_recovery *from, int6
     const tg_pass pass = tg_job_training_pass(run->job, header->epoch);
     if (results->latest.epoch == header->epoch && results->epoch_count == header->epoch - 1 &&
         best_epoch >= 0 && best_epoch < header->epoch && results->latest.steps > 0 &&
-        tg_batches_start(pass.batches, results->latest.steps) == header->position)
+        tg_batches_start(pass.batches, tg_batches_first_step(pass.batches, results->latest.steps)) ==
+            header->position)
         return TG_OK;
     return tg_fail(TG_BAD_INPUT,
                    "%s: its position, event %lld of epoch %lld, does not fit its epochs' figures", from->path,
@@ -243,6 +288,7 @@ tg_status tg_resume_load(tg_run *run, const tg_recovery *from, tg_pauses *pauses
     if (!status) status = tg_state_resume(job, from->path, job->data.nodes, &pauses->inherited);
     if (status) return status;
 
+    run->first_version = header->first_version;
     job->steps = header->steps;
     job->schedule = p.schedule;
     if (header->position < job->split.train_end) {

@@ -36,6 +36,7 @@ tg_status tg_run_create(tg_run *run, tg_job *job)
 {
     const tg_comm *comm = job->comm;
     run->job = job;
+    run->first_version = TG_CHECKPOINT_VERSION;
     run->results = (tg_results){.state = "running",
                                 .settings = settings_of(job),
                                 .data = tg_job_data_identity(job),
@@ -45,6 +46,8 @@ tg_status tg_run_create(tg_run *run, tg_job *job)
                                 .partition = job->settings.partition,
                                 .cache = tg_cache_names[job->settings.cache],
                                 .staleness = job->asked_staleness,
+                                .time_unit = job->scaling.time_unit,
+                                .window = job->scaling.window,
                                 .peak_rss_bytes = calloc((size_t)comm->size, sizeof(int64_t))};
     const bool created = run->results.settings && run->results.peak_rss_bytes;
     return tg_comm_agree(comm, created ? TG_OK : tg_fail(TG_FAILED, "out of memory"));
@@ -62,7 +65,7 @@ tg_status tg_run_publish(tg_run *run)
     return publish(run, TG_OK);
 }
 
-tg_status tg_run_write_last(tg_run *run, const tg_checkpoint_header *header, const tg_pending *pending)
+tg_status tg_run_write_last(tg_run *run, const tg_checkpoint_header *header, const tg_unlanded *unlanded)
 {
     tg_job *job = run->job;
     const tg_run_folder *folder = &run->folder;
@@ -71,21 +74,29 @@ tg_status tg_run_write_last(tg_run *run, const tg_checkpoint_header *header, con
     if (!status && !job->comm->rank && !access(folder->last.text, F_OK))
         status = tg_file_duplicate(folder->last.text, folder->previous.text);
     status = tg_comm_agree(job->comm, status);
-    return status ? status : tg_state_save(job, folder->last.text, header, &run->results, pending);
+    return status ? status : tg_state_save(job, folder->last.text, header, &run->results, unlanded);
 }
 
 tg_status tg_run_save(tg_run *run, const tg_pause *pause)
 {
     const tg_job *job = run->job;
-    const tg_checkpoint_header header = {.epoch = run->results.latest.epoch,
+    const tg_checkpoint_header header = {.first_version = run->first_version,
+                                         .epoch = run->results.latest.epoch,
                                          .steps = job->steps + (pause ? pause->so_far.steps : 0),
-                                         .position = pause ? pause->so_far.end : job->split.train_end,
+                                         .position = pause ? pause->position : job->split.train_end,
                                          .data = run->results.data,
                                          .settings = run->results.settings,
                                          .progress = tg_resume_progress(run, pause ? pause->loss_sum : 0)};
-    const tg_status status = tg_run_write_last(run, &header, pause ? pause->pending : NULL);
+    const tg_status status = tg_run_write_last(run, &header, pause ? pause->unlanded : NULL);
     json_decref(header.progress);
     return status;
+}
+
+/* The epoch's checkpoint was written before the validation that has just fitted it. */
+static tg_status keep_calibration(const tg_run *run)
+{
+    const tg_status status = tg_lock_check(&run->folder.lock);
+    return status ? status : tg_calibration_amend(&run->job->calibration, run->folder.last.text);
 }
 
 /* Scores that a resumed run finds are those of the best epoch so far. */
@@ -106,7 +117,8 @@ tg_status tg_run_add_epoch(tg_run *run, const tg_epoch_result *epoch, bool best)
     if (!epochs) return publish(run, tg_fail(TG_FAILED, "out of memory"));
     results->epochs = epochs;
     epochs[results->epoch_count++] = *epoch;
-    return publish(run, best ? keep_best(run, epoch->epoch) : TG_OK);
+    const tg_status status = run->job->comm->rank || !epoch->val.events ? TG_OK : keep_calibration(run);
+    return publish(run, status || !best ? status : keep_best(run, epoch->epoch));
 }
 
 tg_status tg_run_end(tg_run *run, tg_status status)

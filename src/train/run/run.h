@@ -11,7 +11,8 @@ typedef struct {
     tg_job *job;
     tg_run_folder folder;
     tg_results results;
-    int64_t kept_epoch; /* that of best.h5, or 0 */
+    int64_t kept_epoch;    /* that of best.h5, or 0 */
+    int64_t first_version; /* as its checkpoints have it */
 } tg_run;
 
 /* Fills in the results of a job that has done nothing yet, and writes nothing. The folder has been claimed.
@@ -25,7 +26,7 @@ tg_status tg_run_begin(tg_run *run, double setup_seconds);
 tg_status tg_run_save(tg_run *run, const tg_pause *pause);
 
 /* The same with any header; and the results alone, as they stand. */
-tg_status tg_run_write_last(tg_run *run, const tg_checkpoint_header *header, const tg_pending *pending);
+tg_status tg_run_write_last(tg_run *run, const tg_checkpoint_header *header, const tg_unlanded *unlanded);
 tg_status tg_run_publish(tg_run *run);
 
 /* If it is the `best` so far, the last checkpoint becomes the best one too. */

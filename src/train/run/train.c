@@ -18,12 +18,14 @@ typedef struct {
     tg_run run;
     tg_provision provision;
     tg_recovery recovery;
+    tg_checkpoint_header init; /* of --init's file */
     tg_pauses pauses;
     tg_timer timer;
 
     int64_t first_steps;     /* that the optimizer had taken when this job began */
     tg_epoch_result earlier; /* the part of the epoch in hand that earlier jobs did */
     double pass_began;       /* later by the time of its checkpoints */
+    tg_metrics baseline;     /* of the latest validation */
     int64_t validated;       /* the epoch whose validation the memory has just been through, or 0 */
 } training;
 
@@ -116,9 +118,9 @@ static tg_status train_epoch(training *t, int64_t epoch)
     return status ? status : stop_for((unsigned)reasons, job->steps);
 }
 
-static tg_status validate(training *t, tg_metrics *metrics)
+static tg_status validate(training *t, tg_verdict *verdict)
 {
-    return tg_job_evaluate(&t->job, "validation", t->job.validation, NULL, metrics);
+    return tg_job_evaluate(&t->job, "validation", t->job.validation, NULL, verdict);
 }
 
 static void print_epoch(const tg_epoch_result *e, const tg_comm *comm)
@@ -143,8 +145,11 @@ static tg_status judge_epoch(training *t)
 {
     tg_job *job = &t->job;
     tg_epoch_result result = t->run.results.latest;
-    const tg_status status = validate(t, &result.val);
+    tg_verdict verdict;
+    const tg_status status = validate(t, &verdict);
     if (status) return status;
+    result.val = verdict.all;
+    t->baseline = verdict.baseline;
     t->validated = result.epoch;
     if (tg_metrics_have(&result.val, job->exam.figure))
         tg_schedule_update(&job->schedule, &job->settings.optimizing, result.val.of[job->exam.figure]);
@@ -179,22 +184,28 @@ static tg_status test(training *t)
     tg_job *job = &t->job;
     tg_results *results = &t->run.results;
     if (!results->best_epoch || job->split.val_end == job->split.end) {
+        if (results->best_epoch)
+            results->baseline = tg_job_baseline(job, "validation",
+                                                &results->epochs[results->best_epoch - 1].val, &t->baseline);
         if (job->settings.save_scores)
             tg_comm_note(job->comm, "note: there was no test, so no scores are saved");
         return TG_OK;
     }
     tg_status status = tg_comm_agree(job->comm, tg_lock_check(&t->run.folder.lock));
+    tg_verdict verdict;
     if (!status && t->validated != results->best_epoch) {
-        tg_metrics again;
         status = tg_state_restore(job, t->run.folder.best.text);
-        if (!status) status = validate(t, &again);
+        if (!status) status = validate(t, &verdict);
     }
     const char *scores = job->settings.save_scores ? t->run.folder.scores.text : NULL;
-    if (!status) status = tg_job_evaluate(job, "test", job->test, scores, &results->test);
-    if (!status && !job->comm->rank)
+    if (!status) status = tg_job_evaluate(job, "test", job->test, scores, &verdict);
+    if (status) return status;
+    results->test = verdict.all;
+    results->baseline = tg_job_baseline(job, "test", &verdict.all, &verdict.baseline);
+    if (!job->comm->rank)
         printf("best epoch %lld  test %s\n", (long long)results->best_epoch,
                tg_metrics_text(&results->test, TG_FIGURES).text);
-    return status;
+    return TG_OK;
 }
 
 /* ---- The job ---- */
@@ -209,6 +220,7 @@ static tg_status train_and_test(training *t)
     if (!status) status = run_epochs(t);
     if (!status && job->program.trained_count) tg_report_print(&t->run.results, job);
     if (!status) status = test(t);
+    if (!status && !job->comm->rank) tg_baseline_print(&t->run.results.baseline);
     if (!status && trace) status = tg_trace_write(&job->trace, trace, job->comm);
     return status;
 }
@@ -219,10 +231,12 @@ static tg_status set_up(training *t, tg_train_settings *settings, tg_short_text 
 {
     tg_run *run = &t->run;
     tg_watchdog_set_place("set-up", 0);
-    tg_status status = tg_recipe_complete(settings, comm->size, comm);
+    tg_status status = tg_recipe_check(settings, comm->size);
     if (!status) status = tg_provision_name_folder(&t->provision, settings, comm);
     if (!status) status = tg_run_folder_claim(&run->folder, settings, comm);
     if (!status && settings->restart.resume) status = tg_recovery_find(&t->recovery, &run->folder, comm);
+    if (!status && !t->recovery.path) status = tg_init_adopt(settings, &t->init, comm);
+    if (!status) status = tg_resume_complete(settings, &t->recovery, false, comm);
     if (!status) status = tg_resume_adapt(settings, &t->recovery, staleness, comm);
     if (!status) status = tg_provision_import(&t->provision, settings, &run->folder, t->recovery.path, comm);
     if (!status) status = tg_job_create(&t->job, settings, comm);
@@ -260,8 +274,9 @@ tg_status tg_train(const tg_train_settings *given, const tg_comm *comm)
     if (!status) status = set_up(&t, &settings, &staleness, comm, &done);
     if (!status && done) tg_comm_note(comm, "the run in %s has finished: nothing to do", settings.output);
     if (!status && !done) status = carry_out(&t, began);
-    tg_pending_destroy(&t.pauses.inherited);
+    tg_unlanded_destroy(&t.pauses.inherited);
     tg_recovery_release(&t.recovery);
+    tg_checkpoint_header_release(&t.init);
     tg_run_destroy(&t.run);
     tg_job_destroy(&t.job);
     return status;

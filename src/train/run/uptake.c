@@ -77,15 +77,14 @@ static int64_t epochs_of(const tg_uptake *u)
 }
 
 /* The increment's steps change the rows that they write, and replayed ones those that they read too. */
-static tg_status begin_journal(const tg_uptake *u, const tg_increment *increment, const tg_batches *steps)
+static tg_status begin_journal(const tg_uptake *u, const tg_increment *increment, int64_t steps)
 {
     const tg_job *job = u->job;
     const tg_row *rows = job->capacity.rows;
     if (!job->journal) return TG_OK;
     const int64_t replayed = epochs_of(u) ? tg_increment_replayed(increment, u->settings) : 0;
-    const int64_t each =
-        tg_max(steps->steps * rows[TG_DIM_WRITES],
-               tg_ceil_div(replayed, steps->size) * (rows[TG_DIM_NODES] + rows[TG_DIM_WRITES]));
+    const int64_t each = tg_max(steps * rows[TG_DIM_WRITES], tg_ceil_div(replayed, job->settings.batch_size) *
+                                                                 (rows[TG_DIM_NODES] + rows[TG_DIM_WRITES]));
     return tg_comm_agree(job->comm, tg_journal_begin(job->journal, each * job->comm->size));
 }
 
@@ -165,14 +164,23 @@ tg_status tg_uptake_take(tg_uptake *u, const tg_increment *increment, const char
                                     .loss = NAN};
     double since = tg_seconds();
     tg_arena arena = {0};
-    tg_batches steps;
+    const tg_train_settings *s = &job->settings;
+    tg_batches scored, steps;
+    tg_verdict verdict = {0};
     tg_status status = add(u, increment);
     result->held_bytes = (int64_t)tg_comm_sum(job->comm, bytes[TG_HOLD_GRAPH] + bytes[TG_HOLD_EDGE_FEATURES]);
     result->add_seconds = lap(job->comm, &since);
     if (!status)
-        status = tg_increment_steps(&steps, increment, &job->settings, u->dataset, job->comm, &arena);
-    if (!status) status = begin_journal(u, increment, &steps);
-    if (!status) status = tg_job_evaluate(job, label, &steps, scores_path, &result->metrics);
+        status =
+            tg_increment_steps(&scored, increment, tg_eval_batch_size(s), s, u->dataset, job->comm, &arena);
+    if (!status)
+        status = tg_increment_steps(&steps, increment, s->batch_size, s, u->dataset, job->comm, &arena);
+    if (!status) status = begin_journal(u, increment, tg_max(scored.steps, steps.steps));
+    if (!status)
+        status = increment->ends_tie ? tg_job_pass_through(job, label, &scored)
+                                     : tg_job_evaluate(job, label, &scored, scores_path, &verdict);
+    result->metrics = verdict.all;
+    result->baseline = verdict.baseline;
     result->score_seconds = lap(job->comm, &since);
     if (!status) status = tune(u, label, increment, &steps, result);
     result->tune_seconds = lap(job->comm, &since);

@@ -144,6 +144,7 @@ static void take(void *context, int64_t step, const tg_questions *questions, con
                       answer);
         else
             memcpy(answer, outputs, s->c.answer_bytes);
+        if (tg_classifies(&s->job->model->settings)) tg_calibration_apply(&s->job->calibration, answer);
     }
 }
 
@@ -155,6 +156,7 @@ static tg_status answer_stretch(sitting *s, int64_t from, int64_t end, bool goes
     int64_t first = from, steps = 0;
     while (first < end && !questions_in(s, first)) first++;
     if (first == end) return tg_trained_catch_up(s->trained, from, end);
+    first = tg_max(from, tg_batches_first_step(&job->course.batches, first));
     for (int64_t batch = first; batch < end; batch++) {
         const bool carries = job->model->memory.width && (batch + 1 < end || goes_on);
         s->steps_before[batch] = steps;
@@ -163,7 +165,8 @@ static tg_status answer_stretch(sitting *s, int64_t from, int64_t end, bool goes
     s->first_batch = first;
     s->end_batch = end;
     const tg_batches batches = tg_course_part(&job->course, first, end);
-    const tg_agenda agenda = {steps, s->c.width, s->c.wants_marks, pose, take, s};
+    const tg_agenda agenda = {
+        steps, s->c.width, s->c.wants_marks, pose, take, s, false, s->firsts[end] - s->firsts[first]};
     const tg_status status = tg_trained_catch_up(s->trained, from, first);
     return status ? status : tg_job_score(job, "answering", &batches, &agenda);
 }
@@ -176,7 +179,8 @@ static tg_status answer(sitting *s, int64_t first, int64_t end)
     tg_status status = TG_OK;
     while (first < end && !questions_in(s, end - 1)) end--;
     for (int64_t next = 0; !status && first < end; first = next) {
-        next = tg_min(end, tg_retention_next(retention, &job->course, first));
+        next = tg_min(end, tg_batches_end_step(&job->course.batches,
+                                               tg_retention_next(retention, &job->course, first) - 1));
         if (!job->model->memory.width && s->firsts[next] == s->firsts[first]) continue;
         status = tg_retention_apply(retention, job, first);
         if (!status) status = answer_stretch(s, first, next, next < end);
@@ -200,12 +204,17 @@ static tg_status answer_earlier(sitting *s, int64_t reached)
     return tg_state_restore(job, s->trained->path.text);
 }
 
+/* Events may have been appended to a tie that the checkpoint has seen. They count as earlier too. */
 static tg_status answer_all(sitting *s)
 {
-    const tg_course *course = &s->job->course;
-    const int64_t reached = tg_course_batch_of(course, s->job->use.position);
-    const tg_status status = s->firsts[reached] > s->firsts[0] ? answer_earlier(s, reached) : TG_OK;
-    return status ? status : answer(s, reached, course->batches.steps);
+    const tg_batches *batches = &s->job->course.batches;
+    const int64_t position = tg_course_step_of(&s->job->course, s->job->use.position);
+    const int64_t reached = position ? tg_batches_end_step(batches, position - 1) : 0;
+    tg_status status = s->firsts[reached] > s->firsts[0] ? answer_earlier(s, reached) : TG_OK;
+    if (status || s->firsts[batches->steps] == s->firsts[reached]) return status;
+    if (position < reached) status = tg_retention_apply(&s->trained->retention, &s->trained->job, position);
+    if (!status) status = tg_trained_catch_up(s->trained, position, reached);
+    return status ? status : answer(s, reached, batches->steps);
 }
 
 /* ---- Setting out ---- */
@@ -215,11 +224,11 @@ static void sort_rows(const sitting *s)
 {
     const tg_course *course = &s->job->course;
     for (int64_t row = 0; row < s->c.count; row++)
-        s->firsts[tg_course_batch_at(course, s->c.rows[row].time)]++;
+        s->firsts[tg_course_step_at(course, s->c.rows[row].time)]++;
     for (int64_t batch = 0; batch < course->batches.steps; batch++) s->firsts[batch + 1] += s->firsts[batch];
     for (int early = 0; early < 2; early++)
         for (int64_t row = s->c.count; row--;) {
-            const int64_t batch = tg_course_batch_at(course, s->c.rows[row].time);
+            const int64_t batch = tg_course_step_at(course, s->c.rows[row].time);
             if (is_early(s, batch, s->c.rows[row].time) != early) continue;
             s->order[--s->firsts[batch]] = row;
             s->early[batch] += early;

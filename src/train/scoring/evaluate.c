@@ -10,9 +10,13 @@
 #include "train/scoring/historical.h"
 #include "train/scoring/metrics.h"
 
-/* A record's columns. From SCORES on, they are what train/scoring/metrics.h takes. */
-enum { SEEN, SCORES, POSITIVE = SCORES, NEGATIVE, ABOVE = NEGATIVE, TIED, RANKED };
-enum { TRUTH = SCORES, LOGITS };
+/* What train/scoring/metrics.h takes of an event: for links, for ranking, and for classes. */
+enum { POSITIVE, NEGATIVE };
+enum { ABOVE = NEGATIVE, TIED, RANKED };
+enum { TRUTH, LOGITS };
+
+/* A record's columns: those by the baseline, which has at most two classes, and then those by the model. */
+enum { SEEN, BASELINE, MODEL = BASELINE + RANKED };
 
 typedef struct {
     tg_job *job;
@@ -21,7 +25,8 @@ typedef struct {
     int64_t rounds, first_place;
     int64_t stride; /* of the records */
     float *records;
-    bool keeps_negatives;    /* when ranking: in the records, from RANKED on */
+    bool keeps_negatives; /* when ranking: the model's, from RANKED on */
+    bool with_baseline;
     tg_pair_of_nodes *pairs; /* the negative ones, by event */
 } sitting;
 
@@ -98,7 +103,7 @@ static float settle_tie(float logit, float positive)
 
 /* The positive's logit is the first round's. Any that isn't finite takes its place, to be found later. */
 static void rank_round(const sitting *s, int64_t round, const tg_questions *questions, int64_t first,
-                       const float *logits, float *record)
+                       const float *logits, float *record, bool keeps_negatives)
 {
     if (!round) record[POSITIVE] = logits[first];
     for (int c = 1; c < questions->width; c++) {
@@ -106,13 +111,23 @@ static void rank_round(const sitting *s, int64_t round, const tg_questions *ques
         const bool excluded = questions->candidates[first + c] == TG_NO_NODE ||
                               (questions->wants_marks && questions->marks[first + c] & TG_MEET_NOW);
         const float logit = settle_tie(logits[first + c], record[POSITIVE]);
-        if (s->keeps_negatives && column < s->exam->negatives)
-            record[RANKED + column] = excluded ? NAN : logit;
+        if (keeps_negatives && column < s->exam->negatives) record[RANKED + column] = excluded ? NAN : logit;
         if (excluded) continue;
         if (!isfinite(logit)) record[POSITIVE] = logit;
         record[ABOVE] += logit > record[POSITIVE] ? 1.0F : 0.0F;
         record[TIED] += logit == record[POSITIVE] ? 1.0F : 0.0F;
     }
+}
+
+static void record_link(const sitting *s, int64_t step, const tg_questions *questions, int64_t i,
+                        const float *logits, float *record, bool keeps_negatives)
+{
+    const int64_t first = i * questions->width;
+    if (tg_exam_ranks(s->exam))
+        rank_round(s, step % s->rounds, questions, first, logits, record, keeps_negatives);
+    else
+        memcpy(record + (questions->writes ? POSITIVE : NEGATIVE), logits + first,
+               (size_t)questions->width * sizeof *record);
 }
 
 static void take(void *context, int64_t step, const tg_questions *questions, const float *outputs)
@@ -127,15 +142,15 @@ static void take(void *context, int64_t step, const tg_questions *questions, con
                                tg_pool_has(&stream->trained, stream->events[place].destination)
                            ? 1
                            : 0;
-        if (tg_exam_ranks(s->exam)) {
-            rank_round(s, step % s->rounds, questions, i * each, outputs, record);
-        } else if (s->exam->kind == TG_EXAM_CLASSES) {
-            record[TRUTH] = (float)stream->labels.of_place[place];
-            memcpy(record + LOGITS, outputs + i * each, (size_t)each * sizeof *record);
-        } else {
-            memcpy(record + (questions->writes ? POSITIVE : NEGATIVE), outputs + i * each,
-                   (size_t)each * sizeof *record);
+        if (s->exam->kind == TG_EXAM_CLASSES) {
+            record[BASELINE + TRUTH] = record[MODEL + TRUTH] = (float)stream->labels.of_place[place];
+            memcpy(record + MODEL + LOGITS, outputs + i * each, (size_t)each * sizeof *record);
+            if (s->with_baseline) record[BASELINE + LOGITS + 1] = questions->baseline[i];
+            continue;
         }
+        record_link(s, step, questions, i, outputs, record + MODEL, s->keeps_negatives);
+        if (s->with_baseline)
+            record_link(s, step, questions, i, questions->baseline, record + BASELINE, false);
     }
 }
 
@@ -143,7 +158,7 @@ static void take(void *context, int64_t step, const tg_questions *questions, con
 
 static tg_status measure(const sitting *s, const float *all, int64_t count, tg_metrics *metrics)
 {
-    const tg_records records = {all + SCORES, count, s->stride};
+    const tg_records records = {all, count, s->stride};
     if (s->exam->kind == TG_EXAM_CLASSES)
         return tg_metrics_of_classes(metrics, records, s->job->stream.labels.classes);
     if (!tg_exam_ranks(s->exam)) return tg_metrics_of_links(metrics, records);
@@ -156,11 +171,11 @@ static tg_status measure_some(sitting s, const float *all, float seen, float *ro
 {
     const int64_t stride = s.stride;
     int64_t count = 0;
-    if (s.keeps_negatives) s.stride = RANKED;
+    if (s.keeps_negatives) s.stride = MODEL + RANKED;
     for (int64_t i = 0; i < s.batches->end - s.batches->begin; i++)
         if (all[i * stride + SEEN] == seen)
             memcpy(room + count++ * s.stride, all + i * stride, (size_t)s.stride * sizeof *all);
-    return measure(&s, room, count, metrics);
+    return measure(&s, room + MODEL, count, metrics);
 }
 
 static tg_status save(const sitting *s, const float *all, const char *path)
@@ -172,30 +187,65 @@ static tg_status save(const sitting *s, const float *all, const char *path)
                         .ranks = tg_exam_ranks(s->exam),
                         .seen = all + SEEN,
                         .negatives = labels->classes ? NULL : tg_negatives_names[s->job->stream.negatives],
-                        .batch_size = s->job->settings.batch_size,
+                        .batch_size = s->batches->size,
                         .eval_seed = s->job->settings.eval_seed,
                         .departs = s->exam->departs};
     if (labels->classes)
-        return tg_scores_write_classes(path, &scores, all + TRUTH, labels->values, labels->classes);
-    return tg_scores_write_links(path, &scores, all + POSITIVE,
-                                 all + (s->keeps_negatives ? RANKED : NEGATIVE), s->exam->negatives);
+        return tg_scores_write_classes(path, &scores, all + MODEL + TRUTH, labels->values, labels->classes);
+    return tg_scores_write_links(path, &scores, all + MODEL + POSITIVE,
+                                 all + MODEL + (s->keeps_negatives ? RANKED : NEGATIVE), s->exam->negatives);
 }
 
-static tg_status judge(const sitting *s, const char *label, const float *all, const char *path,
-                       tg_verdict *verdict)
+static bool is_validation(const sitting *s)
+{
+    return s->batches == s->job->validation;
+}
+
+static tg_status calibrate(const sitting *s, float *all, int64_t events)
+{
+    tg_calibration *calibration = &s->job->calibration;
+    const tg_status status =
+        is_validation(s) ? tg_calibration_fit(calibration, (tg_records){all + MODEL, events, s->stride})
+                         : TG_OK;
+    for (int64_t i = 0; i < events; i++)
+        tg_calibration_apply(calibration, all + i * s->stride + MODEL + LOGITS);
+    return status;
+}
+
+/* Validation decides whether a high or a low degree speaks for the second class. */
+static tg_status measure_degree(const sitting *s, float *all, int64_t events, tg_metrics *metrics)
+{
+    double *sign = &s->job->calibration.degree_sign;
+    tg_status status = is_validation(s) ? measure(s, all + BASELINE, events, metrics) : TG_OK;
+    if (is_validation(s) && tg_metrics_have(metrics, TG_AUC)) *sign = metrics->of[TG_AUC] < 0.5 ? -1 : 1;
+    for (int64_t i = 0; i < events; i++) all[i * s->stride + BASELINE + LOGITS + 1] *= (float)*sign;
+    return status ? status : measure(s, all + BASELINE, events, metrics);
+}
+
+static tg_status measure_baseline(const sitting *s, float *all, int64_t events, tg_verdict *verdict)
+{
+    const tg_labels *labels = &s->job->stream.labels;
+    if (!labels->classes) return measure(s, all + BASELINE, events, &verdict->baseline);
+    if (labels->classes == 2) return measure_degree(s, all, events, &verdict->baseline);
+    tg_metrics_of_one_class(&verdict->baseline, (tg_records){all + MODEL, events, s->stride}, labels->classes,
+                            labels->commonest);
+    return TG_OK;
+}
+
+static tg_status judge(const sitting *s, const char *label, float *all, const char *path, tg_verdict *verdict)
 {
     const int64_t events = s->batches->end - s->batches->begin,
-                  checked = s->keeps_negatives ? RANKED : s->stride;
+                  checked = s->keeps_negatives ? MODEL + RANKED : s->stride;
     for (int64_t i = 0; i < events * checked; i++)
         if (!isfinite(all[i / checked * s->stride + i % checked]))
-            return tg_fail(
-                TG_FAILED,
-                "%s: the score of event %lld is NaN or infinite; lower --lr, or scale the features down",
-                label, (long long)(s->batches->begin + i / checked));
+            return tg_fail(TG_FAILED, "%s: the score of event %lld is NaN or infinite; lower --lr", label,
+                           (long long)(s->batches->begin + i / checked));
     tg_arena arena = {0};
     float *room = tg_arena_take(&arena, events * checked, sizeof *room);
     tg_status status = tg_arena_status(&arena, "the metrics");
-    if (!status) status = measure(s, all, events, &verdict->all);
+    if (!status && s->exam->kind == TG_EXAM_CLASSES) status = calibrate(s, all, events);
+    if (!status) status = measure(s, all + MODEL, events, &verdict->all);
+    if (!status && s->with_baseline) status = measure_baseline(s, all, events, verdict);
     if (!status) status = measure_some(*s, all, 1, room, &verdict->seen);
     if (!status) status = measure_some(*s, all, 0, room, &verdict->unseen);
     tg_arena_release(&arena);
@@ -207,15 +257,24 @@ static tg_status judge(const sitting *s, const char *label, const float *all, co
 static sitting sitting_for(tg_job *job, const tg_batches *batches, bool saving)
 {
     const tg_exam *exam = &job->exam;
-    sitting s = {.job = job, .exam = exam, .batches = batches, .rounds = 1, .stride = NEGATIVE + 1};
+    sitting s = {.job = job, .exam = exam, .batches = batches, .rounds = 1, .stride = MODEL + NEGATIVE + 1};
     s.first_place = tg_dealt_before(job->stream.dealing, batches->begin);
-    if (exam->kind == TG_EXAM_CLASSES) s.stride = LOGITS + job->stream.labels.classes;
+    if (exam->kind == TG_EXAM_CLASSES) s.stride = MODEL + LOGITS + job->stream.labels.classes;
     if (exam->kind == TG_EXAM_NEGATIVE_PAIR) s.rounds = 2;
     if (!tg_exam_ranks(exam)) return s;
     s.rounds = tg_ceil_div(exam->negatives, exam->width - 1);
     s.keeps_negatives = saving;
-    s.stride = RANKED + (saving ? exam->negatives : 0);
+    s.stride = MODEL + RANKED + (saving ? exam->negatives : 0);
     return s;
+}
+
+/* Negative pairs first met at this event or later. */
+static tg_event first_meetings_since(const tg_job *job, const tg_batches *batches)
+{
+    if (job->stream.negatives != TG_NEGATIVES_INDUCTIVE) return 0;
+    const bool after_validation =
+        batches->begin >= job->split.val_end && job->settings.inductive_after == TG_AFTER_PREVIOUS_SPLIT;
+    return after_validation ? job->split.val_end : job->split.train_end;
 }
 
 tg_status tg_job_examine(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
@@ -232,17 +291,30 @@ tg_status tg_job_examine(tg_job *job, const char *label, const tg_batches *batch
     s.records = tg_arena_take(&arena, most, record_bytes);
     float *all = comm->size > 1 ? tg_arena_take(&arena, comm->rank ? 0 : events, record_bytes) : s.records;
     if (s.exam->kind == TG_EXAM_NEGATIVE_PAIR) s.pairs = tg_arena_take(&arena, most, sizeof *s.pairs);
-    tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "the scores"));
+    tg_status status = tg_arena_status(&arena, "the scores");
+    s.with_baseline =
+        !is_validation(&s) || job->split.val_end == job->split.end || job->stream.labels.classes;
+    if (!status && s.with_baseline && !job->stream.labels.classes)
+        status = tg_adjacency_index(&job->shard.all, job->backend->host_threads);
+    status = tg_comm_agree(comm, status);
 
-    const tg_event since = job->stream.negatives == TG_NEGATIVES_INDUCTIVE ? job->split.train_end : 0;
-    if (!status && s.pairs) status = tg_historical_draw(job, batches, since, s.pairs, &verdict->substitutes);
-    const tg_agenda agenda = {
-        batches->steps * s.rounds, s.exam->width, s.exam->kind == TG_EXAM_ALL, pose, take, &s};
+    if (!status && s.pairs)
+        status = tg_historical_draw(job, batches, first_meetings_since(job, batches), s.pairs,
+                                    &verdict->substitutes);
+    const tg_agenda agenda = {batches->steps * s.rounds,
+                              s.exam->width,
+                              s.exam->kind == TG_EXAM_ALL,
+                              pose,
+                              take,
+                              &s,
+                              s.with_baseline,
+                              0};
     if (!status) status = tg_job_score(job, label, batches, &agenda);
     if (!status && comm->size > 1) tg_gather(&gathering, s.records, all, comm);
     if (!status)
         status = tg_comm_agree(comm, comm->rank ? TG_OK : judge(&s, label, all, scores_path, verdict));
     if (!status) tg_comm_broadcast(comm, verdict, sizeof *verdict, 0);
+    if (!status) tg_calibration_share(&job->calibration, comm);
     tg_arena_release(&arena);
     return status;
 }
@@ -257,7 +329,11 @@ tg_status tg_job_pass_through(tg_job *job, const char *label, const tg_batches *
 {
     if (!job->model->memory.width) return TG_OK;
     sitting s = sitting_for(job, batches, false);
-    const tg_agenda agenda = {batches->steps, s.exam->width, false, pose_last_round, tg_agenda_ignore, &s};
+    const tg_agenda agenda = {.steps = batches->steps,
+                              .width = s.exam->width,
+                              .pose = pose_last_round,
+                              .take = tg_agenda_ignore,
+                              .context = &s};
     return tg_job_score(job, label, batches, &agenda);
 }
 
@@ -273,12 +349,21 @@ void tg_verdict_remark(const tg_verdict *verdict, const tg_job *job, const char 
 }
 
 tg_status tg_job_evaluate(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
-                          tg_metrics *metrics)
+                          tg_verdict *verdict)
 {
-    tg_verdict verdict;
-    const tg_status status = tg_job_examine(job, label, batches, scores_path, &verdict);
-    if (status) return status;
-    *metrics = verdict.all;
-    if (batches->steps) tg_verdict_remark(&verdict, job, label);
-    return TG_OK;
+    const tg_status status = tg_job_examine(job, label, batches, scores_path, verdict);
+    if (!status && batches->steps) tg_verdict_remark(verdict, job, label);
+    return status;
+}
+
+tg_baseline_result tg_job_baseline(const tg_job *job, const char *split, const tg_metrics *model,
+                                   const tg_metrics *baseline)
+{
+    const int classes = job->stream.labels.classes;
+    const tg_figure figure = job->exam.figure;
+    return (tg_baseline_result){!classes       ? "recency"
+                                : classes == 2 ? "degree"
+                                               : "commonest class",
+                                split, figure, *baseline,
+                                tg_metrics_have(model, figure) ? model->of[figure] : NAN};
 }

@@ -1,16 +1,19 @@
 /* Scoring a split by the job's exam, and its figures. Collective, with an agreed status. */
 #pragma once
 
+#include "io/baseline.h"
 #include "train/job.h"
 
 typedef struct {
     tg_metrics all;
     tg_metrics seen, unseen; /* of the events whose ends both took part in training, and of the others */
+    tg_metrics baseline;     /* of all events; but links get none in a validation that a test follows */
     int64_t substitutes;     /* random negatives, in place of historical ones that had run out */
 } tg_verdict;
 
 /* Scores the events of `batches`, which follow those that the memory has seen. All ranks get the verdict, and
- * rank 0 writes the scores to `scores_path` unless that is NULL. */
+ * rank 0 writes the scores to `scores_path` unless that is NULL. A classifier's logits are calibrated, and
+ * the job's own validation fits that calibration first. */
 tg_status tg_job_examine(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
                          tg_verdict *verdict);
 
@@ -20,6 +23,10 @@ tg_status tg_job_pass_through(tg_job *job, const char *label, const tg_batches *
 /* Not collective. Says how many substitutes there were, if any, and warns if the exam's figure is missing. */
 void tg_verdict_remark(const tg_verdict *verdict, const tg_job *job, const char *label);
 
-/* Examines and remarks, and gives the figures of all events. */
+/* Examines and remarks. */
 tg_status tg_job_evaluate(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
-                          tg_metrics *metrics);
+                          tg_verdict *verdict);
+
+/* Not collective. Puts the figures of the job's model and of its baseline side by side. */
+tg_baseline_result tg_job_baseline(const tg_job *job, const char *split, const tg_metrics *model,
+                                   const tg_metrics *baseline);

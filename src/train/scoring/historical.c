@@ -1,5 +1,5 @@
 /* Pairs are numbered in the order in which they first met, and each is known only to its source's owner. A
- * step takes numbers from a seeded permutation, and a sum over the ranks turns them into pairs. */
+ * batch takes numbers from a seeded permutation, and a sum over the ranks turns them into pairs. */
 #include "train/scoring/historical.h"
 
 #include <stdlib.h>
@@ -18,7 +18,7 @@ typedef struct {
     const tg_job *job;
     first_meeting *own;
     int64_t count;
-    uint64_t *words; /* room for a window, or for a step's pairs and twice as many drawn ones */
+    uint64_t *words; /* room for a window, or for a batch's pairs and twice as many drawn ones */
     tg_distinct present;
 } past;
 
@@ -77,7 +77,7 @@ static void number_pairs(const past *p, tg_event since, tg_event end)
     }
 }
 
-/* Leaves the step's own pairs in the words, followed by `drawn` of the `known` earlier ones. */
+/* Leaves the batch's own pairs in the words, followed by `drawn` of the `known` earlier ones. */
 static void share_pairs(const past *p, tg_event first, tg_event end, int64_t known, int64_t drawn)
 {
     const tg_stream *stream = &p->job->stream;
@@ -96,9 +96,9 @@ static void share_pairs(const past *p, tg_event first, tg_event end, int64_t kno
     tg_comm_sum_each(p->job->comm, p->words, 2 * (end - first + drawn));
 }
 
-/* At most as many of the drawn pairs as the step has events can be its own, so twice that many are enough.
+/* At most as many of the drawn pairs as the batch has events can be its own, so twice that many are enough.
  * Returns the number of substitutes. */
-static int64_t draw_step(past *p, tg_event first, tg_event end, int64_t known, tg_pair_of_nodes **negative)
+static int64_t draw_batch(past *p, tg_event first, tg_event end, int64_t known, tg_pair_of_nodes **negative)
 {
     const tg_stream *stream = &p->job->stream;
     const int64_t events = end - first, drawn = tg_min(known, 2 * events);
@@ -128,18 +128,19 @@ tg_status tg_historical_draw(const tg_job *job, const tg_batches *batches, tg_ev
     past p = {.job = job};
     list_pairs(&p, since, batches->end);
     p.own = tg_arena_take(&arena, p.count, sizeof *p.own);
-    p.words = tg_arena_take(&arena, tg_max(WINDOW_WORDS, 6 * batches->largest), sizeof *p.words);
-    tg_distinct_create(&p.present, (tg_row)(3 * batches->largest), &arena);
+    p.words = tg_arena_take(&arena, tg_max(WINDOW_WORDS, 6 * batches->largest_batch), sizeof *p.words);
+    tg_distinct_create(&p.present, (tg_row)(3 * batches->largest_batch), &arena);
     const tg_status status = tg_comm_agree(job->comm, tg_arena_status(&arena, "the pairs of the past"));
     if (!status) {
         list_pairs(&p, since, batches->end);
         number_pairs(&p, since, batches->end);
     }
-    for (int64_t step = 0, earlier = 0; !status && step < batches->steps; step++) {
+    for (int64_t step = 0, earlier = 0; !status && step < batches->steps;) {
         const tg_event first = tg_batches_start(batches, step);
+        step = tg_batches_end_step(batches, step);
         while (earlier < p.count && p.own[earlier].event < first) earlier++;
         const int64_t known = (int64_t)tg_comm_sum(job->comm, (uint64_t)earlier);
-        *substitutes += draw_step(&p, first, tg_batches_start(batches, step + 1), known, &negatives);
+        *substitutes += draw_batch(&p, first, tg_batches_start(batches, step), known, &negatives);
     }
     tg_arena_release(&arena);
     return status;

@@ -7,8 +7,8 @@ typedef struct {
     tg_node source, destination;
 } tg_pair_of_nodes;
 
-/* Collective, with an agreed status. Draws one for each of this rank's events in `batches`: in each step,
- * without replacement, from the pairs that first met at `since` or later but before the step, and that don't
+/* Collective, with an agreed status. Draws one for each of this rank's events in `batches`: in each batch,
+ * without replacement, from the pairs that first met at `since` or later but before the batch, and that don't
  * meet in it. Where those run out an event gets its own source and a random destination, and `*substitutes`
  * counts it. The shard has a history. */
 tg_status tg_historical_draw(const tg_job *job, const tg_batches *batches, tg_event since,

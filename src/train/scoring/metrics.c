@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
+#include "train/labels.h"
 
 enum { GROUP_EVENTS = 200 /* papers average over batches of this size */, HIT_RANK = 10 };
 
@@ -130,4 +131,24 @@ tg_status tg_metrics_of_classes(tg_metrics *metrics, tg_records records, int cla
         classes == 2 ? measure_two_classes(records, room) : measure_many_classes(records, classes, room);
     tg_arena_release(&arena);
     return TG_OK;
+}
+
+void tg_metrics_of_one_class(tg_metrics *metrics, tg_records records, int classes, int predicted)
+{
+    bool present[TG_MAX_CLASSES + 1] = {false};
+    double right = 0, kinds = 1;
+    int64_t events = 0;
+    present[predicted] = true;
+    for (int64_t i = 0; i < records.count; i++) {
+        const int truth = (int)tg_min(classes, (int)*record_at(records, i));
+        if (truth < 0) continue;
+        kinds += !present[truth];
+        present[truth] = true;
+        right += truth == predicted;
+        events++;
+    }
+    *metrics = tg_metrics_blank(events);
+    if (!events) return;
+    metrics->of[TG_ACCURACY] = right / (double)events;
+    metrics->of[TG_MACRO_F1] = 2 * right / (right + (double)events) / kinds;
 }

@@ -19,3 +19,6 @@ void tg_metrics_of_ranks(tg_metrics *metrics, tg_records records);
 /* A record is the true class, then a logit for each class. An event whose true class is below 0 doesn't
  * count, and one whose is `classes` is always predicted wrongly. Of two classes, the second is positive. */
 tg_status tg_metrics_of_classes(tg_metrics *metrics, tg_records records, int classes);
+
+/* The same, as if every event were predicted to be of one class. */
+void tg_metrics_of_one_class(tg_metrics *metrics, tg_records records, int classes, int predicted);

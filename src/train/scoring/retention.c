@@ -78,5 +78,5 @@ tg_status tg_retention_apply(const tg_retention *r, tg_job *job, int64_t batch)
 int64_t tg_retention_next(const tg_retention *r, const tg_course *course, int64_t batch)
 {
     const int64_t begun = begun_by(r, course, batch);
-    return begun < r->count ? tg_course_batch_of(course, r->starts[begun]) : course->batches.steps;
+    return begun < r->count ? tg_course_step_of(course, r->starts[begun]) : course->batches.steps;
 }

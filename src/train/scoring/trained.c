@@ -108,6 +108,7 @@ static tg_status recall_settings(tg_trained *t, const tg_trained_settings *given
     take_running_options(s, &given->running);
     s->output = t->folder.text;
     s->restart.data = &t->header.data;
+    s->restart.checkpoint = t->path.text;
     s->init = s->split = NULL;
     s->staleness = "0";
     s->quiet = true;
@@ -182,7 +183,8 @@ tg_status tg_trained_catch_up(tg_trained *t, int64_t first, int64_t end)
 {
     if (first >= end || !t->job.model->memory.width) return TG_OK;
     catching_up c = {&t->job, tg_course_part(&t->job.course, first, end)};
-    const tg_agenda agenda = {c.batches.steps, 1, false, pose, tg_agenda_ignore, &c};
+    const tg_agenda agenda = {
+        .steps = c.batches.steps, .width = 1, .pose = pose, .take = tg_agenda_ignore, .context = &c};
     return tg_job_score(&t->job, "catching up", &c.batches, &agenda);
 }
 

@@ -66,6 +66,17 @@ static void unpack(const tg_op *op)
     }
 }
 
+static void scale(const tg_op *op)
+{
+    const tg_scale_args a = op->scale;
+    for (tg_row row = 0; row < a.y.rows; row++)
+        for (int i = 0; i < a.y.columns; i++) {
+            const double z = (item(a.x, row, i) - item(a.center, 0, i)) * item(a.factor, 0, i);
+            const double clipped = copysign(fmin(fabs(z), item(a.limit, 0, i)), z);
+            spec_at(a.y, row)[i] = op->variant == TG_SCALE_ASINH ? asinh(clipped) : clipped;
+        }
+}
+
 static void segment_sum(const tg_op *op)
 {
     const tg_segment_sum_args a = op->segment_sum;
@@ -122,4 +133,5 @@ spec_rules spec_rows = {
     [TG_OP_OUTER] = outer,
     [TG_OP_FROM_FLOAT16] = unpack,
     [TG_OP_FROM_UINT8] = unpack,
+    [TG_OP_SCALE] = scale,
 };

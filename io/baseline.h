@@ -1,0 +1,27 @@
+/* The figures of a rule without training, beside a model's on the same questions. */
+#pragma once
+
+#include "io/figures.h"
+
+typedef struct {
+    const char *name;   /* "recency" or "degree"; NULL where there is no baseline */
+    const char *split;  /* "test" or "validation" */
+    tg_figure figure;   /* by which the two are compared */
+    tg_metrics metrics; /* the rule's */
+    double model;       /* the model's figure; NaN without one */
+} tg_baseline_result;
+
+/* A new object for summary.json, or JSON's null without figures. */
+json_t *tg_baseline_json(const tg_baseline_result *baseline);
+
+/* Writes what such an object says, or nothing for another value: "recency  AP 0.9631  AUC 0.9557". */
+typedef struct {
+    char text[sizeof(tg_metrics_line) + 128];
+} tg_baseline_line;
+tg_baseline_line tg_baseline_text(const json_t *baseline);
+
+/* Likewise, a sentence if the model didn't beat the rule. */
+tg_baseline_line tg_baseline_warning(const json_t *baseline);
+
+/* Prints both to standard output. */
+void tg_baseline_print(const tg_baseline_result *baseline);

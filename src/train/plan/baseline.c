@@ -1,0 +1,107 @@
+#include "train/plan/baseline.h"
+
+#include <math.h>
+
+#include "graph/sampler.h"
+
+/* What has never happened counts as this many times as old as the stream. */
+static const double never = 1000;
+
+typedef struct {
+    int64_t row;
+    tg_time time;
+    tg_node partner; /* TG_NO_NODE asks about the node itself */
+} query;
+
+/* A candidate's score is the sum of so many answers. */
+static int terms_of(const tg_model_settings *model)
+{
+    return tg_classifies(model) ? 1 : 2;
+}
+
+void tg_baseline_create(tg_baseline *baseline, const tg_capacity *capacity, tg_channel *channel,
+                        tg_workspace *workspace)
+{
+    *baseline = (tg_baseline){.threads = workspace->backend->host_threads};
+    tg_inquiry_create(&baseline->inquiry, channel,
+                      terms_of(capacity->model) * capacity->rows[TG_DIM_CANDIDATES], sizeof(query),
+                      sizeof(double), &workspace->host);
+}
+
+static void ask(const tg_baseline *baseline, tg_row i, tg_node node, tg_time time, tg_node partner)
+{
+    const tg_partition *partition = baseline->draft->from.partition;
+    baseline->inquiry.owners[i] = tg_partition_owner(partition, node);
+    ((query *)baseline->inquiry.questions)[i] = (query){tg_partition_row(partition, node), time, partner};
+}
+
+void tg_baseline_begin(tg_baseline *baseline, tg_draft *draft)
+{
+    const tg_questions *questions = &draft->plan->questions;
+    if (!questions->wants_baseline) return;
+    baseline->draft = draft;
+    const bool links = !tg_classifies(draft->from.model);
+    tg_row count = 0;
+    for (tg_row c = 0; c < questions->count * questions->width; c++) {
+        const tg_question *question = &questions->items[c / questions->width];
+        const tg_node candidate = questions->candidates[c];
+        if (candidate == TG_NO_NODE) continue;
+        ask(baseline, count++, question->source, question->time, links ? candidate : TG_NO_NODE);
+        if (links) ask(baseline, count++, candidate, question->time, TG_NO_NODE);
+    }
+    tg_inquiry_begin(&baseline->inquiry, count);
+}
+
+/* NULL if there is none. */
+static const tg_entry *latest_with_partner(const tg_history *history, const query *q)
+{
+    const tg_entry *latest = NULL;
+    for (tg_role role = 0; role < TG_ROLES; role++) {
+        const tg_meetings met = tg_history_meetings(history, (tg_row)q->row, q->partner, role);
+        const int64_t count = tg_meetings_before(met, q->time);
+        if (count && (!latest || tg_meeting(met, count - 1)->time > latest->time))
+            latest = tg_meeting(met, count - 1);
+    }
+    return latest;
+}
+
+static double term_of(const tg_draft *draft, const query *q)
+{
+    const tg_adjacency *graph = tg_draft_graph(draft);
+    const tg_entry *latest = NULL;
+    if (q->partner == TG_NO_NODE) {
+        const tg_span span = graph->host.spans[q->row];
+        const int64_t degree = tg_entries_before(graph->host.entries + span.first, span.count, q->time);
+        if (tg_classifies(draft->from.model)) return (double)degree;
+        if (degree) latest = graph->host.entries + span.first + degree - 1;
+    } else {
+        latest = latest_with_partner(&graph->history, q);
+    }
+    const double age =
+        tg_clock_gap(draft->plan->step->clock, q->time, latest ? latest->time : 0) / draft->from.pace;
+    return -log(latest ? age : never * (age + 1));
+}
+
+static void answer(void *context, const void *questions, void *answers, tg_row count)
+{
+    const tg_baseline *baseline = context;
+#pragma omp parallel for schedule(static) num_threads(baseline->threads)
+    for (tg_row i = 0; i < count; i++)
+        ((double *)answers)[i] = term_of(baseline->draft, (const query *)questions + i);
+}
+
+bool tg_baseline_poll(tg_baseline *baseline)
+{
+    if (!baseline->draft) return true;
+    if (!tg_inquiry_poll(&baseline->inquiry, answer, baseline)) return false;
+    const tg_questions *questions = &baseline->draft->plan->questions;
+    const int terms = terms_of(baseline->draft->from.model);
+    for (tg_row c = 0, asked = 0; c < questions->count * questions->width; c++) {
+        double sum = 0;
+        for (int k = 0; k < terms && questions->candidates[c] != TG_NO_NODE; k++)
+            sum += *(const double *)tg_inquiry_answer(&baseline->inquiry, asked++);
+        questions->baseline[c] = (float)sum;
+    }
+    baseline->draft = NULL;
+    return true;
+}
