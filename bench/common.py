@@ -14,6 +14,8 @@ from typing import Any, NamedTuple, TypeVar
 BUILD = Path(os.environ.get("TGPIPE_BUILD", Path(__file__).resolve().parents[1] / "build"))
 PROGRAM = BUILD / "tgpipe"
 MEBIBYTE = 1 << 20
+# Speed and traffic are measured on the models as the reference and the peers have them.
+PLAIN = ("--protocol", "plain")
 # Lets Open MPI run as root, and start more ranks than there are cores.
 PERMISSIONS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",

@@ -54,14 +54,15 @@ stage_seconds() {
         awk -v RS=, -F: '{ printf " %s %.4f", $1, $2 } END { print "" }'
 }
 
-# With the defaults, in TF32, and on one stream.
+# TGN with the defaults, and then the reference's: as it is, in TF32, and on one stream.
 time_epochs() {
     local way flags stream=(--events 157474 --nodes 9227) model=(--epochs 5)
     [[ ! $emulated ]] || stream=(--events 600 --nodes 100) model=(--epochs 2 --dim 8 --fanout 3)
     [[ $data != generated.h5 ]] || "$TGPIPE" generate -o "$data" "${stream[@]}" --edge-dim 172 || return
     [[ ! $emulated ]] || model+=(--max-steps 2)
-    for way in fp32 tf32 serial; do
-        flags=(--device cuda --staleness 0 --precision "${way/serial/fp32}" "${model[@]}")
+    for way in defaults fp32 tf32 serial; do
+        flags=(--device cuda --staleness 0 "${model[@]}")
+        [[ $way == defaults ]] || flags+=(--protocol plain --precision "${way/serial/fp32}")
         [[ $way != serial ]] || export TGPIPE_CUDA_SERIAL=1
         "$TGPIPE" train "$data" -o "$way" "${flags[@]}" || return
         echo "seconds an epoch, $way${emulated:+, EMULATED}: $(epoch_seconds "$way" | paste -sd ' ')"

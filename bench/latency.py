@@ -6,7 +6,7 @@ Needs the tests' delay layer. The cases take turns, and each one's fastest round
 
 from pathlib import Path
 
-from common import Summary, built, last_pass, parser, print_table, step_seconds, train
+from common import PLAIN, Summary, built, last_pass, parser, print_table, step_seconds, train
 
 
 def figures(run: Summary, undelayed: Summary) -> list[str]:
@@ -28,7 +28,7 @@ def report(data: Path, rounds: int) -> None:
             "LD_PRELOAD": str(layer),
             "TGPIPE_DELAY": f"fetch memory={delay},write memory={delay}",
         }
-        flags = ("--epochs", 1, "--split", "0.7,1", "--threads", 1, "--staleness", staleness)
+        flags = (*PLAIN, "--epochs", 1, "--split", "0.7,1", "--threads", 1, "--staleness", staleness)
         return train(data, *flags, ranks=2, exports=exports)
 
     plain = run(0, 0)

@@ -11,7 +11,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from common import built, parser, print_table, tgpipe
+from common import PLAIN, built, parser, print_table, tgpipe
 from versus import MODELS
 
 LAUNCHES = {"Kernels": "kernels", "cuBLAS calls": "library_calls", "Memsets": "memsets"}
@@ -23,7 +23,7 @@ NARROW = ("--dim", 4)  # quicker to emulate, with the same counts
 def totals(module: Path, data: Path, model: str, steps: int) -> dict[str, int]:
     with tempfile.TemporaryDirectory() as folder:
         exports = {"TGPIPE_CUDA_MODULE": str(module), "TGPIPE_EMULATOR_STATS": f"{folder}/counts"}
-        flags = ("--device", "cuda", "--threads", 1, "--max-steps", steps, *NARROW, *MODELS[model])
+        flags = (*PLAIN, "--device", "cuda", "--threads", 1, "--max-steps", steps, *NARROW, *MODELS[model])
         tgpipe("train", data, "-o", f"{folder}/run", *flags, exports=exports)
         if json.loads(Path(folder, "run/summary.json").read_text()).get("epochs"):
             sys.exit(f"{data}: an epoch has no more than {steps} steps; lower --step")

@@ -10,7 +10,18 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from common import MEBIBYTE, PROGRAM, Outcome, execute, last_pass, parser, print_table, step_seconds, train
+from common import (
+    MEBIBYTE,
+    PLAIN,
+    PROGRAM,
+    Outcome,
+    execute,
+    last_pass,
+    parser,
+    print_table,
+    step_seconds,
+    train,
+)
 
 EVENTS_PER_NODE = 20
 SIZES = ((10**7, 4), (10**8, 4), (10**8, 1))
@@ -18,7 +29,7 @@ SIZES = ((10**7, 4), (10**8, 4), (10**8, 1))
 
 def rate(data: Path, ranks: int) -> float:
     summary = train(
-        data, "--epochs", 1, "--split", "0.7,1", "--threads", 1, "--batch-per-rank", 600, ranks=ranks
+        data, *PLAIN, "--epochs", 1, "--split", "0.7,1", "--threads", 1, "--batch-per-rank", 600, ranks=ranks
     )
     return float(summary["data"]["train_end"] / last_pass(summary)["train_seconds"])
 
@@ -37,7 +48,9 @@ def generate(folder: Path, events: int) -> Outcome:
 
 
 def events_row(folder: Path, events: int, ranks: int) -> list[str]:
-    summary = train(folder / f"{events}.h5", "--max-steps", 200, "--epochs", 1, "--threads", 1, ranks=ranks)
+    summary = train(
+        folder / f"{events}.h5", *PLAIN, "--max-steps", 200, "--epochs", 1, "--threads", 1, ranks=ranks
+    )
     latest = last_pass(summary)
     return [
         f"{events:,}",

@@ -5,12 +5,12 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import Summary, fastest_epoch, train
+from common import PLAIN, Summary, fastest_epoch, train
 
 CORES = len(os.sched_getaffinity(0))
 EPOCHS = 2  # so that one has had a warm-up
 BATCH, WIDTH, HEADS, FANOUT = 600, 100, 2, 10
-TGN = ("--model", "tgn", "--dim", WIDTH, "--heads", HEADS, "--fanout", FANOUT, "--batch-size", BATCH)
+TGN = (*PLAIN, "--model", "tgn", "--dim", WIDTH, "--heads", HEADS, "--fanout", FANOUT, "--batch-size", BATCH)
 
 REFERENCE = Path(os.environ["TGPIPE_SHARED"], "reference") if os.environ.get("TGPIPE_SHARED") else None
 REFERENCE_PYTHON = os.environ.get("TGPIPE_REFERENCE_PYTHON", sys.executable)
@@ -39,4 +39,4 @@ class Setting:
 
     def epoch(self, *flags: object, data: Path | None = None) -> Summary:
         """The fastest of one run. `flags` override the setting's."""
-        return fastest_epoch(train(data or self.data, "--epochs", EPOCHS, *self.machine, *flags))
+        return fastest_epoch(train(data or self.data, *PLAIN, "--epochs", EPOCHS, *self.machine, *flags))

@@ -5,7 +5,7 @@ import statistics
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from common import Summary, parser, print_table, train
+from common import PLAIN, Summary, parser, print_table, train
 
 STALENESSES = (0, 1, 2, 4)
 MITIGATIONS = {"none": (), "0.95": ("--mitigate", 0.95)}
@@ -27,7 +27,7 @@ def main() -> None:
     with ThreadPoolExecutor(options.jobs) as pool:
 
         def start(data: Path, *flags: object) -> list[Future[Summary]]:
-            common = ("--epochs", options.epochs, "--threads", 1, *flags)
+            common = (*PLAIN, "--epochs", options.epochs, "--threads", 1, *flags)
             return [pool.submit(train, data, *common, "--seed", seed) for seed in range(options.seeds)]
 
         lines = {

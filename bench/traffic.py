@@ -10,7 +10,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from common import MEBIBYTE, last_pass, parser, print_table, tgpipe, train
+from common import MEBIBYTE, PLAIN, last_pass, parser, print_table, tgpipe, train
 
 POLICIES = ("fifo", "lru", "lfu", "static", "lookahead")
 RATIOS = (0.01, 0.02, 0.05, 0.1, 0.2)
@@ -19,7 +19,7 @@ NO_TEST = ("--split", "0.7,1")
 
 def cache_rows(data: Path, policy: str, kinds: list[str], ranks: int) -> list[list[str]]:
     """From the second epoch, when a static cache has been filled."""
-    flags = ("--epochs", 2, "--dim", 2, *NO_TEST, "--cache", policy)
+    flags = (*PLAIN, "--epochs", 2, "--dim", 2, *NO_TEST, "--cache", policy)
     passes = [
         last_pass(train(data, *flags, "--edge-cache-ratio", ratio, "--node-cache-ratio", ratio, ranks=ranks))
         for ratio in RATIOS
@@ -39,7 +39,7 @@ def partition_row(data: Path, method: str, ranks: int) -> list[str]:
             tgpipe("partition", data, "--parts", ranks, "--method", method, "-o", table, "--json")
         )
         epoch = last_pass(
-            train(data, "--epochs", 1, *NO_TEST, "--cache", "none", "--partition", table, ranks=ranks)
+            train(data, *PLAIN, "--epochs", 1, *NO_TEST, "--cache", "none", "--partition", table, ranks=ranks)
         )
     rows = (epoch["bytes_exchanged"] - epoch["stage_bytes"]["train"]) / epoch["steps"] / MEBIBYTE
     shares = (facts["edge_cut"], facts["largest_edge_share"], facts["largest_node_share"])

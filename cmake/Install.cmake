@@ -6,7 +6,7 @@ if(TARGET tgpipe_cuda)
   install(TARGETS tgpipe_cuda DESTINATION lib/tgpipe)
 endif()
 
-install(FILES README.md DESTINATION share/doc/tgpipe)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/tgpipe)
 install(DIRECTORY docs DESTINATION share/doc/tgpipe)
 install(DIRECTORY jobscripts DESTINATION share/tgpipe USE_SOURCE_PERMISSIONS PATTERN dependencies.sh EXCLUDE)
 install(DIRECTORY scripts DESTINATION share/tgpipe USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)

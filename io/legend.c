@@ -25,7 +25,7 @@ static const struct {
     {"peak_rss_bytes", {"bytes", "each rank's peak host memory"}},
     {"test", {NULL, "the best epoch's figures on the test split, or their means over a stream's increments"}},
     {"baseline", {NULL, "the figures of a rule without training, on the same questions as the model's"}},
-    {"baseline/name", {NULL, "recency for links, and degree for classes"}},
+    {"baseline/name", {NULL, "recency for links, degree for two classes, and else the commonest class"}},
     {"baseline/split", {NULL, "the test, or validation where there is none"}},
     {"baseline/compared_by", {NULL, "the figure that also picks the best epoch"}},
     {"baseline/beaten", {NULL, "whether the model's figure is the higher"}},

@@ -168,7 +168,8 @@ static json_t *read_unfinished_epoch(tg_h5_file *file)
 
 static tg_status read_arrays(const char *path, json_t **summary)
 {
-    static const char *const groups[] = {"test", "pipeline", "settings", "data", "versions", NULL};
+    static const char *const groups[] = {"test",     "baseline", "scaling",  "pipeline",
+                                         "settings", "data",     "versions", NULL};
     tg_h5_file file;
     if (open_as(&file, path, TG_RESULTS_FORMAT)) return tg_h5_close(&file, TG_OK);
     *summary = attributes_of(&file, groups);

@@ -125,8 +125,8 @@ static tg_status read_rows(tg_asking *a, const settings *s, tg_consultation *c)
     const tg_train_settings *job = &a->trained.settings;
     if (c->of_events) return tg_requests_add_events(&a->requests, job->data, s->since, &c->first);
     if (job->task == TG_TASK_EVENT && a->ids.shape.edge_dim)
-        tg_note("warning: rows of --pairs have no features, and get zeros; append events to classify them "
-                "with theirs");
+        tg_note("warning: rows of --pairs have no features, and get the typical ones; append events to "
+                "classify them with theirs");
     return tg_requests_read(&a->requests, s->pairs ? s->pairs : s->sources,
                             s->pairs ? TG_READ_PAIRS : TG_READ_NODES, TG_SOURCE_SIDE);
 }

@@ -89,8 +89,8 @@ TG_SCALAR float tg_scaled(float x, float center, float factor, float limit, bool
 /* The span from `earlier` to `later`, as a model reads it. */
 TG_SCALAR double tg_step_span(const tg_step *step, tg_time later, tg_time earlier)
 {
-    const double units = tg_clock_gap(step->clock, later, earlier) / step->time_unit, most = 1e18;
-    return step->log_time ? tg_asinh((float)(units > most ? most : units < -most ? -most : units)) : units;
+    const double units = tg_clock_gap(step->clock, later, earlier) / step->time_unit;
+    return step->log_time ? asinh(units) : units;
 }
 
 /* cos(2 pi turns), to 3e-7. Whole turns come off in float64, where a phase of days still has its fraction.

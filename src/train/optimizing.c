@@ -26,9 +26,9 @@ static const tg_option optimizer[] = {
 
 static const tg_option rate[] = {
     {"lr", "RATE", TG_OPTION_REAL, FIELD(rate), .negative_if_absent = true, .most = 1e38,
-     .alias = "learning-rate", .help = "the learning rate, at the schedule's peak (default: 0.0001; 0.003 for pair)"},
+     .alias = "learning-rate", .help = "the learning rate, at the schedule's peak (default: 0.001; 0.003 for pair)"},
     {"schedule", NULL, TG_OPTION_CHOICE, FIELD(schedule), .negative_if_absent = true, .choices = schedule_names,
-     .help = "how the rate falls after the warm-up (default: constant; for pair, it halves in each epoch)"},
+     .help = "how the rate falls after the warm-up (default: by a fifth in each epoch; by half for pair)"},
     {"warmup", "SHARE|STEPS", TG_OPTION_REAL, FIELD(warmup), .fallback = "0", .most = 1e15,
      .help = "raise the rate from zero over a share of all steps (0.1), or a count of them (500)"},
     {"schedule-steps", "N", TG_OPTION_INTEGER, FIELD(schedule_steps), .least = 1, .most = 1e15,

@@ -75,8 +75,13 @@ def sigmoid(x):
 
 
 class Tgn:
-    def __init__(self, stream, weights, train_end, mitigate=None):
-        self.stream, self.mitigate = stream, mitigate
+    def __init__(self, stream, weights, train_end, mitigate=None, scaling=None):
+        """`scaling` is that group of a checkpoint. Without it, times and features are read as they are."""
+        self.stream, self.mitigate, self.scaling = stream, mitigate, scaling
+        for path, name in (("events/features", "edge_features"), ("nodes/features", "node_features")):
+            if scaling:
+                center, scale = scaling[name].astype(float)
+                self.stream = self.stream | {path: np.arcsinh((stream[path] - center) / scale)}
         self.weights = {name: values.astype(float) for name, values in weights.items()}
         nodes, dim = stream["num_nodes"], len(weights["updater.time.weight"])
         self.state = np.zeros((nodes, dim))
@@ -89,6 +94,8 @@ class Tgn:
         return np.concatenate(parts, -1) @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
 
     def encode(self, name, gap):
+        if self.scaling:
+            gap = np.arcsinh(gap / self.scaling["time_unit"][0])
         return np.cos(np.multiply.outer(gap, self.weights[f"{name}.weight"]) + self.weights[f"{name}.bias"])
 
     def read(self, first_time):

@@ -22,6 +22,11 @@ LAUNCH = ("ranks", "env", "wrapper", "cwd", "preexec_fn")
 SGD = {"optimizer": "sgd", "lr": 0.05}
 ROUNDING = 2e-5
 
+# Training then writes the memory that evaluation would.
+NO_NOISE = {"dropout": 0, "time_jitter": 1}
+# Steps of just the batch size, at one rate.
+EVEN = {"ties": "cut", "schedule": "constant"}
+
 STAGES = ["sample", "fetch_features", "fetch_memory", "train", "write_memory"]
 WAITS = ["wait_memory", "wait"]
 LEAST_LOADED = ("roundrobin", "edgecount", "timestampsum", "timestampavg")

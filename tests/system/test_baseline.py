@@ -31,7 +31,9 @@ def recency(data, train_end, events, candidates):
 
 
 def recency_figures(data, train_end, events):
-    scores = [recency(data, train_end, events, data[f"events/{name}"][events]) for name in ("dst", "negative")]
+    scores = [
+        recency(data, train_end, events, data[f"events/{name}"][events]) for name in ("dst", "negative")
+    ]
     return {"ap": average_precision(*scores), "auc": auc(*scores)}
 
 
@@ -43,7 +45,9 @@ def figures_of(baseline):
 def test_links_have_recency(tmp_path, model, ranks):
     run = train(tmp_path, STREAM, negatives="stored", model=model, ranks=ranks)
     baseline = run.summary["baseline"]
-    assert figures_of(baseline) == pytest.approx(recency_figures(STREAM, run.ends[0], range(run.ends[1], 600)))
+    assert figures_of(baseline) == pytest.approx(
+        recency_figures(STREAM, run.ends[0], range(run.ends[1], 600))
+    )
     assert (baseline["name"], baseline["split"]) == ("recency", "test")
     assert baseline["beaten"] == (run.summary["test"]["ap"] > baseline["ap"]) == (LOST not in run.stdout)
     assert Verdict(run).json["baseline"] == baseline
@@ -52,7 +56,9 @@ def test_links_have_recency(tmp_path, model, ranks):
 def test_ranking_has_it_on_the_same_candidates(tmp_path):
     run = train(tmp_path, STREAM, negatives="all", epochs=1, ranks=2)
     events = range(run.ends[1], 600)
-    negative = [recency(STREAM, run.ends[0], events, [v] * len(events)) for v in np.unique(STREAM["events/dst"])]
+    negative = [
+        recency(STREAM, run.ends[0], events, [v] * len(events)) for v in np.unique(STREAM["events/dst"])
+    ]
     scores = {
         "positive": recency(STREAM, run.ends[0], events, STREAM["events/dst"][events]),
         "negative": np.where(np.isnan(run.scores["negative"]), np.nan, np.transpose(negative)),
@@ -91,7 +97,9 @@ def test_a_stream_has_it_for_each_increment(tmp_path):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_two_classes_have_the_degree_in_the_direction_that_validation_shows(tmp_path, sign):
     source, destination, time = (STREAM[f"events/{name}"] for name in ("src", "dst", "time"))
-    degree = np.array([np.sum(((source == u) | (destination == u)) & (time < t)) for u, t in zip(source, time, strict=True)])
+    degree = np.array(
+        [np.sum(((source == u) | (destination == u)) & (time < t)) for u, t in zip(source, time, strict=True)]
+    )
     label = sign * (source - 10 + 5 * np.random.default_rng(0).standard_normal(600)) < 0
     run = train(tmp_path, STREAM | {"events/label": label.astype(float)}, task="node", ranks=2)
     score, truth = sign * degree[run.ends[1] :], label[run.ends[1] :]

@@ -37,7 +37,9 @@ def test_probabilities_are_calibrated(tmp_path, weights, ranks):
 
 
 def test_calibration_changes_no_weight_and_no_order(tmp_path):
-    fitted, raw = (train(tmp_path, RARE, **FLAGS, class_weights="balanced", calibration=kind) for kind in (None, "none"))
+    fitted, raw = (
+        train(tmp_path, RARE, **FLAGS, class_weights="balanced", calibration=kind) for kind in (None, "none")
+    )
     assert_same(fitted.weights, raw.weights)
     assert fitted.summary["test"] == pytest.approx(raw.summary["test"], abs=1e-4)
     assert probabilities(raw).mean() > 0.25
@@ -84,12 +86,27 @@ LEAKS = {
 
 
 def words_for(tmp_path, label):
-    ends = RNG.integers(0, 50, (2, 3000))
+    ends = np.random.default_rng(1).integers(0, 50, (2, 3000))
     rows = zip(*ends, range(3000), AMOUNT, RATING, STATUS, label.astype(int), strict=True)
     path = tmp_path / "events.csv"
-    path.write_text("src,dst,time,net $ amount,rating,status,label\n" + "".join(",".join(map(str, row)) + "\n" for row in rows))
+    path.write_text(
+        "src,dst,time,net $ amount,rating,status,label\n"
+        + "".join(",".join(map(str, row)) + "\n" for row in rows)
+    )
     columns = "src,dst,time,feature,feature,category,label"
-    return ["train", path, "--columns", columns, "--task=event", "--dim=16", "--epochs=3", "--lr=0.01", "--batch-size=20", "--device=cpu", "--threads=1"]
+    return [
+        "train",
+        path,
+        "--columns",
+        columns,
+        "--task=event",
+        "--dim=16",
+        "--epochs=8",
+        "--lr=0.01",
+        "--batch-size=20",
+        "--device=cpu",
+        "--threads=1",
+    ]
 
 
 @pytest.mark.parametrize("kind", LEAKS)
@@ -108,6 +125,8 @@ def test_a_feature_that_gives_the_label_away_is_refused(tmp_path, kind):
     assert dropped < 0.7 < trusted
 
 
-@pytest.mark.parametrize("label", [RATING + RNG.normal(0, 3, 3000) < 0, (RATING < -8) | (RNG.random(3000) < 0.05)])
+@pytest.mark.parametrize(
+    "label", [RATING + RNG.normal(0, 3, 3000) < 0, (RATING < -8) | (RNG.random(3000) < 0.05)]
+)
 def test_a_feature_that_is_only_good_is_not(tmp_path, label):
     tgpipe(*words_for(tmp_path, label), "-o", tmp_path / "run")

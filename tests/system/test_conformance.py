@@ -14,6 +14,9 @@ from harness import TIMEOUT, command_line, disturbed, environment, shared
 from runs import DEVICE
 
 PYTHON = os.environ.get("TGPIPE_REFERENCE_PYTHON", sys.executable)
+CASES = (
+    "tgn,stale,deep,jodie,apan,tgat,dysat,graphsage,gat"  # all but those of time slices, which tgpipe lacks
+)
 LIMIT = 600  # seconds, for all the cases of one call
 
 
@@ -31,8 +34,8 @@ def conform(cases, ranks, *flags, wrapper=()):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-def test_every_case(ranks):
-    conform("", ranks)
+def test_every_model(ranks):
+    conform(CASES, ranks)
 
 
 @pytest.mark.parametrize(

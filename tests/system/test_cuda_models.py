@@ -13,6 +13,11 @@ from streams import noise, write
 EVENTS = 120
 BARE = noise(EVENTS, 60, edge_dim=0, node_dim=0) | {"train_end": 93, "val_end": 106}
 STREAM = BARE | noise(EVENTS, 60) | {"events/label": np.resize(np.float32([0, 1, 2, np.nan, 0]), EVENTS)}
+TIED = STREAM | {"events/time": np.repeat([0, 10, 20, 30, 40], [8, 60, 25, 13, 14])}
+PACKED = STREAM | {
+    "events/features": (100 * STREAM["events/features"]).astype("f2"),
+    "nodes/features": np.resize(np.uint8([0, 7, 255]), (60, 2)),
+}
 COMMON = SGD | {"epochs": 1, "batch_size": 23, "save_scores": True}
 DEEP = {"fanout": "3,2"}
 CASES = {
@@ -24,13 +29,17 @@ CASES = {
     "graphsage": (BARE, DEEP | {"model": "graphsage", "aggregator": "mean,std,pool,lstm"}),
     "gcn": (STREAM, DEEP | {"model": "graphsage", "aggregator": "gcn", "directed": True}),
     "gat": (STREAM, DEEP | {"model": "gat", "heads": 2}),
+    "ties": (TIED, {"fanout": 3, "batch_size": 10, "eval_batch_size": 4, "staleness": 1}),
+    "tied mail": (TIED, {"model": "apan", "fanout": 3, "mailbox": 3, "batch_size": 10, "activation": "silu"}),
+    "packed": (PACKED, {"fanout": 3, "drop_features": 1}),
+    "plain": (STREAM, {"fanout": 3, "protocol": "plain"}),
     "pair": (STREAM, {"model": "pair"}),
     "edgebank": (STREAM, {"model": "edgebank", "optimizer": None, "lr": None, "dim": None}),
     "nodes": (STREAM, {"model": "jodie", "task": "node"}),
     "events": (STREAM, {"fanout": 3, "task": "event"}),
     "ranking": (STREAM, {"fanout": 3, "pair_history": True, "negatives": "all", "loss": "softmax"}),
 }
-ALSO_ON_THREE_RANKS = ["apan", "dysat", "events", "ranking"]
+ALSO_ON_THREE_RANKS = ["apan", "dysat", "events", "ranking", "ties"]
 
 
 def outcome(data, folder, ranks=None, **flags):

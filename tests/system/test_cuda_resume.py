@@ -4,7 +4,7 @@ import pytest
 
 from harness import disturbed, refusal
 from resuming import assert_unbroken, everything, resume, stop, words
-from runs import ROUNDING, SGD, assert_same, train
+from runs import ROUNDING, SGD, arrays, assert_same, train
 from streams import noise, write
 
 FLAGS = SGD | {"staleness": 3, "epochs": 1, "batch_size": 20, "fanout": 2, "threads": None}
@@ -22,6 +22,13 @@ def test_a_resumed_run_has_the_same_bits(tmp_path, data, ranks, transport):
     assert_unbroken(
         resume(data, tmp_path / "run", checkpoint_steps=2, **flags), train(tmp_path, data, **flags)
     )
+
+
+def test_it_does_within_a_tie_too(tmp_path):
+    data = write(tmp_path / "a.h5", noise(200, 60) | {"events/time": [0] * 100 + list(range(1, 101))})
+    resume(data, tmp_path / "run", **FLAGS, max_steps=3)
+    assert arrays(tmp_path / "run" / "last.h5", "buffered")
+    assert_unbroken(resume(data, tmp_path / "run", **FLAGS), train(tmp_path, data, **FLAGS))
 
 
 def test_a_run_changes_its_backend(tmp_path, data):

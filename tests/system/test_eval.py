@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from harness import refusal, tgpipe
-from runs import ROUNDING, SGD, arrays, assert_same, auc, train
+from runs import NO_NOISE, ROUNDING, SGD, arrays, assert_same, auc, train
 from streams import altered, noise, write
 from using import RUNNING, Verdict, use
 
@@ -88,7 +88,7 @@ def test_another_test_leaves_the_runs_scores_alone(tmp_path):
 
 
 def test_a_checkpoint_inside_an_epoch_catches_up(tmp_path):
-    still = SGD | {"lr": 1e-30, "epochs": 1, "batch_size": 20}
+    still = SGD | NO_NOISE | {"lr": 1e-30, "epochs": 1, "batch_size": 20}
     whole, short = (
         train(tmp_path, STREAM, **still),
         train(tmp_path, STREAM, **still, max_steps=3),

@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 
+import oracle
 from harness import refusal, tgpipe
 from runs import ROUNDING, SGD, assert_same, train, train_words
 from streams import altered, noise, write
@@ -20,15 +21,16 @@ def pairs_of(stream):
     return list(zip(stream["events/src"].tolist(), stream["events/dst"].tolist(), strict=True))
 
 
-def batches_of(run, events, size):
-    return [(first, min(events, first + size)) for first in range(run.ends[1], events, size)]
+def batches_of(run, stream, size):
+    batches = oracle.steps(stream, run.ends[1], len(stream["events/src"]), size, keep_ties=True)
+    return [(batch[0], batch[-1] + 1) for batch in batches]
 
 
 def test_ranking_among_all_destinations_equals_brute_force(tmp_path):
     stream = noise(400, 150)
     run = train(tmp_path, stream, **EDGEBANK, negatives="all", ranks=2)
     pairs, times, wanted = pairs_of(stream), stream["events/time"], []
-    for first, end in batches_of(run, 400, 20):
+    for first, end in batches_of(run, stream, 20):
         for event in range(first, end):
             true = {pair for pair, time in zip(pairs, times, strict=True) if time == times[event]}
             row = [(pairs[event][0], node) for node in np.unique(stream["events/dst"])]
@@ -116,11 +118,33 @@ def test_lists_that_do_not_match_are_refused_before_training(tmp_path, candidate
     assert not (tmp_path / "run").exists()
 
 
-def telling_run(tmp_path, stream):
+@pytest.mark.parametrize("negatives", ["random", "nodes"])
+def test_a_drawn_negative_is_never_the_true_destination(tmp_path, negatives):
+    """Each user keeps to one of two items, which EdgeBank knows after one event."""
+    users = np.random.default_rng(0).integers(2, 6, 2000)
+    stream = {"events/src": users, "events/dst": users % 2, "events/time": np.arange(2000)}
+    usual, kept = (
+        train(tmp_path, stream, **EDGEBANK, negatives=negatives, **flags).scores["negative"].mean()
+        for flags in ({"ranks": 2}, {"protocol": "plain"})
+    )
+    assert usual == 0
+    assert kept == pytest.approx(1 / 2 if negatives == "random" else 1 / 6, abs=0.08)
+
+
+def test_training_draws_no_collision_either(tmp_path):
+    users = np.random.default_rng(0).integers(2, 6, 2000)
+    stream = {"events/src": users, "events/dst": users % 2, "events/time": np.arange(2000)}
+    usual, kept = (train(tmp_path, stream, model="pair", collisions=c).summary for c in (None, "keep"))
+    assert usual["epochs"][-1]["loss"] < 0.1 < 1 < kept["epochs"][-1]["loss"]
+    assert usual["test"]["auc"] == 1
+
+
+def telling_run(tmp_path, stream, **more):
     """A run whose logit is 1 + 100 * source + destination, so that scores give the pairs away."""
     numbers = np.arange(stream["num_nodes"])
     stream = stream | {"nodes/features": np.stack([numbers, np.ones(len(numbers))], axis=1)}
     flags = SGD | {"model": "jodie", "norm": "none", "dim": 2, "epochs": 1, "batch_size": 20, "lr": 1e-30}
+    flags |= {"feature_scaling": "none"} | more
     with h5py.File(tmp_path / "init.h5", "w") as file:
         for name, values in train(tmp_path, stream, **flags).weights.items():
             file[f"model/{name}"] = np.ones_like(values) if "norm.weight" in name else np.zeros_like(values)
@@ -130,22 +154,24 @@ def telling_run(tmp_path, stream):
     return train(tmp_path, stream, **flags, init=tmp_path / "init.h5")
 
 
-def test_historical_and_inductive_negatives_equal_brute_force(tmp_path):
+@pytest.mark.parametrize(("mode", "old_split"), [("historical", None), ("inductive", 1), ("inductive", 0)])
+def test_historical_and_inductive_negatives_equal_brute_force(tmp_path, mode, old_split):
     stream = noise(400, 16)
-    run, pairs = telling_run(tmp_path, stream), pairs_of(stream)
+    flags = {"negatives": mode, "inductive_after": "training"} if old_split == 0 else {}
+    run, pairs = telling_run(tmp_path, stream, **flags), pairs_of(stream)
     assert [divmod(round(logit) - 1, 100) for logit in run.scores["positive"]] == pairs[run.ends[1] :]
-    for mode, old in (("historical", set()), ("inductive", set(pairs[: run.ends[0]]))):
-        verdict, substitutes = Verdict(run, "--negatives", mode), 0
-        drawn = [None] * run.ends[1] + [divmod(round(x) - 1, 100) for x in verdict.scores["negative"][:, 0]]
-        for first, end in batches_of(run, 400, 20):
-            allowed = set(pairs[:first]) - set(pairs[first:end]) - old
-            count = min(len(allowed), end - first)
-            assert len(set(drawn[first : first + count]) & allowed) == count
-            assert all(drawn[event][0] == pairs[event][0] for event in range(first + count, end))
-            substitutes += end - first - count
-        assert verdict.json["substitutes"] == substitutes
-        assert (substitutes > 0) == (mode == "inductive") == ("negatives are random" in verdict.stderr)
-        assert_same(Verdict(run, "--negatives", mode, ranks=3).scores, verdict.scores, 0.01)
+    old = set() if old_split is None else set(pairs[: run.ends[old_split]])
+    verdict, substitutes = Verdict(run, "--negatives", mode), 0
+    drawn = [None] * run.ends[1] + [divmod(round(x) - 1, 100) for x in verdict.scores["negative"][:, 0]]
+    for first, end in batches_of(run, stream, 20):
+        allowed = set(pairs[:first]) - set(pairs[first:end]) - old
+        count = min(len(allowed), end - first)
+        assert len(set(drawn[first : first + count]) & allowed) == count
+        assert all(drawn[event][0] == pairs[event][0] for event in range(first + count, end))
+        substitutes += end - first - count
+    assert verdict.json["substitutes"] == substitutes
+    assert (substitutes > 0) == (mode == "inductive") == ("negatives are random" in verdict.stderr)
+    assert_same(Verdict(run, "--negatives", mode, ranks=3).scores, verdict.scores, 0.01)
 
 
 def test_held_out_nodes_never_reach_training(tmp_path):

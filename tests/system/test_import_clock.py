@@ -115,6 +115,6 @@ def test_answers_with_dates_can_be_asked_again(imported, tmp_path):
     imported("src,dst,time\n" + "".join(f"{i % 5},{i % 7},01/03/2024 10:{i:02}\n" for i in range(40)), *form)
     run = train(tmp_path, imported.output, epochs=1)
     written = use("predict", run, "--pairs", "-", input="1,2,01/03/2024 10:35\n1,3,\n").stdout
-    assert [row["time"] for row in table(written)] == ["01/03/2024 10:35", "2024-03-01 10:39:01"]
+    assert [row["time"] for row in table(written)] == ["01/03/2024 10:35", "2024-03-01 10:40:00"]
     for flags in ((), form):
         assert use("predict", run, "--pairs", "-", *flags, input=written).stdout == written

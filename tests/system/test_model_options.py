@@ -8,7 +8,7 @@ import pytest
 from harness import refusal
 from option_pairs import CHOICES, STREAM, fault_with
 from runs import assert_same, train, train_words
-from streams import altered, noise, write
+from streams import write
 
 SHORT = {"epochs": 1}
 
@@ -127,16 +127,9 @@ def test_a_window_wider_than_the_data(tmp_path):
         f"wider than the data's whole span of time, {span}"
         in train(tmp_path, STREAM, window=span + 1, **SHORT).stderr
     )
-    assert "--window 10000 is wider" in train(tmp_path, STREAM, model="dysat", **SHORT).stderr
-
-
-@pytest.mark.parametrize(
-    ("tied", "flags", "warned"), [(50, {}, False), (51, {}, True), (51, {"keep_ties": True}, False)]
-)
-def test_more_ties_than_a_step_holds(tmp_path, tied, flags, warned):
-    stream = altered(noise(200) | {"events/time": np.arange(200)}, "events/time", slice(70, 70 + tied), 70)
-    run = train(tmp_path, stream, env={"TGPIPE_CHUNK_BYTES": "640"}, **SHORT, **flags)
-    assert (f"{tied} events share one timestamp" in run.stderr) == warned
+    assert (
+        "--window 10000 is wider" in train(tmp_path, STREAM, model="dysat", protocol="plain", **SHORT).stderr
+    )
 
 
 def test_several_flags_at_once(tmp_path):

@@ -129,6 +129,7 @@ def graphsage_logit(stream, weights, aggregators, directed, event):
 def test_aggregators_against_numpy(tmp_path, aggregators, directed):
     stream = noise(nodes=150) | {"train_end": 500, "val_end": 500}
     flags = {"fanout": 40, "sampling": "recent", "norm": "RMSNorm", "directed": directed, "epochs": 1}
+    flags |= {"window": 0, "feature_scaling": "none"}
     run = train(tmp_path, stream, model="GraphSAGE", aggregator=aggregators, **flags)
     wanted = [
         graphsage_logit(stream, run.weights, aggregators.split(","), directed, e) for e in range(500, 600)

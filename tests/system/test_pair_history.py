@@ -101,7 +101,9 @@ def logit(weights, source, candidate, time):
 
 @pytest.mark.parametrize("launch", [{"threads": 2}, {"ranks": 3, "partition": "fennel"}], ids=str)
 def test_scores(tmp_path, launch):
-    run = train(tmp_path, STREAM, model="pair", dim=32, epochs=1, negatives="stored", **launch)
+    run = train(
+        tmp_path, STREAM, model="pair", dim=32, epochs=1, negatives="stored", feature_scaling="none", **launch
+    )
     for name, candidates in (("positive", DESTINATION), ("negative", STREAM["events/negative"])):
         wanted = [logit(run.weights, SOURCE[e], candidates[e], TIME[e]) for e in range(TRAIN_END, len(TIME))]
         assert np.ptp(wanted) > 0.1

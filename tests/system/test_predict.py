@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from harness import refusal
-from runs import ROUNDING, SGD, arrays, stored_partition, train
+from runs import NO_NOISE, ROUNDING, SGD, arrays, stored_partition, train
 from streams import altered, noise, write
 from using import Verdict, column, lines, pair_scores, table, use
 
@@ -92,7 +92,7 @@ def test_mitigation_does_not_see_when_the_next_event_comes(tmp_path, mitigated):
 
 def test_early_questions_replay_the_memory(tmp_path):
     """With weights that stood still, a run whose training ends earlier has the memory that a replay gives."""
-    still = SMALL | SGD | {"lr": 1e-30, "dropout": 0}
+    still = SMALL | SGD | NO_NOISE | {"lr": 1e-30}
     run, early = (train(tmp_path, STREAM | {"train_end": end, "val_end": end}, **still) for end in (200, 100))
     process = use("predict", run, "--pairs", "-", input=lines(ROWS[100:]))
     assert "later than 100 of the questions" in process.stderr
@@ -119,7 +119,7 @@ def test_appended_events_and_nodes_are_caught_up_on(tmp_path):
 
 def test_a_checkpoint_at_any_position(tmp_path):
     """As `stream` leaves one: a last.h5 whose memory has seen more than the split's training events."""
-    still = SMALL | SGD | {"lr": 1e-30, "dropout": 0}
+    still = SMALL | SGD | NO_NOISE | {"lr": 1e-30}
     early, late = (
         train(tmp_path, STREAM | {"train_end": end, "val_end": 300}, **still) for end in (100, 280)
     )
@@ -159,8 +159,11 @@ def test_all_sources_and_listed_candidates(run):
     assert_close(column(top, "score"), pair_scores(run, [(row["source"], row["destination"]) for row in top]))
 
 
-def test_an_unknown_id_is_a_node_without_events_or_features(tmp_path):
-    idle = {"num_nodes": NODES + 1, "nodes/features": np.r_[STREAM["nodes/features"], [[0, 0]]].astype("f2")}
+def test_an_unknown_id_is_a_typical_node_without_events(tmp_path):
+    features = STREAM["nodes/features"].astype("f2")
+    halves = train(tmp_path, STREAM | {"nodes/features": features}, **SMALL)
+    medians = arrays(halves.folder / "best.h5", "scaling")["node_features"][0]
+    idle = {"num_nodes": NODES + 1, "nodes/features": np.r_[features, [medians]].astype("f2")}
     data = write(tmp_path / "a.h5", STREAM | idle)
     run, (parts, _) = train(tmp_path, data, **SMALL), stored_partition(data, 2, "edgecount")
     wanted = pair_scores(run, [(NODES, 1), (1, NODES), (NODES, NODES)])
@@ -181,7 +184,7 @@ def test_the_scorer_on_embeddings_gives_the_scores(tmp_path, run, at, ranks):
     use("embed", run, "-o", tmp_path / "z.h5", *at, ranks=ranks)
     saved, weights = arrays(tmp_path / "z.h5", "/"), arrays(run.folder / "best.h5", "model")
     assert list(saved["id"].astype(int)) == list(saved["node"]) == list(range(NODES))
-    assert set(saved["time"]) == {1234 if at else 2991}
+    assert set(saved["time"]) == {1234 if at else 3000}
 
     def linear(name, rows):
         return rows @ weights[f"predictor.{name}.weight"].T + weights[f"predictor.{name}.bias"]

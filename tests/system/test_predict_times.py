@@ -38,7 +38,9 @@ def test_the_default_time_is_the_next_tick(tmp_path, times, tick):
     run = train(tmp_path, STREAM | {"events/time": times}, epochs=1)
     (row,) = table(use("predict", run, "--pairs", "-", input="1,2\n").stdout)
     assert type(tick)(row["time"]) == times[-1] + tick
-    top = [use("predict", run, "--top", 3, *at).stdout for at in ([], ["--at", row["time"]], ["--at", times[-1]])]
+    top = [
+        use("predict", run, "--top", 3, *at).stdout for at in ([], ["--at", row["time"]], ["--at", times[-1]])
+    ]
     assert top[0] == top[1] != top[2]
 
 
@@ -49,7 +51,11 @@ def test_questions_are_read_in_the_training_file_s_form(tmp_path, order):
     usual = [(row["src"], row["dst"], row["time"]) for row in asked]
     wanted = pair_scores(run, [("source", "destination", "time"), *usual])
     assert pair_scores(run, usual).tolist() == wanted.tolist()
-    answers = table(use("predict", run, "--pairs", "-", input=lines([[r[c] for c in order.split()] for r in asked])).stdout)
+    answers = table(
+        use(
+            "predict", run, "--pairs", "-", input=lines([[r[c] for c in order.split()] for r in asked])
+        ).stdout
+    )
     assert column(answers, "score").tolist() == wanted.tolist()
     assert [(int(r["source"]), int(r["destination"]), int(r["time"])) for r in answers] == usual
 

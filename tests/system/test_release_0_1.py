@@ -41,19 +41,27 @@ def test_the_same_command_goes_on_to_the_same_end(folder, name):
 
 def test_it_does_so_from_this_release_s_checkpoints_too(folder):
     tgpipe(*command("tgn", folder), "--max-steps", 5)
-    assert ending("tgn", folder)["sums"] == pytest.approx(EXPECTED["tgn"]["ending"]["sums"], rel=1e-3, abs=1e-4)
+    assert ending("tgn", folder)["sums"] == pytest.approx(
+        EXPECTED["tgn"]["ending"]["sums"], rel=1e-3, abs=1e-4
+    )
     settings = summary_of(folder / "tgn")["settings"]
     assert (settings["ties"], settings["lr"], settings["batch_size"]) == ("cut", 1e-4, 600)
 
 
 def test_other_settings_are_refused(folder):
-    assert "with --ties cut, and this command has --ties hold" in refusal(*command("tgn", folder), "--ties=hold")
+    assert "with --ties cut, and this command has --ties hold" in refusal(
+        *command("tgn", folder), "--ties=hold"
+    )
 
 
 def test_its_weights_keep_their_meaning_under_init(folder, tmp_path):
     flags = {"init": folder / "tgn", "dim": 4, "task": "event", "epochs": 1}
     run = train(tmp_path, folder / "data.h5", **flags)
     settings = run.summary["settings"]
-    assert (settings["time_unit"], settings["time_scale"], settings["feature_scaling"]) == (1, "linear", "none")
+    assert (settings["time_unit"], settings["time_scale"], settings["feature_scaling"]) == (
+        1,
+        "linear",
+        "none",
+    )
     assert settings["ties"] == "hold"
     assert "was trained with" not in run.stderr

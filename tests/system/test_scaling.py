@@ -29,7 +29,9 @@ def test_the_unit_of_time_changes_nothing(tmp_path, model):
     seconds, nanoseconds, hours = (train(tmp_path, in_unit(STREAM, f), **flags) for f in (1, 10**9, 1 / 3600))
     assert_same(results(nanoseconds), results(seconds), 1e-6 if model == "pair" else 0)
     assert_same(results(hours), results(seconds), 1e-3)
-    assert nanoseconds.summary["scaling"] == pytest.approx({n: v * 1e9 for n, v in seconds.summary["scaling"].items()})
+    assert nanoseconds.summary["scaling"] == pytest.approx(
+        {n: v * 1e9 for n, v in seconds.summary["scaling"].items()}
+    )
 
 
 def test_a_given_unit_counts_and_the_protocols_have_none(tmp_path):
@@ -48,7 +50,9 @@ def test_the_window_covers_most_gaps_between_a_node_s_events(tmp_path):
     source, destination, time = (data[f"events/{name}"][: run.ends[0]] for name in ("src", "dst", "time"))
     gaps = np.concatenate([np.diff(np.unique(time[(source == v) | (destination == v)])) for v in range(40)])
     assert run.summary["scaling"]["window"] == 1.25 * np.quantile(gaps, 0.95, method="lower")
-    assert "window" not in train(tmp_path, STREAM, model="graphsage", window=0, max_steps=1).summary["scaling"]
+    assert (
+        "window" not in train(tmp_path, STREAM, model="graphsage", window=0, max_steps=1).summary["scaling"]
+    )
 
 
 def rescaled(data, factor, shift):
@@ -60,8 +64,12 @@ def test_the_scale_of_features_changes_nothing(tmp_path, model):
     usual = train(tmp_path, STREAM, model=model, **SGD)
     factors = np.float32(2.0**40), np.float32(2.0**-40)
     for factor in factors:
-        assert_same(train(tmp_path, rescaled(STREAM, factor, 0), model=model, **SGD).outcome(), usual.outcome())
-    frozen, shifted = (train(tmp_path, data, model=model, lr=0) for data in (STREAM, rescaled(STREAM, 1e7, 1e9)))
+        assert_same(
+            train(tmp_path, rescaled(STREAM, factor, 0), model=model, **SGD).outcome(), usual.outcome()
+        )
+    frozen, shifted = (
+        train(tmp_path, data, model=model, lr=0) for data in (STREAM, rescaled(STREAM, 1e7, 1e9))
+    )
     assert_same(shifted.outcome(), frozen.outcome(), 1e-4)
 
 
@@ -70,9 +78,15 @@ def test_a_column_of_noise_does_no_harm(tmp_path, column):
     tgpipe("generate", "-o", tmp_path / "a.h5", "--events", 8000, "--nodes", 300, "--edge-dim", 2)
     data = {f"events/{name}": values for name, values in arrays(tmp_path / "a.h5", "events").items()}
     draws = np.random.default_rng(0).standard_normal((8000, 1))
-    added = {"near 1e9": 1e9 + 1e7 * draws, "heavy tail": np.exp(4 * draws), "overflowing": 3e38 * np.sign(draws)}
+    added = {
+        "near 1e9": 1e9 + 1e7 * draws,
+        "heavy tail": np.exp(4 * draws),
+        "overflowing": 3e38 * np.sign(draws),
+    }
     noisy = data | {"events/features": np.hstack([data["events/features"], added[column]])}
-    clean, got = (train(tmp_path, each, dim=16, lr=0.003, epochs=3).summary["test"]["ap"] for each in (data, noisy))
+    clean, got = (
+        train(tmp_path, each, dim=16, lr=0.003, epochs=3).summary["test"]["ap"] for each in (data, noisy)
+    )
     assert got > clean - 0.02 > 0.7
 
 
@@ -87,7 +101,9 @@ def test_statistics_come_from_the_training_split_and_stand_in_the_checkpoint(tmp
     scaling, trained = arrays(run.folder / "best.h5", "scaling"), features[: run.ends[0], 0]
     median = np.quantile(trained, 0.5, method="lower")
     distance = np.quantile(np.abs(trained - median)[trained != median], 0.5, method="lower")
-    np.testing.assert_allclose(scaling["edge_features"], [[median, 0, 7], [1.4826 * distance, 1.4826, 0]], 1e-6)
+    np.testing.assert_allclose(
+        scaling["edge_features"], [[median, 0, 7], [1.4826 * distance, 1.4826, 0]], 1e-6
+    )
     assert scaling["node_features"][0, 0] == np.quantile(STREAM["nodes/features"][:, 0], 0.5, method="lower")
 
     before = pair_scores(run, [(1, 2), (3, 4)])
@@ -102,7 +118,9 @@ def test_packed_features_and_those_on_disk_are_scaled_alike(tmp_path, kind):
     packed = STREAM | {
         name: (np.abs(STREAM[name]) * 60).astype(kind) for name in ("events/features", "nodes/features")
     }
-    floats = packed | {name: packed[name].astype(np.float32) for name in ("events/features", "nodes/features")}
+    floats = packed | {
+        name: packed[name].astype(np.float32) for name in ("events/features", "nodes/features")
+    }
     usual = train(tmp_path, floats)
     unknown = pair_scores(usual, [("stranger", 2)])
     for data, on_disk in ((packed, None), (packed, True), (floats, True)):
@@ -112,7 +130,10 @@ def test_packed_features_and_those_on_disk_are_scaled_alike(tmp_path, kind):
 
 
 def test_an_unknown_node_has_typical_features(tmp_path):
-    scores = [pair_scores(train(tmp_path, rescaled(STREAM, 1, shift), lr=0), [("stranger", 2)]) for shift in (0, 100)]
+    scores = [
+        pair_scores(train(tmp_path, rescaled(STREAM, 1, shift), lr=0), [("stranger", 2)])
+        for shift in (0, 100)
+    ]
     assert scores[1] == pytest.approx(scores[0], abs=1e-3)
 
 
@@ -125,7 +146,9 @@ def test_a_stream_keeps_the_statistics_of_its_first_share(tmp_path):
 
 def test_init_brings_the_statistics_of_the_same_stream_only(tmp_path):
     first = train(tmp_path, STREAM, split="0.3,0.4")
-    same, other = (train(tmp_path, data, init=first.folder, max_steps=1) for data in (STREAM, in_unit(STREAM, 60)))
+    same, other = (
+        train(tmp_path, data, init=first.folder, max_steps=1) for data in (STREAM, in_unit(STREAM, 60))
+    )
     assert_same(arrays(same.folder / "last.h5", "scaling"), arrays(first.folder / "best.h5", "scaling"))
     assert other.summary["scaling"]["time_unit"] == 60
 

@@ -8,7 +8,7 @@ import pytest
 
 import oracle
 from harness import refusal, tgpipe
-from runs import ROUNDING, SGD, arrays, assert_same, auc, average_precision, train
+from runs import NO_NOISE, ROUNDING, SGD, arrays, assert_same, auc, average_precision, train
 from streaming import STREAM, stream, stream_words
 from streams import altered, noise, write
 from using import with_lists
@@ -17,9 +17,12 @@ BUSY = {"tune_epochs": 2, "replay": 1.5}
 
 
 def test_the_memory_takes_each_event_once_whatever_the_passes(tmp_path):
-    run = stream(tmp_path, STREAM, negatives="stored", tune_lr=0, **BUSY)
+    run = stream(tmp_path, STREAM, negatives="stored", tune_lr=0, ties="cut", time_jitter=1, **BUSY)
     best = run.folder / "first" / "best.h5"
-    model, start = oracle.Tgn(STREAM, arrays(best, "model"), 100), arrays(best, "memory")
+    model, start = (
+        oracle.Tgn(STREAM, arrays(best, "model"), 100, scaling=arrays(best, "scaling")),
+        arrays(best, "memory"),
+    )
     model.state, model.mail, model.time = (start[name].astype(float) for name in ("state", "mail", "time"))
     model.run(oracle.steps(STREAM, 100, 140, 20))
     assert run.ranges() == [(140, 190), (190, 240), (240, 290), (290, 340)]
@@ -30,7 +33,7 @@ def test_the_memory_takes_each_event_once_whatever_the_passes(tmp_path):
 
 
 def test_so_does_a_mailbox(tmp_path):
-    flags = {"model": "apan", "dropout": 0, "tune_lr": 0}
+    flags = NO_NOISE | {"model": "apan", "tune_lr": 0}
     busy, idle = (stream(tmp_path, STREAM, **flags | passes) for passes in (BUSY, {"tune_epochs": 0}))
     assert_same(busy.outcome(), idle.outcome(), ROUNDING)
     assert "loss" not in idle.increments[0]
@@ -50,7 +53,7 @@ def test_a_replay_of_everything_is_an_epoch_from_an_empty_memory(tmp_path):
     """The new events have no labels, so only the replay moves the weights."""
     labels = np.where(np.arange(340) < 100, np.arange(340) % 3, np.nan)
     data = STREAM | {"events/label": labels, "val_end": 100}
-    flags = SGD | {"task": "event", "dropout": 0, "batch_size": 20}
+    flags = SGD | NO_NOISE | {"task": "event", "batch_size": 20, "schedule": "constant"}
     run = stream(tmp_path, data, increment=999, replay=99, **flags)
     assert_same(run.weights, train(tmp_path, data, epochs=2, **flags).weights, ROUNDING)
 

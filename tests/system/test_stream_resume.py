@@ -7,7 +7,7 @@ import pytest
 
 from harness import TIMEOUT, refusal, started, tgpipe
 from resuming import AT_ONCE, STOPPED
-from runs import ROUNDING, SGD, assert_same, summary_of, train, train_words
+from runs import NO_NOISE, ROUNDING, SGD, assert_same, summary_of, train, train_words
 from streaming import STREAM, beginning, stream, stream_words
 from streams import altered, noise, write
 from using import lines, pair_scores
@@ -135,7 +135,7 @@ def test_a_finished_stream_keeps_a_checkpoint_to_fall_back_on(tmp_path):
 def test_predict_retains_what_the_stream_does(tmp_path, model, ranks):
     """Of increments that it has taken, one of them cut short, and of those that it has yet to take."""
     data = write(tmp_path / "a.h5", beginning(STREAM, 170))
-    flags = {"model": model, "retain": 40, "lr": 0, "dropout": 0, "tune_epochs": 0, "resume": True}
+    flags = NO_NOISE | {"model": model, "retain": 40, "lr": 0, "tune_epochs": 0, "resume": True}
     run = stream(tmp_path, data, tmp_path / "run", **flags)
     stream(tmp_path, write(data, beginning(STREAM, 220)), run.folder, **flags)
     write(data, beginning(STREAM, 340))

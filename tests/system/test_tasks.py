@@ -46,7 +46,7 @@ def test_a_rare_class_of_nodes(tmp_path):
     assert wanted["auc"] > 0.97
 
 
-@pytest.mark.parametrize(("weights", "share"), [(None, 0.5), ("none", 0.1)])
+@pytest.mark.parametrize(("weights", "share"), [("balanced", 0.5), ("none", 0.1)])
 def test_class_weights(tmp_path, weights, share):
     """Where nothing can be learned, the best answer is the weighted share of positives."""
     labels = (np.random.default_rng(1).random(2000) < 0.1).astype(int)
@@ -56,6 +56,7 @@ def test_class_weights(tmp_path, weights, share):
         task="node",
         model="jodie",
         class_weights=weights,
+        calibration="none",
         split="0.85,0.85",
         **SGD,
     )
@@ -69,7 +70,8 @@ def test_class_weights(tmp_path, weights, share):
 def test_an_event_is_told_by_what_its_source_does_not_show(tmp_path, clue):
     stream = labelled((clue > np.median(clue)).astype(int))
     as_event, as_node = (
-        train(tmp_path, stream, task=t, **LEARN).summary["test"]["auc"] for t in ("event", "node")
+        train(tmp_path, stream, task=t, trust_features=True, **LEARN).summary["test"]["auc"]
+        for t in ("event", "node")
     )
     assert as_event > 0.95
     assert as_node < 0.65
@@ -92,7 +94,7 @@ def test_history_tells_a_node_of_itself_alone(tmp_path, flags):
 def test_many_classes(tmp_path):
     labels = np.digitize(STREAM["events/features"][:, 0], [-0.5, 0.5]) * 2.5
     labels[-4:] = 99
-    run = train(tmp_path, labelled(labels), task="event", model="graphsage", **LEARN)
+    run = train(tmp_path, labelled(labels), task="event", model="graphsage", trust_features=True, **LEARN)
     truth, predicted = run.scores["class"], run.scores["logits"].argmax(1)
     with h5py.File(run.folder / "scores.h5") as file:
         assert list(file["labels"]) == [0, 2.5, 5]

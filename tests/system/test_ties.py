@@ -9,7 +9,7 @@ import pytest
 from harness import refusal, tgpipe
 from oracle import Tgn, steps
 from resuming import assert_unbroken, resume, standing, stop
-from runs import ROUNDING, SGD, assert_same, train, train_words
+from runs import NO_NOISE, ROUNDING, SGD, arrays, assert_same, train, train_words
 from streaming import beginning, stream
 from streams import noise, write
 from using import Verdict, column, pair_scores, table, use
@@ -19,7 +19,6 @@ LENGTHS = [3, 1, 70, 2, 2, 30, 120, 5, 9, 4, 26, 25, 1, 1, 61, 8, 45, 3, 12, 3, 
 TIMES = np.repeat(10 * np.arange(len(LENGTHS)), LENGTHS)
 TIED = noise(len(TIMES)) | {"events/time": TIMES}
 SMALL = {"batch_size": 20, "negatives": "stored"}
-RAW = {"time_unit": 1, "time_scale": "linear", "time_jitter": 1, "feature_scaling": "none"}
 MEMORIES = ["tgn", "jodie", "apan"]
 
 
@@ -35,9 +34,9 @@ def with_other_events(data, time):
 
 @pytest.mark.parametrize(("staleness", "ranks"), [(0, None), (2, None), (1, 3)])
 def test_a_batch_in_several_steps_is_one_to_the_memory(tmp_path, staleness, ranks):
-    run = train(tmp_path, TIED, **SMALL, **RAW, lr=0, dropout=0, epochs=1, staleness=staleness, ranks=ranks)
+    run = train(tmp_path, TIED, **SMALL, **NO_NOISE, lr=0, epochs=1, staleness=staleness, ranks=ranks)
     (train_end, val_end), end = run.ends, len(TIMES)
-    tgn = Tgn(TIED, run.weights, train_end)
+    tgn = Tgn(TIED, run.weights, train_end, scaling=arrays(run.folder / "last.h5", "scaling"))
     tgn.run(steps(TIED, 0, train_end, 20, keep_ties=True), staleness)
     assert_same(run.memory, tgn.memory(), ROUNDING)
     tgn.run(steps(TIED, train_end, val_end, 20, keep_ties=True))
@@ -47,7 +46,9 @@ def test_a_batch_in_several_steps_is_one_to_the_memory(tmp_path, staleness, rank
 @pytest.mark.parametrize("flags", [{}, {"mitigate": 0.5, "staleness": 1, "ranks": 2}])
 @pytest.mark.parametrize("model", MEMORIES)
 def test_its_writes_merge_as_those_of_one_step(tmp_path, model, flags):
-    held, whole = (train(tmp_path, TIED, **SMALL, **flags, model=model, lr=0, keep_ties=k) for k in (None, True))
+    held, whole = (
+        train(tmp_path, TIED, **SMALL, **flags, model=model, lr=0, keep_ties=k) for k in (None, True)
+    )
     assert held.summary["steps"] > 1.5 * whole.summary["steps"]
     assert_same(held.outcome(), whole.outcome(), ROUNDING)
 
@@ -63,8 +64,15 @@ def test_no_test_score_sees_its_own_time(tmp_path, model):
 
 
 def test_edgebank_does_not_know_a_pair_of_its_own_time(tmp_path):
-    data = {"events/src": np.arange(600) // 2, "events/dst": np.arange(600) // 2 + 1, "events/time": np.arange(600) // 100}
-    held, cut = (train(tmp_path, data, model="edgebank", batch_size=7, ties=ties) for ties in (None, "cut"))
+    data = {
+        "events/src": np.arange(600) // 2,
+        "events/dst": np.arange(600) // 2 + 1,
+        "events/time": np.arange(600) // 100,
+    }
+    held, cut = (
+        train(tmp_path, data, model="edgebank", batch_size=7, split="0.6,0.8", ties=ties)
+        for ties in (None, "cut")
+    )
     assert (held.scores["positive"].max(), cut.scores["positive"].max()) == (0, 1)
 
 
@@ -111,7 +119,9 @@ def test_rounds_of_a_divided_batch_read_one_memory(tmp_path, negatives):
     assert_same(*({name: np.nan_to_num(a) for name, a in each.items()} for each in (got, wanted)), ROUNDING)
 
 
-@pytest.mark.parametrize(("model", "staleness", "ranks"), [("tgn", 0, None), ("apan", 2, None), ("apan", 1, 2)])
+@pytest.mark.parametrize(
+    ("model", "staleness", "ranks"), [("tgn", 0, None), ("apan", 2, None), ("apan", 1, 2)]
+)
 def test_a_run_stops_and_resumes_within_a_tie(tmp_path, model, staleness, ranks):
     data, folder = write(tmp_path / "a.h5", TIED), tmp_path / "run"
     flags = SMALL | {"model": model, "staleness": staleness, "ranks": ranks, "epochs": 1}
@@ -124,12 +134,16 @@ def test_a_run_stops_and_resumes_within_a_tie(tmp_path, model, staleness, ranks)
 
 
 def test_it_resumes_within_a_tie_on_other_ranks(tmp_path):
-    data, folder, flags = write(tmp_path / "a.h5", TIED), tmp_path / "run", SMALL | SGD | {"model": "apan"}
+    data, folder, flags = (
+        write(tmp_path / "a.h5", TIED),
+        tmp_path / "run",
+        SMALL | SGD | {"model": "apan", "activation": "tanh"},
+    )
     resume(data, folder, ranks=3, max_steps=8, staleness=1, **flags)
     with h5py.File(folder / "last.h5") as file:
         assert len(file["buffered/key"]) > 0
     got = resume(data, folder, ranks=2, staleness=1, **flags)
-    assert_same(got.outcome(), train(tmp_path, data, staleness=1, **flags).outcome(), 10 * ROUNDING)
+    assert_same(got.outcome(), train(tmp_path, data, staleness=1, **flags).outcome(), ROUNDING)
 
 
 def test_no_score_of_a_stream_sees_its_own_time(tmp_path):
@@ -156,7 +170,9 @@ def test_a_classifier_s_answers_for_such_events_do_not_see_it_either(tmp_path):
         data = data | {"events/label": np.arange(len(TIMES)) % 3 % 2}
         flags = {"folder": tmp_path / name, "first": 0.5, "task": "event", "lr": 0}
         run = stream(tmp_path, beginning(data, len(TIMES) - 40), **flags)
-        return column(table(use("predict", run, "--data", write(tmp_path / f"{name}.h5", data)).stdout), "p_1")
+        return column(
+            table(use("predict", run, "--data", write(tmp_path / f"{name}.h5", data)).stdout), "p_1"
+        )
 
     other, event = with_other_events(TIED, TIMES[-30])
     first, second = classify(TIED, "first"), classify(other, "second")
@@ -173,7 +189,9 @@ def test_a_stored_split_never_divides_a_timestamp(tmp_path):
 
 
 @pytest.mark.parametrize("split", [None, "0.8,0.9"])
-@pytest.mark.parametrize("lengths", [(200, 200, 200), (590, 5, 5), (5, 590, 5), (5, 5, 590), (560, 10, 10, 10, 10)])
+@pytest.mark.parametrize(
+    "lengths", [(200, 200, 200), (590, 5, 5), (5, 590, 5), (5, 5, 590), (560, 10, 10, 10, 10)]
+)
 def test_few_distinct_times_leave_no_split_empty(tmp_path, lengths, split):
     run = train(tmp_path, noise() | {"events/time": np.repeat(range(len(lengths)), lengths)}, split=split)
     assert 0 < run.ends[0] < run.ends[1] < 600

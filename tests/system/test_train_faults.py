@@ -142,7 +142,9 @@ def test_a_score_that_turns_nan_spares_the_checkpoint(tmp_path, ranks):
     stream = noise(edge_dim=200) | {"train_end": 400, "val_end": 500}
     stream["events/features"][500:] = np.copysign(3e38, stream["events/features"][500:])
     data, folder = write(tmp_path / "a.h5", stream), tmp_path / "run"
-    message = refusal(*train_words(data, folder, save_scores=True), ranks=ranks, status=1)
+    message = refusal(
+        *train_words(data, folder, save_scores=True, feature_scaling="none"), ranks=ranks, status=1
+    )
     assert "test: the " in message
     assert "event 5" in message
     assert files_in(folder) == ["best.h5", "last.h5", "previous.h5", "results.h5", "summary.json"]

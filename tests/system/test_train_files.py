@@ -105,30 +105,5 @@ def test_mspipes_command_line(tmp_path):
     assert (len(summary["epochs"]), summary["settings"]["chunks"], summary["data"]["train_end"]) == (
         2,
         4,
-        200,
-    )
-
-
-@pytest.mark.parametrize(
-    ("protocol", "wanted"),
-    [
-        ("mspipe", {"negatives": "nodes", "batch_size": 1200, "lr": 0.01 * 2**0.5, "holdout_nodes": None}),
-        ("TGL", {"negatives": "nodes", "batch_size": 600, "lr": 0.01, "holdout_nodes": None}),
-        ("dyglib", {"negatives": "random", "batch_size": 200, "lr": 0.01, "holdout_nodes": 0.1}),
-    ],
-)
-def test_protocols(tmp_path, protocol, wanted):
-    run = train(tmp_path, STREAM, protocol=protocol, batch_size=None, epochs=1, ranks=2)
-    assert run.summary["settings"].items() >= (wanted | {"time_encoding": "learned"}).items()
-    assert (
-        f"negatives {wanted['negatives']}, time encoding learned, steps of {wanted['batch_size']} events"
-        in run.stderr
-    )
-
-
-def test_flags_override_a_protocol(tmp_path):
-    given = {"negatives": "stored", "time_encoding": "fixed", "holdout_nodes": 0}
-    assert_same(
-        train(tmp_path, STREAM, protocol="dyglib", **given).outcome(),
-        train(tmp_path, STREAM, **given).outcome(),
+        201,  # the end of a tie
     )

@@ -37,7 +37,7 @@ def test_random_destinations_give_chance(tmp_path, flags):
 
 def solve(tmp_path, stream, questions, **flags):
     flags |= {"negatives": "stored", "batch_size": RIDDLE_BATCH, "dim": 16, "epochs": 8, "lr": 0.003}
-    run = train(tmp_path, stream, **flags)
+    run = train(tmp_path, stream, **flags, schedule="constant")
     asked = questions[run.ends[1] :]
     return auc(run.scores["positive"][asked], run.scores["negative"][asked])
 
@@ -65,8 +65,7 @@ def test_a_task_that_needs_one_part(tmp_path, clue, flags, crippling_flags, crip
 def test_a_task_that_needs_time(tmp_path, flags):
     stream, questions = riddles("time")
     assert solve(tmp_path, stream, questions, **flags) > 0.95
-    same_order_in_no_time = stream | {"events/time": stream["events/time"] * 1e-15}
-    assert solve(tmp_path, same_order_in_no_time, questions, **flags) < 0.6
+    assert solve(tmp_path, stream, questions, time_unit=1e15, **flags) < 0.6  # the same order, in no time
 
 
 @pytest.mark.parametrize("time_encoding", ["fixed", "learned"])

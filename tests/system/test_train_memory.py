@@ -8,7 +8,7 @@ from runs import ROUNDING, assert_same, train
 from streams import noise
 
 BATCH = 40
-FROZEN = {"lr": 0, "negatives": "stored", "batch_size": BATCH}
+FROZEN = {"protocol": "plain", "lr": 0, "negatives": "stored", "batch_size": BATCH}
 
 
 def sleepers():

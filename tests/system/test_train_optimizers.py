@@ -70,7 +70,7 @@ def test_ranks_clip_the_sum_of_their_gradients(tmp_path, data):
 
 
 def test_a_schedule_runs_on_through_the_epochs(tmp_path, data):
-    one = train(tmp_path, data, **SGD, epochs=1)
+    one = train(tmp_path, data, **SGD, epochs=1, schedule="constant")
     stopped = train(tmp_path, data, **SGD, epochs=3, schedule="step", decay_every=1, decay_factor=1e-9)
     assert_same(stopped.weights, one.weights, 1e-7)
 
@@ -80,7 +80,9 @@ def test_a_plateau_lowers_the_rate_from_the_next_epoch(tmp_path, data):
     run = train(tmp_path, data, **flags, schedule="plateau", plateau_patience=0, decay_factor=1e-9)
     figures = [epoch["val"]["ap"] for epoch in run.summary["epochs"]]
     level = next(i for i in range(1, 7) if figures[i] <= figures[i - 1] * 1.0001)
-    assert_same(run.weights, train(tmp_path, data, **flags | {"epochs": level + 1}).weights, 1e-7)
+    assert_same(
+        run.weights, train(tmp_path, data, **flags | {"epochs": level + 1}, schedule="constant").weights, 1e-7
+    )
 
 
 @pytest.mark.parametrize(
@@ -121,10 +123,10 @@ def test_libraries_names_are_recorded_as_ours(tmp_path, data):
 def test_flags_that_do_not_apply_draw_a_note(tmp_path, data):
     flags = {"momentum": 0.9, "nesterov": True, "schedule_steps": 9, "min_lr": 1, "cycles": 2, "power": 2}
     flags |= {"decay_factor": 0.5, "decay_every": 1, "plateau_patience": 0}
-    run = train(tmp_path, data, **flags)
+    run = train(tmp_path, data, **flags, schedule="constant")
     for name in flags:
         assert run.stderr.count(f"--{name.replace('_', '-')} does not apply") == 1
-    assert_same(run.outcome(), train(tmp_path, data).outcome())
+    assert_same(run.outcome(), train(tmp_path, data, schedule="constant").outcome())
 
 
 def test_schedules_that_never_take_effect_draw_a_warning(tmp_path, data):

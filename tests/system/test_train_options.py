@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from harness import refusal, tgpipe
-from runs import assert_same, cpu_only, files_in, summary_of, train, train_words
+from runs import NO_NOISE, assert_same, cpu_only, files_in, summary_of, train, train_words
 from streams import noise, write
 
 CHANGE_THE_WEIGHTS = [
@@ -24,7 +24,13 @@ CHANGE_THE_WEIGHTS = [
     ("staleness", 1),
     ("mitigate", 0.5),
     ("chunks", 5),
-    ("keep_ties", True),
+    ("ties", "cut"),
+    ("time_unit", 30),
+    ("time_scale", "linear"),
+    ("time_jitter", 2),
+    ("feature_scaling", "none"),
+    ("drop_features", 1),
+    ("collisions", "keep"),
     ("negatives", "nodes"),
     ("negatives", "stored"),
     ("split", "0.5,0.8"),
@@ -34,6 +40,7 @@ NOT_FOR_THE_CPU = [("precision", "tf32"), ("placement", "pinned"), ("transport",
 TESTED_BY_NAME = (
     "heads directed snapshots mailbox activation norm aggregator pair_history task train_negatives loss "
     "encoder class_weights holdout_nodes eval_seed select protocol bipartite columns "
+    "keep_ties calibration trust_features negative_nodes inductive_after eval_batch_size "
     "no_bipartite missing normalize "
     "time_format delimiter decimal quotes no_comments skip_bad_rows num_workers ingestion_batch_size "
     "resume checkpoint_steps checkpoint_minutes time_limit "
@@ -88,12 +95,12 @@ def test_max_steps_evaluates_no_unfinished_epoch(tmp_path, steps, epochs):
 
 @pytest.mark.parametrize(("patience", "epochs"), [(None, 6), (1, 2), (0, 8)])
 def test_patience_counts_epochs_without_gain(tmp_path, patience, epochs):
-    summary = train(tmp_path, STREAM, lr=0, epochs=8, patience=patience).summary
+    summary = train(tmp_path, STREAM, lr=0, **NO_NOISE, epochs=8, patience=patience).summary
     assert (len(summary["epochs"]), summary["best_epoch"]) == (epochs, 1)
 
 
 def test_init_reproduces_the_scores_of_frozen_weights(tmp_path):
-    frozen = {"lr": 0, "dropout": 0, "negatives": "stored"}
+    frozen = NO_NOISE | {"lr": 0, "negatives": "stored"}
     first = train(tmp_path, STREAM, **frozen, seed=7)
     by_hand = write(tmp_path / "w.h5", {f"model/{n}": v.astype(">f8") for n, v in first.weights.items()})
     for init in (first.folder / "best.h5", by_hand):

@@ -62,7 +62,7 @@ def test_auto_on_a_slow_network(tmp_path, stream, most, allowed, bound):
 def test_stale_share_and_k_max(tmp_path, nodes, staleness, ranks, k_max):
     stream = noise(nodes=nodes) | {"train_end": 420}
     run = train(tmp_path, stream, staleness=staleness, batch_size=20, negatives="stored", ranks=ranks)
-    shares = oracle.stale_shares(stream, oracle.steps(stream, 0, 420, 20))
+    shares = oracle.stale_shares(stream, oracle.steps(stream, 0, run.ends[0], 20, keep_ties=True))
     assert run.summary["pipeline"]["k_max"] == np.flatnonzero(shares <= 0.5)[-1]
     assert run.summary["pipeline"]["k_max"] in k_max
     wanted = shares[run.summary["staleness"]]
@@ -74,7 +74,9 @@ def test_bytes_exchanged(tmp_path):
     stream = noise(nodes=200) | {"train_end": 420}
     data = write(tmp_path / "a.h5", stream)
     table, owners = stored_partition(data, 3, "roundrobin")
-    run = train(tmp_path, data, partition=table, cache="none", batch_size=60, negatives="stored", ranks=3)
+    run = train(
+        tmp_path, data, partition=table, cache="none", batch_size=60, negatives="stored", ties="cut", ranks=3
+    )
 
     reads = writes = featured = 0
     for turn, events in enumerate(oracle.steps(stream, 0, 420, 20)):
@@ -142,7 +144,14 @@ def test_the_trace(tmp_path):
 @pytest.mark.parametrize(("staleness", "ranks"), [(0, 2), (3, 3)])
 def test_a_loss_that_turns_nan_with_many_steps_planned(tmp_path, staleness, ranks):
     data, folder = write(tmp_path / "a.h5", DENSE), tmp_path / "run"
-    flags = {"optimizer": "sgd", "lr": 1e30, "batch_size": 6, "mitigate": 0.5, "cache": "lookahead"}
+    flags = {
+        "optimizer": "sgd",
+        "lr": 1e30,
+        "batch_size": 6,
+        "ties": "cut",
+        "mitigate": 0.5,
+        "cache": "lookahead",
+    }
     words = train_words(data, folder, **flags, staleness=staleness, timeout=60)
     message = refusal(*words, ranks=ranks, wrapper=disturbed(jitter="0.001,1"), status=1)
     assert "the loss became NaN or infinite at step 2, which begins with event 6" in message

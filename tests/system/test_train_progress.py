@@ -6,11 +6,13 @@ import pty
 import re
 import select
 
+import numpy as np
 import pytest
 
 from harness import TIMEOUT, started, wait_until
 from runs import train, train_words
 from streams import noise, write
+from using import RUNNING
 
 FIGURES = r" +\d+%  [\d,]+ events/s  .+? left"
 BAR = r"\repoch 1 \[[# ]{20}\]" + FIGURES
@@ -58,3 +60,20 @@ def test_a_log_gets_plain_lines(tmp_path):
         text = log.read_bytes().decode()
     assert re.search(f"^epoch 1{FIGURES}$", text, re.MULTILINE)
     assert text.replace("\n", "").isprintable()
+
+
+def first_line(tmp_path, *words, **launch):
+    """Of progress, from work that is far too long to end before one is due."""
+    log = tmp_path / "log"
+    with log.open("w") as file, started(*words, stderr=file, **launch) as job:
+        wait_until(lambda: b"/s" in log.read_bytes(), job)
+        return next(line for line in log.read_text().splitlines() if "/s" in line)
+
+
+def test_so_does_a_long_prediction(tmp_path):
+    """All of its work lies within one batch."""
+    nodes = np.arange(100_000)
+    stream = {"events/src": nodes, "events/dst": nodes[::-1], "events/time": nodes}
+    run = train(tmp_path, stream, model="jodie", batch_size=5000, epochs=1)
+    line = first_line(tmp_path, "predict", run.folder, "--top", 1, "-o", tmp_path / "top.csv", *RUNNING)
+    assert re.search(r"\d+%  [\d,]+ \w+/s  .+ left", line)

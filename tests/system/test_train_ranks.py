@@ -78,7 +78,7 @@ def test_the_whole_pipeline_on_next_to_no_data(tmp_path, events, nodes):
 
 def test_memory_holds_each_nodes_last_training_event(tmp_path):
     stream = noise()
-    run = train(tmp_path, stream, ranks=3, staleness=3)
+    run = train(tmp_path, stream, ranks=3, staleness=3, feature_scaling="none")
     for node in range(stream["num_nodes"]):
         involved = (stream["events/src"] == node) | (stream["events/dst"] == node)
         last = np.flatnonzero(involved[: run.ends[0]])[-1]
@@ -92,7 +92,11 @@ def test_memory_holds_each_nodes_last_training_event(tmp_path):
      (30, 40, (20, 25), 2)],
 )  # fmt: skip
 def test_ranks_with_nothing_to_do(tmp_path, events, nodes, ends, batch_size):
-    stream = noise(events, nodes) | {"train_end": ends[0], "val_end": ends[1]}
+    stream = noise(events, nodes) | {
+        "events/time": np.arange(events),
+        "train_end": ends[0],
+        "val_end": ends[1],
+    }
     flags = SGD | {"batch_size": batch_size, "epochs": 1}
     spread = train(tmp_path, stream, ranks=3, **flags)
     assert spread.summary["steps"] == -(-ends[0] // batch_size)

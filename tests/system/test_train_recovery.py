@@ -127,7 +127,7 @@ def test_edited_starting_weights_get_a_warning(tmp_path, data, folder):
 def test_a_newer_format(data, folder):
     with h5py.File(folder / "last.h5", "r+") as file:
         file.attrs["format_version"] = 99
-    assert "last.h5 has format version 99, and this tgpipe reads up to 1" in refuse(data, folder)
+    assert "last.h5 has format version 99, and this tgpipe reads up to 2" in refuse(data, folder)
 
 
 CHANGES = {
@@ -161,7 +161,7 @@ def test_the_same_values_stored_otherwise(tmp_path, folder, unbroken):
     [
         ({"dim": 10}, "with --dim 8, and this command has --dim 10"),
         ({"lr": 0.02}, "with --lr 0.01, and this command has --lr 0.02"),
-        ({"batch_size": None}, "with --batch-size 50, and this command has --batch-size 600"),
+        ({"batch_size": None}, "with --batch-size 50, and this command has --batch-size 200"),
         ({"staleness": None}, "with --staleness 2, and this command has --staleness 0"),
         ({"mitigate": 0.5}, "with no --mitigate, and this command has --mitigate 0.5"),
         ({"keep_ties": True}, "with no --keep-ties, and this command has --keep-ties"),
@@ -218,7 +218,7 @@ def test_a_full_disk(tmp_path, ranks):
 # ---- A run of the release before --resume: see fixtures/README.md ----
 
 OLD = Path(__file__).parent / "fixtures" / "first_release"
-OLD_FLAGS = {"dim": 2, "batch_size": 20, "fanout": 2, "staleness": 1}
+OLD_FLAGS = {"dim": 2, "batch_size": 20, "fanout": 2, "staleness": 1, "protocol": "plain"}
 
 
 @pytest.fixture

@@ -86,13 +86,20 @@ def test_the_run_folder(tmp_path):
     summary = run.summary
     assert files_in(run.folder) == ["best.h5", "last.h5", "results.h5", "scores.h5", "summary.json"]
     assert (summary["ranks"], summary["staleness"], len(summary["peak_rss_bytes"])) == (2, 1, 2)
-    assert [line.split()[0] for line in run.stdout.splitlines()] == ["epoch", "epoch", "best"]
+    assert [line.split()[0] for line in run.stdout.splitlines()][:4] == ["epoch", "epoch", "best", "baseline"]
     assert f"test AP {summary['test']['ap']:.4f}" in run.stdout
     assert {values.dtype for values in run.weights.values()} == {np.dtype("f4")}
 
-    for name, kind in [("last", "checkpoint"), ("results", "results"), ("scores", "scores")]:
+    for name, kind, version in [
+        ("last", "checkpoint", 2),
+        ("results", "results", 1),
+        ("scores", "scores", 1),
+    ]:
         with h5py.File(run.folder / f"{name}.h5") as file:
-            assert (file.attrs["format"].decode(), file.attrs["format_version"]) == (f"tgpipe {kind}", 1)
+            assert (file.attrs["format"].decode(), file.attrs["format_version"]) == (
+                f"tgpipe {kind}",
+                version,
+            )
     with h5py.File(run.folder / "results.h5") as file:
         assert list(file["epochs/loss"]) == [epoch["loss"] for epoch in summary["epochs"]]
         assert list(file["epochs/val/ap"]) == [epoch["val"]["ap"] for epoch in summary["epochs"]]

@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pytest
 
+import oracle
 from harness import TIMEOUT, disturbed, refusal, started, tgpipe, wait_until
 from resuming import (
     AT_ONCE,
@@ -66,7 +67,11 @@ def test_a_run_in_jobs_of_two_steps(tmp_path, data, folder, flags):
 def test_when_checkpoints_are_written(tmp_path, data, flags, before):
     run = train(tmp_path, data, max_steps=14, staleness=2, **flags)
     assert standing(run.folder / "previous.h5")[:2] == before
-    assert standing(run.folder / "last.h5") == (2, 14, 250)
+    assert standing(run.folder / "last.h5") == (
+        2,
+        14,
+        oracle.steps(STREAM, 0, run.ends[0], 50, keep_ties=True)[14 - STEPS].start,
+    )
     assert_same(run.outcome(), train(tmp_path, data, max_steps=14, staleness=2).outcome())
 
 

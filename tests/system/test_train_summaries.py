@@ -7,7 +7,7 @@ import pytest
 
 from events import scalars
 from harness import refusal
-from runs import SGD, assert_same, train, train_words
+from runs import EVEN, SGD, assert_same, train, train_words
 from streams import noise, write
 
 REDUCTIONS = {"mean": np.mean, "max": np.max, "min": np.min, "sum": np.sum}
@@ -26,7 +26,7 @@ STREAM = noise() | {"train_end": 145}  # three steps, of which the last is short
 
 
 def summarized(place, requests, **flags):
-    run = train(place, STREAM, summary=",".join(requests), **SGD | {"epochs": 1} | flags)
+    run = train(place, STREAM, summary=",".join(requests), **SGD | EVEN | {"epochs": 1} | flags)
     found = scalars(run.folder)
     return run, {request: found[f"summary/{request.replace(':', '/')}"] for request in requests}
 
@@ -34,7 +34,7 @@ def summarized(place, requests, **flags):
 @pytest.mark.parametrize("ranks", [None, 2])
 def test_weights_and_their_gradients(tmp_path, ranks):
     requests = [f"{name}{end}:{how}" for name in WEIGHTS for end in ("", ".grad") for how in REDUCTIONS]
-    before = train(tmp_path, STREAM, **SGD, max_steps=2)
+    before = train(tmp_path, STREAM, **SGD | EVEN, max_steps=2)
     run, found = summarized(tmp_path, requests, ranks=ranks)
     for name in WEIGHTS:
         after = run.weights[name].astype("f8")
@@ -53,8 +53,8 @@ def test_results_of_ops_on_any_ranks(tmp_path):
         "layers.0.attention:max",
         "updater.idle:max",
     ]
-    _, alone = summarized(tmp_path, requests, log_steps=1, device="cpu")
-    _, found = summarized(tmp_path, requests, log_steps=1, ranks=3)
+    _, alone = summarized(tmp_path, requests, protocol="plain", log_steps=1, device="cpu")
+    _, found = summarized(tmp_path, requests, protocol="plain", log_steps=1, ranks=3)
     for request in requests:
         assert found[request] == pytest.approx(alone[request], rel=1e-4, abs=1e-6), request
     for result, bias in SUMS_OF_ROWS.items():

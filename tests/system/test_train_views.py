@@ -12,7 +12,7 @@ import pytest
 
 from events import scalars
 from harness import tgpipe
-from runs import train, train_words
+from runs import EVEN, train, train_words
 from streams import noise, write
 
 ODD_NAME = "<img src=x onerror=alert(1)>&amp;\"'é"
@@ -28,7 +28,7 @@ print(json.dumps({tag: [(e.step, e.value) for e in events.Scalars(tag)] for tag 
 def run(tmp_path_factory):
     place = tmp_path_factory.mktemp("views")
     data = write(place / f"{ODD_NAME}.h5", noise(nodes=41) | {"train_end": 400})
-    flags = {"batch_size": 5, "log_steps": 50, "summary": "predictor.outputs:max", "warmup": 100}
+    flags = {"batch_size": 5, "log_steps": 50, "summary": "predictor.outputs:max", "warmup": 100} | EVEN
     return train(place, data, folder=place / ODD_NAME, ranks=2, staleness=1, **flags)
 
 
@@ -54,7 +54,7 @@ def test_the_scalars_are_the_summary(run):
 
 
 def test_the_losses_of_all_steps_make_the_epochs(tmp_path):
-    run = train(tmp_path, noise() | {"train_end": 400}, log_steps=1)
+    run = train(tmp_path, noise() | {"train_end": 400}, log_steps=1, **EVEN)
     losses = np.reshape(list(scalars(run.folder)["step/loss"].values()), (2, 8))
     assert losses.mean(axis=1) == pytest.approx([epoch["loss"] for epoch in run.summary["epochs"]])
 

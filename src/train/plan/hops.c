@@ -130,6 +130,13 @@ static void list_features(const sampled_block *b)
     }
 }
 
+/* tg_step_span, with the quicker logarithm of float32, since there is one for each edge. */
+static double age_of(const tg_step *step, tg_time now, tg_time then)
+{
+    const double units = tg_clock_gap(step->clock, now, then) / step->time_unit, most = 1e18;
+    return step->log_time ? tg_asinh((float)(units < most ? units : most)) : units;
+}
+
 static void list_targets_and_ages(const sampled_block *b)
 {
     tg_plan *plan = b->draft->plan;
@@ -142,7 +149,7 @@ static void list_targets_and_ages(const sampled_block *b)
         const tg_entry *entries = tg_survey_neighbours(&survey, target);
         for (int i = 0; is_edge(b, entries, i); i++, edge++) {
             target_of[edge] = target;
-            if (age) age[edge] = tg_step_span(&step, pairs[target].with, entries[i].time);
+            if (age) age[edge] = age_of(&step, pairs[target].with, entries[i].time);
         }
     }
     plan->rows[TG_DIM_EDGES + b->number] = edge;

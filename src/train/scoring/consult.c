@@ -279,7 +279,7 @@ tg_status tg_consult(tg_trained *trained, tg_consultation c, tg_arena *arena, vo
     if (!status && tg_comm_sum(comm, s.overflowed))
         status =
             tg_fail(TG_FAILED, "an output of the model is NaN or infinite; are the times, and any appended "
-                               "features, on the scale that it was trained with?");
+                               "features, in the units that it was trained with?");
     if (!status) tg_gather(&s.gathering, s.answers, *answers, comm);
     tg_arena_release(&scratch);
     return status;
