@@ -22,4 +22,5 @@ const tg_model_kind tg_jodie = {.embed = embed,
                                 .traits = TG_HAS_MEMORY | TG_ENCODES_TIME | TG_READS_NODE_FEATURES,
                                 .rate = 1e-3,
                                 .decay = 0.8,
+                                .time_jitter = 30,
                                 .batch_size = 50};

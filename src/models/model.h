@@ -21,12 +21,13 @@ typedef struct {
 typedef struct {
     tg_tensor (*embed)(tg_model *model); /* gives a row for each root; may be NULL */
     unsigned traits;
-    /* The defaults. A dim, a rate or a count of negatives that is 0 is the usual one. */
+    /* The defaults. A dim, a rate, a jitter or a count of negatives that is 0 is the usual one. */
     const char *fanout;
     tg_sampling sampling;
     double window;          /* in the data's unit */
     double window_quantile; /* or, the share of the gaps between a node's events that it is to cover */
     double rate, decay;     /* the rate's factor in each epoch, if it has one */
+    double time_jitter;
     int batch_size, dim, heads, negatives;
     tg_loss loss;
     tg_activation activation;

@@ -176,7 +176,8 @@ static void complete_model(tg_train_settings *s, const tg_model_kind *kind)
     if (s->time_encoding < 0 && applies(s, "time-encoding")) s->time_encoding = TG_TIME_FIXED;
     if (s->time_unit == 0 && applies(s, "time-unit")) s->time_unit = TG_AUTO;
     if (s->time_scale < 0 && applies(s, "time-scale")) s->time_scale = TG_TIME_LOG;
-    if (s->time_jitter == 0 && applies(s, "time-jitter")) s->time_jitter = usual_jitter;
+    if (s->time_jitter == 0 && applies(s, "time-jitter"))
+        s->time_jitter = kind->time_jitter > 0 ? kind->time_jitter : usual_jitter;
     if (s->feature_scaling < 0 && applies(s, "feature-scaling")) s->feature_scaling = TG_SCALING_ROBUST;
     if (s->activation < 0 && applies(s, "activation")) s->activation = kind->activation;
     if (s->norm < 0 && applies(s, "norm")) s->norm = kind->norm;

@@ -67,7 +67,7 @@ static const tg_option model[] = {
     {"dropout", "P", TG_OPTION_REAL, FIELD(dropout), OF_THE_MODEL, .most = 0.99,
      .help = "the share of units dropped in training (default: 0.1)"},
     {"time-jitter", "F", TG_OPTION_REAL, FIELD(time_jitter), .role = TG_DEFINING, .least = 1, .most = 1e6,
-     .help = "training stretches each batch's spans of time by a random factor from 1/F to F (default: 10)"},
+     .help = "training stretches each batch's spans of time by a random factor from 1/F to F (default: 10; 30 for jodie)"},
     {"pair-history", NULL, TG_OPTION_SWITCH, FIELD(pair_history), .role = TG_DEFINING,
      .help = "add the scorer of --model pair to this model's, or its numbers to a classifier"},
     {"task", NULL, TG_OPTION_CHOICE, FIELD(task), .role = TG_DEFINING, .fallback = "link",

@@ -134,8 +134,11 @@ def test_a_drawn_negative_is_never_the_true_destination(tmp_path, negatives):
 def test_training_draws_no_collision_either(tmp_path):
     users = np.random.default_rng(0).integers(2, 6, 2000)
     stream = {"events/src": users, "events/dst": users % 2, "events/time": np.arange(2000)}
-    usual, kept = (train(tmp_path, stream, model="pair", collisions=c).summary for c in (None, "keep"))
-    assert usual["epochs"][-1]["loss"] < 0.1 < 1 < kept["epochs"][-1]["loss"]
+    usual, kept = (
+        train(tmp_path, stream, model="pair", loss="bce", train_negatives=1, collisions=c).summary
+        for c in (None, "keep")
+    )
+    assert usual["epochs"][-1]["loss"] < 0.5 < 0.9 < kept["epochs"][-1]["loss"]  # at best 0.95
     assert usual["test"]["auc"] == 1
 
 
@@ -161,7 +164,7 @@ def test_historical_and_inductive_negatives_equal_brute_force(tmp_path, mode, ol
     run, pairs = telling_run(tmp_path, stream, **flags), pairs_of(stream)
     assert [divmod(round(logit) - 1, 100) for logit in run.scores["positive"]] == pairs[run.ends[1] :]
     old = set() if old_split is None else set(pairs[: run.ends[old_split]])
-    verdict, substitutes = Verdict(run, "--negatives", mode), 0
+    verdict, substitutes = Verdict(run, *([] if flags else ["--negatives", mode])), 0
     drawn = [None] * run.ends[1] + [divmod(round(x) - 1, 100) for x in verdict.scores["negative"][:, 0]]
     for first, end in batches_of(run, stream, 20):
         allowed = set(pairs[:first]) - set(pairs[first:end]) - old

@@ -78,7 +78,7 @@ def test_edgebank_does_not_know_a_pair_of_its_own_time(tmp_path):
 
 @pytest.mark.parametrize(("model", "staleness"), [("tgn", 0), ("jodie", 0), ("jodie", 1), ("apan", 2)])
 def test_pairs_written_in_both_directions_teach_nothing(tmp_path, model, staleness):
-    """Each day has 280 random pairs, and then the same in reverse. Cut ties let memory give the second away."""
+    """Each day has 280 random pairs, and then the same in reverse. A cut tie gives the second away."""
     ends = np.random.default_rng(0).integers(0, 3000, (30, 2, 280))
     data = {
         "events/src": ends.reshape(-1),
