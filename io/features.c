@@ -8,18 +8,27 @@
 #include "io/h5_texts.h"
 #include "io/import/intake.h"
 
-tg_status tg_edge_feature_names(const char *path, int columns, tg_arena *arena, const char ***names)
+tg_status tg_feature_names(const char *path, tg_feature_kind kind, int columns, tg_arena *arena,
+                           const char ***names)
 {
-    tg_h5_file file;
-    tg_texts imported = {0};
-    tg_status status = tg_h5_open(&file, path, NULL);
-    if (!status) status = tg_h5_read_texts(&file, TG_IMPORT_GROUP "/features", arena, &imported);
     *names = tg_arena_take(arena, columns, sizeof **names);
     tg_short_text *numbers = tg_arena_take(arena, columns, sizeof *numbers);
-    if (!status) status = tg_arena_status(arena, "the features' names");
-    for (int i = 0; !status && i < columns; i++) {
+    tg_status status = tg_arena_status(arena, "the features' names");
+    if (status) return status;
+    for (int i = 0; i < columns; i++) {
         numbers[i] = tg_real_text(i);
-        (*names)[i] = i < imported.count && *imported.texts[i] ? imported.texts[i] : numbers[i].text;
+        (*names)[i] = numbers[i].text;
+    }
+    tg_h5_file file;
+    status = tg_h5_open(&file, path, NULL);
+    for (int part = 0, column = 0; !status && part < (kind == TG_EDGE_FEATURES ? 1 : TG_NODE_FILES); part++) {
+        tg_short_text array;
+        tg_texts imported = {0};
+        snprintf(array.text, sizeof array.text, "%s/features",
+                 kind == TG_EDGE_FEATURES ? TG_IMPORT_GROUP : tg_node_files[part].group);
+        status = tg_h5_read_texts(&file, array.text, arena, &imported);
+        for (int64_t i = 0; !status && i < imported.count && column < columns; i++, column++)
+            if (*imported.texts[i]) (*names)[column] = imported.texts[i];
     }
     return tg_h5_close(&file, status);
 }

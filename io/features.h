@@ -4,9 +4,10 @@
 #include "base/arena.h"
 #include "io/dataset.h"
 
-/* Names each of the `columns` edge features, in `arena`: as the imported table did, a category's as
+/* Names each of the `columns` features of a kind, in `arena`: as the imported table did, a category's as
  * NAME=VALUE; or else by its number. */
-tg_status tg_edge_feature_names(const char *path, int columns, tg_arena *arena, const char ***names);
+tg_status tg_feature_names(const char *path, tg_feature_kind kind, int columns, tg_arena *arena,
+                           const char ***names);
 
 typedef struct tg_feature_file tg_feature_file;
 

@@ -27,7 +27,8 @@ typedef struct {
     int32_t (*codes)[TG_REQUEST_COLUMNS]; /* in `texts`, of the cells that are kept as written; else -1 */
     int64_t count, capacity;
     tg_dictionary texts;
-    bool timed; /* some row gave its time */
+    bool timed;        /* some row gave its time */
+    bool has_features; /* a file seems to have edge features, which are not read */
 } tg_requests;
 
 /* Makes an empty list, which borrows its arguments. Destroy the zeroed `requests` whatever the status. */

@@ -3,6 +3,7 @@
 #include "io/requests.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -17,7 +18,8 @@ typedef struct {
     int64_t header_line;     /* or 0 */
     int header_width, width; /* the latter of the widest row that was tried */
     int merit;
-    bool ambiguous; /* the imported table's order of columns fits as well as the usual one */
+    bool names_features; /* its header has some of the imported table's */
+    bool ambiguous;      /* the imported table's order of columns fits as well as the usual one */
 } layout;
 
 typedef struct {
@@ -143,6 +145,8 @@ static bool take_header(const reader *r, bool first, layout *l)
     named.columns[TG_REQUEST_TIME] = r->kind == TG_READ_CANDIDATES ? -1 : column_named(r, TG_COLUMN_TIME);
     const int clock = column_named(r, TG_COLUMN_CLOCK);
     named.to_clock = clock < 0 ? 0 : clock - named.columns[TG_REQUEST_TIME];
+    named.names_features =
+        column_named(r, TG_COLUMN_FEATURE) >= 0 || column_named(r, TG_COLUMN_CATEGORY) >= 0;
     const char *time = cell_of(r, l, TG_REQUEST_TIME);
     const bool names = named.columns[0] >= 0 && named.columns[r->ends - 1] >= 0 &&
                        !tg_requests_is_time(r->requests, time) &&
@@ -341,15 +345,16 @@ static tg_status take_rows(reader *r, const layout *l)
 /* Small numbers, such as ratings or labels, can pass for times where the events begin near zero. */
 static tg_status check_unnamed_times(const reader *r, const layout *l)
 {
-    enum { HUNDREDTHS = 100 };
     const tg_ids *ids = r->requests->ids;
     const int column = l->columns[TG_REQUEST_TIME];
     if (l->header_line || !r->timed) return TG_OK;
     const bool was_a_value = column < ids->columns && (tg_columns_is_field(ids->kinds[column]) ||
                                                        ids->kinds[column] == TG_COLUMN_LABEL);
-    const bool at_the_start = HUNDREDTHS * tg_clock_gap(ids->shape.clock, r->latest, 0) <
-                              tg_clock_gap(ids->shape.clock, ids->last, 0);
-    if (2 * r->early <= r->timed && !(was_a_value && at_the_start)) return TG_OK;
+    const tg_clock clock = ids->shape.clock;
+    const tg_stamp latest = tg_clock_stamp(clock, r->latest);
+    const double size = fabs(clock.integer ? (double)latest.integer : latest.real);
+    const bool small = (was_a_value ? 100 : 1000) * size < tg_clock_gap(clock, ids->last, 0);
+    if (2 * r->early <= r->timed && !small) return TG_OK;
     return tg_fail(
         TG_BAD_INPUT,
         "%s: column %d doesn't look like times, since its values lie before the events or at their very "
@@ -390,6 +395,9 @@ tg_status tg_requests_read(tg_requests *requests, const char *path, tg_request_f
                           tg_input_name(r.rows.input), r.ends == 2 ? "source,destination,time" : "id,time")
                 : take_rows(&r, &l);
         if (!status) status = check_unnamed_times(&r, &l);
+        requests->has_features |= l.header_line
+                                      ? l.names_features
+                                      : l.width > TG_REQUEST_COLUMNS && l.width >= requests->ids->columns - 1;
     }
     if (!status) warn(&r);
     tg_rows_close(&r.rows);

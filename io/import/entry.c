@@ -53,18 +53,19 @@ static tg_status refuse_word(const reader *r, const char *text, bool label)
     return refuse_number(r, text, advice);
 }
 
-static tg_status read_value(const reader *r, const char *text, float *value)
+static tg_status read_value(const reader *r, const char *text, double offset, float *value)
 {
     double number = 0;
     if (!tg_parse_real(text, r->layout->notation.decimal_mark, &number) && !tg_parse_truth(text, &number))
         return refuse_word(r, text, value == &r->entry->label);
-    *value = (float)number;
+    *value = (float)(number - offset);
     return isfinite(*value) ? TG_OK : tg_fail(TG_BAD_INPUT, "'%.60s' is too large for float32", text);
 }
 
-static tg_status read_feature(reader *r, const char *text, float *value)
+static tg_status read_feature(reader *r, const char *text, int field)
 {
-    if (!tg_is_missing(text)) return read_value(r, text, value);
+    float *value = &r->entry->values[field];
+    if (!tg_is_missing(text)) return read_value(r, text, r->fields->field[field].offset, value);
     *value = NAN;
     r->gaps++;
     if (r->fields->missing) return TG_OK;
@@ -117,8 +118,8 @@ static tg_status read_cell(reader *r, int column, const char *text)
     case TG_COLUMN_SOURCE: return read_id(text, &entry->ends[0]);
     case TG_COLUMN_DESTINATION: return read_id(text, &entry->ends[1]);
     case TG_COLUMN_TIME: return read_time(r, column);
-    case TG_COLUMN_LABEL: return tg_is_missing(text) ? TG_OK : read_value(r, text, &entry->label);
-    case TG_COLUMN_FEATURE: return read_feature(r, text, &entry->values[r->layout->fields[column]]);
+    case TG_COLUMN_LABEL: return tg_is_missing(text) ? TG_OK : read_value(r, text, 0, &entry->label);
+    case TG_COLUMN_FEATURE: return read_feature(r, text, r->layout->fields[column]);
     case TG_COLUMN_CATEGORY: return read_category(r, text, r->layout->fields[column]);
     case TG_COLUMN_SPLIT: return read_split(text, &entry->split);
     default: return TG_OK;

@@ -72,7 +72,7 @@ static void learn_row(tg_fields *fields, const float *values, bool training, mom
 
 static double filling(const tg_fields *fields, const tg_field *field)
 {
-    return fields->missing == TG_MISSING_MEAN ? field->mean : 0;
+    return fields->missing == TG_MISSING_MEAN ? field->mean : 0 - field->offset;
 }
 
 /* To mean 0 and variance 1 over `rows` rows, their gaps filled. A constant is only shifted. */
@@ -147,7 +147,7 @@ void tg_fields_expand(const tg_fields *fields, const float *values, float *featu
         } else if (fields->fitted) {
             *features = scaled(field, gap ? filling(fields, field) : values[i]);
         } else {
-            *features = gap ? 0 : values[i];
+            *features = gap ? (float)filling(fields, field) : values[i];
         }
         features += field->width;
     }
@@ -159,6 +159,10 @@ void tg_fields_report(const tg_fields *fields, const char *what)
         tg_note("  missing %s feature values, filled with %s: %s", what,
                 fields->missing == TG_MISSING_MEAN ? "the training rows' mean" : "zero",
                 tg_count_text(fields->gaps).text);
+    for (const tg_field *field = fields->field; field < fields->field + fields->count; field++)
+        if (field->offset != 0 && !fields->fixed)
+            tg_note("  '%.60s' is stored less %s, since it varies beyond float32's digits", field->name,
+                    tg_real_text(field->offset).text);
     if (fields->strangers)
         tg_note("note: %s %s category values were not in the imported data, so all their features are 0",
                 tg_count_text(fields->strangers).text, what);

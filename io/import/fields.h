@@ -16,6 +16,8 @@ typedef struct {
     tg_dictionary texts; /* a category's value is its code here, or NaN for a text that has no feature */
     int *places;         /* by code: its feature plus one, or zero. NULL if that is the code itself */
 
+    double offset; /* is taken off each number as it is read, before that is rounded to a float32 value */
+
     double mean;          /* of the training rows that have a value */
     double center, scale; /* the feature is (value - center) / scale */
 } tg_field;
@@ -54,5 +56,5 @@ tg_status tg_fields_fit(tg_fields *fields, const int64_t *order, int64_t count, 
 /* Writes the `width` features of a row of values. */
 void tg_fields_expand(const tg_fields *fields, const float *values, float *features);
 
-/* Says how many gaps and unknown texts there were, if any. `what` is "edge" or "node". */
+/* Says how many gaps and unknown texts there were, and which offsets, if any. `what` is "edge" or "node". */
 void tg_fields_report(const tg_fields *fields, const char *what);

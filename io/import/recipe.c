@@ -1,5 +1,8 @@
 #include "io/import/recipe.h"
 
+#include <float.h>
+#include <math.h>
+
 static tg_status keep_table(tg_recipe *recipe, const tg_table_layout *layout)
 {
     tg_fields *fields = &recipe->fields;
@@ -20,6 +23,28 @@ static tg_status keep_table(tg_recipe *recipe, const tg_table_layout *layout)
     return tg_arena_status(&fields->arena, "the columns");
 }
 
+/* The least number in a column of the first rows, if float32 would leave them only a few distinct values. */
+static double offset_of(const tg_table_layout *layout, int column)
+{
+    enum { FEWEST_VALUES = 64 };
+    const tg_sample *sample = &layout->sample;
+    double least = INFINITY, most = -INFINITY, value = 0;
+    bool rounds = false;
+    for (const tg_text_row *row = sample->rows + layout->first; row < sample->rows + sample->count; row++) {
+        if (row == layout->header || column >= row->count ||
+            !tg_parse_real(row->cells[column], layout->notation.decimal_mark, &value) ||
+            !(fabs(value) < FLT_MAX))
+            continue;
+        least = fmin(least, value);
+        most = fmax(most, value);
+        rounds |= (float)value != value;
+    }
+    const double last_digit = 4 * DBL_EPSILON * fabs(least); /* as by a sum's rounding */
+    return rounds && most - least > last_digit && most - least < FEWEST_VALUES * FLT_EPSILON * fabs(least)
+               ? least
+               : 0;
+}
+
 static tg_status create_fields(tg_fields *fields, const tg_table_layout *layout, int count)
 {
     const tg_status status = tg_fields_create(fields, count);
@@ -30,6 +55,7 @@ static tg_status create_fields(tg_fields *fields, const tg_table_layout *layout,
         tg_field *field = &fields->field[layout->fields[i]];
         field->name = tg_fields_keep(fields, "%s", layout->names[i]);
         field->category = layout->kinds[i] == TG_COLUMN_CATEGORY;
+        if (!field->category) field->offset = offset_of(layout, i);
     }
     for (int i = first_of_array; i < count; i++)
         fields->field[i].name = tg_fields_keep(fields, "array column %d", i - first_of_array);

@@ -6,11 +6,13 @@
 #include "base/names.h"
 #include "io/h5_texts.h"
 
-/* What is fitted for each field, as arrays of the group. */
+/* The numbers of each field, as arrays of the group. All but the offsets are fitted. */
+enum { OFFSETS };
 static const struct {
     const char *name;
     size_t offset;
-} statistics[] = {{"mean", offsetof(tg_field, mean)},
+} statistics[] = {[OFFSETS] = {"offset", offsetof(tg_field, offset)},
+                  {"mean", offsetof(tg_field, mean)},
                   {"center", offsetof(tg_field, center)},
                   {"scale", offsetof(tg_field, scale)}};
 
@@ -64,7 +66,10 @@ tg_status tg_recipe_store(tg_recipe *recipe, tg_dataset_writer *writer, const ch
     tg_status status = tg_arena_status(&fields->arena, "the columns");
     if (!status && recipe->table.width) status = store_table(&recipe->table, writer, group);
     if (!status && fields->width) status = store_names(fields, writer, group);
-    for (int which = 0; !status && fields->fitted && which < TG_COUNT(statistics); which++) {
+    bool shifted = false;
+    for (int i = 0; i < fields->count; i++) shifted |= fields->field[i].offset != 0;
+    for (int which = 0; !status && which < TG_COUNT(statistics); which++) {
+        if (!(which == OFFSETS ? shifted : fields->fitted)) continue;
         for (int i = 0; i < fields->count; i++) values[i] = *statistic(fields, i, which);
         status =
             tg_dataset_put_reals(writer, member(group, statistics[which].name).text, fields->count, values);
@@ -183,7 +188,8 @@ tg_status tg_recipe_load(tg_recipe *recipe, tg_h5_file *file, const char *group)
     status = load_table(&l);
     if (!status) status = load_fields(&l);
     recipe->fields.fitted = tg_h5_has(file, member(group, "scale").text);
-    for (int which = 0; !status && recipe->fields.fitted && which < TG_COUNT(statistics); which++)
-        status = load_statistic(&l, which);
+    const bool shifted = tg_h5_has(file, member(group, statistics[OFFSETS].name).text);
+    for (int which = 0; !status && which < TG_COUNT(statistics); which++)
+        if (which == OFFSETS ? shifted : recipe->fields.fitted) status = load_statistic(&l, which);
     return status ? status : file->status;
 }

@@ -124,11 +124,18 @@ static tg_status read_rows(tg_asking *a, const settings *s, tg_consultation *c)
 {
     const tg_train_settings *job = &a->trained.settings;
     if (c->of_events) return tg_requests_add_events(&a->requests, job->data, s->since, &c->first);
-    if (job->task == TG_TASK_EVENT && a->ids.shape.edge_dim)
-        tg_note("warning: rows of --pairs have no features, and get the typical ones; append events to "
-                "classify them with theirs");
-    return tg_requests_read(&a->requests, s->pairs ? s->pairs : s->sources,
-                            s->pairs ? TG_READ_PAIRS : TG_READ_NODES, TG_SOURCE_SIDE);
+    const tg_status status = tg_requests_read(&a->requests, s->pairs ? s->pairs : s->sources,
+                                              s->pairs ? TG_READ_PAIRS : TG_READ_NODES, TG_SOURCE_SIDE);
+    if (status || job->task != TG_TASK_EVENT || !a->ids.shape.edge_dim) return status;
+    if (a->requests.has_features)
+        return tg_fail(
+            TG_BAD_INPUT,
+            "--pairs can't read the features in %s. To classify these events with them, `tgpipe append` "
+            "the file to the data set, and predict --since its first time",
+            s->pairs);
+    tg_note("warning: rows of --pairs have no features, and get the typical ones; append events to "
+            "classify them with theirs");
+    return TG_OK;
 }
 
 static tg_status predict_rows(tg_asking *a, const settings *s, const tg_comm *comm)

@@ -5,8 +5,9 @@
 /* The fit takes every so many records, to stay within that many logits. */
 enum { ROUNDS = 40, BIAS_ROUNDS = 8, MOST_LOGITS = 1 << 20, LEAST_RECORDS = 4096 };
 
-/* The prior is normal, with this precision, around a slope of 1 and the starting biases. */
-static const double prior_precision = 0.25, least_slope = 0.01;
+/* The prior is normal around the terms as they are. Its precision, for a slope of 1, is worth about that many
+ * events of a rare class. */
+static const double fit_precision = 0.25, adjust_precision = 8, least_slope = 0.01;
 
 tg_status tg_calibration_create(tg_calibration *c, const tg_labels *labels, bool enabled, tg_arena *arena)
 {
@@ -29,20 +30,25 @@ void tg_calibration_reset(tg_calibration *c)
     memcpy(c->terms + 1, c->start, (size_t)c->classes * sizeof *c->start);
 }
 
+static double calibrated(const tg_calibration *c, int k, double logit)
+{
+    return c->terms[0] * logit + c->terms[1 + k];
+}
+
 void tg_calibration_apply(const tg_calibration *c, float *logits)
 {
-    for (int k = 0; c->enabled && k < c->classes; k++)
-        logits[k] = (float)(c->terms[0] * logits[k] + c->terms[1 + k]);
+    for (int k = 0; c->enabled && k < c->classes; k++) logits[k] = (float)calibrated(c, k, logits[k]);
 }
 
 /* ---- Fitting ---- */
 
-/* The model is slope (logit - mean) + mean + start + shift. Taking each class's mean logit out nearly
- * decouples the slope from the shifts, so that Newton's steps can take turns. */
+/* The model is slope (logit - mean) + the mean as it is calibrated now + shift. Taking each class's mean
+ * logit out nearly decouples the slope from the shifts, so that Newton's steps can take turns. */
 typedef struct {
     const tg_calibration *calibration;
     tg_records records;
     int64_t stride; /* among them */
+    double precision;
     double slope, slope_gradient, slope_curvature;
     double *means, *shifts, *gradients, *curvatures, *shares; /* by class */
 } fitting;
@@ -73,7 +79,7 @@ static void add_record(fitting *f, const float *logits, int truth)
     double most = -INFINITY, sum = 0, mean = 0, square = 0;
     for (int k = 0; k < classes; k++) {
         f->shares[k] =
-            f->slope * (logits[k] - f->means[k]) + f->means[k] + f->calibration->start[k] + f->shifts[k];
+            f->slope * (logits[k] - f->means[k]) + calibrated(f->calibration, k, f->means[k]) + f->shifts[k];
         most = fmax(most, f->shares[k]);
     }
     for (int k = 0; k < classes; k++) sum += f->shares[k] = exp(f->shares[k] - most);
@@ -90,11 +96,12 @@ static void add_record(fitting *f, const float *logits, int truth)
 
 static void differentiate(fitting *f)
 {
-    f->slope_gradient = prior_precision * (f->slope - 1);
-    f->slope_curvature = prior_precision;
+    const double slope = f->calibration->terms[0];
+    f->slope_curvature = f->precision / (slope * slope);
+    f->slope_gradient = f->slope_curvature * (f->slope - slope);
     for (int k = 0; k < f->calibration->classes; k++) {
-        f->gradients[k] = prior_precision * f->shifts[k];
-        f->curvatures[k] = prior_precision;
+        f->gradients[k] = f->precision * f->shifts[k];
+        f->curvatures[k] = f->precision;
     }
     for (int64_t i = 0; i < f->records.count; i += f->stride) {
         int truth = 0;
@@ -124,11 +131,11 @@ static void descend(fitting *f)
     }
 }
 
-tg_status tg_calibration_fit(tg_calibration *c, tg_records records)
+static tg_status fit(tg_calibration *c, tg_records records, double precision)
 {
     if (!c->enabled) return TG_OK;
     tg_arena arena = {0};
-    fitting f = {.calibration = c, .records = records, .slope = 1};
+    fitting f = {.calibration = c, .records = records, .precision = precision, .slope = c->terms[0]};
     f.stride = tg_max(1, tg_ceil_div(records.count, tg_max(LEAST_RECORDS, MOST_LOGITS / c->classes)));
     double **const arrays[] = {&f.means, &f.shifts, &f.gradients, &f.curvatures, &f.shares};
     for (int i = 0; i < TG_COUNT(arrays); i++) *arrays[i] = tg_arena_take(&arena, c->classes, sizeof(double));
@@ -136,12 +143,23 @@ tg_status tg_calibration_fit(tg_calibration *c, tg_records records)
     if (!status) {
         find_means(&f);
         descend(&f);
-        c->terms[0] = f.slope;
         for (int k = 0; k < c->classes; k++)
-            c->terms[1 + k] = (1 - f.slope) * f.means[k] + c->start[k] + f.shifts[k];
+            c->terms[1 + k] = calibrated(c, k, f.means[k]) - f.slope * f.means[k] + f.shifts[k];
+        c->terms[0] = f.slope;
     }
     tg_arena_release(&arena);
     return status;
+}
+
+tg_status tg_calibration_fit(tg_calibration *c, tg_records records)
+{
+    tg_calibration_reset(c);
+    return fit(c, records, fit_precision);
+}
+
+tg_status tg_calibration_adjust(tg_calibration *c, tg_records records)
+{
+    return fit(c, records, adjust_precision);
 }
 
 void tg_calibration_share(tg_calibration *c, const tg_comm *comm)

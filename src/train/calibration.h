@@ -1,7 +1,7 @@
 /* What turns a classifier's logits into those of calibrated probabilities: one slope, and a bias for each
  * class (Platt, 1999; Guo et al., ICML 2017). It starts as what undoes the class weights of the loss, goes
- * back to that whenever the weights move, and each validation fits it from there. Also what else validation
- * decides: the direction of the baseline. */
+ * back to that in each epoch, and each validation fits it from there. A stream adjusts it in each increment.
+ * Also what else validation decides: the direction of the baseline. */
 #pragma once
 
 #include "io/checkpoint.h"
@@ -26,6 +26,10 @@ void tg_calibration_reset(tg_calibration *calibration);
 /* Not collective. Fits it to records of a true class and raw logits, by maximum likelihood under a weak
  * prior. The slope stays positive, so the order of two classes' scores never changes. */
 tg_status tg_calibration_fit(tg_calibration *calibration, tg_records records);
+
+/* The same from where it stands, under a stronger prior: for a few records of weights that have moved a
+ * little. */
+tg_status tg_calibration_adjust(tg_calibration *calibration, tg_records records);
 
 void tg_calibration_apply(const tg_calibration *calibration, float *logits);
 

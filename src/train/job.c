@@ -59,8 +59,8 @@ static tg_status find_batches(tg_job *job, tg_dataset *dataset)
     const tg_course_settings course = {tg_eval_batch_size(s),
                                        tg_ties_of(s),
                                        {job->use.position, split->train_end, split->val_end, split->end},
-                                       job->use.releases,
-                                       job->use.release_count};
+                                       job->use.cuts,
+                                       job->use.cut_count};
     return status || !job->used ? status
                                 : tg_course_list(&job->course, course, dataset, job->comm, &job->arena);
 }
@@ -94,14 +94,14 @@ static tg_status load_stream(tg_job *job, tg_dataset *dataset)
 /* The stream, and the statistics of its training split. */
 static tg_status load_events(tg_job *job, const tg_model_settings *model, tg_dataset *dataset)
 {
-    const tg_scaling_sources from = {&job->settings, model, dataset, job->split.train_end};
+    const tg_scaling_sources from = {&job->settings, model, dataset, job->split.train_end,
+                                     tg_scaling_checkpoint(&job->settings, dataset, job->comm)};
     tg_status status = tg_scaling_find_times(&job->scaling, &from, job->comm);
     if (!status) status = load_stream(job, dataset);
     if (!status) status = tg_scaling_find_features(&job->scaling, &from, &job->stream, job->comm);
     const tg_train_settings *s = &job->settings;
-    if (!status && s->task == TG_TASK_EVENT && !s->trust_features && !s->restart.checkpoint)
-        status = tg_leakage_check(dataset, job->split.train_end, &job->stream.labels, job->scaling.dropped,
-                                  job->comm);
+    if (!status && s->task != TG_TASK_LINK && !s->trust_features && !s->restart.checkpoint)
+        status = tg_leakage_check(&from, &job->stream.labels, job->scaling.dropped, job->comm);
     return status ? status : tg_scaling_upload(&job->scaling, &from, &job->workspace, job->comm);
 }
 
@@ -178,8 +178,8 @@ static tg_status load_shard(tg_job *job, tg_dataset *dataset)
         .history = tg_history_width(model) || tg_exam_needs_history(&job->exam) || s->asking.marks,
         .held_out = job->stream.held_out.size ? &job->stream.held_out : NULL,
         .train_end = job->split.train_end,
-        .growth = job->use.release_count ? (tg_growth){0, job->data.events, job->data.events}
-                                         : (tg_growth){s->part.first, s->part.end, s->part.most_held},
+        .growth = job->use.releases ? (tg_growth){0, job->data.events, job->data.events}
+                                    : (tg_growth){s->part.first, s->part.end, s->part.most_held},
         .similarity = model->mitigate};
     return tg_shard_load(&job->shard, dataset, &shard, job->backend, job->comm);
 }

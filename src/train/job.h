@@ -13,8 +13,9 @@ typedef struct {
     tg_event position; /* the checkpoint's, at which the course has a cut */
     bool whole;        /* it takes the events and nodes that were appended since, and TG_SPARE_NODES more */
     bool ranks;        /* its steps have room for a round of ranking */
-    const tg_event *releases; /* rising: further cuts of the course, at which its store may let events go */
-    int64_t release_count;
+    const tg_event *cuts; /* rising: further cuts of the course */
+    int64_t cut_count;
+    bool releases;      /* its store may let events go at those */
     const char *advice; /* follows the refusal of a data set that isn't the checkpoint's */
 } tg_job_use;
 enum { TG_SPARE_NODES = 2 };

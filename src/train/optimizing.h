@@ -59,7 +59,7 @@ typedef struct {
 double tg_schedule_rate(const tg_schedule *schedule, int64_t taken);
 
 /* After how many epochs an exponential schedule is down to that share of its peak; infinity for any other,
- * and for one that a warm-up delays or a floor ends. */
+ * and for one that a warm-up of a count of steps delays or a floor ends. */
 double tg_schedule_epochs_until(const tg_optimizing_settings *settings, double share);
 
 /* Sets the numbers that the optimizer reads in that step. */

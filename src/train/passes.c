@@ -66,7 +66,6 @@ tg_status tg_job_run(tg_job *job, const char *label, tg_pass *pass, tg_pass_resu
     progress.at_once = true;
     pass->progress = &progress;
     if (pass->numbers.training) pass->monitor = job->monitor;
-    if (pass->numbers.training) tg_calibration_reset(&job->calibration);
     pass->pauses = job->pauses;
     pass->journal = job->journal;
     const tg_status status = tg_pipeline_run(job->pipeline, pass, result);
@@ -84,6 +83,7 @@ tg_status tg_job_train(tg_job *job, int64_t epoch, tg_pass_result *result)
         *result = (tg_pass_result){.steps = pass.batches->steps, .end = pass.batches->end};
         return TG_OK;
     }
+    tg_calibration_reset(&job->calibration);
     pass.first_step = job->pauses ? job->pauses->first_step : 0;
     if (!pass.first_step) tg_shard_clear_memory(&job->shard, job->backend);
     const tg_status status = tg_job_run(job, label, &pass, result);

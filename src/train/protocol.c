@@ -11,7 +11,7 @@ const char *const tg_protocol_names[] = {[TG_PROTOCOL_PLAIN] = "plain",
                                          [TG_PROTOCOL_DYGLIB] = "dyglib",
                                          NULL};
 
-enum { EPOCHS = 50, USUAL_BATCH = 600, MSPIPE_CHUNKS = 8 };
+enum { EPOCHS = 50, USUAL_BATCH = 600, MSPIPE_CHUNKS = 8, DYGLIB_EPOCHS = 100, DYGLIB_PATIENCE = 20 };
 static const double network_rate = 1e-4;
 
 static const struct {
@@ -84,6 +84,13 @@ static void choose_mspipe(tg_train_settings *s, int ranks)
         s->chunks = tg_min(MSPIPE_CHUNKS, s->batch_size ? s->batch_size : s->batch_per_rank);
 }
 
+/* A learned time encoding takes that long to make up for the low frequencies that its first steps lose. */
+static void choose_dyglib(tg_train_settings *s)
+{
+    if (!s->epochs) s->epochs = DYGLIB_EPOCHS;
+    if (s->patience < 0) s->patience = DYGLIB_PATIENCE;
+}
+
 double tg_protocol_rate_factor(const tg_train_settings *s, int ranks)
 {
     return s->protocol >= 0 && protocols[s->protocol].per_rank ? sqrt(ranks) : 1;
@@ -97,6 +104,7 @@ void tg_protocol_choose(tg_train_settings *s, int ranks)
     int batch = protocols[s->protocol].batch;
     if (!batch) batch = n ? n->batch : per_rank ? USUAL_BATCH : 0;
     if (!s->batch_size && !s->batch_per_rank) *(per_rank ? &s->batch_per_rank : &s->batch_size) = batch;
+    if (s->protocol == TG_PROTOCOL_DYGLIB) choose_dyglib(s);
     choose_conventions(s);
     if (n) choose_network(s, n);
     if (s->protocol == TG_PROTOCOL_MSPIPE) choose_mspipe(s, ranks);

@@ -16,7 +16,8 @@ enum {
     USUAL_DIM = 100,
     USUAL_SNAPSHOTS = 3,
     USUAL_SLOTS = 10,
-    MOST_EPOCHS = 50
+    MOST_EPOCHS = 50,
+    USUAL_PATIENCE = 5
 };
 static const double usual_dropout = 0.1, usual_jitter = 10, usual_rate = 1e-4;
 
@@ -176,8 +177,6 @@ static void complete_model(tg_train_settings *s, const tg_model_kind *kind)
     if (s->time_encoding < 0 && applies(s, "time-encoding")) s->time_encoding = TG_TIME_FIXED;
     if (s->time_unit == 0 && applies(s, "time-unit")) s->time_unit = TG_AUTO;
     if (s->time_scale < 0 && applies(s, "time-scale")) s->time_scale = TG_TIME_LOG;
-    if (s->time_jitter == 0 && applies(s, "time-jitter"))
-        s->time_jitter = kind->time_jitter > 0 ? kind->time_jitter : usual_jitter;
     if (s->feature_scaling < 0 && applies(s, "feature-scaling")) s->feature_scaling = TG_SCALING_ROBUST;
     if (s->activation < 0 && applies(s, "activation")) s->activation = kind->activation;
     if (s->norm < 0 && applies(s, "norm")) s->norm = kind->norm;
@@ -210,8 +209,12 @@ static void complete_training(tg_train_settings *s, const tg_model_kind *kind)
         optimizing->schedule = kind->decay > 0 ? TG_SCHEDULE_EXPONENTIAL : TG_SCHEDULE_CONSTANT;
         if (optimizing->decay_factor == 0) optimizing->decay_factor = kind->decay;
     }
+    const bool jitters = s->time_scale == TG_TIME_LOG && s->encoder != TG_ENCODER_FROZEN;
+    if (s->time_jitter == 0 && applies(s, "time-jitter"))
+        s->time_jitter = !jitters ? 1 : kind->time_jitter > 0 ? kind->time_jitter : usual_jitter;
     if (s->ties < 0) s->ties = TG_TIES_HOLD;
     if (!s->chunks) s->chunks = 1;
+    if (s->patience < 0) s->patience = USUAL_PATIENCE;
     if (!s->epochs)
         s->epochs = (int64_t)fmin(MOST_EPOCHS, ceil(tg_schedule_epochs_until(optimizing, spent_rate)));
     if (!(abilities_of(s) & LEARNS)) s->epochs = 1;
@@ -306,10 +309,8 @@ static void choose_features(tg_model_settings *model, const tg_train_settings *s
     model->edge_element = data->edge_element;
     model->node_element = data->node_element;
     model->scale_variant = s->feature_scaling == TG_SCALING_ROBUST ? TG_SCALE_ASINH : TG_SCALE_LINEAR;
-    model->scales_edges =
-        tg_scales_features(s, TG_EDGE_FEATURES) && (s->features_on_disk || data->edge_element != TG_FLOAT32);
-    model->scales_nodes =
-        tg_scales_features(s, TG_NODE_FEATURES) && (s->features_on_disk || data->node_element != TG_FLOAT32);
+    model->scales_edges = tg_scales_features(s) && (s->features_on_disk || data->edge_element != TG_FLOAT32);
+    model->scales_nodes = tg_scales_features(s) && (s->features_on_disk || data->node_element != TG_FLOAT32);
 }
 
 tg_status tg_recipe_model(tg_model_settings *model, const tg_train_settings *s, const tg_dataset_shape *data)

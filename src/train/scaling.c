@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "io/features.h"
+#include "io/identity.h"
 #include "io/times.h"
 
 /* Statistics are of a sample of rows, which is read in runs of consecutive ones. */
@@ -35,18 +36,15 @@ void tg_scaling_save(const tg_scaling *scaling, tg_checkpoint *file)
     }
 }
 
-/* The checkpoint whose values hold, or NULL. */
-static const char *origin_of(const tg_scaling_sources *from)
+const char *tg_scaling_checkpoint(const tg_train_settings *s, tg_dataset *dataset, const tg_comm *comm)
 {
-    const tg_train_settings *s = from->settings;
     if (s->restart.checkpoint || !s->init) return s->restart.checkpoint;
-    const tg_clock clock = tg_dataset_shape_of(from->dataset)->clock;
     tg_checkpoint_header header;
-    const bool same_stream = !tg_checkpoint_read_header(&header, s->init, NULL) &&
-                             header.data.clock.origin == clock.origin &&
-                             header.data.clock.integer == clock.integer;
+    bool same = !tg_checkpoint_read_header(&header, s->init, comm);
+    for (int i = TG_CONTENT_LABELS; i < TG_CONTENTS; i++) header.data.contents.of[i] = 0;
+    same = same && !tg_identity_check(&header.data, dataset, comm);
     tg_checkpoint_header_release(&header);
-    return same_stream ? s->init : NULL;
+    return same ? s->init : NULL;
 }
 
 /* Sets `*found` if that checkpoint has the array, in that shape. */
@@ -66,7 +64,7 @@ static tg_status recall(const char *origin, const tg_saved_array *array, void *v
 static tg_status find_times(tg_scaling *scaling, const tg_scaling_sources *from)
 {
     const tg_train_settings *s = from->settings;
-    const char *origin = origin_of(from);
+    const char *origin = from->checkpoint;
     tg_times times = {.dataset = from->dataset};
     scaling->tick = tg_times_tick(&times, 0, from->train_end);
     if (scaling->tick == 0) scaling->tick = 1; /* there are no spans but 0 */
@@ -211,28 +209,56 @@ static bool mark_dropped(bool *dropped, const char *const *names, int columns, c
     return any;
 }
 
+typedef struct {
+    const char **names[TG_FEATURE_KINDS];
+    int columns[TG_FEATURE_KINDS];
+} feature_names;
+
+static bool drop(tg_scaling *scaling, const feature_names *known, const char *name, size_t length)
+{
+    const size_t prefix = strlen(TG_NODE_PREFIX);
+    const tg_feature_kind edges = TG_EDGE_FEATURES, nodes = TG_NODE_FEATURES;
+    return (length && mark_dropped(scaling->dropped[edges], known->names[edges], known->columns[edges], name,
+                                   length)) ||
+           (length > prefix && !strncmp(name, TG_NODE_PREFIX, prefix) &&
+            mark_dropped(scaling->dropped[nodes], known->names[nodes], known->columns[nodes], name + prefix,
+                         length - prefix));
+}
+
+static int columns_stored(const tg_scaling_sources *from, tg_feature_kind kind)
+{
+    const tg_dataset_shape *shape = tg_dataset_shape_of(from->dataset);
+    return kind == TG_EDGE_FEATURES ? shape->edge_dim : shape->node_dim;
+}
+
+/* The whole list may be one name that has commas. */
 static tg_status find_dropped(tg_scaling *scaling, const tg_scaling_sources *from)
 {
-    const int columns = tg_dataset_shape_of(from->dataset)->edge_dim;
-    const char *list = from->settings->drop_features, *path = tg_dataset_path(from->dataset), **names = NULL;
+    const char *list = from->settings->drop_features, *path = tg_dataset_path(from->dataset);
     if (!list) return TG_OK;
-    tg_status status = tg_edge_feature_names(path, columns, &scaling->arena, &names);
-    if (status || mark_dropped(scaling->dropped, names, columns, list, strlen(list))) return status;
+    feature_names known = {0};
+    tg_status status = TG_OK;
+    for (tg_feature_kind kind = 0; !status && kind < TG_FEATURE_KINDS; kind++) {
+        known.columns[kind] = columns_stored(from, kind);
+        status = tg_feature_names(path, kind, known.columns[kind], &scaling->arena, &known.names[kind]);
+    }
+    if (status || drop(scaling, &known, list, strlen(list))) return status;
     for (const char *name = list, *end = list; !status && *end; name = end + 1) {
         name += strspn(name, " ");
         end = name + strcspn(name, ",");
-        if (end == name || !mark_dropped(scaling->dropped, names, columns, name, (size_t)(end - name)))
-            status = tg_fail(
-                TG_BAD_INPUT,
-                "--drop-features: '%.*s' is not the name or number of one of the %d edge features of %s",
-                (int)(end - name), name, columns, path);
+        if (!drop(scaling, &known, name, (size_t)(end - name)))
+            status = tg_fail(TG_BAD_INPUT,
+                             "--drop-features: '%.*s' is not the name or number of one of the %d edge "
+                             "features of %s, nor " TG_NODE_PREFIX " and that of one of its %d node features",
+                             (int)(end - name), name, known.columns[TG_EDGE_FEATURES], path,
+                             known.columns[TG_NODE_FEATURES]);
     }
     return status;
 }
 
 static tg_status find_features(tg_scaling *scaling, const tg_scaling_sources *from, const tg_stream *stream)
 {
-    const char *origin = origin_of(from);
+    const char *origin = from->checkpoint;
     tg_status status = find_dropped(scaling, from);
     for (tg_feature_kind kind = 0; !status && kind < TG_FEATURE_KINDS; kind++) {
         const tg_saved_array array = features_array(scaling, kind);
@@ -251,9 +277,8 @@ static int columns_read(const tg_model_settings *model, tg_feature_kind kind)
 tg_status tg_scaling_find_features(tg_scaling *scaling, const tg_scaling_sources *from,
                                    const tg_stream *stream, const tg_comm *comm)
 {
-    const int edge_dim = tg_dataset_shape_of(from->dataset)->edge_dim;
-    scaling->dropped = tg_arena_take(&scaling->arena, edge_dim, sizeof *scaling->dropped);
     for (tg_feature_kind kind = 0; kind < TG_FEATURE_KINDS; kind++) {
+        scaling->dropped[kind] = tg_arena_take(&scaling->arena, columns_stored(from, kind), sizeof(bool));
         const int columns =
             from->settings->feature_scaling == TG_SCALING_ROBUST ? columns_read(from->model, kind) : 0;
         float *both = tg_arena_take(&scaling->arena, 2 * (int64_t)columns, sizeof *both);
@@ -264,10 +289,11 @@ tg_status tg_scaling_find_features(tg_scaling *scaling, const tg_scaling_sources
     tg_status status = tg_arena_status(&scaling->arena, "the features' statistics");
     status = tg_comm_agree(comm, status || comm->rank ? status : find_features(scaling, from, stream));
     if (status) return status;
-    tg_comm_broadcast(comm, scaling->dropped, (size_t)edge_dim * sizeof *scaling->dropped, 0);
-    for (tg_feature_kind kind = 0; kind < TG_FEATURE_KINDS; kind++)
+    for (tg_feature_kind kind = 0; kind < TG_FEATURE_KINDS; kind++) {
+        tg_comm_broadcast(comm, scaling->dropped[kind], (size_t)columns_stored(from, kind) * sizeof(bool), 0);
         tg_comm_broadcast(comm, scaling->features[kind].center,
                           2 * (size_t)scaling->features[kind].columns * sizeof(float), 0);
+    }
     return TG_OK;
 }
 
@@ -282,7 +308,7 @@ static void fill_table(const tg_scaling *scaling, tg_feature_kind kind, int colu
         center[j] = robust ? scaling->features[kind].center[j] : 0;
         factor[j] = scale > 0 ? fminf(FLT_MAX, 1 / scale) : FLT_MAX;
         limit[j] = !robust ? FLT_MAX : scale > 0 ? most_scales : 1;
-        if (kind == TG_EDGE_FEATURES && scaling->dropped[j]) center[j] = factor[j] = 0;
+        if (scaling->dropped[kind][j]) center[j] = factor[j] = 0;
     }
 }
 
@@ -292,7 +318,7 @@ tg_status tg_scaling_upload(tg_scaling *scaling, const tg_scaling_sources *from,
     tg_status status = TG_OK;
     for (tg_feature_kind kind = 0; !status && kind < TG_FEATURE_KINDS; kind++) {
         const int columns = columns_read(from->model, kind);
-        if (!columns || !tg_scales_features(from->settings, kind)) continue;
+        if (!columns || !tg_scales_features(from->settings)) continue;
         const tg_mirror table = tg_workspace_mirror(workspace, 3 * (int64_t)columns, sizeof(float));
         status = tg_workspace_status(workspace, "the features' statistics");
         if (status) break;

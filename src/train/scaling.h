@@ -21,7 +21,7 @@ typedef struct {
         int columns;           /* 0 unless the model reads them under --feature-scaling robust */
         float *center, *scale; /* one array, the second after the first */
     } features[TG_FEATURE_KINDS];
-    bool *dropped;                       /* by edge feature */
+    bool *dropped[TG_FEATURE_KINDS];     /* by column */
     tg_scaler scalers[TG_FEATURE_KINDS]; /* once uploaded */
     tg_arena arena;
 } tg_scaling;
@@ -31,12 +31,16 @@ typedef struct {
     const tg_model_settings *model;
     tg_dataset *dataset;
     tg_event train_end;
+    const char *checkpoint; /* whose values hold, or NULL */
 } tg_scaling_sources;
+
+/* In --drop-features, what the name or number of a node feature begins with. */
+#define TG_NODE_PREFIX "node:"
 
 /* All that follow are collective, with an agreed status. Destroy the zeroed `scaling` whatever that is.
  *
- * Each value is taken from the checkpoint of a run that goes on, or from that of --init if its stream began
- * at the same time; or else it is measured. Times come first, since the stream needs their unit. */
+ * Each value is taken from the checkpoint if that has it, or else it is measured. Times come first, since the
+ * stream needs their unit. */
 tg_status tg_scaling_find_times(tg_scaling *scaling, const tg_scaling_sources *from, const tg_comm *comm);
 tg_status tg_scaling_find_features(tg_scaling *scaling, const tg_scaling_sources *from,
                                    const tg_stream *stream, const tg_comm *comm);
@@ -47,6 +51,11 @@ tg_status tg_scaling_upload(tg_scaling *scaling, const tg_scaling_sources *from,
  * events, but at most a tenth of their `span` of time. */
 tg_status tg_scaling_find_window(tg_scaling *scaling, const tg_gaps *training, double share, double span,
                                  const tg_comm *comm);
+
+/* The checkpoint of a run that goes on; or that of --init, if the data set begins with the events and
+ * features that it was trained on; or NULL. */
+const char *tg_scaling_checkpoint(const tg_train_settings *settings, tg_dataset *dataset,
+                                  const tg_comm *comm);
 
 void tg_scaling_destroy(tg_scaling *scaling);
 

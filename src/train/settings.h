@@ -112,10 +112,9 @@ static inline int64_t tg_eval_batch_size(const tg_train_settings *settings)
     return settings->eval_batch_size ? settings->eval_batch_size : settings->batch_size;
 }
 
-static inline bool tg_scales_features(const tg_train_settings *settings, tg_feature_kind kind)
+static inline bool tg_scales_features(const tg_train_settings *settings)
 {
-    return settings->feature_scaling == TG_SCALING_ROBUST ||
-           (kind == TG_EDGE_FEATURES && settings->drop_features);
+    return settings->feature_scaling == TG_SCALING_ROBUST || settings->drop_features;
 }
 
 /* All of its options; those that shape the model; and those that only say how and where a job runs. */

@@ -8,10 +8,10 @@ import pytest
 
 from harness import refusal, tgpipe
 from resuming import assert_unbroken, resume
-from runs import arrays, assert_same, summary_of, train
+from runs import arrays, assert_same, summary_of, train, train_words
 from streaming import stream
 from streams import noise, write
-from using import Verdict, column, table, use
+from using import Verdict, column, lines, table, use
 
 EVENTS = 20_000
 DRAWS = np.random.default_rng(3).random(EVENTS)
@@ -55,6 +55,18 @@ def test_it_holds_in_a_stream(tmp_path):
     run = stream(tmp_path, RARE, **FLAGS, first=0.7, increment=2000, epochs=2)
     logits = np.concatenate([each["logits"] for each in run.scores])
     assert np.mean(1 / (1 + np.exp(logits[:, 0] - logits[:, 1]))) == pytest.approx(CHANCE.mean(), rel=0.25)
+
+
+def test_a_stream_keeps_it_as_the_weights_move(tmp_path):
+    """Weights that learn this slowly give logits that are far too flat."""
+    run = stream(
+        tmp_path, RARE, **FLAGS | {"lr": 0.001}, first=0.5, increment=500, epochs=6, tune_lr=1e-4, ranks=2
+    )
+    logits = np.concatenate([each["logits"] for each in run.scores])
+    p, chance = 1 / (1 + np.exp(logits[:, 0] - logits[:, 1])), CHANCE[-len(logits) :]
+    top = p > np.quantile(p, 0.95)
+    assert chance[top].mean() > 3 * chance.mean()
+    assert p[top].mean() == pytest.approx(chance[top].mean(), rel=0.25)
 
 
 def test_it_holds_for_many_classes(tmp_path):
@@ -130,3 +142,38 @@ def test_a_feature_that_gives_the_label_away_is_refused(tmp_path, kind):
 )
 def test_a_feature_that_is_only_good_is_not(tmp_path, label):
     tgpipe(*words_for(tmp_path, label), "-o", tmp_path / "run")
+
+
+def test_a_few_gaps_do_not_hide_one(tmp_path):
+    rating = np.where(np.arange(3000) % 10 == 0, 0, RATING)
+    data = noise(3000) | {"events/features": rating[:, None].astype("f4"), "events/label": 1 * (RATING > 3)}
+    words = train_words(write(tmp_path / "a.h5", data), tmp_path / "run", task="event")
+    assert "the edge feature '0' gives the label away" in refusal(*words)
+
+
+@pytest.mark.parametrize(("task", "end"), [("node", 0), ("event", 1)])
+def test_a_node_feature_can_give_it_away_too(tmp_path, task, end):
+    """`height` identifies a node, and so its class, but only for nodes that training has met."""
+    rng = np.random.default_rng(0)
+    banned, ends = 1 * (rng.random(300) < 0.3), rng.integers(0, 300, (2, 3000))
+    nodes = [("id", "height", "banned"), *zip(range(300), rng.random(300), banned, strict=True)]
+    events = [("src", "dst", "time", "label"), *zip(*ends, range(3000), banned[ends[end]], strict=True)]
+    (tmp_path / "nodes.csv").write_text(lines(nodes))
+    data = tmp_path / "a.h5"
+    tgpipe("import", "-", "--node-features", tmp_path / "nodes.csv", "-o", data, input=lines(events))
+    message = refusal(*train_words(data, tmp_path / "run", task=task))
+    assert "the node feature 'banned' gives the label away" in message
+    assert "--drop-features node:banned;" in message
+    dropped, trusted = (
+        train(tmp_path, data, task=task, **flags).summary["test"]["auc"]
+        for flags in ({"drop_features": "node:banned", "ranks": 2}, {"trust_features": True})
+    )
+    assert dropped < 0.7 < 0.99 < trusted
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_predict_does_not_ignore_the_features_in_a_file(tmp_path, header):
+    tgpipe(*words_for(tmp_path, RATING + RNG.normal(0, 9, 3000) < 0), "--epochs=1", "-o", tmp_path / "run")
+    rows = (tmp_path / "events.csv").read_text().splitlines(keepends=True)
+    text = "".join(rows[:header] + rows[-20:])
+    assert "can't read the features" in refusal("predict", tmp_path / "run", "--pairs", "-", input=text)

@@ -163,8 +163,9 @@ def test_historical_and_inductive_negatives_equal_brute_force(tmp_path, mode, ol
     flags = {"negatives": mode, "inductive_after": "training"} if old_split == 0 else {}
     run, pairs = telling_run(tmp_path, stream, **flags), pairs_of(stream)
     assert [divmod(round(logit) - 1, 100) for logit in run.scores["positive"]] == pairs[run.ends[1] :]
+    words = [] if flags else ["--negatives", mode]
     old = set() if old_split is None else set(pairs[: run.ends[old_split]])
-    verdict, substitutes = Verdict(run, *([] if flags else ["--negatives", mode])), 0
+    verdict, substitutes = Verdict(run, *words), 0
     drawn = [None] * run.ends[1] + [divmod(round(x) - 1, 100) for x in verdict.scores["negative"][:, 0]]
     for first, end in batches_of(run, stream, 20):
         allowed = set(pairs[:first]) - set(pairs[first:end]) - old
@@ -174,7 +175,7 @@ def test_historical_and_inductive_negatives_equal_brute_force(tmp_path, mode, ol
         substitutes += end - first - count
     assert verdict.json["substitutes"] == substitutes
     assert (substitutes > 0) == (mode == "inductive") == ("negatives are random" in verdict.stderr)
-    assert_same(Verdict(run, "--negatives", mode, ranks=3).scores, verdict.scores, 0.01)
+    assert_same(Verdict(run, *words, ranks=3).scores, verdict.scores, 0.01)
 
 
 def test_held_out_nodes_never_reach_training(tmp_path):

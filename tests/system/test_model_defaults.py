@@ -43,7 +43,12 @@ def test_a_stream_may_slow_down(tmp_path, steady, model):
 
 @pytest.mark.parametrize(
     ("flags", "epochs"),
-    [({"model": "pair"}, 8), ({"model": "jodie"}, 24), ({"schedule": "constant"}, 50)],
+    [
+        ({"model": "pair"}, 8),
+        ({"model": "pair", "warmup": 0.2}, 10),
+        ({"model": "jodie"}, 24),
+        ({"schedule": "constant"}, 50),
+    ],
     ids=str,
 )
 def test_training_ends_when_the_rate_has_decayed(tmp_path, flags, epochs):

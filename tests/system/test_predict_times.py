@@ -83,3 +83,10 @@ def test_times_in_another_unit_are_refused(tmp_path, first):
     if first:
         assert "implausibly far before the events" in refused(run, [*rows, (1, 2, time // 1000)])
     assert len(pair_scores(run, [*rows, (1, 2, time + 3_000_000)])) == 2
+
+
+def test_labels_are_not_taken_for_times_that_begin_at_zero(tmp_path):
+    run = trained_on(tmp_path, ["src", "dst", "time", "feature"], 100 * np.arange(600))
+    rows = [(1, 2, 1), (3, 4, 0), (5, 6, 1)]
+    assert "column 3 doesn't look like times" in refused(run, rows)
+    assert len(pair_scores(run, [("source", "destination", "time"), *rows])) == 3

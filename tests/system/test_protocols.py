@@ -19,7 +19,7 @@ CONVENTIONS |= {"ties": "cut", "collisions": "keep", "schedule": "constant"}
         ("plain", {"negatives": "random", "batch_size": 600, "time_encoding": "fixed", "chunks": 1}),
         ("mspipe", {"negatives": "nodes", "batch_size": 1200, "lr": 0.01 * 2**0.5, "chunks": 8}),
         ("TGL", {"negatives": "nodes", "batch_size": 600}),
-        ("dyglib", {"negatives": "random", "batch_size": 200, "holdout_nodes": 0.1}),
+        ("dyglib", {"negatives": "random", "batch_size": 200, "holdout_nodes": 0.1, "patience": 20}),
     ],
 )
 def test_their_settings(tmp_path, protocol, wanted):

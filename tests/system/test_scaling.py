@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from harness import refusal, tgpipe
-from runs import SGD, arrays, assert_same, train, train_words
+from runs import ROUNDING, SGD, arrays, assert_same, train, train_words
 from streaming import beginning, stream
 from streams import altered, noise, write
-from using import pair_scores
+from using import lines, pair_scores
 
 STREAM = noise()
 MODELS = ["tgn", "jodie", "apan", "tgat", "dysat", "graphsage", "gat", "pair"]
@@ -165,3 +165,29 @@ def test_a_dropped_feature_has_no_effect(tmp_path, flags):
 def test_an_unknown_feature_cannot_be_dropped(tmp_path, names):
     words = train_words(write(tmp_path / "a.h5", STREAM), tmp_path / "run", drop_features=names)
     assert "is not the name or number of one of the 3 edge features" in refusal(*words)
+
+
+@pytest.mark.parametrize("flags", [[], ["--normalize"]], ids=str)
+def test_an_offset_beyond_float32_s_digits_loses_nothing(tmp_path, flags):
+    ends = [STREAM[f"events/{name}"] for name in ("src", "dst", "time")]
+    amounts, runs = np.random.default_rng(0).integers(0, 30, len(ends[0])), []
+    for offset in (0, 1_700_000_000):
+        data, rows = tmp_path / f"{offset}.h5", list(zip(*ends, offset + amounts, strict=True))
+        tgpipe(
+            "import", "-", "--columns", "src,dst,time,feature", *flags, "-o", data, input=lines(rows[:500])
+        )
+        tgpipe("append", data, "-", input=lines(rows[500:]))
+        runs.append(train(tmp_path, data, **SGD))
+    assert_same(runs[1].outcome(), runs[0].outcome(), ROUNDING)
+
+
+def test_init_brings_what_was_dropped(tmp_path):
+    first = train(tmp_path, STREAM, drop_features="1,node:0")
+    assert train(tmp_path, STREAM, init=first.folder).summary["settings"]["drop_features"] == "1,node:0"
+
+
+def test_init_brings_no_units_to_another_stream_that_begins_at_zero(tmp_path):
+    time = STREAM["events/time"] - STREAM["events/time"][0]
+    first = train(tmp_path, STREAM | {"events/time": time})
+    other = train(tmp_path, STREAM | {"events/time": 10**9 * time}, init=first.folder)
+    assert other.summary["scaling"]["time_unit"] == 10**9 * first.summary["scaling"]["time_unit"]

@@ -131,11 +131,14 @@ def test_a_finished_stream_keeps_a_checkpoint_to_fall_back_on(tmp_path):
     assert_unbroken(run, stream(tmp_path, beginning(GROWING, 340), **FLAGS))
 
 
-@pytest.mark.parametrize(("model", "ranks"), [("pair", None), ("tgn", 2), ("apan", None)])
-def test_predict_retains_what_the_stream_does(tmp_path, model, ranks):
+@pytest.mark.parametrize(
+    ("model", "retain", "ranks"),
+    [("pair", 40, None), ("tgn", 40, 2), ("apan", 40, None), ("tgn", None, None)],
+)
+def test_predict_sees_what_the_stream_does(tmp_path, model, retain, ranks):
     """Of increments that it has taken, one of them cut short, and of those that it has yet to take."""
     data = write(tmp_path / "a.h5", beginning(STREAM, 170))
-    flags = NO_NOISE | {"model": model, "retain": 40, "lr": 0, "tune_epochs": 0, "resume": True}
+    flags = NO_NOISE | {"model": model, "retain": retain, "lr": 0, "tune_epochs": 0, "resume": True}
     run = stream(tmp_path, data, tmp_path / "run", **flags)
     stream(tmp_path, write(data, beginning(STREAM, 220)), run.folder, **flags)
     write(data, beginning(STREAM, 340))

@@ -205,3 +205,9 @@ def test_too_few_are_refused(tmp_path, times, cause):
     data = write(tmp_path / "a.h5", noise() | {"events/time": np.arange(600) * times // 600})
     assert cause in refusal(*train_words(data, tmp_path / "run"))
     tgpipe(*train_words(data, tmp_path / "run", split="1,1"))
+
+
+def test_a_stream_may_begin_with_a_single_day(tmp_path):
+    data, flags = noise(200) | {"events/time": np.arange(200) // 100}, {"resume": True, "first": 1}
+    stream(tmp_path, beginning(data, 100), tmp_path / "run", **flags)
+    assert stream(tmp_path, data, tmp_path / "run", **flags).ranges() == [(100, 200)]

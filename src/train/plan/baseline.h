@@ -1,8 +1,8 @@
 /* The part of a plan that scores its questions by a rule without training, which a model has to beat. Both
  * rules look only at events strictly before the question. Begin, then poll.
  *
- *   links    recency: -ln(age of the pair's latest event) - ln(age of the candidate's latest event), in any
- * role classes  degree: the number of the source's events */
+ * For links it is recency: -ln(age of the pair's latest event) - ln(age of the candidate's latest event), in
+ * any role. For classes it is degree: the number of the source's events. */
 #pragma once
 
 #include "comm/inquiry.h"

@@ -83,14 +83,24 @@ tg_status tg_increments_check_data(const tg_train_settings *train, tg_dataset *d
     return tg_comm_agree(comm, status);
 }
 
+/* A share with a single time can't spare any for validation. */
+static tg_status split_first_share(tg_split *split, double first, bool whole_ties, tg_dataset *dataset)
+{
+    char shares[64];
+    snprintf(shares, sizeof shares, "%.17g,%.17g", trained_share * first, first);
+    const tg_status status = tg_split_find(split, shares, whole_ties, dataset);
+    snprintf(shares, sizeof shares, "%.17g,%.17g", first, first);
+    return status == TG_BAD_INPUT ? tg_split_find(split, shares, whole_ties, dataset) : status;
+}
+
 tg_status tg_first_share_find(tg_split *split, const tg_increment_settings *s, const tg_train_settings *train,
                               tg_dataset *dataset, const tg_comm *comm)
 {
-    char shares[64];
-    snprintf(shares, sizeof shares, "%.17g,%.17g", trained_share * s->first, s->first);
-    const tg_status status = comm->rank ? TG_OK
-                                        : tg_split_find(split, s->first > 0 ? shares : train->split,
-                                                        train->ties == TG_TIES_HOLD, dataset);
+    const bool whole_ties = train->ties == TG_TIES_HOLD;
+    tg_status status = TG_OK;
+    if (!comm->rank)
+        status = s->first > 0 ? split_first_share(split, s->first, whole_ties, dataset)
+                              : tg_split_find(split, train->split, whole_ties, dataset);
     tg_comm_broadcast(comm, split, sizeof *split, 0);
     split->end = split->val_end;
     return tg_comm_agree(comm, status);

@@ -143,6 +143,15 @@ static tg_status tune(const tg_uptake *u, const char *label, const tg_increment 
     return status;
 }
 
+/* Logits from before the tuning would calibrate weights that are gone, so this takes a pass of its own. */
+static tg_status recalibrate(const tg_uptake *u, const char *label, const tg_batches *batches)
+{
+    tg_job *job = u->job;
+    if (!job->calibration.enabled || !epochs_of(u)) return TG_OK;
+    if (job->journal) tg_journal_undo(job->journal, job->comm);
+    return tg_job_recalibrate(job, label, batches);
+}
+
 /* ---- The whole ---- */
 
 /* The slowest rank's time since `*since`, which becomes now. */
@@ -183,6 +192,7 @@ tg_status tg_uptake_take(tg_uptake *u, const tg_increment *increment, const char
     result->baseline = verdict.baseline;
     result->score_seconds = lap(job->comm, &since);
     if (!status) status = tune(u, label, increment, &steps, result);
+    if (!status) status = recalibrate(u, label, &scored);
     result->tune_seconds = lap(job->comm, &since);
     tg_arena_release(&arena);
     return status;

@@ -28,6 +28,7 @@ typedef struct {
     bool keeps_negatives; /* when ranking: the model's, from RANKED on */
     bool with_baseline;
     tg_pair_of_nodes *pairs; /* the negative ones, by event */
+    bool adjusts;            /* the calibration, to these events */
 } sitting;
 
 /* Which of this rank's events in the batches a question is. */
@@ -204,9 +205,10 @@ static bool is_validation(const sitting *s)
 static tg_status calibrate(const sitting *s, float *all, int64_t events)
 {
     tg_calibration *calibration = &s->job->calibration;
-    const tg_status status =
-        is_validation(s) ? tg_calibration_fit(calibration, (tg_records){all + MODEL, events, s->stride})
-                         : TG_OK;
+    const tg_records records = {all + MODEL, events, s->stride};
+    const tg_status status = is_validation(s) ? tg_calibration_fit(calibration, records)
+                             : s->adjusts     ? tg_calibration_adjust(calibration, records)
+                                              : TG_OK;
     for (int64_t i = 0; i < events; i++)
         tg_calibration_apply(calibration, all + i * s->stride + MODEL + LOGITS);
     return status;
@@ -277,12 +279,12 @@ static tg_event first_meetings_since(const tg_job *job, const tg_batches *batche
     return after_validation ? job->split.val_end : job->split.train_end;
 }
 
-tg_status tg_job_examine(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
-                         tg_verdict *verdict)
+static tg_status examine(sitting s, const char *label, const char *scores_path, tg_verdict *verdict)
 {
+    tg_job *job = s.job;
+    const tg_batches *batches = s.batches;
     const tg_comm *comm = job->comm;
     const int64_t events = batches->end - batches->begin;
-    sitting s = sitting_for(job, batches, scores_path);
     const size_t record_bytes = (size_t)s.stride * sizeof(float);
     const tg_gathering gathering = {job->stream.dealing, batches->begin, batches->end, record_bytes, NULL};
     const int64_t most = tg_gathering_most(&gathering);
@@ -317,6 +319,20 @@ tg_status tg_job_examine(tg_job *job, const char *label, const tg_batches *batch
     if (!status) tg_calibration_share(&job->calibration, comm);
     tg_arena_release(&arena);
     return status;
+}
+
+tg_status tg_job_examine(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
+                         tg_verdict *verdict)
+{
+    return examine(sitting_for(job, batches, scores_path), label, scores_path, verdict);
+}
+
+tg_status tg_job_recalibrate(tg_job *job, const char *label, const tg_batches *batches)
+{
+    sitting s = sitting_for(job, batches, false);
+    tg_verdict unused;
+    s.adjusts = true;
+    return examine(s, label, NULL, &unused);
 }
 
 static int64_t pose_last_round(void *context, int64_t batch, tg_questions *questions)

@@ -17,6 +17,9 @@ typedef struct {
 tg_status tg_job_examine(tg_job *job, const char *label, const tg_batches *batches, const char *scores_path,
                          tg_verdict *verdict);
 
+/* Scores a classifier's `batches` likewise, only to adjust its calibration to them. */
+tg_status tg_job_recalibrate(tg_job *job, const char *label, const tg_batches *batches);
+
 /* Leaves the memory as that would, to the bit, with one step for each batch. */
 tg_status tg_job_pass_through(tg_job *job, const char *label, const tg_batches *batches);
 

@@ -30,7 +30,8 @@ tg_status tg_retention_find(tg_retention *r, const char *path, const tg_checkpoi
 {
     if (tg_record_apply(header->settings, &tg_increment_options, &r->settings))
         return tg_fail(TG_BAD_INPUT, "%s: its settings: %s", path, tg_message());
-    if (r->settings.retain == 0) return TG_OK;
+    const bool streamed = json_object_get(header->settings, "tune_epochs");
+    if (r->settings.retain == 0 && (!streamed || header->first_version == 1)) return TG_OK;
     json_t *taken = json_array();
     tg_increments coming = {0};
     tg_status status = tg_dataset_open(&r->dataset, settings->data, comm);
@@ -65,7 +66,7 @@ static int64_t begun_by(const tg_retention *r, const tg_course *course, int64_t 
 tg_status tg_retention_apply(const tg_retention *r, tg_job *job, int64_t batch)
 {
     const int64_t begun = begun_by(r, &job->course, batch);
-    if (!begun) return TG_OK;
+    if (!begun || r->settings.retain == 0) return TG_OK;
     const tg_comm *comm = job->comm;
     const tg_event first = tg_min(r->starts[begun - 1], job->data.events - 1);
     tg_event oldest = job->shard.first;
@@ -78,5 +79,6 @@ tg_status tg_retention_apply(const tg_retention *r, tg_job *job, int64_t batch)
 int64_t tg_retention_next(const tg_retention *r, const tg_course *course, int64_t batch)
 {
     const int64_t begun = begun_by(r, course, batch);
-    return begun < r->count ? tg_course_step_of(course, r->starts[begun]) : course->batches.steps;
+    return begun < r->count && r->settings.retain > 0 ? tg_course_step_of(course, r->starts[begun])
+                                                      : course->batches.steps;
 }

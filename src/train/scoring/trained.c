@@ -159,8 +159,9 @@ tg_status tg_trained_load(tg_trained *t, tg_job_use use)
     use.position = t->header.position;
     use.advice = "give the run's own with --data";
     tg_status status = tg_retention_find(&t->retention, t->path.text, &t->header, &t->settings, t->comm);
-    use.releases = t->retention.starts;
-    use.release_count = t->retention.count;
+    use.cuts = t->retention.starts;
+    use.cut_count = t->retention.count;
+    use.releases = t->retention.settings.retain > 0;
     if (!status) status = tg_job_create_to_use(&t->job, &t->settings, use, t->comm);
     if (!status) status = tg_state_restore(&t->job, t->path.text);
     return status || !t->settings.trace ? status : tg_trace_start(&t->job.trace, t->comm);

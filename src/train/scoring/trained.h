@@ -32,7 +32,7 @@ typedef struct {
 tg_status tg_trained_find(tg_trained *trained, const tg_trained_settings *settings, bool furthest,
                           const tg_comm *comm);
 
-/* Creates the job, with the checkpoint's weights and memory. It sets the position and releases of `use`. */
+/* Creates the job, with the checkpoint's weights and memory. It sets the position and cuts of `use`. */
 tg_status tg_trained_load(tg_trained *trained, tg_job_use use);
 
 /* Moves the memory through the batches [first, end) of the job's course, if the model has one. */
