@@ -69,7 +69,7 @@ static void time_filling(bench *b)
 /* The endpoints of random events, at their times. */
 static void draw_queries(bench *b)
 {
-    tg_query *queries = b->queries.host;
+    tg_sample_query *queries = b->queries.host;
     for (int i = 0; i < QUERIES; i++) {
         const uint64_t subject = tg_mix((uint64_t)i);
         const tg_event event = (tg_event)(subject % (uint64_t)b->shape.events);
@@ -124,7 +124,7 @@ int main(int argc, char **argv)
     must(&b, tg_dataset_open(&b.dataset, argv[1], &b.comm));
     b.shape = *tg_dataset_shape_of(b.dataset);
     b.workspace = tg_workspace_for(b.backend);
-    b.queries = tg_workspace_mirror(&b.workspace, QUERIES, sizeof(tg_query));
+    b.queries = tg_workspace_mirror(&b.workspace, QUERIES, sizeof(tg_sample_query));
     b.neighbours = tg_workspace_mirror(&b.workspace, QUERIES, FANOUT * sizeof(tg_entry));
     must(&b, tg_workspace_status(&b.workspace, "the queries"));
     time_filling(&b);

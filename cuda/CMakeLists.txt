@@ -6,7 +6,7 @@ target_link_options(tgpipe_core INTERFACE -rdynamic LINKER:--undefined=tg_watchd
 set(host_sources branches.cu memory.cu module.cu nccl.cu pieces.cu queue.cu replay.cu schedule.cu versions.cu
   kernels/dispatch.cu kernels/product.cu)
 set(kernel_sources kernels/aggregate.cu kernels/attend.cu kernels/bundle.cu kernels/elementwise.cu kernels/gru.cu
-  kernels/norm.cu kernels/optimize.cu kernels/rows.cu kernels/sample.cu kernels/score.cu kernels/weigh.cu)
+  kernels/norm.cu kernels/optimize.cu kernels/rows.cu kernels/sample.cu kernels/score.cu kernels/gat_attend.cu)
 set(sources ${host_sources} ${kernel_sources})
 list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 set(TGPIPE_CUDA_SOURCES ${sources} PARENT_SCOPE) # the tests build them again, for the emulator

@@ -115,7 +115,7 @@ void tg_gpu_graphs_destroy(tg_gpu *gpu);
 /* ---- nccl.cu ---- */
 
 /* Collective, with an agreed status. Gives the backend `sum` and `ship`, or says why the ranks use MPI. */
-tg_status tg_gpu_connect(tg_gpu *gpu, tg_transport wish, const cudaUUID_t &card);
+tg_status tg_gpu_connect(tg_gpu *gpu, tg_transport choice, const cudaUUID_t &card);
 void tg_gpu_check_peers(tg_gpu *gpu);
 void tg_gpu_disconnect(tg_gpu *gpu);
 

@@ -31,16 +31,16 @@ static void sum(tg_backend *backend, float *values, int64_t count)
        "summing gradients");
 }
 
-static void ship(tg_backend *backend, const tg_cargo *cargo)
+static void ship(tg_backend *backend, const tg_alltoall_args *alltoall)
 {
     static const char what[] = "exchanging rows";
     tg_gpu *gpu = tg_gpu_of(backend);
     if (gpu->failed || !ok(gpu, ncclGroupStart(), what)) return;
-    const size_t row = cargo->row_bytes;
+    const size_t row = alltoall->row_bytes;
     for (int peer = 0; peer < gpu->comm->size; peer++) {
-        const char *from = static_cast<const char *>(cargo->from) + cargo->sent->offsets[peer] * row;
-        char *to = static_cast<char *>(cargo->to) + cargo->received->offsets[peer] * row;
-        const size_t out = cargo->sent->counts[peer] * row, in = cargo->received->counts[peer] * row;
+        const char *from = static_cast<const char *>(alltoall->from) + alltoall->sent->offsets[peer] * row;
+        char *to = static_cast<char *>(alltoall->to) + alltoall->received->offsets[peer] * row;
+        const size_t out = alltoall->sent->counts[peer] * row, in = alltoall->received->counts[peer] * row;
         if (out) ok(gpu, ncclSend(from, out, ncclChar, peer, gpu->nccl, stream_of(gpu)), what);
         if (in) ok(gpu, ncclRecv(to, in, ncclChar, peer, gpu->nccl, stream_of(gpu)), what);
     }
@@ -55,8 +55,8 @@ static void warm_up(tg_gpu *gpu, char *buffer, size_t row_bytes)
     for (int peer = 0; peer < ranks; peer++) offsets[peer] = peer;
     counts[gpu->comm->rank] = 0;
     const tg_shares shares = {0, ranks - 1, counts.data(), offsets.data()};
-    const tg_cargo cargo = {&shares, &shares, buffer, buffer + ranks * row_bytes, row_bytes};
-    ship(&gpu->backend, &cargo);
+    const tg_alltoall_args alltoall = {&shares, &shares, buffer, buffer + ranks * row_bytes, row_bytes};
+    ship(&gpu->backend, &alltoall);
     sum(&gpu->backend, reinterpret_cast<float *>(buffer), static_cast<int64_t>(row_bytes / sizeof(float)));
     tg_gpu_drain(gpu);
 }
@@ -144,13 +144,14 @@ static bool count_sharers(tg_gpu *gpu, const cudaUUID_t &card)
     return tg_comm_max(gpu->comm, twins) > 1;
 }
 
-tg_status tg_gpu_connect(tg_gpu *gpu, tg_transport wish, const cudaUUID_t &card)
+tg_status tg_gpu_connect(tg_gpu *gpu, tg_transport choice, const cudaUUID_t &card)
 {
     const tg_comm *comm = gpu->comm;
     const char *obstacle = count_sharers(gpu, card) ? "ranks share a GPU, which NCCL refuses" : no_nccl;
     if (comm->size == 1) return TG_OK;
-    if (obstacle && wish == TG_TRANSPORT_NCCL) return tg_fail(TG_BAD_INPUT, "--transport nccl: %s", obstacle);
-    if (wish == TG_TRANSPORT_MPI) obstacle = "--transport mpi";
+    if (obstacle && choice == TG_TRANSPORT_NCCL)
+        return tg_fail(TG_BAD_INPUT, "--transport nccl: %s", obstacle);
+    if (choice == TG_TRANSPORT_MPI) obstacle = "--transport mpi";
     if (obstacle) {
         tg_comm_note(comm, "gradients and rows go through the host and MPI: %s", obstacle);
         return TG_OK;

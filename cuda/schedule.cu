@@ -29,11 +29,11 @@ static bool holds_gaps(const tg_op &op, const tg_tensor *operand)
            (op.kind == TG_OP_ENCODE_GRAD && operand == &op.encode_grad.gap);
 }
 
-/* SPREAD is given the first head's columns, and reads every head's. */
+/* ATTEND_INPUT_GRAD is given the first head's columns, and reads every head's. */
 static int64_t columns_of(const tg_op &op, const tg_tensor *operand)
 {
-    const bool by_heads =
-        op.kind == TG_OP_SPREAD && (operand == &op.spread.d_mix || operand == &op.spread.query);
+    const bool by_heads = op.kind == TG_OP_ATTEND_INPUT_GRAD &&
+                          (operand == &op.attend_input_grad.d_mix || operand == &op.attend_input_grad.query);
     return operand->columns + (by_heads ? operand->stride - operand->stride / op.heads : 0);
 }
 
@@ -127,7 +127,7 @@ static void launch_all(tg_gpu *gpu, window &w)
     tg_gpu_flow flow;
     tg_gpu_fork(gpu, &flow);
     for (choice next = choose(w); next.count; next = choose(w)) {
-        const bool aside = !next.light && next.pieces[0]->kind == TG_OP_OUTER;
+        const bool aside = !next.light && next.pieces[0]->kind == TG_OP_WEIGHT_GRAD;
         tg_gpu_enter_branch(gpu, &flow, commit(w, next, flow.count), aside);
         if (next.light)
             tg_gpu_launch_bundle(gpu, next.pieces, next.count);

@@ -1,17 +1,17 @@
-/* The figures of a rule without training, beside a model's on the same questions. */
+/* The metrics of a rule without training, beside a model's on the same queries. */
 #pragma once
 
-#include "io/figures.h"
+#include "io/metrics.h"
 
 typedef struct {
     const char *name;   /* "recency" or "degree"; NULL where there is no baseline */
     const char *split;  /* "test" or "validation" */
-    tg_figure figure;   /* by which the two are compared */
+    tg_metric metric;   /* by which the two are compared */
     tg_metrics metrics; /* the rule's */
-    double model;       /* the model's figure; NaN without one */
+    double model;       /* the model's metric; NaN without one */
 } tg_baseline_result;
 
-/* A new object for summary.json, or JSON's null without figures. */
+/* A new object for summary.json, or JSON's null without metrics. */
 json_t *tg_baseline_json(const tg_baseline_result *baseline);
 
 /* Writes what such an object says, or nothing for another value: "recency  AP 0.9631  AUC 0.9557". */

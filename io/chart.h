@@ -20,5 +20,5 @@ typedef struct {
 /* Adds a line, unless `series` is NULL or the chart is full. */
 void tg_chart_add(tg_chart *chart, const tg_series *series, const char *label);
 
-/* Writes a figure with an inline SVG, or nothing if there is no finite point. */
+/* Writes a metric with an inline SVG, or nothing if there is no finite point. */
 void tg_chart_draw(FILE *out, const tg_chart *chart);

@@ -14,10 +14,10 @@ tg_status tg_csv_open(tg_csv *csv, const char *path)
 {
     *csv = (tg_csv){.file = stdout, .path = path};
     if (tg_csv_is_standard(path)) return TG_OK;
-    tg_status status = tg_draft_name(&csv->draft, path);
-    if (!status) status = tg_draft_remove_on_signal(path);
+    tg_status status = tg_temp_file_name(&csv->temp, path);
+    if (!status) status = tg_temp_file_remove_on_signal(path);
     if (status) return status;
-    csv->file = fopen(csv->draft.text, "we");
+    csv->file = fopen(csv->temp.text, "we");
     return csv->file ? TG_OK : tg_fail(TG_FAILED, "cannot write %s: %s", path, strerror(errno));
 }
 
@@ -28,7 +28,7 @@ tg_status tg_csv_close(tg_csv *csv)
     const tg_status status = fclose(csv->file) || failed
                                  ? tg_fail(TG_FAILED, "cannot write %s: %s", csv->path, strerror(errno))
                                  : TG_OK;
-    return tg_draft_finish(&csv->draft, csv->path, status);
+    return tg_temp_file_finish(&csv->temp, csv->path, status);
 }
 
 bool tg_csv_needs_guard(const char *text)

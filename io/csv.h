@@ -8,7 +8,7 @@
 typedef struct {
     FILE *file;
     const char *path;
-    tg_path draft;
+    tg_path temp;
     bool within_row;
 } tg_csv;
 

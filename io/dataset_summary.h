@@ -5,7 +5,7 @@
 
 /* A node's degree is the number of events that it takes part in, a self-loop once, up to UINT32_MAX. */
 typedef struct {
-    tg_node isolated;                 /* nodes of degree zero, which the figures below leave out */
+    tg_node isolated;                 /* nodes of degree zero, which the metrics below leave out */
     int64_t least, median, p99, most; /* the quantiles are by nearest rank */
     double mean;
 } tg_degree_summary;

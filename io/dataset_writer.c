@@ -87,17 +87,17 @@ static void create_arrays(tg_dataset_writer *writer)
     tg_h5_set_integer(&writer->file, "/", "num_nodes", shape->nodes);
 }
 
-/* The draft is as private as the file, before any of that is copied to it. */
+/* The temporary file is as private as the file, before any of that is copied to it. */
 static void open_old(tg_dataset_writer *writer)
 {
-    const char *path = writer->file.path.text, *draft = writer->file.draft.text;
+    const char *path = writer->file.path.text, *temp = writer->file.temp.text;
     struct stat facts;
     writer->extending = true;
     writer->file.status = tg_h5_open(&writer->old, path, NULL);
     if (writer->file.status || stat(path, &facts)) return;
-    if (chown(draft, facts.st_uid, facts.st_gid) && chown(draft, (uid_t)-1, facts.st_gid))
+    if (chown(temp, facts.st_uid, facts.st_gid) && chown(temp, (uid_t)-1, facts.st_gid))
         facts.st_mode &= ~(mode_t)S_IRWXG;
-    chmod(draft, facts.st_mode & ACCESSPERMS);
+    chmod(temp, facts.st_mode & ACCESSPERMS);
 }
 
 static tg_status start(tg_dataset_writer **created, const char *path, const tg_dataset_shape *shape,

@@ -8,16 +8,18 @@
 
 typedef struct tg_dataset_writer tg_dataset_writer;
 
-/* Starts a draft of `path`. Of `shape` it uses the counts, the widths, `has_labels` and `clock.integer`;
- * features are float32 unless their element is TG_UINT8. `*created` is NULL after a failure. */
+/* Starts a temporary file of `path`. Of `shape` it uses the counts, the widths, `has_labels` and
+ * `clock.integer`; features are float32 unless their element is TG_UINT8. `*created` is NULL after a
+ * failure. */
 tg_status tg_dataset_create(tg_dataset_writer **created, const char *path, const tg_dataset_shape *shape);
 
-/* Starts a draft of the data set `path` with more rows, to be written as for a new one. All else in the file
- * is carried over, unless the draft is given something of that name. New events have no candidates. */
+/* Starts a temporary file of the data set `path` with more rows, to be written as for a new one. All else in
+ * the file is carried over, unless the temporary file is given something of that name. New events have no
+ * candidates. */
 tg_status tg_dataset_extend(tg_dataset_writer **created, const char *path, const tg_dataset_shape *shape);
 
-/* Puts the draft in place if neither `status` nor a write has failed, and removes it otherwise. Frees the
- * writer, which may be NULL if `status` is a failure. Returns the first failure. */
+/* Puts the temporary file in place if neither `status` nor a write has failed, and removes it otherwise.
+ * Frees the writer, which may be NULL if `status` is a failure. Returns the first failure. */
 tg_status tg_dataset_finish(tg_dataset_writer *writer, tg_status status);
 
 /* A run of events, by columns. */

@@ -94,7 +94,7 @@ tg_status tg_embeddings_write(const tg_embeddings *e, const char *path)
     tg_arena arena = {0};
     columns c;
     tg_status status = list_columns(e, &c, &arena);
-    if (!status) status = tg_draft_remove_on_signal(path);
+    if (!status) status = tg_temp_file_remove_on_signal(path);
     if (!status) status = write_h5(e, &c, path);
     tg_arena_release(&arena);
     return status;

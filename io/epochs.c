@@ -43,8 +43,8 @@ static void list_columns(column_list *list)
     add(list, "product_flops", NULL, (column){.offset = AT(product_flops, 0), .absent = NAN});
     add(list, "edge_flops", NULL, (column){.offset = AT(edge_flops, 0), .absent = NAN});
     add(list, "val", "events", (column){.offset = AT(val.events, 0), .integer = true});
-    for (int f = 0; f < TG_FIGURES; f++)
-        add(list, "val", tg_figures[f].name, (column){.offset = AT(val.of, f), .absent = NAN});
+    for (int f = 0; f < TG_METRIC_COUNT; f++)
+        add(list, "val", tg_metric_infos[f].name, (column){.offset = AT(val.of, f), .absent = NAN});
     for (int s = 0; s < TG_STAGES; s++) {
         add(list, "stage_seconds", tg_stage_names[s], (column){.offset = AT(stage_seconds, s)});
         add(list, "stage_bytes", tg_stage_names[s], (column){.offset = AT(stage_bytes, s), .integer = true});

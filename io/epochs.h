@@ -1,4 +1,4 @@
-/* The figures of a run's epochs so far, which a checkpoint holds so that the run can go on. */
+/* The metrics of a run's epochs so far, which a checkpoint holds so that the run can go on. */
 #pragma once
 
 #include "io/checkpoint.h"

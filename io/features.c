@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "io/h5_texts.h"
-#include "io/import/intake.h"
+#include "io/import/state.h"
 
 tg_status tg_feature_names(const char *path, tg_feature_kind kind, int columns, tg_arena *arena,
                            const char ***names)

@@ -114,7 +114,7 @@ static void attach(tg_h5_file *file, bool parallel)
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
     H5Pset_file_locking(access, false, true);
 #endif
-    file->id = file->writing ? H5Fcreate(file->draft.text, H5F_ACC_TRUNC, H5P_DEFAULT, access)
+    file->id = file->writing ? H5Fcreate(file->temp.text, H5F_ACC_TRUNC, H5P_DEFAULT, access)
                              : H5Fopen(file->path.text, H5F_ACC_RDONLY, access);
     tg_h5_check(file, file->id, "");
     H5Pclose(access);
@@ -137,7 +137,7 @@ static tg_status attach_all(tg_h5_file *file)
     if (!shared(file)) return file->status;
     detach(file);
     if (agree(file)) return file->status;
-    if (access(file->writing ? file->draft.text : file->path.text, R_OK))
+    if (access(file->writing ? file->temp.text : file->path.text, R_OK))
         file->status = tg_fail(TG_BAD_INPUT, "rank %d cannot see %s (%s); it must be on a shared file system",
                                file->comm->rank, file->path.text, strerror(errno));
     if (agree(file)) return file->status;
@@ -167,8 +167,8 @@ static tg_status create(tg_h5_file *file, const char *path, const char *format, 
 {
     begin(file, path, comm, true);
     file->guarded = guarded;
-    if (!file->status) file->status = tg_draft_name(&file->draft, path);
-    if (shared(file)) tg_comm_broadcast(comm, &file->draft, sizeof file->draft, 0);
+    if (!file->status) file->status = tg_temp_file_name(&file->temp, path);
+    if (shared(file)) tg_comm_broadcast(comm, &file->temp, sizeof file->temp, 0);
     if (attach_all(file)) return file->status;
     tg_h5_set_text(file, "/", "format", format);
     tg_h5_set_integer(file, "/", "format_version", tg_format_version(format));
@@ -190,7 +190,7 @@ tg_status tg_h5_reserve(const tg_h5_array *array)
 {
     tg_h5_file *file = array->file;
     if (!shared(file) || !leads(file) || file->status) return agree(file);
-    const int descriptor = open(file->draft.text, O_WRONLY | O_CLOEXEC);
+    const int descriptor = open(file->temp.text, O_WRONLY | O_CLOEXEC);
     if (descriptor < 0) return agree(file);
     if (fallocate(descriptor, 0, (off_t)H5Dget_offset(array->id), (off_t)H5Dget_storage_size(array->id)) &&
         (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
@@ -211,8 +211,8 @@ tg_status tg_h5_close(tg_h5_file *file, tg_status status)
     tg_h5_unwatch(file);
     agree(file);
     if (!file->writing) return file->status;
-    if (leads(file) && file->draft.text[0])
-        file->status = tg_draft_finish(&file->draft, file->path.text, file->status);
+    if (leads(file) && file->temp.text[0])
+        file->status = tg_temp_file_finish(&file->temp, file->path.text, file->status);
     file->writing = false;
     return agree(file);
 }

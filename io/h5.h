@@ -21,7 +21,7 @@ typedef struct {
     const tg_comm *comm; /* NULL for a file of this rank alone */
     bool writing, guarded;
     bool foreign; /* this rank failed to open it, since it is not HDF5 */
-    tg_path path, draft;
+    tg_path path, temp;
 } tg_h5_file;
 
 /* A data set of rank 1 or 2, seen as rows. */
@@ -37,14 +37,15 @@ typedef struct {
 /* Opens for reading. With `comm` it is collective, and the ranks agree on the status. */
 tg_status tg_h5_open(tg_h5_file *file, const char *path, const tg_comm *comm);
 
-/* Starts a draft of `path`, with the attributes `format` and `format_version`. `comm` as for tg_h5_open. */
+/* Starts a temporary file of `path`, with the attributes `format` and `format_version`. `comm` as for
+ * tg_h5_open. */
 tg_status tg_h5_create(tg_h5_file *file, const char *path, const char *format, const tg_comm *comm);
 
 /* The same in the layout of HDF5 1.8, whose own structures, attributes among them, have checksums. */
 tg_status tg_h5_create_guarded(tg_h5_file *file, const char *path, const char *format, const tg_comm *comm);
 
-/* Closes the file and its open arrays. A draft replaces `path` if neither `status` nor the file has failed,
- * and is removed otherwise. Returns the first failure. Safe after a failed open or create. */
+/* Closes the file and its open arrays. A temporary file replaces `path` if neither `status` nor the file has
+ * failed, and is removed otherwise. Returns the first failure. Safe after a failed open or create. */
 tg_status tg_h5_close(tg_h5_file *file, tg_status status);
 
 /* Refuses a file whose `format`, if it has one, is another, or whose version is too new. */

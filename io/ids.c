@@ -5,7 +5,7 @@
 
 #include "base/names.h"
 #include "io/h5_texts.h"
-#include "io/import/intake.h"
+#include "io/import/state.h"
 #include "io/times.h"
 
 const char *const tg_side_names[] = {"source", "destination", "either", NULL};
@@ -72,14 +72,14 @@ static tg_status load_names(tg_ids *ids, tg_h5_file *file)
 
 static tg_status load_table(tg_ids *ids, tg_h5_file *file)
 {
-    tg_recipe recipe = {0};
-    const tg_status status = tg_recipe_load(&recipe, file, TG_IMPORT_GROUP);
-    ids->header = recipe.table.names;
-    ids->kinds = recipe.table.kinds;
-    ids->columns = recipe.table.width;
-    ids->notation = recipe.table.notation;
-    for (int i = 0; i < recipe.fields.count; i++) tg_dictionary_destroy(&recipe.fields.field[i].texts);
-    ids->table_arena = recipe.fields.arena;
+    tg_import_schema schema = {0};
+    const tg_status status = tg_schema_load(&schema, file, TG_IMPORT_GROUP);
+    ids->header = schema.table.names;
+    ids->kinds = schema.table.kinds;
+    ids->columns = schema.table.width;
+    ids->notation = schema.table.notation;
+    for (int i = 0; i < schema.fields.count; i++) tg_dictionary_destroy(&schema.fields.field[i].texts);
+    ids->table_arena = schema.fields.arena;
     char quotes[16];
     if (tg_h5_get_text(file, TG_IMPORT_GROUP, "quotes", quotes, sizeof quotes) &&
         tg_names_equal(quotes, tg_quotes_names[TG_QUOTES_NONE]))

@@ -7,11 +7,16 @@
 #include "base/arena.h"
 #include "io/json.h"
 
-/* A checkpoint's columns: counts, reals, the model's figures and the baseline's. Its layout names them. */
+/* A checkpoint's columns: counts, reals, the model's metrics and the baseline's. Its layout names them. */
 static const char *const keys[] = {"increment", "first_event", "events",        "scored",
                                    "steps",     "replayed",    "held_events",   "held_bytes",
                                    "loss",      "add_seconds", "score_seconds", "tune_seconds"};
-enum { COUNTS = 8, MODEL = TG_COUNT(keys), BASELINE = MODEL + TG_FIGURES, COLUMNS = BASELINE + TG_FIGURES };
+enum {
+    COUNTS = 8,
+    MODEL = TG_COUNT(keys),
+    BASELINE = MODEL + TG_METRIC_COUNT,
+    COLUMNS = BASELINE + TG_METRIC_COUNT
+};
 enum { LAYOUT_SIZE = 32 * COLUMNS };
 static const char array_name[] = "/progress/increments", layout_start[] = "increment, figure:";
 
@@ -19,7 +24,7 @@ static tg_short_text key_of(int64_t column)
 {
     tg_short_text key;
     snprintf(key.text, sizeof key.text, "%s%s", column >= BASELINE ? "baseline_" : "",
-             column < MODEL ? keys[column] : tg_figures[(column - MODEL) % TG_FIGURES].name);
+             column < MODEL ? keys[column] : tg_metric_infos[(column - MODEL) % TG_METRIC_COUNT].name);
     return key;
 }
 
@@ -49,7 +54,7 @@ tg_status tg_increments_add(json_t *list, const tg_increment_result *r)
                            r->add_seconds,
                            r->score_seconds,
                            r->tune_seconds};
-    for (tg_figure f = 0; f < TG_FIGURES; f++) {
+    for (tg_metric f = 0; f < TG_METRIC_COUNT; f++) {
         row[MODEL + f] = tg_metrics_have(&r->metrics, f) ? r->metrics.of[f] : NAN;
         row[BASELINE + f] = tg_metrics_have(&r->baseline, f) ? r->baseline.of[f] : NAN;
     }
@@ -58,23 +63,23 @@ tg_status tg_increments_add(json_t *list, const tg_increment_result *r)
     return append(list, item);
 }
 
-/* Of the figures from column `first` on, over the increments that have them from column `needed` on. */
+/* Of the metrics from column `first` on, over the increments that have them from column `needed` on. */
 static tg_metrics mean_of(const json_t *list, int first, int needed)
 {
-    double sums[TG_FIGURES] = {0}, weights[TG_FIGURES] = {0};
+    double sums[TG_METRIC_COUNT] = {0}, weights[TG_METRIC_COUNT] = {0};
     tg_metrics mean = tg_metrics_blank(0);
     const json_t *item = NULL;
     size_t i = 0;
     json_array_foreach (list, i, item) {
         const double scored = tg_number_at(item, "scored");
         mean.events += (int64_t)scored;
-        for (int f = 0; f < TG_FIGURES; f++) {
+        for (int f = 0; f < TG_METRIC_COUNT; f++) {
             if (!json_object_get(item, key_of(needed + f).text)) continue;
             sums[f] += scored * tg_number_at(item, key_of(first + f).text);
             weights[f] += scored;
         }
     }
-    for (tg_figure f = 0; f < TG_FIGURES; f++)
+    for (tg_metric f = 0; f < TG_METRIC_COUNT; f++)
         if (weights[f] > 0) mean.of[f] = sums[f] / weights[f];
     return mean;
 }

@@ -1,8 +1,8 @@
-/* The figures of a stream's increments: a JSON list with an object for each, as summary.json has it. */
+/* The metrics of a stream's increments: a JSON list with an object for each, as summary.json has it. */
 #pragma once
 
 #include "io/checkpoint.h"
-#include "io/figures.h"
+#include "io/metrics.h"
 
 typedef struct {
     int64_t first_event, events;
@@ -15,7 +15,7 @@ typedef struct {
 
 tg_status tg_increments_add(json_t *list, const tg_increment_result *result);
 
-/* Each figure's mean over the increments that have it, weighted by their scored events. */
+/* Each metric's mean over the increments that have it, weighted by their scored events. */
 tg_metrics tg_increments_mean(const json_t *list);
 
 /* The same of the baseline, and of the model over the increments that have one. */

@@ -1,4 +1,4 @@
-/* What each figure of a run's results means. */
+/* What each metric of a run's results means. */
 #pragma once
 
 typedef struct {

@@ -160,9 +160,9 @@ static json_t *read_unfinished_epoch(tg_h5_file *file)
         json_pack("{sn sn sn sn so so}", "edge_hit_rate", "node_hit_rate", "product_flops", "edge_flops",
                   "stage_seconds", tg_h5_get_all(file, "/unfinished_epoch/stage_seconds"), "stage_bytes",
                   tg_h5_get_all(file, "/unfinished_epoch/stage_bytes"));
-    json_t *figures = tg_h5_get_all(file, "/unfinished_epoch");
-    json_object_update(epoch, figures);
-    json_decref(figures);
+    json_t *metrics = tg_h5_get_all(file, "/unfinished_epoch");
+    json_object_update(epoch, metrics);
+    json_decref(metrics);
     return epoch;
 }
 

@@ -75,13 +75,13 @@ static void put_title(FILE *out, const char *name, const json_t *summary)
     fputs("</p>\n", out);
 }
 
-static void put_figures(FILE *out, const char *split, const json_t *figures)
+static void put_metrics(FILE *out, const char *split, const json_t *object)
 {
-    const tg_metrics metrics = tg_metrics_from_json(figures, 1);
-    for (tg_figure f = 0; f < TG_FIGURES; f++)
+    const tg_metrics metrics = tg_metrics_from_json(object, 1);
+    for (tg_metric f = 0; f < TG_METRIC_COUNT; f++)
         if (tg_metrics_have(&metrics, f))
-            fprintf(out, "<div title=\"%s\">%s %s<b>%.4f</b></div>\n", tg_figures[f].description, split,
-                    tg_figures[f].label, metrics.of[f]);
+            fprintf(out, "<div title=\"%s\">%s %s<b>%.4f</b></div>\n", tg_metric_infos[f].description, split,
+                    tg_metric_infos[f].label, metrics.of[f]);
 }
 
 /* Until there is a test, the best epoch's validation stands in for it. */
@@ -90,10 +90,10 @@ static void put_tiles(FILE *out, const json_t *summary)
     const json_t *epochs = json_object_get(summary, "epochs"), *test = json_object_get(summary, "test");
     const size_t count = json_array_size(epochs), best = (size_t)tg_number_at(summary, "best_epoch");
     fputs("<div class=tiles>\n", out);
-    put_figures(out, "test", test);
-    put_figures(out, "validation", json_object_get(summary, "val"));
+    put_metrics(out, "test", test);
+    put_metrics(out, "validation", json_object_get(summary, "val"));
     if (best && !json_is_object(test))
-        put_figures(out, "validation", json_object_get(json_array_get(epochs, best - 1), "val"));
+        put_metrics(out, "validation", json_object_get(json_array_get(epochs, best - 1), "val"));
     double seconds = 0;
     for (size_t i = 0; i < count; i++) seconds += tg_number_at(json_array_get(epochs, i), "train_seconds");
     if (count) {
@@ -116,61 +116,62 @@ static void put_baseline(FILE *out, const json_t *baseline)
     else
         fputs("<p>The model beats this rule, which needs no training, on the same questions.</p>\n", out);
     fputs("<div class=tiles>\n", out);
-    put_figures(out, tg_text_at(baseline, "split"), baseline);
+    put_metrics(out, tg_text_at(baseline, "split"), baseline);
     fputs("</div>\n", out);
 }
 
 /* ---- Curves ---- */
 
-static void put_curve(FILE *out, const tg_board *board, const char *tag, const char *title, bool from_zero)
+static void put_curve(FILE *out, const tg_tensorboard *tensorboard, const char *tag, const char *title,
+                      bool from_zero)
 {
     tg_chart chart = {
         .title = title, .axis = tg_tag_counts_steps(tag) ? "step" : "epoch", .from_zero = from_zero};
-    tg_chart_add(&chart, tg_board_find(board, tag), NULL);
+    tg_chart_add(&chart, tg_tensorboard_find(tensorboard, tag), NULL);
     tg_chart_draw(out, &chart);
 }
 
-static void put_curves(FILE *out, const json_t *summary, const tg_board *board)
+static void put_curves(FILE *out, const json_t *summary, const tg_tensorboard *tensorboard)
 {
     if (!tg_latest_pass(summary)) return;
     fputs("<h2>Learning</h2>\n<div class=charts>\n", out);
-    put_curve(out, board, "epoch/loss", "Training loss", false);
+    put_curve(out, tensorboard, "epoch/loss", "Training loss", false);
     tg_chart val = {
         .title = "Validation", .axis = "epoch", .best = (int64_t)tg_number_at(summary, "best_epoch")};
-    for (int f = 0; f < TG_FIGURES; f++) {
+    for (int f = 0; f < TG_METRIC_COUNT; f++) {
         char tag[TG_TAG_SIZE];
-        snprintf(tag, sizeof tag, "val/%s", tg_figures[f].name);
-        tg_chart_add(&val, tg_board_find(board, tag), tg_figures[f].label);
+        snprintf(tag, sizeof tag, "val/%s", tg_metric_infos[f].name);
+        tg_chart_add(&val, tg_tensorboard_find(tensorboard, tag), tg_metric_infos[f].label);
     }
     tg_chart_draw(out, &val);
-    put_curve(out, board, TG_STEP_TAGS "loss", "Loss of single steps", false);
-    put_curve(out, board, TG_STEP_TAGS "learning_rate", "Learning rate", true);
-    put_curve(out, board, "epoch/train_seconds", "Seconds an epoch", true);
+    put_curve(out, tensorboard, TG_STEP_TAGS "loss", "Loss of single steps", false);
+    put_curve(out, tensorboard, TG_STEP_TAGS "learning_rate", "Learning rate", true);
+    put_curve(out, tensorboard, "epoch/train_seconds", "Seconds an epoch", true);
     tg_chart shares = {.title = "Shares", .axis = "epoch", .from_zero = true};
     if (tg_number_at(summary, "staleness") > 0)
-        tg_chart_add(&shares, tg_board_find(board, "epoch/stale_share"), "stale reads");
-    tg_chart_add(&shares, tg_board_find(board, "epoch/edge_hit_rate"), "edge cache hits");
-    tg_chart_add(&shares, tg_board_find(board, "epoch/node_hit_rate"), "node cache hits");
+        tg_chart_add(&shares, tg_tensorboard_find(tensorboard, "epoch/stale_share"), "stale reads");
+    tg_chart_add(&shares, tg_tensorboard_find(tensorboard, "epoch/edge_hit_rate"), "edge cache hits");
+    tg_chart_add(&shares, tg_tensorboard_find(tensorboard, "epoch/node_hit_rate"), "node cache hits");
     tg_chart_draw(out, &shares);
-    for (const tg_series *s = board->series; s < board->series + board->count; s++)
+    for (const tg_series *s = tensorboard->series; s < tensorboard->series + tensorboard->count; s++)
         if (tg_tag_begins(s->tag, TG_SUMMARY_TAGS))
-            put_curve(out, board, s->tag, s->tag + strlen(TG_SUMMARY_TAGS), false);
+            put_curve(out, tensorboard, s->tag, s->tag + strlen(TG_SUMMARY_TAGS), false);
     fputs("</div>\n", out);
 }
 
-static void put_increments(FILE *out, const json_t *summary, const tg_board *board)
+static void put_increments(FILE *out, const json_t *summary, const tg_tensorboard *tensorboard)
 {
     if (!json_array_size(json_object_get(summary, "increments"))) return;
     fputs("<h2>Increments</h2>\n<div class=charts>\n", out);
-    tg_chart figures = {.title = "Before learning from it", .axis = "increment"};
+    tg_chart chart = {.title = "Before learning from it", .axis = "increment"};
     tg_chart loss = {.title = "Training loss", .axis = "increment"};
-    for (int f = 0; f < TG_FIGURES; f++) {
+    for (int f = 0; f < TG_METRIC_COUNT; f++) {
         char tag[TG_TAG_SIZE];
-        snprintf(tag, sizeof tag, "increment/%s", tg_figures[f].name);
-        tg_chart_add(&figures, tg_board_find(board, tag), tg_figures[f].label);
+        snprintf(tag, sizeof tag, "increment/%s", tg_metric_infos[f].name);
+        tg_chart_add(&chart, tg_tensorboard_find(tensorboard, tag), tg_metric_infos[f].label);
     }
-    tg_chart_add(&loss, tg_board_find(board, "increment/loss"), NULL);
-    tg_chart_draw(out, &figures);
+    tg_chart_add(&loss, tg_tensorboard_find(tensorboard, "increment/loss"), NULL);
+    tg_chart_draw(out, &chart);
     tg_chart_draw(out, &loss);
     fputs("</div>\n", out);
 }
@@ -278,7 +279,7 @@ static void put_list(FILE *out, const char *title, json_t *summary, const char *
     fputs("</dl>\n", out);
 }
 
-tg_status tg_page_write(const char *folder, json_t *summary, const tg_board *board)
+tg_status tg_page_write(const char *folder, json_t *summary, const tg_tensorboard *tensorboard)
 {
     tg_path path, absolute;
     tg_status status = tg_path_format(&path, "%s/report.html", folder);
@@ -292,8 +293,8 @@ tg_status tg_page_write(const char *folder, json_t *summary, const tg_board *boa
     put_title(out, name ? json_string_value(name) : "", summary);
     put_tiles(out, summary);
     put_baseline(out, json_object_get(summary, "baseline"));
-    put_curves(out, summary, board);
-    put_increments(out, summary, board);
+    put_curves(out, summary, tensorboard);
+    put_increments(out, summary, tensorboard);
     put_stages(out, summary);
     put_balance(out, summary);
     put_list(out, "Settings", summary, "settings");

@@ -6,4 +6,4 @@
 #include "io/tensorboard.h"
 
 /* Replaces the page in the run's `folder`. */
-tg_status tg_page_write(const char *folder, json_t *summary, const tg_board *board);
+tg_status tg_page_write(const char *folder, json_t *summary, const tg_tensorboard *tensorboard);

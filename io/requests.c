@@ -72,7 +72,7 @@ static double real_of(tg_stamp stamp, bool integer)
 }
 
 /* A time in another unit, or a number that is no time, lies far outside the events. Where those span little,
- * a question may still be as far after the last one as that is from zero. */
+ * a query may still be as far after the last one as that is from zero. */
 static tg_status check_plausible(const tg_ids *ids, const char *text, tg_moment moment)
 {
     enum { MOST_SPANS_AHEAD = 10 };

@@ -123,7 +123,7 @@ static json_t *summary_json(const tg_results *r)
 }
 
 /* Each number of `object` becomes a point of GROUP/KEY. */
-static void log_numbers(tg_board *board, const char *group, json_t *object, int64_t epoch)
+static void log_numbers(tg_tensorboard *tensorboard, const char *group, json_t *object, int64_t epoch)
 {
     const char *key = NULL;
     json_t *value = NULL;
@@ -131,27 +131,28 @@ static void log_numbers(tg_board *board, const char *group, json_t *object, int6
         char tag[TG_TAG_SIZE];
         snprintf(tag, sizeof tag, "%s/%s", group, key);
         if (json_is_number(value) && strcmp(key, group) != 0)
-            tg_board_add(board, tag, epoch, json_number_value(value));
+            tg_tensorboard_add(tensorboard, tag, epoch, json_number_value(value));
     }
 }
 
-/* The board ignores what it already has. */
-static tg_status log_epochs(tg_board *board, const tg_results *results, const json_t *summary)
+/* TensorBoard's writer ignores what it already has. */
+static tg_status log_epochs(tg_tensorboard *tensorboard, const tg_results *results, const json_t *summary)
 {
     json_t *epoch = NULL, *value = NULL;
     const char *key = NULL;
     size_t i = 0;
     json_array_foreach (json_object_get(summary, "epochs"), i, epoch) {
         const int64_t number = results->epochs[i].epoch;
-        log_numbers(board, "epoch", epoch, number);
-        tg_board_add(board, "epoch/staleness", number, (double)results->staleness);
-        json_object_foreach (epoch, key, value) log_numbers(board, key, value, number);
+        log_numbers(tensorboard, "epoch", epoch, number);
+        tg_tensorboard_add(tensorboard, "epoch/staleness", number, (double)results->staleness);
+        json_object_foreach (epoch, key, value) log_numbers(tensorboard, key, value, number);
     }
-    log_numbers(board, "val", json_object_get(summary, "val"), 0);
-    json_array_foreach (results->increments, i, value) log_numbers(board, "increment", value, (int64_t)i + 1);
+    log_numbers(tensorboard, "val", json_object_get(summary, "val"), 0);
+    json_array_foreach (results->increments, i, value)
+        log_numbers(tensorboard, "increment", value, (int64_t)i + 1);
     if (!results->increments)
-        log_numbers(board, "test", json_object_get(summary, "test"), results->best_epoch);
-    return tg_board_flush(board);
+        log_numbers(tensorboard, "test", json_object_get(summary, "test"), results->best_epoch);
+    return tg_tensorboard_flush(tensorboard);
 }
 
 static tg_status write_text(const char *path, const json_t *summary)
@@ -172,14 +173,15 @@ tg_status tg_results_write(const tg_results *results, const char *folder)
     if (!status) status = tg_path_format(&arrays_path, "%s/results.h5", folder);
     if (status) return status;
 
-    tg_board own = {0}, *board = results->board ? results->board : &own;
+    tg_tensorboard own = {0}, *tensorboard = results->tensorboard ? results->tensorboard : &own;
     json_t *summary = summary_json(results);
-    if (!board->file) status = tg_board_open(board, folder, results->steps, results->epoch_count);
-    if (!status) status = tg_results_h5_write(arrays_path.text, summary, board);
+    if (!tensorboard->file)
+        status = tg_tensorboard_open(tensorboard, folder, results->steps, results->epoch_count);
+    if (!status) status = tg_results_h5_write(arrays_path.text, summary, tensorboard);
     if (!status) status = write_text(text_path.text, summary);
-    if (!status) status = log_epochs(board, results, summary);
-    if (!status) status = tg_page_write(folder, summary, board);
-    tg_board_close(&own);
+    if (!status) status = log_epochs(tensorboard, results, summary);
+    if (!status) status = tg_page_write(folder, summary, tensorboard);
+    tg_tensorboard_close(&own);
     json_decref(summary);
     return status;
 }

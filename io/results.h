@@ -63,10 +63,10 @@ typedef struct {
     tg_metrics val;                  /* of a model that has no epochs */
     tg_metrics test;
     tg_baseline_result baseline;
-    double time_unit, window;  /* as train/scaling.h has them */
-    json_t *increments;        /* of a stream, as io/increments.h has them; else NULL */
-    const tg_rank_load *loads; /* per rank, or NULL */
-    tg_board *board;           /* which the first writing opens, or NULL without steps to log */
+    double time_unit, window;    /* as train/scaling.h has them */
+    json_t *increments;          /* of a stream, as io/increments.h has them; else NULL */
+    const tg_rank_load *loads;   /* per rank, or NULL */
+    tg_tensorboard *tensorboard; /* which the first writing opens, or NULL without steps to log */
 } tg_results;
 
 /* Replaces summary.json, results.h5 and report.html in `folder`, and brings its event file up to date. */

@@ -80,7 +80,7 @@ static void put_table(tg_h5_file *file, const char *group, const json_t *list, j
     }
 }
 
-/* A run that was resumed with other flags has figures that only its later epochs have. */
+/* A run that was resumed with other flags has metrics that only its later epochs have. */
 static void put_list(tg_h5_file *file, const char *name, const json_t *list)
 {
     json_t *sample = json_object(), *item = NULL, *field = NULL;
@@ -124,7 +124,7 @@ static void put_curve(tg_h5_file *file, const tg_series *series)
     tg_arena_release(&arena);
 }
 
-tg_status tg_results_h5_write(const char *path, json_t *summary, const tg_board *board)
+tg_status tg_results_h5_write(const char *path, json_t *summary, const tg_tensorboard *tensorboard)
 {
     tg_h5_file file;
     if (tg_h5_create(&file, path, TG_RESULTS_FORMAT, NULL)) return tg_h5_close(&file, TG_OK);
@@ -133,8 +133,8 @@ tg_status tg_results_h5_write(const char *path, json_t *summary, const tg_board 
     json_object_del(rest, "format_version");
     put_object(&file, "", rest);
     json_decref(rest);
-    for (int i = 0; i < board->count; i++)
-        if (tg_tag_counts_steps(board->series[i].tag)) put_curve(&file, &board->series[i]);
+    for (int i = 0; i < tensorboard->count; i++)
+        if (tg_tag_counts_steps(tensorboard->series[i].tag)) put_curve(&file, &tensorboard->series[i]);
     if (tg_h5_has(&file, "curves")) explain_in_legend(&file, "curves");
     return tg_h5_close(&file, TG_OK);
 }

@@ -5,4 +5,4 @@
 
 #include "io/tensorboard.h"
 
-tg_status tg_results_h5_write(const char *path, json_t *summary, const tg_board *board);
+tg_status tg_results_h5_write(const char *path, json_t *summary, const tg_tensorboard *tensorboard);

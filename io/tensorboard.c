@@ -128,22 +128,22 @@ bool tg_tag_counts_steps(const char *tag)
     return tg_tag_begins(tag, TG_STEP_TAGS) || tg_tag_begins(tag, TG_SUMMARY_TAGS);
 }
 
-const tg_series *tg_board_find(const tg_board *board, const char *tag)
+const tg_series *tg_tensorboard_find(const tg_tensorboard *tensorboard, const char *tag)
 {
-    for (int i = 0; i < board->count; i++)
-        if (!strcmp(board->series[i].tag, tag)) return &board->series[i];
+    for (int i = 0; i < tensorboard->count; i++)
+        if (!strcmp(tensorboard->series[i].tag, tag)) return &tensorboard->series[i];
     return NULL;
 }
 
 /* The tag's series with room for another point, or NULL. Its room doubles at each power of two. */
-static tg_series *series_with_room(tg_board *board, const char *tag)
+static tg_series *series_with_room(tg_tensorboard *tensorboard, const char *tag)
 {
-    tg_series *series = (tg_series *)tg_board_find(board, tag);
+    tg_series *series = (tg_series *)tg_tensorboard_find(tensorboard, tag);
     if (!series) {
-        tg_series *all = reallocarray(board->series, (size_t)board->count + 1, sizeof *all);
+        tg_series *all = reallocarray(tensorboard->series, (size_t)tensorboard->count + 1, sizeof *all);
         if (!all) return NULL;
-        board->series = all;
-        series = &all[board->count++];
+        tensorboard->series = all;
+        series = &all[tensorboard->count++];
         *series = (tg_series){0};
         snprintf(series->tag, sizeof series->tag, "%s", tag);
     }
@@ -153,14 +153,14 @@ static tg_series *series_with_room(tg_board *board, const char *tag)
     return points ? series : NULL;
 }
 
-static void add(tg_board *board, const scalar *s)
+static void add(tg_tensorboard *tensorboard, const scalar *s)
 {
-    tg_series *series = series_with_room(board, s->tag);
-    if (!series) board->error = ENOMEM;
+    tg_series *series = series_with_room(tensorboard, s->tag);
+    if (!series) tensorboard->error = ENOMEM;
     if (!series || (series->count && series->points[series->count - 1].at >= s->at)) return;
     series->points[series->count++] = (tg_point){s->at, s->value};
     const event e = encode(s);
-    write_record(board->file, &e);
+    write_record(tensorboard->file, &e);
 }
 
 static double wall_time(void)
@@ -170,20 +170,21 @@ static double wall_time(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-void tg_board_add(tg_board *board, const char *tag, int64_t at, double value)
+void tg_tensorboard_add(tg_tensorboard *tensorboard, const char *tag, int64_t at, double value)
 {
-    if (!board->file) return;
+    if (!tensorboard->file) return;
     scalar s = {.wall_time = wall_time(), .at = at, .value = (float)value};
     snprintf(s.tag, sizeof s.tag, "%s", tag);
-    add(board, &s);
+    add(tensorboard, &s);
 }
 
-tg_status tg_board_flush(tg_board *board)
+tg_status tg_tensorboard_flush(tg_tensorboard *tensorboard)
 {
-    if (board->file && !board->error && (fflush(board->file) || ferror(board->file)))
-        board->error = errno ? errno : EIO;
-    return board->error ? tg_fail(TG_FAILED, "cannot write %s: %s", board->path.text, strerror(board->error))
-                        : TG_OK;
+    if (tensorboard->file && !tensorboard->error && (fflush(tensorboard->file) || ferror(tensorboard->file)))
+        tensorboard->error = errno ? errno : EIO;
+    return tensorboard->error ? tg_fail(TG_FAILED, "cannot write %s: %s", tensorboard->path.text,
+                                        strerror(tensorboard->error))
+                              : TG_OK;
 }
 
 /* ---- Files ---- */
@@ -212,7 +213,7 @@ static long long sweep(const char *folder, long long oldest)
     return newest;
 }
 
-static void take_over(tg_board *board, const char *path, int64_t steps, int64_t epochs)
+static void take_over(tg_tensorboard *tensorboard, const char *path, int64_t steps, int64_t epochs)
 {
     FILE *file = fopen(path, "rbe");
     if (!file) return;
@@ -220,15 +221,16 @@ static void take_over(tg_board *board, const char *path, int64_t steps, int64_t 
     for (event e; read_record(file, &e);)
         if (decode(&e, &s) && !tg_tag_begins(s.tag, TG_TEST_TAGS) && s.at > 0 &&
             s.at <= (tg_tag_counts_steps(s.tag) ? steps : epochs))
-            add(board, &s);
+            add(tensorboard, &s);
     fclose(file);
 }
 
 /* The new file has a later name, because a TensorBoard that is running never reads a file's start again. */
-tg_status tg_board_open(tg_board *board, const char *run_folder, int64_t steps, int64_t epochs)
+tg_status tg_tensorboard_open(tg_tensorboard *tensorboard, const char *run_folder, int64_t steps,
+                              int64_t epochs)
 {
     static const char version[] = "brain.Event:2";
-    tg_path folder, earlier, draft;
+    tg_path folder, earlier, temp;
     tg_status status = tg_path_format(&folder, "%s/tensorboard", run_folder);
     if (!status) status = tg_folder_create(folder.text);
     if (status) return status;
@@ -236,27 +238,28 @@ tg_status tg_board_open(tg_board *board, const char *run_folder, int64_t steps, 
     const long long before = sweep(folder.text, 0), time = tg_max((int64_t)now, before + 1);
     status = tg_path_format(&earlier, "%s/" FILE_PREFIX "%lld" FILE_SUFFIX, folder.text, before);
     if (!status)
-        status = tg_path_format(&board->path, "%s/" FILE_PREFIX "%lld" FILE_SUFFIX, folder.text, time);
+        status = tg_path_format(&tensorboard->path, "%s/" FILE_PREFIX "%lld" FILE_SUFFIX, folder.text, time);
     if (!status)
-        status = tg_path_format(&draft, "%s/partial", folder.text); /* no name that TensorBoard reads */
+        status = tg_path_format(&temp, "%s/partial", folder.text); /* no name that TensorBoard reads */
     if (status) return status;
 
-    board->file = fopen(draft.text, "wbe");
-    if (!board->file) return tg_fail(TG_FAILED, "cannot write %s: %s", board->path.text, strerror(errno));
+    tensorboard->file = fopen(temp.text, "wbe");
+    if (!tensorboard->file)
+        return tg_fail(TG_FAILED, "cannot write %s: %s", tensorboard->path.text, strerror(errno));
     event first = {0};
     put(&first, WALL_TIME, &now, sizeof now);
     put_nested(&first, FILE_VERSION, version, strlen(version));
-    write_record(board->file, &first);
-    take_over(board, earlier.text, steps, epochs);
-    status = tg_draft_finish(&draft, board->path.text, tg_board_flush(board));
+    write_record(tensorboard->file, &first);
+    take_over(tensorboard, earlier.text, steps, epochs);
+    status = tg_temp_file_finish(&temp, tensorboard->path.text, tg_tensorboard_flush(tensorboard));
     if (!status) sweep(folder.text, time);
     return status;
 }
 
-void tg_board_close(tg_board *board)
+void tg_tensorboard_close(tg_tensorboard *tensorboard)
 {
-    if (board->file) fclose(board->file);
-    for (int i = 0; i < board->count; i++) free(board->series[i].points);
-    free(board->series);
-    *board = (tg_board){0};
+    if (tensorboard->file) fclose(tensorboard->file);
+    for (int i = 0; i < tensorboard->count; i++) free(tensorboard->series[i].points);
+    free(tensorboard->series);
+    *tensorboard = (tg_tensorboard){0};
 }

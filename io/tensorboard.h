@@ -30,21 +30,22 @@ typedef struct {
     tg_series *series;
     int count;
     int error; /* the errno of its first failure */
-} tg_board;
+} tg_tensorboard;
 
 /* Begins an event file in the run folder. It replaces that of an earlier job, and takes over the scalars up
  * to `steps` and `epochs`, where this job goes on. */
-tg_status tg_board_open(tg_board *board, const char *run_folder, int64_t steps, int64_t epochs);
-void tg_board_close(tg_board *board);
+tg_status tg_tensorboard_open(tg_tensorboard *tensorboard, const char *run_folder, int64_t steps,
+                              int64_t epochs);
+void tg_tensorboard_close(tg_tensorboard *tensorboard);
 
 /* Does nothing if the tag already has a point there or later. */
-void tg_board_add(tg_board *board, const char *tag, int64_t at, double value);
+void tg_tensorboard_add(tg_tensorboard *tensorboard, const char *tag, int64_t at, double value);
 
 /* Hands what was added to the system, so that it outlives the process. A failure sticks. */
-tg_status tg_board_flush(tg_board *board);
+tg_status tg_tensorboard_flush(tg_tensorboard *tensorboard);
 
 /* NULL for a tag without points. */
-const tg_series *tg_board_find(const tg_board *board, const char *tag);
+const tg_series *tg_tensorboard_find(const tg_tensorboard *tensorboard, const char *tag);
 
 bool tg_tag_begins(const char *tag, const char *prefix);
 bool tg_tag_counts_steps(const char *tag);

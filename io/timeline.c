@@ -20,9 +20,9 @@ bool tg_is_timeline(const char *path)
 tg_status tg_timeline_create(tg_timeline *timeline, const char *path)
 {
     *timeline = (tg_timeline){.path = path};
-    const tg_status status = tg_draft_name(&timeline->draft, path);
+    const tg_status status = tg_temp_file_name(&timeline->temp, path);
     if (status) return status;
-    timeline->file = fopen(timeline->draft.text, "we");
+    timeline->file = fopen(timeline->temp.text, "we");
     if (!timeline->file) return tg_fail(TG_FAILED, "cannot write %s: %s", path, strerror(errno));
     fprintf(timeline->file, "%s,\"format_version\":1},\"traceEvents\":[", opening);
     return TG_OK;
@@ -64,5 +64,5 @@ tg_status tg_timeline_close(tg_timeline *timeline)
     tg_status status = TG_OK;
     if (fclose(timeline->file) || failed)
         status = tg_fail(TG_FAILED, "cannot write %s: %s", timeline->path, strerror(errno));
-    return tg_draft_finish(&timeline->draft, timeline->path, status);
+    return tg_temp_file_finish(&timeline->temp, timeline->path, status);
 }

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     FILE *file;
     const char *path;
-    tg_path draft;
+    tg_path temp;
     int64_t transfers;
 } tg_timeline;
 

@@ -9,9 +9,9 @@ typedef struct {
     tg_row row;
 } tg_home;
 
-/* Without `homes` it is the hash partition: each block of `parts` consecutive nodes is dealt one to a part,
- * starting from a part that is a hash of the block. So the parts are equal to within a node, patterns in the
- * numbering don't pile up on one of them, and no table is needed in either direction. */
+/* Without `homes` it is the hash partition: each block of `parts` consecutive nodes gives one node to each
+ * part, starting from a part that is a hash of the block. So the parts are equal to within a node, patterns
+ * in the numbering don't pile up on one of them, and no table is needed in either direction. */
 typedef struct {
     tg_node nodes;
     int parts;

@@ -20,7 +20,7 @@ static shares shares_of(const tg_op &op)
     case TG_OP_ZERO: return {result.rows * tg_ceil_div(result.columns, TG_ZERO_STRETCH), TG_WARPS};
     case TG_OP_PRODUCT: return {result.columns, TG_WARPS};
     case TG_OP_GATHER:
-    case TG_OP_OUTER:
+    case TG_OP_WEIGHT_GRAD:
     case TG_OP_ENCODE: return {result.rows, TG_WARPS};
     default: return {int64_t{result.rows} * result.columns, TG_BLOCK};
     }
@@ -53,7 +53,7 @@ static __device__ __forceinline__ void run_warp(const tg_op &op, int64_t share)
     case TG_OP_ZERO: return tg_zero_stretch(op.rows.y, share);
     case TG_OP_GATHER: return tg_gather_row(op.rows, op.accumulate, share);
     case TG_OP_PRODUCT: return tg_product_column(op, share);
-    case TG_OP_OUTER: return tg_outer_row(op.outer, share);
+    case TG_OP_WEIGHT_GRAD: return tg_weight_grad_row(op.weight_grad, share);
     default: return tg_encode_row(op.encode, static_cast<tg_row>(share));
     }
 }
@@ -62,8 +62,10 @@ static __device__ __forceinline__ void run_thread(const tg_op &op, int64_t share
 {
     switch (op.kind) {
     case TG_OP_SEGMENT_SUM: return tg_segment_sum_item(op.segment_sum, op.accumulate, share);
-    case TG_OP_SPREAD: return tg_spread_item(op.spread, op.heads, op.accumulate, share);
-    default: return tg_idle_row(&op.idle, static_cast<tg_row>(share), op.heads, op.kind == TG_OP_IDLE_SHARE);
+    case TG_OP_ATTEND_INPUT_GRAD:
+        return tg_attend_input_grad_item(op.attend_input_grad, op.heads, op.accumulate, share);
+    default:
+        return tg_idle_row(&op.idle, static_cast<tg_row>(share), op.repeats, op.kind == TG_OP_IDLE_SHARE);
     }
 }
 

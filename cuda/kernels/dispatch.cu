@@ -9,7 +9,8 @@ static tg_launcher *launcher_of(const tg_op &op)
     switch (op.kind) {
     case TG_OP_SCATTER: return tg_gpu_scatter;
     case TG_OP_PRODUCT: return op.product.y.rows == 1 && op.heads == 1 ? nullptr : tg_gpu_product;
-    case TG_OP_OUTER: return op.outer.left.rows == 1 && op.heads == 1 ? nullptr : tg_gpu_outer;
+    case TG_OP_WEIGHT_GRAD:
+        return op.weight_grad.left.rows == 1 && op.heads == 1 ? nullptr : tg_gpu_weight_grad;
     case TG_OP_GRU: return tg_gpu_gru;
     case TG_OP_GRU_GRAD: return tg_gpu_gru_grad;
     case TG_OP_ATTEND: return tg_gpu_attend;
@@ -28,7 +29,7 @@ static tg_launcher *launcher_of(const tg_op &op)
     case TG_OP_FROM_UINT8: return tg_gpu_unpack;
     case TG_OP_SCALE: return tg_gpu_scale;
     case TG_OP_MITIGATE: return tg_gpu_mitigate;
-    case TG_OP_POST: return tg_gpu_post;
+    case TG_OP_MAILBOX_PUSH: return tg_gpu_post;
     case TG_OP_RANDOM_ROWS: return tg_gpu_random_rows;
     case TG_OP_ACTIVATE:
     case TG_OP_ACTIVATE_GRAD: return tg_gpu_activate;
@@ -37,9 +38,9 @@ static tg_launcher *launcher_of(const tg_op &op)
     case TG_OP_AGGREGATE_GRAD: return tg_gpu_aggregate_grad;
     case TG_OP_LSTM: return tg_gpu_lstm;
     case TG_OP_LSTM_GRAD: return tg_gpu_lstm_grad;
-    case TG_OP_WEIGH: return tg_gpu_weigh;
-    case TG_OP_WEIGH_GRAD: return tg_gpu_weigh_grad;
-    case TG_OP_WEIGH_SPREAD: return tg_gpu_weigh_spread;
+    case TG_OP_GAT_ATTEND: return tg_gpu_gat_attend;
+    case TG_OP_GAT_ATTEND_GRAD: return tg_gpu_gat_attend_grad;
+    case TG_OP_GAT_INPUT_GRAD: return tg_gpu_gat_input_grad;
     case TG_OP_ZERO:
     case TG_OP_GATHER:
     case TG_OP_SEGMENT_SUM:
@@ -48,7 +49,7 @@ static tg_launcher *launcher_of(const tg_op &op)
     case TG_OP_IDLE_SHARE:
     case TG_OP_ENCODE:
     case TG_OP_ENCODE_GRAD:
-    case TG_OP_SPREAD:
+    case TG_OP_ATTEND_INPUT_GRAD:
     case TG_OP_KINDS: break;
     }
     return nullptr;
@@ -70,7 +71,7 @@ void tg_gpu_launch(tg_gpu *gpu, const tg_op &piece)
 
 void tg_gpu_move(tg_backend *backend, const tg_op *op)
 {
-    assert(op->kind == TG_OP_GATHER || op->kind == TG_OP_SCATTER || op->kind == TG_OP_POST);
+    assert(op->kind == TG_OP_GATHER || op->kind == TG_OP_SCATTER || op->kind == TG_OP_MAILBOX_PUSH);
     tg_gpu *gpu = tg_gpu_of(backend);
     gpu->current.stream = gpu->queues[TG_QUEUE_MOVE].stream;
     tg_gpu_launch(gpu, *op);

@@ -44,7 +44,7 @@ __device__ inline void tg_product_column(const tg_op &op, int64_t column)
     y = sum + (op.accumulate ? y : a.bias.data ? tg_at(a.bias, 0)[column] : 0);
 }
 
-__device__ inline void tg_outer_row(const tg_outer_args &a, int64_t row)
+__device__ inline void tg_weight_grad_row(const tg_weight_grad_args &a, int64_t row)
 {
     for (int i = tg_lane(); i < a.d_weight.columns; i += TG_WARP)
         tg_at(a.d_weight, row)[i] += tg_at(a.left, 0)[row] * tg_at(a.right, 0)[i];
@@ -78,7 +78,8 @@ __device__ inline void tg_segment_sum_item(const tg_segment_sum_args &a, bool ac
     tg_at(a.y, row)[column] = sum;
 }
 
-__device__ inline float tg_spread_term(const tg_spread_args &a, int heads, tg_row edge, int column)
+__device__ inline float tg_attend_input_grad_term(const tg_attend_input_grad_args &a, int heads, tg_row edge,
+                                                  int column)
 {
     const tg_row target = tg_index_at(a.target, edge);
     float sum = 0;
@@ -89,7 +90,8 @@ __device__ inline float tg_spread_term(const tg_spread_args &a, int heads, tg_ro
     return sum;
 }
 
-__device__ inline void tg_spread_item(const tg_spread_args &a, int heads, bool accumulate, int64_t item)
+__device__ inline void tg_attend_input_grad_item(const tg_attend_input_grad_args &a, int heads,
+                                                 bool accumulate, int64_t item)
 {
     const int64_t row = item / a.dx.columns;
     const int column = static_cast<int>(item % a.dx.columns);
@@ -97,9 +99,9 @@ __device__ inline void tg_spread_item(const tg_spread_args &a, int heads, bool a
     if (a.starts.data) {
         const tg_row end = tg_index_at(a.starts, row + 1);
         for (tg_row m = tg_index_at(a.starts, row); m < end; m++)
-            sum += tg_spread_term(a, heads, tg_index_at(a.members, m), column);
+            sum += tg_attend_input_grad_term(a, heads, tg_index_at(a.members, m), column);
     } else {
-        sum += tg_spread_term(a, heads, static_cast<tg_row>(row), column);
+        sum += tg_attend_input_grad_term(a, heads, static_cast<tg_row>(row), column);
     }
     tg_at(a.dx, row)[column] = sum;
 }

@@ -43,9 +43,9 @@ void tg_gpu_product(tg_gpu *gpu, const tg_op &op)
              by_columns(a.y, op.heads, CUBLAS_OP_N), op.heads);
 }
 
-void tg_gpu_outer(tg_gpu *gpu, const tg_op &op)
+void tg_gpu_weight_grad(tg_gpu *gpu, const tg_op &op)
 {
-    const tg_outer_args &a = op.outer;
+    const tg_weight_grad_args &a = op.weight_grad;
     multiply(gpu, a.d_weight.columns, a.d_weight.rows / op.heads, a.left.rows,
              by_columns(a.right, op.heads, CUBLAS_OP_N), by_columns(a.left, op.heads, CUBLAS_OP_T), 1.0F,
              by_rows(a.d_weight, op.heads, CUBLAS_OP_N), op.heads);

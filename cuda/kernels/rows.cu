@@ -14,7 +14,7 @@ void tg_gpu_scatter(tg_gpu *gpu, const tg_op &op)
     tg_launch_rows(gpu, scatter_kernel, op.rows.x.rows, op.rows);
 }
 
-static __global__ void __launch_bounds__(TG_BLOCK) post_kernel(tg_rows_args a, int slots)
+static __global__ void __launch_bounds__(TG_BLOCK) mailbox_push_kernel(tg_rows_args a, int slots)
 {
     const tg_row row = tg_warp_row(), to = row < a.x.rows ? tg_index_at(a.index, row) : tg_row{TG_NO_ROW};
     if (to == TG_NO_ROW) return;
@@ -28,7 +28,7 @@ static __global__ void __launch_bounds__(TG_BLOCK) post_kernel(tg_rows_args a, i
 
 void tg_gpu_post(tg_gpu *gpu, const tg_op &op)
 {
-    tg_launch_rows(gpu, post_kernel, op.rows.x.rows, op.rows, op.heads);
+    tg_launch_rows(gpu, mailbox_push_kernel, op.rows.x.rows, op.rows, op.slots);
 }
 
 static __global__ void __launch_bounds__(TG_BLOCK) unpack_kernel(tg_rows_args a, tg_element element)
@@ -64,19 +64,19 @@ static __global__ void __launch_bounds__(TG_BLOCK) mitigate_kernel(tg_mitigate_a
     const bool idle = tg_is_idle(step, tg_time_at(a.since, node));
     for (int i = tg_lane(); i < a.y.columns; i += TG_WARP) {
         float sum = 0;
-        int peers = 0;
+        int similar = 0;
         for (int place = 0; idle && place < places; place++) {
-            const tg_row peer = tg_fresher_peer(&a, node, places, place);
-            if (peer != TG_NO_ROW) sum += tg_at(a.peer_state, peer)[i];
-            peers += peer != TG_NO_ROW;
+            const tg_row similar_node = tg_fresher_similar_node(&a, node, places, place);
+            if (similar_node != TG_NO_ROW) sum += tg_at(a.similar_state, similar_node)[i];
+            similar += similar_node != TG_NO_ROW;
         }
-        tg_at(a.y, node)[i] = tg_blend(step, tg_at(a.state, node)[i], sum, peers);
+        tg_at(a.y, node)[i] = tg_blend(step, tg_at(a.state, node)[i], sum, similar);
     }
 }
 
 void tg_gpu_mitigate(tg_gpu *gpu, const tg_op &op)
 {
-    tg_launch_rows(gpu, mitigate_kernel, op.mitigate.y.rows, op.mitigate, op.heads);
+    tg_launch_rows(gpu, mitigate_kernel, op.mitigate.y.rows, op.mitigate, op.slots);
 }
 
 cudaError_t tg_gpu_find_code()

@@ -19,7 +19,7 @@ static __global__ void __launch_bounds__(TG_BLOCK) score_kernel(tg_score_args a,
 
 void tg_gpu_score(tg_gpu *gpu, const tg_op &op)
 {
-    tg_launch_rows(gpu, score_kernel, op.score.logit.rows, op.score, op.heads);
+    tg_launch_rows(gpu, score_kernel, op.score.logit.rows, op.score, op.candidates);
 }
 
 static __global__ void __launch_bounds__(TG_BLOCK) score_grad_kernel(tg_score_grad_args a, int candidates)
@@ -37,7 +37,7 @@ static __global__ void __launch_bounds__(TG_BLOCK) score_grad_kernel(tg_score_gr
 
 void tg_gpu_score_grad(tg_gpu *gpu, const tg_op &op)
 {
-    tg_launch_rows(gpu, score_grad_kernel, op.score_grad.source.rows, op.score_grad, op.heads);
+    tg_launch_rows(gpu, score_grad_kernel, op.score_grad.source.rows, op.score_grad, op.candidates);
 }
 
 enum { LOSS_WARPS = 16 };
@@ -62,5 +62,5 @@ static __global__ void __launch_bounds__(TG_WARP *LOSS_WARPS)
 void tg_gpu_loss(tg_gpu *gpu, const tg_op &op)
 {
     tg_launch(gpu, tg_gpu_stream(gpu), loss_kernel, dim3(1), dim3(TG_WARP, LOSS_WARPS), op.loss,
-              static_cast<tg_loss>(op.variant), op.heads);
+              static_cast<tg_loss>(op.variant), op.candidates);
 }

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/import/intake.h"
+#include "io/import/state.h"
 
 const char *const tg_delimiter_names[] = {"auto",  "tab",    "semicolon", "pipe",
                                           "comma", "blanks", "colons",    NULL};
@@ -52,17 +52,18 @@ bool tg_import_read_dates(const char *path)
     return *format.text;
 }
 
-tg_status tg_intake_check_source(const tg_intake *intake, const char *path)
+tg_status tg_import_check_source(const tg_import_state *import, const char *path)
 {
-    const char *output = intake->output;
+    const char *output = import->output;
     const bool same = strcmp(path, "-") ? tg_same_file(output, path) : tg_is_open_as(output, STDIN_FILENO);
     return same ? tg_fail(TG_BAD_INPUT, "%s is the input; choose another name for the output", output)
                 : TG_OK;
 }
 
-tg_import_settings tg_intake_side_settings(const tg_intake *intake, const char *path, const char *columns)
+tg_import_settings tg_import_side_settings(const tg_import_state *import, const char *path,
+                                           const char *columns)
 {
-    const tg_import_settings *all = &intake->settings;
+    const tg_import_settings *all = &import->settings;
     return (tg_import_settings){.input = path,
                                 .columns = columns,
                                 .decimal = all->decimal,
@@ -71,67 +72,68 @@ tg_import_settings tg_intake_side_settings(const tg_intake *intake, const char *
                                 .skip_bad_rows = all->skip_bad_rows};
 }
 
-bool tg_intake_passes_empty(const tg_intake *intake, const tg_table_layout *layout)
+bool tg_import_passes_empty(const tg_import_state *import, const tg_table_layout *layout)
 {
-    if (!layout->empty || !intake->base.shape.events) return false;
+    if (!layout->empty || !import->base.shape.events) return false;
     tg_note("note: %s has no rows", layout->sample.name);
     return true;
 }
 
-static void destroy(tg_intake *intake)
+static void destroy(tg_import_state *import)
 {
-    for (int i = 0; i < TG_NODE_FILES; i++) tg_fields_destroy(&intake->node_recipes[i].fields);
-    tg_fields_destroy(&intake->edges.fields);
-    tg_staging_destroy(&intake->staging);
-    tg_dictionary_destroy(&intake->inputs);
-    tg_dictionary_destroy(&intake->label_files);
-    tg_arena_release(&intake->arena);
+    for (int i = 0; i < TG_NODE_FILES; i++) tg_fields_destroy(&import->node_schemas[i].fields);
+    tg_fields_destroy(&import->edges.fields);
+    tg_staging_destroy(&import->staging);
+    tg_dictionary_destroy(&import->inputs);
+    tg_dictionary_destroy(&import->label_files);
+    tg_arena_release(&import->arena);
 }
 
 /* Without splits, the events that `train` takes for that share: up to its quantile, with all ties. */
-static int64_t count_training(const tg_intake *intake)
+static int64_t count_training(const tg_import_state *import)
 {
-    const tg_staging *staging = &intake->staging;
-    if (intake->has_splits) return staging->split[TG_TRAIN_ROWS].count;
-    const double share = intake->settings.fit_share > 0 ? intake->settings.fit_share : usual_training_share;
+    const tg_staging *staging = &import->staging;
+    if (import->has_splits) return staging->split[TG_TRAIN_ROWS].count;
+    const double share = import->settings.fit_share > 0 ? import->settings.fit_share : usual_training_share;
     int64_t end = tg_min(staging->count, 1 + (int64_t)floor(share * (double)(staging->count - 1) + 1e-6));
     while (end < staging->count && tg_staging_ordinal(staging, end) == tg_staging_ordinal(staging, end - 1))
         end++;
     return end;
 }
 
-static tg_status fit_edges(tg_intake *intake)
+static tg_status fit_edges(tg_import_state *import)
 {
-    const tg_import_settings *settings = &intake->settings;
-    intake->training = count_training(intake);
-    if (!intake->base.shape.events && (settings->normalize || settings->missing == TG_MISSING_MEAN))
+    const tg_import_settings *settings = &import->settings;
+    import->training = count_training(import);
+    if (!import->base.shape.events && (settings->normalize || settings->missing == TG_MISSING_MEAN))
         tg_note("  features are fitted on the first %s events, which are for training",
-                tg_count_text(intake->training).text);
-    tg_fields_report(&intake->edges.fields, "edge");
-    return tg_fields_fit(&intake->edges.fields, intake->staging.order, intake->staging.count,
-                         intake->training, settings->normalize);
+                tg_count_text(import->training).text);
+    tg_fields_report(&import->edges.fields, "edge");
+    return tg_fields_fit(&import->edges.fields, import->staging.order, import->staging.count,
+                         import->training, settings->normalize);
 }
 
 /* All that follows the reading of at least one event. */
-static tg_status complete(tg_intake *intake, tg_dataset_shape *shape)
+static tg_status complete(tg_import_state *import, tg_dataset_shape *shape)
 {
-    tg_status status = tg_staging_sort(&intake->staging);
-    if (!status) status = fit_edges(intake);
-    if (!status) status = tg_intake_read_labels(intake);
-    if (!status) status = tg_intake_number_nodes(intake);
-    if (!status) status = tg_intake_read_node_features(intake);
-    return status ? status : tg_intake_write(intake, shape);
+    tg_status status = tg_staging_sort(&import->staging);
+    if (!status) status = fit_edges(import);
+    if (!status) status = tg_import_read_labels(import);
+    if (!status) status = tg_import_number_nodes(import);
+    if (!status) status = tg_import_read_node_features(import);
+    return status ? status : tg_import_write(import, shape);
 }
 
 tg_status tg_import(const tg_import_settings *settings, const char *path, tg_dataset_shape *shape)
 {
     if (settings->bipartite && settings->no_bipartite)
         return tg_fail(TG_BAD_INPUT, "--bipartite and --no-bipartite contradict each other");
-    tg_intake intake = {.settings = *settings, .output = path, .staging.real_times = settings->real_times};
-    tg_status status = tg_intake_read_events(&intake);
-    if (!status && !intake.staging.count) status = tg_fail(TG_BAD_INPUT, "none of the inputs has any events");
-    if (!status) status = complete(&intake, shape);
-    destroy(&intake);
+    tg_import_state import = {
+        .settings = *settings, .output = path, .staging.real_times = settings->real_times};
+    tg_status status = tg_import_read_events(&import);
+    if (!status && !import.staging.count) status = tg_fail(TG_BAD_INPUT, "none of the inputs has any events");
+    if (!status) status = complete(&import, shape);
+    destroy(&import);
     return status;
 }
 
@@ -150,14 +152,14 @@ static tg_status lock(const char *path, int *descriptor)
 tg_status tg_append(const tg_import_settings *settings, const char *path, tg_dataset_shape *before,
                     tg_dataset_shape *after)
 {
-    tg_intake intake = {.settings = *settings, .output = path};
+    tg_import_state import = {.settings = *settings, .output = path};
     int descriptor = -1;
     tg_status status = lock(path, &descriptor);
-    if (!status) status = tg_intake_load_base(&intake);
-    *before = *after = intake.base.shape;
-    if (!status) status = tg_intake_read_events(&intake);
-    if (!status && intake.staging.count) status = complete(&intake, after);
-    destroy(&intake);
+    if (!status) status = tg_import_load_base(&import);
+    *before = *after = import.base.shape;
+    if (!status) status = tg_import_read_events(&import);
+    if (!status && import.staging.count) status = complete(&import, after);
+    destroy(&import);
     if (descriptor >= 0) close(descriptor);
     return status;
 }

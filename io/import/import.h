@@ -4,7 +4,7 @@
  *        │                  └─► sample ──► layout ─┘     ▲
  *        └─► array ──────────────────────────────────────┘
  *
- * An append is an import whose ids and recipes start as those of a `base`. */
+ * An append is an import whose ids and schemas start as those of a `base`. */
 #pragma once
 
 #include "base/files.h"

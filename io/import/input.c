@@ -130,7 +130,7 @@ static tg_status read_signature(tg_input *input)
         const char *mark, *encoding;
     } marks[] = {{"\xef\xbb\xbf", "UTF-8"}, {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}};
     static const struct {
-        const char *mark, *verdict;
+        const char *mark, *evaluated;
     } others[] = {{"PAR1\x15", "Parquet, which can come through a pipe: " TG_THROUGH_DUCKDB},
                   {"\x89HDF\r\n",
                    "an HDF5 file, not text; a data set needs no importing, and `tgpipe inspect` checks one"},
@@ -147,7 +147,7 @@ static tg_status read_signature(tg_input *input)
     for (int i = 0; i < TG_COUNT(others); i++) {
         const size_t length = strlen(others[i].mark);
         if (input->left >= length && !memcmp(input->next, others[i].mark, length))
-            return tg_fail(TG_BAD_INPUT, "it is %s", others[i].verdict);
+            return tg_fail(TG_BAD_INPUT, "it is %s", others[i].evaluated);
     }
     if (memchr(input->next, '\0', (size_t)tg_min((int64_t)input->left, SIGNATURE_BYTES)))
         return tg_fail(TG_BAD_INPUT, "it is not delimited text, or is UTF-16 without a byte order mark");

@@ -16,7 +16,7 @@ tg_status tg_spool_open(tg_spool *spool, int width, const char *output)
 {
     *spool = (tg_spool){.width = width};
     tg_path name;
-    const tg_status status = tg_draft_name(&name, output);
+    const tg_status status = tg_temp_file_name(&name, output);
     if (status || !width) return status;
     spool->file = fopen(name.text, "w+be");
     if (!spool->file) return tg_fail(TG_FAILED, "cannot write %s: %s", output, strerror(errno));

@@ -25,12 +25,12 @@ tg_status tg_path_format(tg_path *path, const char *format, ...)
     return TG_OK;
 }
 
-tg_status tg_draft_name(tg_path *draft, const char *path)
+tg_status tg_temp_file_name(tg_path *temp, const char *path)
 {
-    return tg_path_format(draft, "%s.partial-%ld", path, (long)getpid());
+    return tg_path_format(temp, "%s.partial-%ld", path, (long)getpid());
 }
 
-bool tg_is_draft(const char *name)
+bool tg_is_temp_file(const char *name)
 {
     static const char mark[] = ".partial-";
     const char *suffix = strrchr(name, '.');
@@ -47,29 +47,29 @@ static bool sync_path(const char *path)
     return !close(descriptor) && synced;
 }
 
-tg_status tg_draft_finish(const tg_path *draft, const char *path, tg_status status)
+tg_status tg_temp_file_finish(const tg_path *temp, const char *path, tg_status status)
 {
-    if (!status && (!sync_path(draft->text) || rename(draft->text, path))) status = cannot_write(path);
-    unlink(draft->text); /* also after a rename, which does nothing if both names are links to one file */
-    tg_path folder = *draft;
+    if (!status && (!sync_path(temp->text) || rename(temp->text, path))) status = cannot_write(path);
+    unlink(temp->text); /* also after a rename, which does nothing if both names are links to one file */
+    tg_path folder = *temp;
     if (!status) sync_path(dirname(folder.text));
     return status;
 }
 
-static tg_path doomed_draft;
+static tg_path temp_file_to_remove;
 
-static void remove_draft_and_die(int number)
+static void remove_temp_file_and_die(int number)
 {
-    unlink(doomed_draft.text);
+    unlink(temp_file_to_remove.text);
     signal(number, SIG_DFL);
     raise(number);
 }
 
-tg_status tg_draft_remove_on_signal(const char *path)
+tg_status tg_temp_file_remove_on_signal(const char *path)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    const struct sigaction action = {.sa_handler = remove_draft_and_die};
-    const tg_status status = tg_draft_name(&doomed_draft, path);
+    const struct sigaction action = {.sa_handler = remove_temp_file_and_die};
+    const tg_status status = tg_temp_file_name(&temp_file_to_remove, path);
     for (int i = 0; !status && i < TG_COUNT(numbers); i++) {
         struct sigaction before;
         if (!sigaction(numbers[i], NULL, &before) && before.sa_handler != SIG_IGN)
@@ -98,14 +98,14 @@ bool tg_is_open_as(const char *path, int descriptor)
 
 tg_status tg_file_write(const char *path, const void *data, size_t size)
 {
-    tg_path draft;
-    tg_status status = tg_draft_name(&draft, path);
+    tg_path temp;
+    tg_status status = tg_temp_file_name(&temp, path);
     if (status) return status;
-    FILE *file = fopen(draft.text, "wbe");
+    FILE *file = fopen(temp.text, "wbe");
     if (!file) return cannot_write(path);
     if (fwrite(data, 1, size, file) != size) status = cannot_write(path);
     if (fclose(file) && !status) status = cannot_write(path);
-    return tg_draft_finish(&draft, path, status);
+    return tg_temp_file_finish(&temp, path, status);
 }
 
 static bool copy_file(const char *from, const char *to)
@@ -124,12 +124,12 @@ static bool copy_file(const char *from, const char *to)
 
 tg_status tg_file_duplicate(const char *from, const char *to)
 {
-    tg_path draft;
-    tg_status status = tg_draft_name(&draft, to);
+    tg_path temp;
+    tg_status status = tg_temp_file_name(&temp, to);
     if (status) return status;
-    unlink(draft.text);
-    if (link(from, draft.text) && !copy_file(from, draft.text)) status = cannot_write(to);
-    return tg_draft_finish(&draft, to, status);
+    unlink(temp.text);
+    if (link(from, temp.text) && !copy_file(from, temp.text)) status = cannot_write(to);
+    return tg_temp_file_finish(&temp, to, status);
 }
 
 tg_status tg_output_check(const char *path, bool replace)

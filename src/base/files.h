@@ -1,4 +1,4 @@
-/* Files that appear whole or not at all: written under a draft name, synced, then renamed. */
+/* Files that appear whole or not at all: written under a temporary name, synced, then renamed. */
 #pragma once
 
 #include <limits.h>
@@ -12,18 +12,18 @@ typedef struct {
 tg_status tg_path_format(tg_path *path, const char *format, ...) TG_PRINTF(2, 3);
 
 /* The name, in the same folder, under which this process writes what will become `path`. */
-tg_status tg_draft_name(tg_path *draft, const char *path);
+tg_status tg_temp_file_name(tg_path *temp, const char *path);
 
-/* Ends a draft. If `status` is TG_OK it is synced and takes the place of `path`; otherwise, or if that fails,
- * it is removed. Returns the first failure. */
-tg_status tg_draft_finish(const tg_path *draft, const char *path, tg_status status);
+/* Ends a temporary file. If `status` is TG_OK it is synced and takes the place of `path`; otherwise, or if
+ * that fails, it is removed. Returns the first failure. */
+tg_status tg_temp_file_finish(const tg_path *temp, const char *path, tg_status status);
 
-/* From now on SIGINT, SIGTERM and SIGHUP remove the draft of `path` before they end the process. One that is
- * being ignored stays so. For a process with one output. */
-tg_status tg_draft_remove_on_signal(const char *path);
+/* From now on SIGINT, SIGTERM and SIGHUP remove the temporary file of `path` before they end the process. One
+ * that is being ignored stays so. For a process with one output. */
+tg_status tg_temp_file_remove_on_signal(const char *path);
 
-/* Whether a file's name is that of a draft. */
-bool tg_is_draft(const char *name);
+/* Whether a file's name is that of a temporary file. */
+bool tg_is_temp_file(const char *name);
 
 /* Whether both exist and are one file, under whatever names. */
 bool tg_same_file(const char *first, const char *second);

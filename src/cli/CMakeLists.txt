@@ -4,7 +4,7 @@ add_executable(tgpipe
   partition.c paths.c selftest.c train.c)
 target_sources(tgpipe PRIVATE completion.c manual.c versions.c)
 target_sources(tgpipe PRIVATE append.c import_options.c)
-target_sources(tgpipe PRIVATE asking.c embed.c eval.c predict.c)
+target_sources(tgpipe PRIVATE inference_command.c embed.c eval.c predict.c)
 target_sources(tgpipe PRIVATE stream.c)
 target_link_libraries(tgpipe PRIVATE tgpipe_core)
 set_target_properties(tgpipe PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

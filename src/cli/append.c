@@ -37,7 +37,7 @@ static tg_status run(const void *given, tg_comm *comm)
     const bool linked = !lstat(s->data, &facts) && S_ISLNK(facts.st_mode) && realpath(s->data, target.text);
     const char *path = linked ? target.text : s->data;
     tg_dataset_shape before, after;
-    tg_status status = tg_draft_remove_on_signal(path);
+    tg_status status = tg_temp_file_remove_on_signal(path);
     if (!status) status = tg_append(&table, path, &before, &after);
     if (!status)
         printf("%s: %s events (%s new), %s nodes (%s new)\n", s->data, tg_count_text(after.events).text,

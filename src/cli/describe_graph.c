@@ -38,7 +38,7 @@ tg_label tg_describe_dim(int dim)
         [TG_DIM_EVENTS] = "events",     [TG_DIM_CANDIDATES] = "candidates",
         [TG_DIM_NODES] = "nodes",       [TG_DIM_FEATURED] = "featured",
         [TG_DIM_RECALLED] = "recalled", [TG_DIM_WRITES] = "writes",
-        [TG_DIM_PEERS] = "peers",       [TG_DIM_PEER_PLACES] = "peer_places",
+        [TG_DIM_SIMILAR] = "similar",   [TG_DIM_SIMILAR_SLOTS] = "similar_slots",
         [TG_DIM_SLOTS] = "slots",       [TG_DIM_MEMORY_PARTS] = "memory_parts",
         [TG_DIM_ROOTS] = "pairs",       [TG_DIM_EDGES] = "edges"};
     int first = dim; /* of a run of dims, of which only that one has a name */
@@ -127,7 +127,7 @@ int tg_describe_store_of(const tg_description *d, int array)
     if (d->net->arrays[array].storage != TG_STORED_PORT) return TG_NO_STORE;
     switch (d->net->arrays[array].port) {
     case TG_PORT_MEMORY:
-    case TG_PORT_PEER_MEMORY:
+    case TG_PORT_SIMILAR_MEMORY:
     case TG_PORT_WRITES: return MEMORY;
     case TG_PORT_NODE_FEATURES: return NODE_FEATURES;
     case TG_PORT_EDGE_FEATURES: return EDGE_FEATURES;

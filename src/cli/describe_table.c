@@ -184,7 +184,7 @@ static void print_memory(const tg_description *d)
 void tg_describe_as_table(const tg_description *d)
 {
     const tg_job *job = d->job;
-    const int ranks = job->stream.dealing.ranks;
+    const int ranks = job->local.distribution.ranks;
     printf("%s on ", tg_model_names[job->settings.model]);
     for (const char *c = job->settings.data; *c; c++) putchar(iscntrl((unsigned char)*c) ? '?' : *c);
     printf(": %d ops, in steps of %s events on %d rank%s\n", d->op_count,

@@ -100,12 +100,12 @@ static tg_status reach_test(tg_trained *t)
     tg_job *job = &t->job;
     const bool validates = t->header.position <= job->split.train_end;
     const tg_status status = tg_trained_catch_up(
-        t, tg_course_step_of(&job->course, t->header.position),
-        tg_course_step_of(&job->course, validates ? job->split.train_end : job->split.val_end));
+        t, tg_batch_index_step_of(&job->batch_index, t->header.position),
+        tg_batch_index_step_of(&job->batch_index, validates ? job->split.train_end : job->split.val_end));
     return status || !validates ? status : tg_job_pass_through(job, "validation", job->validation);
 }
 
-static tg_status print_json(const tg_trained *t, const tg_verdict *v, const char *scores)
+static tg_status print_json(const tg_trained *t, const tg_eval_result *v, const char *scores)
 {
     const tg_train_settings *s = &t->job.settings;
     const tg_baseline_result baseline = tg_job_baseline(&t->job, "test", &v->all, &v->baseline);
@@ -113,7 +113,7 @@ static tg_status print_json(const tg_trained *t, const tg_verdict *v, const char
         "{so sI ss? sI sI sI si so so so so s{sI sI sI} sI so}", "checkpoint", tg_json_text(t->path.text),
         "epoch", (json_int_t)t->header.epoch, "negatives",
         s->negatives < 0 ? NULL : tg_negatives_names[s->negatives], "negatives_per_event",
-        (json_int_t)t->job.exam.negatives, "batch_size", (json_int_t)tg_eval_batch_size(s), "eval_seed",
+        (json_int_t)t->job.eval.negatives, "batch_size", (json_int_t)tg_eval_batch_size(s), "eval_seed",
         (json_int_t)s->eval_seed, "ranks", t->comm->size, "test", tg_metrics_json(&v->all), "seen",
         tg_metrics_json(&v->seen), "unseen", tg_metrics_json(&v->unseen), "baseline",
         tg_baseline_json(&baseline), "events", "test", (json_int_t)v->all.events, "seen",
@@ -125,14 +125,14 @@ static tg_status print_json(const tg_trained *t, const tg_verdict *v, const char
     return TG_OK;
 }
 
-static void print_text(const tg_job *job, const tg_verdict *v)
+static void print_text(const tg_job *job, const tg_eval_result *v)
 {
     static const char *const names[] = {"test", "seen", "unseen"};
     const tg_metrics *const parts[] = {&v->all, &v->seen, &v->unseen};
     const int digits = (int)strlen(tg_count_text(v->all.events).text);
     for (int i = 0; i < TG_COUNT(parts); i++)
         printf("%-6s  %*s events%s%s\n", names[i], digits, tg_count_text(parts[i]->events).text,
-               parts[i]->events ? "  " : "", tg_metrics_text(parts[i], TG_FIGURES).text);
+               parts[i]->events ? "  " : "", tg_metrics_text(parts[i], TG_METRIC_COUNT).text);
     const tg_baseline_result baseline = tg_job_baseline(job, "test", &v->all, &v->baseline);
     tg_baseline_print(&baseline);
 }
@@ -140,15 +140,15 @@ static void print_text(const tg_job *job, const tg_verdict *v)
 static tg_status test(tg_trained *t, const settings *s, const char *scores)
 {
     tg_job *job = &t->job;
-    tg_verdict verdict;
+    tg_eval_result evaluated;
     tg_status status = reach_test(t);
-    if (!status) status = tg_job_examine(job, "test", job->test, scores, &verdict);
+    if (!status) status = tg_job_evaluate_quietly(job, "test", job->test, scores, &evaluated);
     if (status) return status;
-    tg_verdict_remark(&verdict, job, "test");
+    tg_eval_result_warn(&evaluated, job, "test");
     if (scores) tg_comm_note(t->comm, "wrote %s", scores);
     if (!t->comm->rank) tg_warn_of_ending(s->output, "HDF5");
-    if (!t->comm->rank && s->json) status = print_json(t, &verdict, scores);
-    if (!t->comm->rank && !s->json) print_text(job, &verdict);
+    if (!t->comm->rank && s->json) status = print_json(t, &evaluated, scores);
+    if (!t->comm->rank && !s->json) print_text(job, &evaluated);
     return tg_comm_agree(t->comm, status);
 }
 
@@ -167,7 +167,7 @@ static tg_status run(const void *given, tg_comm *comm)
         status = tg_comm_agree(comm, comm->rank ? TG_OK : place_scores(&scores, &t, s, v.departs));
     if (!status) status = tg_trained_load(&t, (tg_job_use){0});
     t.job.settings.eval_seed = v.seed;
-    t.job.exam.departs = v.departs;
+    t.job.eval.departs = v.departs;
     if (!status) status = test(&t, s, saving ? scores.text : NULL);
     return tg_trained_finish(&t, status);
 }

@@ -33,7 +33,7 @@ static tg_status run(const void *given, tg_comm *comm)
     (void)comm;
     const settings *s = given;
     tg_status status = tg_output_check(s->output, s->force);
-    if (!status) status = tg_draft_remove_on_signal(s->output);
+    if (!status) status = tg_temp_file_remove_on_signal(s->output);
     if (!status) status = tg_generate(&s->stream, s->output);
     if (status) return status;
     tg_warn_of_ending(s->output, "HDF5");

@@ -54,7 +54,7 @@ static tg_status run(const void *given, tg_comm *comm)
     const tg_import_settings table = tg_with_inputs(s->table, s->inputs);
     tg_dataset_shape shape;
     tg_status status = tg_output_check(s->output, s->force);
-    if (!status) status = tg_draft_remove_on_signal(s->output);
+    if (!status) status = tg_temp_file_remove_on_signal(s->output);
     if (!status) status = tg_import(&table, s->output, &shape);
     if (status) return status;
     if (table.fit_share > 0 && shape.train_end >= 0)

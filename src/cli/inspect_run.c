@@ -47,11 +47,11 @@ static void print_origin(const json_t *file)
     print_settings(settings);
 }
 
-static void print_metrics(const char *title, const json_t *figures)
+static void print_metrics(const char *title, const json_t *object)
 {
-    const tg_metrics metrics = tg_metrics_from_json(figures, 1);
+    const tg_metrics metrics = tg_metrics_from_json(object, 1);
     printf("%-*s%s\n", TITLE_WIDTH, title,
-           metrics.events ? tg_metrics_text(&metrics, TG_FIGURES).text : "none");
+           metrics.events ? tg_metrics_text(&metrics, TG_METRIC_COUNT).text : "none");
 }
 
 static void print_baseline(const json_t *baseline)
@@ -61,14 +61,14 @@ static void print_baseline(const json_t *baseline)
     if (*warning.text) printf("%*s%s\n", TITLE_WIDTH, "", warning.text);
 }
 
-/* A cell for each figure of `columns`: its heading, or its value in `val`. */
+/* A cell for each metric of `columns`: its heading, or its value in `val`. */
 static void print_validation(const tg_metrics *columns, const tg_metrics *val)
 {
-    for (tg_figure f = 0; f < TG_FIGURES; f++) {
+    for (tg_metric f = 0; f < TG_METRIC_COUNT; f++) {
         if (!tg_metrics_have(columns, f) || f == TG_AP_PER_200) continue;
-        const int width = (int)(strlen("  val ") + strlen(tg_figures[f].label));
+        const int width = (int)(strlen("  val ") + strlen(tg_metric_infos[f].label));
         if (!val)
-            printf("  val %s", tg_figures[f].label);
+            printf("  val %s", tg_metric_infos[f].label);
         else if (tg_metrics_have(val, f))
             printf("%*.4f", width, val->of[f]);
         else

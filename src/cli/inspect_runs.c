@@ -1,4 +1,4 @@
-/* Several runs: those that differ only in their seed are a group, with each figure's mean and spread. */
+/* Several runs: those that differ only in their seed are a group, with each metric's mean and spread. */
 #include "cli/inspect.h"
 
 #include <math.h>
@@ -6,11 +6,11 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "io/figures.h"
 #include "io/json.h"
+#include "io/metrics.h"
 #include "io/outputs.h"
 #include "io/provenance.h"
-#include "train/recipe.h"
+#include "train/resolve.h"
 
 /* ---- Groups ---- */
 
@@ -101,7 +101,7 @@ static json_t *take_common(const json_t *groups)
     return common;
 }
 
-/* ---- Figures ---- */
+/* ---- Metrics ---- */
 
 /* Each gives one number of a run, or NaN. */
 typedef double measure(const json_t *summary, const char *key);
@@ -153,9 +153,9 @@ static void summarize(json_t *group)
 {
     const json_t *summaries = json_object_get(group, "summaries");
     json_t *val = json_object(), *test = json_object();
-    for (int f = 0; f < TG_FIGURES; f++) {
-        put_spread(val, summaries, of_validation, tg_figures[f].name);
-        put_spread(test, summaries, of_test, tg_figures[f].name);
+    for (int f = 0; f < TG_METRIC_COUNT; f++) {
+        put_spread(val, summaries, of_validation, tg_metric_infos[f].name);
+        put_spread(test, summaries, of_test, tg_metric_infos[f].name);
     }
     json_object_set_new(group, "val", val);
     json_object_set_new(group, "test", test);
@@ -176,8 +176,8 @@ static json_t *spread_cell(const json_t *spread, int digits)
 }
 
 /* A column is a list of strings, its heading first. Adds that of group[outer][key] if any group has it. */
-static void add_spreads(json_t *columns, const json_t *groups, const char *outer, const char *key,
-                        const char *label, int digits)
+static void add_input_grads(json_t *columns, const json_t *groups, const char *outer, const char *key,
+                            const char *label, int digits)
 {
     json_t *column = json_pack("[s++]", outer ? outer : "", outer ? " " : "", label), *group = NULL;
     size_t i = 0;
@@ -191,16 +191,17 @@ static void add_spreads(json_t *columns, const json_t *groups, const char *outer
     json_decref(column);
 }
 
-/* Whether it is the first of some group's figures of validation. */
-static bool leads(const json_t *groups, int figure)
+/* Whether it is the first of some group's metrics of validation. */
+static bool leads(const json_t *groups, int metric)
 {
     const json_t *group = NULL;
     size_t i = 0;
     json_array_foreach (groups, i, group) {
         int first = 0;
-        while (first < TG_FIGURES && !json_object_get(json_object_get(group, "val"), tg_figures[first].name))
+        while (first < TG_METRIC_COUNT &&
+               !json_object_get(json_object_get(group, "val"), tg_metric_infos[first].name))
             first++;
-        if (first == figure) return true;
+        if (first == metric) return true;
     }
     return false;
 }
@@ -214,7 +215,7 @@ static bool follows_model(const json_t *groups, const char *key)
     json_array_foreach (groups, i, group) {
         const json_t *settings = json_object_get(group, "settings");
         json_t *bare = json_pack("{sO}", "model", json_object_get(settings, "model"));
-        json_t *usual = bare ? tg_recipe_canonical(bare) : NULL;
+        json_t *usual = bare ? tg_settings_canonical(bare) : NULL;
         follows = follows && json_equal(json_object_get(usual, key), json_object_get(settings, key));
         json_decref(usual);
         json_decref(bare);
@@ -239,11 +240,12 @@ static json_t *columns_of(const json_t *groups)
     json_array_foreach (groups, i, group)
         json_array_append_new(runs, json_sprintf("%zu", json_array_size(json_object_get(group, "runs"))));
     json_array_append_new(columns, runs);
-    for (int f = 0; f < TG_FIGURES; f++)
-        if (leads(groups, f)) add_spreads(columns, groups, "val", tg_figures[f].name, tg_figures[f].label, 4);
-    for (int f = 0; f < TG_FIGURES; f++)
-        add_spreads(columns, groups, "test", tg_figures[f].name, tg_figures[f].label, 4);
-    add_spreads(columns, groups, NULL, "train_seconds", "s an epoch", 2);
+    for (int f = 0; f < TG_METRIC_COUNT; f++)
+        if (leads(groups, f))
+            add_input_grads(columns, groups, "val", tg_metric_infos[f].name, tg_metric_infos[f].label, 4);
+    for (int f = 0; f < TG_METRIC_COUNT; f++)
+        add_input_grads(columns, groups, "test", tg_metric_infos[f].name, tg_metric_infos[f].label, 4);
+    add_input_grads(columns, groups, NULL, "train_seconds", "s an epoch", 2);
     return columns;
 }
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "cli/asking.h"
+#include "cli/inference_command.h"
 #include "io/csv.h"
 #include "train/scoring/top.h"
 
@@ -85,7 +85,7 @@ static void put_classes(tg_csv *csv, const tg_labels *labels, const float *logit
         tg_csv_float(csv, (float)(exp((double)logits[c] - logits[best]) / sum));
 }
 
-static void put_heading(tg_csv *csv, const tg_consultation *c, const tg_labels *labels)
+static void put_heading(tg_csv *csv, const tg_inference *c, const tg_labels *labels)
 {
     if (c->of_events) tg_csv_text(csv, "event");
     tg_csv_text(csv, "source");
@@ -99,10 +99,10 @@ static void put_heading(tg_csv *csv, const tg_consultation *c, const tg_labels *
     tg_csv_end_row(csv);
 }
 
-static tg_status write_rows(const tg_asking *a, const tg_consultation *c, const float *outputs,
+static tg_status write_rows(const tg_inference_command *a, const tg_inference *c, const float *outputs,
                             const char *path)
 {
-    const tg_labels *labels = &a->trained.job.stream.labels;
+    const tg_labels *labels = &a->trained.job.local.labels;
     tg_csv csv;
     const tg_status status = tg_csv_open(&csv, path);
     if (status) return status;
@@ -120,7 +120,7 @@ static tg_status write_rows(const tg_asking *a, const tg_consultation *c, const 
     return tg_csv_close(&csv);
 }
 
-static tg_status read_rows(tg_asking *a, const settings *s, tg_consultation *c)
+static tg_status read_rows(tg_inference_command *a, const settings *s, tg_inference *c)
 {
     const tg_train_settings *job = &a->trained.settings;
     if (c->of_events) return tg_requests_add_events(&a->requests, job->data, s->since, &c->first);
@@ -138,13 +138,13 @@ static tg_status read_rows(tg_asking *a, const settings *s, tg_consultation *c)
     return TG_OK;
 }
 
-static tg_status predict_rows(tg_asking *a, const settings *s, const tg_comm *comm)
+static tg_status predict_rows(tg_inference_command *a, const settings *s, const tg_comm *comm)
 {
-    tg_consultation c = {.of_events = !s->pairs && !s->sources, .pairs = !s->sources};
+    tg_inference c = {.of_events = !s->pairs && !s->sources, .pairs = !s->sources};
     void *outputs = NULL;
     tg_status status = tg_comm_agree(comm, comm->rank ? TG_OK : read_rows(a, s, &c));
-    if (!status) status = tg_asking_load(a, false);
-    if (!status) status = tg_asking_answer(a, c, &outputs);
+    if (!status) status = tg_inference_command_load(a, false);
+    if (!status) status = tg_inference_command_answer(a, c, &outputs);
     return status ? status : tg_comm_agree(comm, comm->rank ? TG_OK : write_rows(a, &c, outputs, s->output));
 }
 
@@ -156,7 +156,7 @@ typedef struct {
     tg_top top;
 } ranking;
 
-static tg_status read_lists(tg_asking *a, const settings *s, ranking *r)
+static tg_status read_lists(tg_inference_command *a, const settings *s, ranking *r)
 {
     r->candidates = a->requests; /* which is still empty */
     tg_status status =
@@ -169,16 +169,16 @@ static tg_status read_lists(tg_asking *a, const settings *s, ranking *r)
 }
 
 /* Unlike the stream's own pools, these take in appended events. */
-static tg_status find_ends(tg_asking *a, ranking *r, const tg_comm *comm)
+static tg_status find_ends(tg_inference_command *a, ranking *r, const tg_comm *comm)
 {
     const tg_job *job = &a->trained.job;
     for (int end = 0; end < TG_COUNT(r->ends); end++)
         tg_pool_create(&r->ends[end], job->data.nodes, &a->arena);
     const tg_status status = tg_comm_agree(comm, tg_arena_status(&a->arena, "the candidates"));
     if (status) return status;
-    for (int64_t place = tg_dealt_before(job->stream.dealing, job->data.events); place--;) {
-        tg_pool_add(&r->ends[0], job->stream.events[place].source);
-        tg_pool_add(&r->ends[1], job->stream.events[place].destination);
+    for (int64_t place = tg_local_count_before(job->local.distribution, job->data.events); place--;) {
+        tg_pool_add(&r->ends[0], job->local.events[place].source);
+        tg_pool_add(&r->ends[1], job->local.events[place].destination);
     }
     for (int end = 0; end < TG_COUNT(r->ends); end++) tg_pool_finish(&r->ends[end], comm);
     return TG_OK;
@@ -193,7 +193,7 @@ static tg_status list_sources(tg_requests *requests, const tg_pool *sources)
     return status;
 }
 
-static tg_status share_candidates(tg_asking *a, ranking *r, const tg_comm *comm)
+static tg_status share_candidates(tg_inference_command *a, ranking *r, const tg_comm *comm)
 {
     int64_t count = r->candidates.count;
     tg_comm_broadcast(comm, &count, sizeof count, 0);
@@ -205,10 +205,10 @@ static tg_status share_candidates(tg_asking *a, ranking *r, const tg_comm *comm)
     return status;
 }
 
-static void put_shortlist(tg_csv *csv, const tg_requests *requests, int64_t row, const ranking *r,
-                          tg_shortlist *best)
+static void put_top_list(tg_csv *csv, const tg_requests *requests, int64_t row, const ranking *r,
+                         tg_top_list *best)
 {
-    tg_shortlist_sort(best);
+    tg_top_list_sort(best);
     for (int64_t i = 0; i < best->count; i++) {
         const int64_t candidate = best->choices[i].candidate;
         tg_short_text room;
@@ -233,24 +233,24 @@ static tg_status write_top(const tg_requests *requests, const ranking *r, char *
                                      requests->timed ? "time" : NULL, NULL});
     tg_csv_end_row(&csv);
     for (int64_t row = 0; row < requests->count; row++)
-        put_shortlist(&csv, requests, row, r, (void *)(answers + (size_t)row * bytes));
+        put_top_list(&csv, requests, row, r, (void *)(answers + (size_t)row * bytes));
     return tg_csv_close(&csv);
 }
 
-static tg_status rank(tg_asking *a, const settings *s, ranking *r, const tg_comm *comm)
+static tg_status rank(tg_inference_command *a, const settings *s, ranking *r, const tg_comm *comm)
 {
-    a->trained.settings.asking.marks = s->exclude_seen;
+    a->trained.settings.inference.marks = s->exclude_seen;
     tg_status status = tg_comm_agree(comm, comm->rank ? TG_OK : read_lists(a, s, r));
-    if (!status) status = tg_asking_load(a, true);
+    if (!status) status = tg_inference_command_load(a, true);
     if (!status) status = find_ends(a, r, comm);
     r->top = (tg_top){&a->trained.job, NULL, &r->ends[1], r->ends[1].size, s->top, s->exclude_seen, 0};
     if (!status && s->candidates) status = share_candidates(a, r, comm);
     if (!status && !s->sources)
         status = tg_comm_agree(comm, comm->rank ? TG_OK : list_sources(&a->requests, &r->ends[0]));
     if (status) return status;
-    const tg_consultation c = tg_top_consultation(&r->top);
+    const tg_inference c = tg_top_inference(&r->top);
     void *answers = NULL;
-    status = tg_asking_answer(a, c, &answers);
+    status = tg_inference_command_answer(a, c, &answers);
     return status ? status
                   : tg_comm_agree(comm, comm->rank
                                             ? TG_OK
@@ -260,14 +260,14 @@ static tg_status rank(tg_asking *a, const settings *s, ranking *r, const tg_comm
 static tg_status run(const void *given, tg_comm *comm)
 {
     const settings *s = given;
-    tg_asking a;
+    tg_inference_command a;
     ranking r = {0};
-    tg_status status = tg_asking_begin(&a, &s->trained, &s->requests, s->output, s->force, comm);
+    tg_status status = tg_inference_command_begin(&a, &s->trained, &s->requests, s->output, s->force, comm);
     const char *fault = status ? NULL : fault_of(s, (tg_task)a.trained.settings.task);
     if (fault) status = tg_fail(TG_BAD_INPUT, "%s", fault);
     if (!status) status = s->top ? rank(&a, s, &r, comm) : predict_rows(&a, s, comm);
     tg_requests_destroy(&r.candidates);
-    return tg_asking_end(&a, "CSV", status);
+    return tg_inference_command_end(&a, "CSV", status);
 }
 
 const tg_command tg_predict_command = {.name = "predict",

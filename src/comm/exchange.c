@@ -8,7 +8,7 @@
 #include "base/watchdog.h"
 #include "comm/handle.h"
 
-_Static_assert(sizeof(MPI_Request) <= sizeof(((tg_shipment *)0)->request), "a shipment holds a request");
+_Static_assert(sizeof(MPI_Request) <= sizeof(((tg_comm_request *)0)->handle), "a shipment holds a request");
 
 enum { ROW_TYPES = 8 };
 
@@ -76,46 +76,46 @@ static void settle_shares(tg_shares *shares, const tg_comm *comm, tg_row own)
     shares->total = own + remote;
 }
 
-static void launch(tg_shipment *shipment, MPI_Request request)
+static void launch(tg_comm_request *request, MPI_Request handle)
 {
-    assert(!shipment->active);
-    memcpy(shipment->request, (const void *)&request, sizeof(MPI_Request));
-    shipment->active = true;
+    assert(!request->active);
+    memcpy(request->handle, (const void *)&handle, sizeof(MPI_Request));
+    request->active = true;
 }
 
-void tg_shipment_begin(tg_shipment *shipment, tg_channel *channel, const tg_cargo *cargo)
+void tg_alltoall_begin(tg_comm_request *request, tg_channel *channel, const tg_alltoall_args *alltoall)
 {
     if (!channel->mpi) return;
-    MPI_Datatype row = row_type(channel->mpi, cargo->row_bytes);
-    MPI_Request request;
-    MPI_Ialltoallv(cargo->from, cargo->sent->counts, cargo->sent->offsets, row, cargo->to,
-                   cargo->received->counts, cargo->received->offsets, row, channel->mpi->comm, &request);
-    launch(shipment, request);
-    channel->bytes_sent += (int64_t)cargo->row_bytes * (cargo->sent->total - cargo->sent->own);
+    MPI_Datatype row = row_type(channel->mpi, alltoall->row_bytes);
+    MPI_Request handle;
+    MPI_Ialltoallv(alltoall->from, alltoall->sent->counts, alltoall->sent->offsets, row, alltoall->to,
+                   alltoall->received->counts, alltoall->received->offsets, row, channel->mpi->comm, &handle);
+    launch(request, handle);
+    channel->bytes_sent += (int64_t)alltoall->row_bytes * (alltoall->sent->total - alltoall->sent->own);
 }
 
-void tg_shipment_begin_sum(tg_shipment *shipment, tg_channel *channel, float *values, int count)
+void tg_allreduce_begin(tg_comm_request *request, tg_channel *channel, float *values, int count)
 {
     if (!channel->mpi) return;
-    MPI_Request request;
-    MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_FLOAT, MPI_SUM, channel->mpi->comm, &request);
-    launch(shipment, request);
+    MPI_Request handle;
+    MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_FLOAT, MPI_SUM, channel->mpi->comm, &handle);
+    launch(request, handle);
     channel->bytes_sent += (int64_t)sizeof *values * count;
 }
 
-bool tg_shipment_poll(tg_shipment *shipment)
+bool tg_comm_request_poll(tg_comm_request *request)
 {
-    if (!shipment->active) return true;
-    MPI_Request request;
-    memcpy((void *)&request, shipment->request, sizeof(MPI_Request));
-    shipment->active = !tg_request_done(&request);
-    return !shipment->active;
+    if (!request->active) return true;
+    MPI_Request handle;
+    memcpy((void *)&handle, request->handle, sizeof(MPI_Request));
+    request->active = !tg_request_done(&handle);
+    return !request->active;
 }
 
-void tg_shipment_wait(tg_shipment *shipment, const tg_comm *comm)
+void tg_comm_request_wait(tg_comm_request *request, const tg_comm *comm)
 {
     const double since = tg_seconds();
-    while (!tg_shipment_poll(shipment)) tg_comm_idle(comm, since, "rows from the other ranks");
+    while (!tg_comm_request_poll(request)) tg_comm_idle(comm, since, "rows from the other ranks");
 }
 
 void tg_route_create(tg_route *route, tg_channel *channel, tg_row capacity, size_t key_size, tg_arena *arena)
@@ -161,22 +161,23 @@ void tg_route_begin(tg_route *route, const void *keys, const int *owners, tg_row
     group_keys(route, keys, owners, count);
     route->counting = true;
     if (!route->channel->mpi) return;
-    MPI_Request request;
+    MPI_Request handle;
     MPI_Ialltoall(route->mine.counts, 1, MPI_INT, route->theirs.counts, 1, MPI_INT, route->channel->mpi->comm,
-                  &request);
-    launch(&route->shipment, request);
+                  &handle);
+    launch(&route->request, handle);
 }
 
 bool tg_route_poll(tg_route *route)
 {
-    if (!tg_shipment_poll(&route->shipment)) return false;
+    if (!tg_comm_request_poll(&route->request)) return false;
     if (!route->counting) return true;
     route->counting = false;
     settle_shares(&route->theirs, route->channel->comm, route->mine.own);
-    const tg_cargo keys = {&route->mine, &route->theirs, route->leaving,
-                           (char *)route->asked + (size_t)route->mine.own * route->key_size, route->key_size};
-    tg_shipment_begin(&route->shipment, route->channel, &keys);
-    return tg_shipment_poll(&route->shipment);
+    const tg_alltoall_args keys = {&route->mine, &route->theirs, route->leaving,
+                                   (char *)route->asked + (size_t)route->mine.own * route->key_size,
+                                   route->key_size};
+    tg_alltoall_begin(&route->request, route->channel, &keys);
+    return tg_comm_request_poll(&route->request);
 }
 
 void tg_route_wait(tg_route *route)
@@ -185,10 +186,10 @@ void tg_route_wait(tg_route *route)
     while (!tg_route_poll(route)) tg_comm_idle(route->channel->comm, since, "keys from the other ranks");
 }
 
-void tg_route_reply(const tg_route *route, tg_shipment *shipment, const void *served, void *arrived,
+void tg_route_reply(const tg_route *route, tg_comm_request *request, const void *served, void *arrived,
                     size_t size)
 {
-    const tg_cargo cargo = {&route->theirs, &route->mine,
-                            (const char *)served + (size_t)route->theirs.own * size, arrived, size};
-    tg_shipment_begin(shipment, route->channel, &cargo);
+    const tg_alltoall_args alltoall = {
+        &route->theirs, &route->mine, (const char *)served + (size_t)route->theirs.own * size, arrived, size};
+    tg_alltoall_begin(request, route->channel, &alltoall);
 }

@@ -1,8 +1,9 @@
-/* The one exchange, through which neighbours, features, memory and the data set itself cross ranks.
+/* The all-to-all exchange, through which neighbours, features, memory and the data set itself cross ranks.
  *
- * A *route* sends each key to its owner. A *shipment* then moves one row per key along that route, either
- * way, as often as needed. Both begin at once and end by polling, since MPI moves nothing between calls. A
- * rank's own share never goes through MPI, and with one rank nothing does. All memory here is the host's. */
+ * A *route* sends each key to the rank that owns it. An all-to-all then moves one row for each key along that
+ * route, in either direction, as often as needed. Both are non-blocking and must be polled, since MPI moves
+ * nothing between calls. A rank's own share never goes through MPI, and with one rank nothing does. All
+ * memory here is the host's. */
 #pragma once
 
 #include "base/arena.h"
@@ -30,28 +31,28 @@ typedef struct {
 tg_row tg_shares_first(const tg_shares *shares, const tg_comm *comm, int rank);
 tg_row tg_shares_count(const tg_shares *shares, const tg_comm *comm, int rank);
 
-/* Rows on the move. `from` and `to` point just past the own shares. */
+/* The arguments of an all-to-all. `from` and `to` point just past the rank's own shares. */
 typedef struct {
     const tg_shares *sent, *received;
     const void *from;
     void *to;
     size_t row_bytes;
-} tg_cargo;
+} tg_alltoall_args;
 
-/* A transfer in flight. Zeroed, it has ended. */
+/* A non-blocking collective. Zeroed, it is complete. */
 typedef struct {
     bool active;
-    uint64_t request[2]; /* room for MPI's handle */
-} tg_shipment;
+    uint64_t handle[2]; /* room for MPI's handle */
+} tg_comm_request;
 
-/* Collective. The cargo's arrays are borrowed until the poll returns true. */
-void tg_shipment_begin(tg_shipment *shipment, tg_channel *channel, const tg_cargo *cargo);
+/* Collective. The arrays are borrowed until tg_comm_request_poll returns true. */
+void tg_alltoall_begin(tg_comm_request *request, tg_channel *channel, const tg_alltoall_args *alltoall);
 
 /* Collective. Begins replacing `values` by their sum over the ranks. */
-void tg_shipment_begin_sum(tg_shipment *shipment, tg_channel *channel, float *values, int count);
+void tg_allreduce_begin(tg_comm_request *request, tg_channel *channel, float *values, int count);
 
-/* Whether it has ended. */
-bool tg_shipment_poll(tg_shipment *shipment);
+/* Whether the collective is complete. */
+bool tg_comm_request_poll(tg_comm_request *request);
 
 typedef struct {
     tg_shares mine;   /* this rank's keys, by owner */
@@ -63,7 +64,7 @@ typedef struct {
     tg_row capacity;
     void *leaving;
     tg_channel *channel;
-    tg_shipment shipment;
+    tg_comm_request request;
     bool counting;
 } tg_route;
 
@@ -79,10 +80,10 @@ bool tg_route_poll(tg_route *route);
 
 /* Collective. Begins sending back the answer of `size` bytes that `served` has for each key of `theirs`.
  * Those of other ranks arrive in `arrived`. */
-void tg_route_reply(const tg_route *route, tg_shipment *shipment, const void *served, void *arrived,
+void tg_route_reply(const tg_route *route, tg_comm_request *request, const void *served, void *arrived,
                     size_t size);
 
-/* Once they have: the answer to the key at a place in `mine`. */
+/* After the reply is complete: the answer to the key at a place in `mine`. */
 static inline const void *tg_route_answer(const tg_route *route, int64_t place, const void *served,
                                           const void *arrived, size_t size)
 {
@@ -91,6 +92,6 @@ static inline const void *tg_route_answer(const tg_route *route, int64_t place, 
                        : (const char *)arrived + (size_t)(place - own) * size;
 }
 
-/* Poll until the end. The deadline ends the job. */
+/* These poll until the operation is complete. A timeout ends the job. */
 void tg_route_wait(tg_route *route);
-void tg_shipment_wait(tg_shipment *shipment, const tg_comm *comm);
+void tg_comm_request_wait(tg_comm_request *request, const tg_comm *comm);

@@ -5,7 +5,7 @@ function(tgpipe_kernels isa)
   set(target tgpipe_kernels_${isa})
   add_library(${target} OBJECT
     kernels/aggregate.c kernels/attend.c kernels/elementwise.c kernels/gru.c kernels/norm.c kernels/optimize.c
-    kernels/outer.c kernels/product.c kernels/rows.c kernels/score.c kernels/table.c kernels/tiles.c kernels/time.c kernels/weigh.c)
+    kernels/weight_grad.c kernels/product.c kernels/rows.c kernels/score.c kernels/table.c kernels/tiles.c kernels/time.c kernels/gat_attend.c)
   target_link_libraries(${target} PRIVATE tgpipe_options tgpipe_libraries)
   target_compile_definitions(${target} PRIVATE TG_ISA=${isa})
   # None of these lets the compiler reorder a sum or assume that there is no NaN.

@@ -33,13 +33,13 @@ int64_t tg_kernel_scratch(const tg_op *op)
 {
     const tg_tensor first = op->operand[0];
     switch (op->kind) {
-    case TG_OP_OUTER: return (int64_t)first.rows * first.columns;
+    case TG_OP_WEIGHT_GRAD: return (int64_t)first.rows * first.columns;
     case TG_OP_ENCODE:
     case TG_OP_ENCODE_GRAD: return 6 * (int64_t)first.columns;
     case TG_OP_COLUMN_SUM:
     case TG_OP_ACTIVATE:
     case TG_OP_ACTIVATE_GRAD:
-    case TG_OP_WEIGH:
+    case TG_OP_GAT_ATTEND:
     case TG_OP_NORM:
     case TG_OP_NORM_GRAD:
     case TG_OP_SCORE_GRAD:

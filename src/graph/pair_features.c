@@ -22,7 +22,7 @@ static float log_age(float age)
     return isinf(age) ? 0 : age_scale * (logf(age + least_age) - typical_log_age);
 }
 
-static float age_of(const tg_historian *h, tg_time time, const tg_entry *entry)
+static float age_of(const tg_history_context *h, tg_time time, const tg_entry *entry)
 {
     const double age = tg_clock_gap(h->clock, time, entry->time) / h->pace;
     return age < 1e30 ? (float)age : 1e30F;
@@ -54,7 +54,7 @@ static float variety_of(const tg_node_record *record)
     return (float)(changes + 1) / (float)(record->partner_count + 1);
 }
 
-void tg_record_node(const tg_historian *h, tg_row row, tg_time time, tg_node_record *record)
+void tg_record_node(const tg_history_context *h, tg_row row, tg_time time, tg_node_record *record)
 {
     const tg_span span = h->history->graph.spans[row];
     const tg_entry *entries = h->history->graph.entries + span.first;
@@ -89,7 +89,7 @@ static unsigned marks_of(tg_meetings met, int64_t before, tg_time time, tg_event
            (before < met.count && tg_meeting(met, before)->time == time ? TG_MEET_NOW : 0);
 }
 
-void tg_record_pair(const tg_historian *h, tg_row row, tg_node candidate, tg_time time, tg_event first,
+void tg_record_pair(const tg_history_context *h, tg_row row, tg_node candidate, tg_time time, tg_event first,
                     tg_pair_record *record)
 {
     *record = (tg_pair_record){.latest = no_entry};
@@ -146,18 +146,18 @@ static void walk_on(tg_walks *walks, const tg_node_record *from, float weight, f
     }
 }
 
-void tg_asker_create(tg_asker *asker, tg_node source, const tg_node_record *record,
-                     const tg_node_record *const relays[TG_RELAYS])
+void tg_source_walks_create(tg_source_walks *from, tg_node source, const tg_node_record *record,
+                            const tg_node_record *const relays[TG_RELAYS])
 {
-    asker->source = source;
-    asker->record = record;
-    memset(asker->one_step.weights, 0, sizeof asker->one_step.weights);
-    memset(asker->two_steps.weights, 0, sizeof asker->two_steps.weights);
-    walk_on(&asker->one_step, record, 1, 0, TG_NO_NODE);
+    from->source = source;
+    from->record = record;
+    memset(from->one_step.weights, 0, sizeof from->one_step.weights);
+    memset(from->two_steps.weights, 0, sizeof from->two_steps.weights);
+    walk_on(&from->one_step, record, 1, 0, TG_NO_NODE);
     tg_node nodes[TG_RELAYS];
     for (int r = 0, count = tg_relays_of(record, nodes); r < count; r++) {
-        const int slot = slot_of(&asker->one_step, nodes[r]);
-        walk_on(&asker->two_steps, relays[r], rank_weight(r), asker->one_step.ages[slot], source);
+        const int slot = slot_of(&from->one_step, nodes[r]);
+        walk_on(&from->two_steps, relays[r], rank_weight(r), from->one_step.ages[slot], source);
     }
 }
 
@@ -203,12 +203,12 @@ static float *describe_walks(meeting m, float *features)
 
 /* The walks of two and of three events from the source to a candidate; and of the former, those whose events
  * had one time, and how many there are with each pair of roles. */
-static float *describe_meetings(const tg_asker *asker, const tg_node_record *record, float *features)
+static float *describe_meetings(const tg_source_walks *from, const tg_node_record *record, float *features)
 {
     meeting two = {.age = INFINITY}, three = two, together = two;
     float by_roles[TG_ROLES * TG_ROLES] = {0};
     for (int i = 0; i < record->partner_count; i++) {
-        const tg_walks *walks = &asker->one_step;
+        const tg_walks *walks = &from->one_step;
         const float age = record->ages[i];
         int slot = slot_of(walks, record->partners[i]);
         if (walks->weights[slot] > 0) {
@@ -217,7 +217,7 @@ static float *describe_meetings(const tg_asker *asker, const tg_node_record *rec
             if (age == walks->ages[slot]) add_walk(&together, walks->weights[slot] * rank_weight(i), age);
             by_roles[TG_ROLES * walks->received[slot] + (record->received >> i & 1)]++;
         }
-        walks = &asker->two_steps;
+        walks = &from->two_steps;
         slot = slot_of(walks, record->partners[i]);
         if (walks->weights[slot] > 0)
             add_walk(&three, walks->weights[slot] * rank_weight(i),
@@ -228,17 +228,17 @@ static float *describe_meetings(const tg_asker *asker, const tg_node_record *rec
     return features;
 }
 
-void tg_pair_features(const tg_asker *asker, tg_node candidate, const tg_node_record *record,
+void tg_pair_features(const tg_source_walks *from, tg_node candidate, const tg_node_record *record,
                       const tg_pair_record *pair, float features[TG_PAIR_FEATURES])
 {
     float *next = append(features, pair->trails, sizeof pair->trails);
     *next++ = pair->first_age;
-    *next++ = flag(asker->source == candidate);
-    next = append(next, asker->record->features, sizeof record->features);
+    *next++ = flag(from->source == candidate);
+    next = append(next, from->record->features, sizeof record->features);
     next = append(next, record->features, sizeof record->features);
-    next = describe_among(asker->record, candidate, next);
-    next = describe_among(record, asker->source, next);
-    next = describe_meetings(asker, record, next);
+    next = describe_among(from->record, candidate, next);
+    next = describe_among(record, from->source, next);
+    next = describe_meetings(from, record, next);
     assert(next == features + TG_PAIR_FEATURES);
     (void)next;
 }

@@ -21,7 +21,7 @@ typedef struct {
     const tg_history *history;
     tg_clock clock;
     double pace; /* the unit of ages: the training split's time per event */
-} tg_historian;
+} tg_history_context;
 
 typedef struct {
     float features[TG_NODE_FEATURES_OF_HISTORY];
@@ -35,13 +35,13 @@ typedef struct {
 /* Lists a source's relays, and returns how many it has. */
 int tg_relays_of(const tg_node_record *source, tg_node relays[TG_RELAYS]);
 
-void tg_record_node(const tg_historian *historian, tg_row row, tg_time time, tg_node_record *record);
+void tg_record_node(const tg_history_context *context, tg_row row, tg_time time, tg_node_record *record);
 
 /* What else is known of a source and a destination, in that order. */
 typedef enum {
     TG_MET_BEFORE = 1,           /* strictly before the time */
     TG_MET_IN_EARLIER_BATCH = 2, /* whatever the time */
-    TG_MEET_NOW = 4              /* at that very time: the future, which is only for judging scores */
+    TG_MEET_NOW = 4              /* at that very time: the future, which only evaluation may use */
 } tg_pair_mark;
 
 typedef struct {
@@ -52,7 +52,7 @@ typedef struct {
 } tg_pair_record;
 
 /* `row` is the source's. The batch begins with the event `first`. */
-void tg_record_pair(const tg_historian *historian, tg_row row, tg_node candidate, tg_time time,
+void tg_record_pair(const tg_history_context *context, tg_row row, tg_node candidate, tg_time time,
                     tg_event first, tg_pair_record *record);
 
 /* The nodes at the ends of some walks from a source, as a hash table. */
@@ -64,16 +64,16 @@ typedef struct {
     bool received[TG_WALK_SLOTS]; /* in that walk's last event */
 } tg_walks;
 
-/* What is made once for all of a source's candidates. */
+/* The walks from a source, which are found once for all its candidates. */
 typedef struct {
     tg_node source;
     const tg_node_record *record;
     tg_walks one_step, two_steps;
-} tg_asker;
+} tg_source_walks;
 
 /* `relays` are the records of those of tg_relays_of. */
-void tg_asker_create(tg_asker *asker, tg_node source, const tg_node_record *record,
-                     const tg_node_record *const relays[TG_RELAYS]);
+void tg_source_walks_create(tg_source_walks *from, tg_node source, const tg_node_record *record,
+                            const tg_node_record *const relays[TG_RELAYS]);
 
-void tg_pair_features(const tg_asker *asker, tg_node candidate, const tg_node_record *record,
+void tg_pair_features(const tg_source_walks *from, tg_node candidate, const tg_node_record *record,
                       const tg_pair_record *pair, float features[TG_PAIR_FEATURES]);

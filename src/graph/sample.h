@@ -39,13 +39,13 @@ typedef struct {
     tg_time time;
     uint64_t subject; /* of its random draws */
     int64_t row;      /* the node's, on its owner */
-} tg_query;
+} tg_sample_query;
 
 /* All pointers are the device's. */
 typedef struct {
     tg_graph_view graph;
     tg_clock clock;
-    const tg_query *queries;
+    const tg_sample_query *queries;
     tg_entry *neighbours; /* the result: `fanout` places a query, the used ones first and oldest first */
     tg_row count;
     int fanout;

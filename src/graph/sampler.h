@@ -55,7 +55,7 @@ TG_RANDOM void tg_draw_distinct(const tg_sample_job *job, uint64_t subject, int6
 
 TG_RANDOM void tg_sample_root(const tg_sample_job *job, tg_row root)
 {
-    const tg_query query = job->queries[root];
+    const tg_sample_query query = job->queries[root];
     const tg_span span = job->graph.spans[query.row];
     const tg_entry *entries = job->graph.entries + span.first;
     int64_t end = tg_entries_before(entries, span.count, query.time);

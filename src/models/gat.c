@@ -17,7 +17,7 @@ static weights weights_of(tg_model *model, int inputs, int heads)
 }
 
 /* Each distinct row is projected once: in the first layer, that is each node. */
-static tg_tensor project_then_weigh(tg_model *model, const tg_block *block, int heads)
+static tg_tensor project_then_attend(tg_model *model, const tg_block *block, int heads)
 {
     tg_net *net = &model->net;
     const weights w = weights_of(model, block->rows.columns, heads);
@@ -25,14 +25,15 @@ static tg_tensor project_then_weigh(tg_model *model, const tg_block *block, int 
     const tg_tensor own =
         tg_block_own(model, block, tg_net_by_heads(net, "own_score", z, w.own, heads, false));
     const tg_tensor other = tg_net_by_heads(net, "other_score", z, w.others, heads, false);
-    return tg_net_weigh(
-        net, (tg_weigh_args){.table = z, .own = own, .other = other, .bias = w.bias, .index = block->other},
+    return tg_net_gat_attend(
+        net,
+        (tg_gat_attend_args){.table = z, .own = own, .other = other, .bias = w.bias, .index = block->other},
         block->target);
 }
 
 /* With one head, a . (W h) = (W^T a) . h and the sum of a_j W h_j = W (the sum of a_j h_j), so only the
  * targets are projected. */
-static tg_tensor weigh_then_project(tg_model *model, const tg_block *block)
+static tg_tensor attend_then_project(tg_model *model, const tg_block *block)
 {
     tg_net *net = &model->net;
     const tg_tensor none = {0};
@@ -42,16 +43,16 @@ static tg_tensor weigh_then_project(tg_model *model, const tg_block *block)
     const tg_tensor own =
         tg_net_linear(net, "own_score", tg_block_own(model, block, block->rows), for_own, none);
     const tg_tensor other = tg_net_linear(net, "other_score", block->rows, for_other, none);
-    const tg_tensor mix = tg_net_weigh(
-        net, (tg_weigh_args){.table = block->rows, .own = own, .other = other, .index = block->other},
+    const tg_tensor mix = tg_net_gat_attend(
+        net, (tg_gat_attend_args){.table = block->rows, .own = own, .other = other, .index = block->other},
         block->target);
     return tg_net_linear(net, "projected", mix, w.project, w.bias);
 }
 
 static tg_tensor layer(tg_model *model, const tg_block *block)
 {
-    if (block->last) return tg_layer_norm(model, weigh_then_project(model, block));
-    const tg_tensor y = project_then_weigh(model, block, model->settings.heads);
+    if (block->last) return tg_layer_norm(model, attend_then_project(model, block));
+    const tg_tensor y = project_then_attend(model, block, model->settings.heads);
     return tg_layer_norm(model, tg_layer_activation(model, y, 0));
 }
 

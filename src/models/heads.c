@@ -50,7 +50,7 @@ static void score_sum(tg_model *model, tg_tensor embeddings, tg_tensor logits)
 /* A three-layer MLP of z_u z_v */
 static void score_product(tg_model *model, tg_tensor embeddings, tg_tensor logits)
 {
-    const tg_tensor source = roots_by(model, embeddings, TG_MAP_ASKER);
+    const tg_tensor source = roots_by(model, embeddings, TG_MAP_CANDIDATE_SOURCE);
     const tg_tensor both =
         tg_net_multiply(&model->net, "product", source, roots_by(model, embeddings, TG_MAP_CANDIDATE), 0);
     finish_mlp(model, tg_layer_linear(model, "first", both, model->settings.dim), logits, none, 0);

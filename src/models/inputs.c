@@ -26,16 +26,16 @@ tg_map_dims tg_map_dims_of(int map, const tg_model_settings *model)
     switch (map) {
     case TG_MAP_SOURCE: return provided(true, TG_DIM_EVENTS, TG_DIM_ROOTS);
     case TG_MAP_CANDIDATE: return provided(true, TG_DIM_CANDIDATES, TG_DIM_ROOTS);
-    case TG_MAP_ASKER:
+    case TG_MAP_CANDIDATE_SOURCE:
         return provided(tg_has(model, TG_MULTIPLIES_EMBEDDINGS), TG_DIM_CANDIDATES, TG_DIM_ROOTS);
     case TG_MAP_WRITE_EVENT: return provided(memory && featured, TG_DIM_WRITES, TG_DIM_FEATURED);
     case TG_MAP_OWN_EVENT:
         return provided(model->task == TG_TASK_EVENT && featured, TG_DIM_EVENTS, TG_DIM_FEATURED);
     case TG_MAP_PAIR_EVENT:
-    case TG_MAP_ASKER_EVENT: return provided(tg_recalls_events(model), TG_DIM_CANDIDATES, TG_DIM_RECALLED);
+    case TG_MAP_SOURCE_EVENT: return provided(tg_recalls_events(model), TG_DIM_CANDIDATES, TG_DIM_RECALLED);
     case TG_MAP_RECALLED: return provided(tg_recalls_events(model), TG_DIM_RECALLED, TG_DIM_FEATURED);
     case TG_MAP_NODE_FEATURES: return provided(model->node_dim, TG_DIM_NODES, TG_DIM_NODES);
-    case TG_MAP_PEER: return provided(model->mitigate, TG_DIM_PEER_PLACES, TG_DIM_PEERS);
+    case TG_MAP_SIMILAR: return provided(model->mitigate, TG_DIM_SIMILAR_SLOTS, TG_DIM_SIMILAR);
     case TG_MAP_SLOT: return provided(model->slots, TG_DIM_SLOTS, TG_DIM_MEMORY_PARTS);
     case TG_MAP_SLOT_ROOT: return provided(model->slots, TG_DIM_SLOTS, TG_DIM_ROOTS);
     default: return provided(memory, TG_DIM_WRITES, TG_DIM_ROOTS);

@@ -1,13 +1,14 @@
 /* What a step offers a model: the contract between the models and the planner.
  *
  * A step has *events*, each a source and a time with a fixed number of *candidates*, of which the first is
- * the destination. A *pair* is a distinct (node, time). The *roots* are the pairs of sources and candidates.
+ * the destination. A *timed node* is a distinct (node, time). The *roots* are the timed nodes of sources and
+ * candidates.
  *
- * Each snapshot has its own levels of pairs. Level 0 holds the roots, and level h + 1 holds level h followed
- * by the new pairs among its sampled neighbours, so each level is a prefix of the next. The *edges* of a
- * block run from the pairs of level h, in order, to those of level h + 1. Without a memory, the last hop's
- * neighbours bring only their nodes' features, so its edges run straight to the nodes and there is no last
- * level.
+ * Each snapshot has its own levels of timed nodes. Level 0 holds the roots, and level h + 1 holds level h
+ * followed by the new timed nodes among its sampled neighbours, so each level is a prefix of the next. The
+ * *edges* of a block run from the timed nodes of level h, in order, to those of level h + 1. Without a
+ * memory, the last hop's neighbours bring only their nodes' features, so its edges run straight to the nodes
+ * and there is no last level.
  *
  * A backend may ask for padding. A padded row has finite values and no gradient. */
 #pragma once
@@ -19,14 +20,14 @@
 enum {
     TG_DIM_EVENTS = TG_DIM_FIXED + 1, /* this rank's part of the step */
     TG_DIM_CANDIDATES,
-    TG_DIM_NODES,        /* distinct, among all pairs and neighbours */
-    TG_DIM_FEATURED,     /* distinct events whose features are read */
-    TG_DIM_RECALLED,     /* those of them that pair history reads, in an order that no cache changes */
-    TG_DIM_WRITES,       /* what this rank's events write to memory */
-    TG_DIM_PEERS,        /* distinct nodes whose memory mitigates another's staleness */
-    TG_DIM_PEER_PLACES,  /* TG_SIMILAR_NODES for each node */
-    TG_DIM_SLOTS,        /* a mailbox's worth for each root */
-    TG_DIM_MEMORY_PARTS, /* for each node: its own write, then its mailbox's slots */
+    TG_DIM_NODES,         /* distinct, among all timed nodes and neighbours */
+    TG_DIM_FEATURED,      /* distinct events whose features are read */
+    TG_DIM_RECALLED,      /* those of them that pair history reads, in an order that no cache changes */
+    TG_DIM_WRITES,        /* what this rank's events write to memory */
+    TG_DIM_SIMILAR,       /* distinct nodes whose memory mitigates another's staleness */
+    TG_DIM_SIMILAR_SLOTS, /* TG_SIMILAR_NODES for each node */
+    TG_DIM_SLOTS,         /* a mailbox's worth for each root */
+    TG_DIM_MEMORY_PARTS,  /* for each node: its own write, then its mailbox's slots */
     TG_DIM_ROOTS,
     TG_DIM_REACHED,                                /* plus the block: the level after it */
     TG_DIM_EDGES = TG_DIM_REACHED + TG_MAX_BLOCKS, /* plus the block */
@@ -34,21 +35,21 @@ enum {
 };
 
 typedef enum {
-    TG_MAP_SOURCE,        /* events to roots */
-    TG_MAP_CANDIDATE,     /* candidates to roots */
-    TG_MAP_ASKER,         /* candidates to roots: their event's source */
-    TG_MAP_WRITER,        /* writes to roots: whose state it is */
-    TG_MAP_PARTNER,       /* writes to roots: that event's other end */
-    TG_MAP_WRITE_EVENT,   /* writes to featured events */
-    TG_MAP_OWN_EVENT,     /* events to featured events */
-    TG_MAP_PAIR_EVENT,    /* candidates to recalled events: their latest with the source */
-    TG_MAP_ASKER_EVENT,   /* candidates to recalled events: the source's latest */
-    TG_MAP_RECALLED,      /* recalled events to featured events */
-    TG_MAP_NODE_FEATURES, /* nodes to the rows of their features, whose order is the cache's affair */
-    TG_MAP_PEER,          /* peer places to peers */
-    TG_MAP_SLOT,          /* slots to memory parts */
-    TG_MAP_SLOT_ROOT,     /* slots to roots */
-    TG_MAP_NODE,          /* plus the snapshot: its last level to nodes */
+    TG_MAP_SOURCE,           /* events to roots */
+    TG_MAP_CANDIDATE,        /* candidates to roots */
+    TG_MAP_CANDIDATE_SOURCE, /* candidates to roots: their event's source */
+    TG_MAP_WRITER,           /* writes to roots: whose state it is */
+    TG_MAP_PARTNER,          /* writes to roots: that event's other end */
+    TG_MAP_WRITE_EVENT,      /* writes to featured events */
+    TG_MAP_OWN_EVENT,        /* events to featured events */
+    TG_MAP_PAIR_EVENT,       /* candidates to recalled events: their latest with the source */
+    TG_MAP_SOURCE_EVENT,     /* candidates to recalled events: the source's latest */
+    TG_MAP_RECALLED,         /* recalled events to featured events */
+    TG_MAP_NODE_FEATURES,    /* nodes to the rows of their features, whose order is the cache's affair */
+    TG_MAP_SIMILAR,          /* slots of similar nodes to those nodes */
+    TG_MAP_SLOT,             /* slots to memory parts */
+    TG_MAP_SLOT_ROOT,        /* slots to roots */
+    TG_MAP_NODE,             /* plus the snapshot: its last level to nodes */
     /* Each plus the block: edges to their targets, to their neighbours, and to featured events. */
     TG_MAP_TARGET = TG_MAP_NODE + TG_MAX_BLOCKS,
     TG_MAP_NEIGHBOUR = TG_MAP_TARGET + TG_MAX_BLOCKS,
@@ -58,21 +59,21 @@ typedef enum {
 
 enum {
     TG_PORT_STEP,
-    TG_PORT_TIME,          /* tg_time per pair, with a memory */
-    TG_PORT_NODE,          /* tg_node per node */
-    TG_PORT_EVENT,         /* tg_event per event */
-    TG_PORT_CLASS,         /* tg_row per event; TG_NO_ROW without a label */
-    TG_PORT_CLASS_WEIGHT,  /* per event */
-    TG_PORT_HISTORY,       /* per candidate: what graph/pair_features.h says of it and its source */
-    TG_PORT_NODE_FEATURES, /* packed, per node */
-    TG_PORT_EDGE_FEATURES, /* packed, per featured event; see tg_input_edge_features */
-    TG_PORT_NODE_SCALING,  /* one row: SCALE's center, factor and limit for the former */
-    TG_PORT_EDGE_SCALING,  /* and for the latter */
-    TG_PORT_MEMORY,        /* per node */
-    TG_PORT_PEER_MEMORY,   /* per peer */
-    TG_PORT_WRITES,        /* a result: the new memory, per write */
-    TG_PORT_OUTPUTS,       /* a result: what the tg_task says */
-    TG_PORT_SUBJECT,       /* plus the snapshot: uint64 per pair, for random draws */
+    TG_PORT_TIME,           /* tg_time per timed node, with a memory */
+    TG_PORT_NODE,           /* tg_node per node */
+    TG_PORT_EVENT,          /* tg_event per event */
+    TG_PORT_CLASS,          /* tg_row per event; TG_NO_ROW without a label */
+    TG_PORT_CLASS_WEIGHT,   /* per event */
+    TG_PORT_HISTORY,        /* per candidate: what graph/pair_features.h says of it and its source */
+    TG_PORT_NODE_FEATURES,  /* packed, per node */
+    TG_PORT_EDGE_FEATURES,  /* packed, per featured event; see tg_input_edge_features */
+    TG_PORT_NODE_SCALING,   /* one row: SCALE's center, factor and limit for the former */
+    TG_PORT_EDGE_SCALING,   /* and for the latter */
+    TG_PORT_MEMORY,         /* per node */
+    TG_PORT_SIMILAR_MEMORY, /* per similar node */
+    TG_PORT_WRITES,         /* a result: the new memory, per write */
+    TG_PORT_OUTPUTS,        /* a result: what the tg_task says */
+    TG_PORT_SUBJECT,        /* plus the snapshot: uint64 per timed node, for random draws */
     /* Plus the block: double per edge, the span from the event's time to the target's. */
     TG_PORT_AGE = TG_PORT_SUBJECT + TG_MAX_BLOCKS,
     TG_PORT_MAPS = TG_PORT_AGE + TG_MAX_BLOCKS,
@@ -95,7 +96,7 @@ static inline int tg_last_level(const tg_model_settings *model)
     return model->hops && !tg_has(model, TG_HAS_MEMORY) ? model->hops - 1 : model->hops;
 }
 
-/* The dim of a level's pairs, or of the nodes for the one after the last. */
+/* The dim of a level's timed nodes, or of the nodes for the one after the last. */
 static inline int tg_level_dim(const tg_model_settings *model, int snapshot, int level)
 {
     if (level > tg_last_level(model)) return TG_DIM_NODES;

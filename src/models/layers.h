@@ -15,14 +15,14 @@ tg_memory tg_memory_in(const tg_model *model, tg_tensor parts);
 /* Gives the model a memory, and returns each node's own part. Begins the scope "updater.". */
 tg_memory tg_layer_read_memory(tg_model *model);
 
-/* s~ for every pair: a GRU cell, or a tanh RNN cell, on [mail, time encoding] and the stored state. */
+/* s~ for every timed node: a GRU cell, or a tanh RNN cell, on [mail, time encoding] and the stored state. */
 tg_tensor tg_layer_gru_updater(tg_model *model, tg_memory memory);
 tg_tensor tg_layer_rnn_updater(tg_model *model, tg_memory memory);
 
 /* Writes the step's part of the memory from s~. Call it before anything that the write doesn't need. */
 void tg_layer_write_memory(tg_model *model, tg_tensor state);
 
-/* Adds each pair's node features to its row, projected unless they are as wide. */
+/* Adds each timed node's node features to its row, projected unless they are as wide. */
 void tg_layer_add_node_features(tg_model *model, tg_tensor rows);
 
 /* ---- Layers over neighbours ---- */
@@ -91,14 +91,15 @@ tg_tensor tg_layer_linear(tg_model *model, const char *name, tg_tensor x, int ou
 /* The settings' normalisation, if any, with the weights norm.weight and norm.bias. */
 tg_tensor tg_layer_norm(tg_model *model, tg_tensor x);
 
-/* The settings' dropout and activation, for rows of a snapshot's pairs; and those with the normalisation. */
+/* The settings' dropout and activation, for rows of a snapshot's timed nodes; and those with the
+ * normalisation. */
 tg_tensor tg_layer_activation(tg_model *model, tg_tensor x, int snapshot);
 tg_tensor tg_layer_activation_and_norm(tg_model *model, tg_tensor x, int snapshot);
 
 /* Left out if the model has no such map. */
 tg_tensor tg_input_map(tg_model *model, int map);
 
-/* Of the leading pairs of a snapshot, as many as `dim` counts. */
+/* Of the leading timed nodes of a snapshot, as many as `dim` counts. */
 tg_tensor tg_input_subjects(tg_model *model, int snapshot, int dim);
 tg_tensor tg_input_times(tg_model *model, int dim); /* with a memory */
 

@@ -32,13 +32,13 @@ tg_memory tg_layer_read_memory(tg_model *model)
         tg_memory_in(model, tg_net_port(net, "memory", TG_PORT_MEMORY, TG_DIM_NODES, width, sizeof(float)));
     if (!model->settings.mitigate) return memory;
 
-    const tg_memory peers = tg_memory_in(
-        model, tg_net_port(net, "peers", TG_PORT_PEER_MEMORY, TG_DIM_PEERS, width, sizeof(float)));
+    const tg_memory similar = tg_memory_in(
+        model, tg_net_port(net, "similar", TG_PORT_SIMILAR_MEMORY, TG_DIM_SIMILAR, width, sizeof(float)));
     const tg_mitigate_args args = {.state = memory.state,
                                    .since = memory.time,
-                                   .peer_state = peers.state,
-                                   .peer_since = peers.time,
-                                   .peers = tg_input_map(model, TG_MAP_PEER)};
+                                   .similar_state = similar.state,
+                                   .similar_since = similar.time,
+                                   .similar = tg_input_map(model, TG_MAP_SIMILAR)};
     memory.state = tg_net_mitigate(net, args, TG_SIMILAR_NODES);
     return memory;
 }
@@ -67,7 +67,7 @@ static tg_tensor from_memory(tg_model *model, tg_memory memory, tg_cell cell, in
     return tg_net_linear(net, "from_mail", memory.mail, weight, bias);
 }
 
-/* A cell's product with the memory is per node; only that with the time encoding is per pair. */
+/* A cell's product with the memory is per node; only that with the time encoding is per timed node. */
 typedef struct {
     tg_cell cell;
     tg_tensor memory, time, node;

@@ -30,7 +30,7 @@ void tg_head_pair_history(tg_model *model, tg_tensor logits, bool added)
         const tg_tensor table =
             tg_net_gather(net, "recalled", features, tg_input_map(model, TG_MAP_RECALLED));
         add_features_of(model, "pair_event.weight", first, table, TG_MAP_PAIR_EVENT);
-        add_features_of(model, "source_event.weight", first, table, TG_MAP_ASKER_EVENT);
+        add_features_of(model, "source_event.weight", first, table, TG_MAP_SOURCE_EVENT);
     }
     const tg_tensor second =
         tg_layer_linear(model, "second", tg_net_activate(net, first, TG_RELU, none, 0), s->dim);

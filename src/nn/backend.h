@@ -53,7 +53,7 @@ struct tg_backend {
     void (*run)(tg_backend *backend, const tg_op *ops, int count);
     void (*replay)(tg_backend *backend, const tg_op *ops, int count);
 
-    /* Queues a GATHER, a SCATTER or a POST on TG_QUEUE_MOVE. */
+    /* Queues a GATHER, a SCATTER or a MAILBOX_PUSH on TG_QUEUE_MOVE. */
     void (*move)(tg_backend *backend, const tg_op *op);
 
     /* Queues sampling on TG_QUEUE_PLAN. */
@@ -71,9 +71,9 @@ struct tg_backend {
     tg_status (*status)(tg_backend *backend);
 
     /* Collectives from device to device, on TG_QUEUE_MOVE, or NULL where data has to go through MPI. Every
-     * rank calls them in the same order. `ship` moves what tg_shipment_begin would. */
+     * rank calls them in the same order. `ship` moves what tg_alltoall_begin would. */
     void (*sum)(tg_backend *backend, float *values, int64_t count);
-    void (*ship)(tg_backend *backend, const tg_cargo *cargo);
+    void (*ship)(tg_backend *backend, const tg_alltoall_args *alltoall);
 
     void (*destroy)(tg_backend *backend);
 };

@@ -17,16 +17,17 @@ static double width_of(const tg_part parts[TG_PARTS])
 static double multiply_adds_in_products(const tg_op *op, const tg_row *rows)
 {
     const tg_product_args *product = &op->product;
-    const tg_outer_args *outer = &op->outer;
+    const tg_weight_grad_args *weight_grad = &op->weight_grad;
     switch (op->kind) {
     case TG_OP_PRODUCT: return rows_of(product->y, rows) * product->weight.rows * product->weight.columns;
-    case TG_OP_OUTER: return rows_of(outer->left, rows) * outer->d_weight.rows * outer->d_weight.columns;
+    case TG_OP_WEIGHT_GRAD:
+        return rows_of(weight_grad->left, rows) * weight_grad->d_weight.rows * weight_grad->d_weight.columns;
     default: return 0;
     }
 }
 
 /* `saved` has a row for each edge. For each edge and head, ATTEND and its gradient take a dot product and add
- * a weighted row, and SPREAD adds two. */
+ * a weighted row, and ATTEND_INPUT_GRAD adds two. */
 static double multiply_adds_on_edges(const tg_op *op, const tg_row *rows)
 {
     const double passes = 2.0 * op->heads;
@@ -34,10 +35,12 @@ static double multiply_adds_on_edges(const tg_op *op, const tg_row *rows)
     case TG_OP_ATTEND: return passes * rows_of(op->attend.saved, rows) * width_of(op->attend.part);
     case TG_OP_ATTEND_GRAD:
         return passes * rows_of(op->attend_grad.saved, rows) * width_of(op->attend_grad.part);
-    case TG_OP_SPREAD: return passes * rows_of(op->spread.saved, rows) * op->spread.dx.columns;
-    case TG_OP_WEIGH: return rows_of(op->weigh.saved, rows) * op->weigh.y.columns;
-    case TG_OP_WEIGH_GRAD: return rows_of(op->weigh_grad.saved, rows) * op->weigh_grad.dy.columns;
-    case TG_OP_WEIGH_SPREAD: return rows_of(op->weigh_spread.saved, rows) * op->weigh_spread.dx.columns;
+    case TG_OP_ATTEND_INPUT_GRAD:
+        return passes * rows_of(op->attend_input_grad.saved, rows) * op->attend_input_grad.dx.columns;
+    case TG_OP_GAT_ATTEND: return rows_of(op->gat_attend.saved, rows) * op->gat_attend.y.columns;
+    case TG_OP_GAT_ATTEND_GRAD:
+        return rows_of(op->gat_attend_grad.saved, rows) * op->gat_attend_grad.dy.columns;
+    case TG_OP_GAT_INPUT_GRAD: return rows_of(op->gat_input_grad.saved, rows) * op->gat_input_grad.dx.columns;
     default: return 0;
     }
 }

@@ -148,13 +148,13 @@ tg_tensor tg_net_scale(tg_net *net, tg_tensor x, tg_tensor table, int variant)
 
 tg_tensor tg_net_mitigate(tg_net *net, tg_mitigate_args args, int places)
 {
-    assert(args.state.columns == args.peer_state.columns &&
-           tg_net_starts(net, args.peers).dim == args.peer_state.dim);
+    assert(args.state.columns == args.similar_state.columns &&
+           tg_net_starts(net, args.similar).dim == args.similar_state.dim);
     args.y = tg_net_scratch(net, "mitigated", args.state, args.state.columns);
     args.step = net->step;
     tg_op *op = tg_net_add_op(net, TG_OP_MITIGATE);
     op->mitigate = args;
-    op->heads = places;
+    op->slots = places;
     return finish(net, op);
 }
 
@@ -171,7 +171,7 @@ tg_tensor tg_net_idle(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor ma
 {
     tg_op *op = idle(net, TG_OP_IDLE, time, since, map);
     net->arrays[op->idle.gap.array].item_size = sizeof(double);
-    op->heads = repeats;
+    op->repeats = repeats;
     return op->idle.gap;
 }
 
@@ -257,7 +257,7 @@ tg_tensor tg_net_lstm(tg_net *net, tg_tensor input, tg_tensor hidden, tg_tensor 
     return finish(net, op);
 }
 
-tg_tensor tg_net_weigh(tg_net *net, tg_weigh_args args, tg_tensor target)
+tg_tensor tg_net_gat_attend(tg_net *net, tg_gat_attend_args args, tg_tensor target)
 {
     const int heads = args.own.columns;
     assert(maps(net, target, args.index, args.own) && maps(net, args.index, target, args.table));
@@ -267,8 +267,8 @@ tg_tensor tg_net_weigh(tg_net *net, tg_weigh_args args, tg_tensor target)
     args.saved = tg_net_scratch(net, "attention", target, 2 * heads);
     args.starts = tg_net_starts(net, target);
     args.target = target;
-    tg_op *op = tg_net_add_op(net, TG_OP_WEIGH);
-    op->weigh = args;
+    tg_op *op = tg_net_add_op(net, TG_OP_GAT_ATTEND);
+    op->gat_attend = args;
     op->heads = heads;
     return finish(net, op);
 }
@@ -335,5 +335,5 @@ void tg_net_set_candidates(tg_net *net, int candidates)
     for (tg_op *op = net->ops; op < net->ops + net->op_count; op++)
         if (op->kind == TG_OP_SCORE || op->kind == TG_OP_SCORE_GRAD ||
             (op->kind == TG_OP_LOSS && !op->loss.truth.array))
-            op->heads = candidates;
+            op->candidates = candidates;
 }

@@ -116,8 +116,9 @@ static void product_gradient(tape *t, const tg_op *op)
     bias_gradient(t, op, a->bias);
     if (learns(t, a->weight)) {
         const tg_tensor d_weight = claim_weight(t, a->weight);
-        emit(t, TG_OP_OUTER, op, true)->outer =
-            op->transposed ? (tg_outer_args){d_weight, a->x, dy} : (tg_outer_args){d_weight, dy, a->x};
+        emit(t, TG_OP_WEIGHT_GRAD, op, true)->weight_grad = op->transposed
+                                                                ? (tg_weight_grad_args){d_weight, a->x, dy}
+                                                                : (tg_weight_grad_args){d_weight, dy, a->x};
     }
     if (learns(t, a->x)) {
         const tg_tensor dx = claim(t, a->x, &accumulate);
@@ -164,15 +165,15 @@ static void attend_gradient(tape *t, const tg_op *op)
         if (!learns(t, part.table)) continue;
         bool accumulate = false;
         const tg_tensor dx = claim(t, part.table, &accumulate);
-        emit(t, TG_OP_SPREAD, op, accumulate)->spread =
-            (tg_spread_args){.dx = dx,
-                             .d_mix = tg_columns(args.d_mix, first, dx.columns),
-                             .query = tg_columns(a->query, first, dx.columns),
-                             .saved = a->saved,
-                             .d_score = args.d_score,
-                             .target = a->target,
-                             .starts = tg_net_starts(t->net, part.index),
-                             .members = tg_net_members(t->net, part.index)};
+        emit(t, TG_OP_ATTEND_INPUT_GRAD, op, accumulate)->attend_input_grad =
+            (tg_attend_input_grad_args){.dx = dx,
+                                        .d_mix = tg_columns(args.d_mix, first, dx.columns),
+                                        .query = tg_columns(a->query, first, dx.columns),
+                                        .saved = a->saved,
+                                        .d_score = args.d_score,
+                                        .target = a->target,
+                                        .starts = tg_net_starts(t->net, part.index),
+                                        .members = tg_net_members(t->net, part.index)};
     }
 }
 
@@ -210,23 +211,23 @@ static void lstm_gradient(tape *t, const tg_op *op)
     emit(t, TG_OP_LSTM_GRAD, op, false)->lstm_grad = args;
 }
 
-static void weigh_gradient(tape *t, const tg_op *op)
+static void gat_attend_gradient(tape *t, const tg_op *op)
 {
-    const tg_weigh_args *a = &op->weigh;
-    tg_weigh_grad_args args = {.dy = gradient(t, a->y),
-                               .saved = a->saved,
-                               .table = a->table,
-                               .starts = a->starts,
-                               .index = a->index};
+    const tg_gat_attend_args *a = &op->gat_attend;
+    tg_gat_attend_grad_args args = {.dy = gradient(t, a->y),
+                                    .saved = a->saved,
+                                    .table = a->table,
+                                    .starts = a->starts,
+                                    .index = a->index};
     args.d_own = claim_alone(t, a->own);
     args.d_score = tg_net_scratch(t->net, "d score", a->saved, op->heads);
-    emit(t, TG_OP_WEIGH_GRAD, op, false)->weigh_grad = args;
+    emit(t, TG_OP_GAT_ATTEND_GRAD, op, false)->gat_attend_grad = args;
     sum_by_map(t, op, a->other, args.d_score, a->index);
     bias_gradient(t, op, a->bias);
     if (!learns(t, a->table)) return;
     bool accumulate = false;
     const tg_tensor dx = claim(t, a->table, &accumulate);
-    emit(t, TG_OP_WEIGH_SPREAD, op, accumulate)->weigh_spread = (tg_weigh_spread_args){
+    emit(t, TG_OP_GAT_INPUT_GRAD, op, accumulate)->gat_input_grad = (tg_gat_input_grad_args){
         dx, args.dy, a->saved, a->target, tg_net_starts(t->net, a->index), tg_net_members(t->net, a->index)};
 }
 
@@ -281,7 +282,7 @@ void tg_net_differentiate(tg_net *net, tg_tensor loss)
         [TG_OP_ENCODE] = encode_gradient,     [TG_OP_GRU] = gru_gradient,
         [TG_OP_ATTEND] = attend_gradient,     [TG_OP_NORM] = norm_gradient,
         [TG_OP_SCORE] = score_gradient,       [TG_OP_AGGREGATE] = aggregate_gradient,
-        [TG_OP_LSTM] = lstm_gradient,         [TG_OP_WEIGH] = weigh_gradient,
+        [TG_OP_LSTM] = lstm_gradient,         [TG_OP_GAT_ATTEND] = gat_attend_gradient,
         [TG_OP_ACTIVATE] = activate_gradient, [TG_OP_MULTIPLY] = multiply_gradient};
     tape t = {.net = net};
     const int last = net->op_count - 1;
@@ -292,7 +293,7 @@ void tg_net_differentiate(tg_net *net, tg_tensor loss)
     const tg_tensor d_logits = claim_alone(&t, goal.logits);
     tg_op *seed = tg_net_add_op(net, TG_OP_LOSS);
     seed->loss = (tg_loss_args){loss, d_logits, goal.logits, goal.truth, goal.weight, net->step};
-    seed->heads = goal.logits.columns; /* unless tg_net_set_candidates says otherwise */
+    seed->candidates = goal.logits.columns; /* unless tg_net_set_candidates says otherwise */
     seed->variant = goal.loss;
 
     for (int i = last; i >= 0; i--) {

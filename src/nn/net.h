@@ -149,7 +149,7 @@ tg_tensor tg_net_lstm(tg_net *net, tg_tensor input, tg_tensor hidden, tg_tensor 
                       int place);
 
 /* Takes table, own, other, index and any bias. */
-tg_tensor tg_net_weigh(tg_net *net, tg_weigh_args args, tg_tensor target);
+tg_tensor tg_net_gat_attend(tg_net *net, tg_gat_attend_args args, tg_tensor target);
 
 /* Each must be the only reader of its inputs that has a gradient. Without dropout no `subject` is needed. */
 tg_tensor tg_net_activate(tg_net *net, tg_tensor x, tg_activation kind, tg_tensor subject, float dropout);

@@ -57,7 +57,7 @@ typedef enum {
     TG_OP_SCATTER,
     TG_OP_SEGMENT_SUM,
     TG_OP_PRODUCT,
-    TG_OP_OUTER,
+    TG_OP_WEIGHT_GRAD,
     TG_OP_COLUMN_SUM,
     TG_OP_IDLE,
     TG_OP_ENCODE,
@@ -66,7 +66,7 @@ typedef enum {
     TG_OP_GRU_GRAD,
     TG_OP_ATTEND,
     TG_OP_ATTEND_GRAD,
-    TG_OP_SPREAD,
+    TG_OP_ATTEND_INPUT_GRAD,
     TG_OP_NORM,
     TG_OP_NORM_GRAD,
     TG_OP_SCORE,
@@ -81,7 +81,7 @@ typedef enum {
     TG_OP_FROM_UINT8,
     TG_OP_MITIGATE,
     TG_OP_IDLE_SHARE,
-    TG_OP_POST,
+    TG_OP_MAILBOX_PUSH,
     TG_OP_RANDOM_ROWS,
     TG_OP_ACTIVATE,
     TG_OP_ACTIVATE_GRAD,
@@ -90,9 +90,9 @@ typedef enum {
     TG_OP_AGGREGATE_GRAD,
     TG_OP_LSTM,
     TG_OP_LSTM_GRAD,
-    TG_OP_WEIGH,
-    TG_OP_WEIGH_GRAD,
-    TG_OP_WEIGH_SPREAD,
+    TG_OP_GAT_ATTEND,
+    TG_OP_GAT_ATTEND_GRAD,
+    TG_OP_GAT_INPUT_GRAD,
     TG_OP_SCALE,
     TG_OP_KINDS
 } tg_op_kind;
@@ -105,9 +105,9 @@ typedef enum {
  * LENGTH: the one item y = the Euclidean length of the one row x.
  * FROM_FLOAT16, FROM_UINT8: y[i] = the packed row x[i], as floats.
  * RANDOM_ROWS: y[i] = numbers of mean 0 and variance 1 that depend on x[i] (uint64) and their column alone.
- * POST: a SCATTER to rows of 1 + `heads` parts, each as wide as x, whose last column it leaves alone. x[i]
- * goes to row index[i] / 2: to the first part if index[i] is even, and else to the next of the others in
- * turn. The first part's last column holds, as a float, which of those is next. */
+ * MAILBOX_PUSH: a SCATTER to rows of 1 + `slots` parts, each as wide as x, whose last column it leaves alone.
+ *     x[i] goes to row index[i] / 2: to the first part if index[i] is even, and else to the next of the
+ *     others in turn. The first part's last column holds, as a float, which of those is next. */
 typedef struct {
     tg_tensor y, x, index;
 } tg_rows_args;
@@ -126,7 +126,7 @@ typedef struct {
 /* d_weight += left^T right, cut into `heads` like PRODUCT. */
 typedef struct {
     tg_tensor d_weight, left, right;
-} tg_outer_args;
+} tg_weight_grad_args;
 
 /* y[i] = (x[i] - center) factor, clipped to within `limit` of 0; under TG_SCALE_ASINH, the asinh of that.
  * Each of the three is one row. y may be where x is. */
@@ -135,7 +135,7 @@ typedef struct {
     tg_tensor y, x, center, factor, limit;
 } tg_scale_args;
 
-/* IDLE: gap[i] (double) = the span from the tg_time that starts at since[index[i]] to time[i / heads]
+/* IDLE: gap[i] (double) = the span from the tg_time that starts at since[index[i]] to time[i / repeats]
  * (tg_time), as the step's `time_unit` and `log_time` have it. IDLE_SHARE: gap[i] (float) = that over 1 + the
  * span since the stream began. */
 typedef struct {
@@ -143,10 +143,10 @@ typedef struct {
 } tg_idle_args;
 
 /* y[n] = state[n]; but for an idle node, own_share state[n] + (1 - own_share) (the mean state of those of its
- * peers whose time is later than its own), if it has any such. A node has `heads` places in the index
- * `peers`. Times are as IDLE's. */
+ * similar nodes whose time is later than its own), if it has any such. A node has `slots` places in the index
+ * `similar`. Times are as IDLE's. */
 typedef struct {
-    tg_tensor y, state, since, peer_state, peer_since, peers, step;
+    tg_tensor y, state, since, similar_state, similar_since, similar, step;
 } tg_mitigate_args;
 
 /* y[i] = cos(weight gap[i] + bias), with the phase in float64. Without `gap` (double), it is zero. */
@@ -200,7 +200,7 @@ typedef struct {
  * / heads further. */
 typedef struct {
     tg_tensor dx, d_mix, query, saved, d_score, target, starts, members;
-} tg_spread_args;
+} tg_attend_input_grad_args;
 
 /* y = LayerNorm(active), or RMSNorm without a bias, where active = ReLU(dropout(x)), drawn for subject[i].
  * The variant TG_NORM_ALONE normalises x itself: it has no `active`, and its gradient is given x in that
@@ -266,20 +266,20 @@ typedef struct {
  * `saved` keeps two blocks per edge, one column a head: a, and the LeakyReLU's slope. */
 typedef struct {
     tg_tensor y, saved, table, own, other, bias, starts, index, target;
-} tg_weigh_args;
+} tg_gat_attend_args;
 
 /* d_score is the gradient of own[t] + other[index[j]], per edge and head. */
 typedef struct {
     tg_tensor d_own, d_score, dy, saved, table, starts, index;
-} tg_weigh_grad_args;
+} tg_gat_attend_grad_args;
 
-/* dx = (or += with `accumulate`) the gradient of WEIGH's table. `starts` and `members` invert its index. */
+/* dx = (or += with `accumulate`) the gradient of GAT_ATTEND's table. `starts` and `members` invert its
+ * index. */
 typedef struct {
     tg_tensor dx, dy, saved, target, starts, members;
-} tg_weigh_spread_args;
+} tg_gat_input_grad_args;
 
-/* logit[c] = weight . ReLU(source[c / C] + candidate[c]) + bias, where each source has C = `heads`
- * candidates. */
+/* logit[c] = weight . ReLU(source[c / C] + candidate[c]) + bias, where each source has C `candidates`. */
 typedef struct {
     tg_tensor logit, source, candidate, weight, bias;
 } tg_score_args;
@@ -289,8 +289,8 @@ typedef struct {
     tg_tensor d_logit, source, candidate, weight;
 } tg_score_grad_args;
 
-/* This rank's share of the mean loss of the step's events, each of which has `heads` logits in a row, with
- * nothing between the rows. The variant is a tg_loss: the binary cross-entropy of the first logit as a
+/* This rank's share of the mean loss of the step's events, each of which has `candidates` logits in a row,
+ * with nothing between the rows. The variant is a tg_loss: the binary cross-entropy of the first logit as a
  * positive plus the mean of the others' as negatives; the cross-entropy of their softmax; or the sum of both.
  * The true logit is the first, or truth[e] (tg_row) with weight[e]. Padding and a truth of TG_NO_ROW count
  * nothing. */
@@ -310,7 +310,9 @@ enum { TG_OPERANDS = sizeof(tg_attend_args) / sizeof(tg_tensor) };
 
 typedef struct {
     tg_op_kind kind;
-    int32_t heads;
+    union { /* an op has at most one of these counts, which is 1 unless it is set */
+        int32_t heads, slots, repeats, candidates;
+    };
     int32_t variant, spare; /* the second only fills what would be padding */
     float dropout;
     uint16_t purpose; /* of the dropout's draws */
@@ -320,7 +322,7 @@ typedef struct {
         tg_rows_args rows;
         tg_segment_sum_args segment_sum;
         tg_product_args product;
-        tg_outer_args outer;
+        tg_weight_grad_args weight_grad;
         tg_scale_args scale;
         tg_idle_args idle;
         tg_mitigate_args mitigate;
@@ -330,7 +332,7 @@ typedef struct {
         tg_gru_grad_args gru_grad;
         tg_attend_args attend;
         tg_attend_grad_args attend_grad;
-        tg_spread_args spread;
+        tg_attend_input_grad_args attend_input_grad;
         tg_norm_args norm;
         tg_norm_grad_args norm_grad;
         tg_activate_args activate;
@@ -339,9 +341,9 @@ typedef struct {
         tg_aggregate_grad_args aggregate_grad;
         tg_lstm_args lstm;
         tg_lstm_grad_args lstm_grad;
-        tg_weigh_args weigh;
-        tg_weigh_grad_args weigh_grad;
-        tg_weigh_spread_args weigh_spread;
+        tg_gat_attend_args gat_attend;
+        tg_gat_attend_grad_args gat_attend_grad;
+        tg_gat_input_grad_args gat_input_grad;
         tg_score_args score;
         tg_score_grad_args score_grad;
         tg_loss_args loss;

@@ -93,7 +93,7 @@ static int64_t place_scratch(tg_net *net, const tg_row *capacity)
 }
 
 /* Puts the scratch arrays end to end instead, if they then take no more than `room` bytes. */
-static void spread_scratch(tg_program *program, const tg_row *capacity, size_t room)
+static void input_grad_scratch(tg_program *program, const tg_row *capacity, size_t room)
 {
     tg_array *const arrays = program->net->arrays, *const end = arrays + program->net->array_count;
     int64_t total = 0;
@@ -177,7 +177,7 @@ tg_status tg_program_create(tg_program *program, tg_net *net, tg_optimizer optim
 {
     const tg_status status = tg_program_plan(program, net, optimizer, capacity);
     if (status) return status;
-    spread_scratch(program, capacity, workspace->backend->spare_bytes);
+    input_grad_scratch(program, capacity, workspace->backend->spare_bytes);
     tg_arena *device = &workspace->device;
     program->weights = tg_arena_take(device, program->weight_count, sizeof(float));
     program->gradients = tg_workspace_mirror(workspace, program->trained_count + 1, sizeof(float));

@@ -231,18 +231,19 @@ TG_SCALAR void tg_idle_row(const tg_idle_args *idle, tg_row row, int repeats, bo
         ((double *)idle->gap.data)[row] = gap;
 }
 
-/* The peer at one of a node's places, if it counts towards the node's blend, or TG_NO_ROW. */
-TG_SCALAR tg_row tg_fresher_peer(const tg_mitigate_args *a, tg_row node, int places, int place)
+/* The similar node at one of a node's places, if it counts towards the node's blend, or TG_NO_ROW. */
+TG_SCALAR tg_row tg_fresher_similar_node(const tg_mitigate_args *a, tg_row node, int places, int place)
 {
-    const tg_row peer = tg_index_at(a->peers, (int64_t)node * places + place);
-    return peer != TG_NO_ROW && tg_time_at(a->peer_since, peer) > tg_time_at(a->since, node)
-               ? peer
+    const tg_row similar_node = tg_index_at(a->similar, (int64_t)node * places + place);
+    return similar_node != TG_NO_ROW &&
+                   tg_time_at(a->similar_since, similar_node) > tg_time_at(a->since, node)
+               ? similar_node
                : (tg_row)TG_NO_ROW;
 }
 
-TG_SCALAR float tg_blend(const tg_step *step, float own, float peers_sum, int peers)
+TG_SCALAR float tg_blend(const tg_step *step, float own, float peers_sum, int similar)
 {
-    return peers ? step->own_share * own + (1 - step->own_share) * (peers_sum / (float)peers) : own;
+    return similar ? step->own_share * own + (1 - step->own_share) * (peers_sum / (float)similar) : own;
 }
 
 TG_SCALAR tg_element tg_packed_element(tg_op_kind kind)

@@ -1,4 +1,4 @@
-/* Building, running and judging an op case. */
+/* Builds, runs and checks an op case. */
 #include "selftest/case.h"
 
 #include <float.h>
@@ -171,7 +171,7 @@ static double allowance_of(const comparison *x, int64_t items, tg_precision prec
     const double root = sqrt(x->operand->terms);
     double size = root;
     for (int64_t i = 0; i < items; i++) size = fmax(size, fabs(value_at(x, x->expected, i)));
-    const bool product = x->c->op.kind == TG_OP_PRODUCT || x->c->op.kind == TG_OP_OUTER;
+    const bool product = x->c->op.kind == TG_OP_PRODUCT || x->c->op.kind == TG_OP_WEIGHT_GRAD;
     return size * ((16 + 2 * root) * FLT_EPSILON + (product && precision == TG_TF32 ? 0x1p-9 : 0));
 }
 

@@ -1,4 +1,4 @@
-/* The table of op cases, and how one is run on a backend and judged. `tgpipe selftest` holds a device to the
+/* The table of op cases, and how one is run on a backend and checked. `tgpipe selftest` holds a device to the
  * CPU with it, and the unit tests hold every backend to a float64 specification. */
 #pragma once
 

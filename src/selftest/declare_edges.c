@@ -80,11 +80,11 @@ static tg_tensor part_of_heads(tg_case *c)
     return view;
 }
 
-static void spread(tg_case *c)
+static void attend_input_grad(tg_case *c)
 {
     const tg_links links = part_links(c, 0);
     const bool direct = has(c, TG_CASE_DIRECT);
-    tg_spread_args *a = &c->op.spread;
+    tg_attend_input_grad_args *a = &c->op.attend_input_grad;
     a->dx = output(c, direct ? links.from : links.to, c->shape.width[0],
                    2 * c->op.heads * (direct ? 1 : most_members(links)));
     a->d_mix = part_of_heads(c);
@@ -97,12 +97,12 @@ static void spread(tg_case *c)
     a->members = linked(c, TG_FILL_MEMBERS, links);
 }
 
-static void weigh(tg_case *c)
+static void gat_attend(tg_case *c)
 {
     const tg_links edges = edges_of(c), links = part_links(c, 0);
     const int heads = c->op.heads, columns = heads * c->shape.width[0];
     const double scale = has(c, TG_CASE_EXTREME) ? 64 : 1;
-    tg_weigh_args *a = &c->op.weigh;
+    tg_gat_attend_args *a = &c->op.gat_attend;
     a->y = output(c, edges.to, columns, 32);
     a->saved = per_edge(c, TG_FILL_NUMBERS, TG_WRITTEN, 2, 32);
     a->table = input(c, links.to, columns);
@@ -114,11 +114,11 @@ static void weigh(tg_case *c)
     a->target = linked(c, TG_FILL_INDEX, edges);
 }
 
-static void weigh_grad(tg_case *c)
+static void gat_attend_grad(tg_case *c)
 {
     const tg_links edges = edges_of(c), links = part_links(c, 0);
     const int heads = c->op.heads, width = c->shape.width[0];
-    tg_weigh_grad_args *a = &c->op.weigh_grad;
+    tg_gat_attend_grad_args *a = &c->op.gat_attend_grad;
     a->d_own = output(c, edges.to, heads, width + 32);
     a->d_score = per_edge(c, TG_FILL_NUMBERS, TG_WRITTEN, 1, width + 32);
     a->dy = input(c, edges.to, heads * width);
@@ -128,11 +128,11 @@ static void weigh_grad(tg_case *c)
     a->index = linked(c, TG_FILL_INDEX, links);
 }
 
-static void weigh_spread(tg_case *c)
+static void gat_input_grad(tg_case *c)
 {
     const tg_links links = part_links(c, 0);
     const int columns = c->op.heads * c->shape.width[0];
-    tg_weigh_spread_args *a = &c->op.weigh_spread;
+    tg_gat_input_grad_args *a = &c->op.gat_input_grad;
     a->dx = output(c, links.to, columns, most_members(links));
     a->dy = input(c, c->shape.rows, columns);
     a->saved = per_edge(c, TG_FILL_SHARES, TG_READ, 2, 0);
@@ -210,10 +210,10 @@ static void lstm(tg_case *c)
 tg_case_rules tg_edge_cases = {
     [TG_OP_ATTEND] = attend,
     [TG_OP_ATTEND_GRAD] = attend_grad,
-    [TG_OP_SPREAD] = spread,
-    [TG_OP_WEIGH] = weigh,
-    [TG_OP_WEIGH_GRAD] = weigh_grad,
-    [TG_OP_WEIGH_SPREAD] = weigh_spread,
+    [TG_OP_ATTEND_INPUT_GRAD] = attend_input_grad,
+    [TG_OP_GAT_ATTEND] = gat_attend,
+    [TG_OP_GAT_ATTEND_GRAD] = gat_attend_grad,
+    [TG_OP_GAT_INPUT_GRAD] = gat_input_grad,
     [TG_OP_AGGREGATE] = aggregate,
     [TG_OP_AGGREGATE_GRAD] = aggregate_grad,
     [TG_OP_LSTM] = lstm,

@@ -44,9 +44,9 @@ static void gather(tg_case *c)
 }
 
 /* Most rows get both a first part and another, and each is at its own turn. */
-static void post(tg_case *c)
+static void mailbox_push(tg_case *c)
 {
-    const int width = c->shape.width[0], slots = c->op.heads;
+    const int width = c->shape.width[0], slots = c->op.slots;
     const tg_row boxes = c->shape.rows / 2 + 3;
     const tg_links links = {TG_LINK_DISTINCT, c->shape.rows, 2 * boxes, .holes = has(c, TG_CASE_PADDED),
                             .seed = 1};
@@ -93,13 +93,14 @@ static void product(tg_case *c)
     if (has(c, TG_CASE_BIAS)) a->bias = input(c, 1, heads * outputs);
 }
 
-static void outer(tg_case *c)
+static void weight_grad(tg_case *c)
 {
     const int heads = c->op.heads, outputs = c->shape.width[0], inputs = c->shape.width[1];
     const tg_row count = c->shape.rows;
     c->op.accumulate = true;
-    c->op.outer = (tg_outer_args){output(c, heads * outputs, inputs, count + 1),
-                                  input(c, count, heads * outputs), input(c, count, heads * inputs)};
+    c->op.weight_grad =
+        (tg_weight_grad_args){output(c, heads * outputs, inputs, count + 1), input(c, count, heads * outputs),
+                              input(c, count, heads * inputs)};
 }
 
 tg_case_rules tg_row_cases = {
@@ -108,11 +109,11 @@ tg_case_rules tg_row_cases = {
     [TG_OP_SEGMENT_SUM] = rows,
     [TG_OP_COLUMN_SUM] = rows,
     [TG_OP_GATHER] = gather,
-    [TG_OP_POST] = post,
+    [TG_OP_MAILBOX_PUSH] = mailbox_push,
     [TG_OP_RANDOM_ROWS] = random_rows,
     [TG_OP_FROM_FLOAT16] = unpack,
     [TG_OP_FROM_UINT8] = unpack,
     [TG_OP_SCALE] = scale,
     [TG_OP_PRODUCT] = product,
-    [TG_OP_OUTER] = outer,
+    [TG_OP_WEIGHT_GRAD] = weight_grad,
 };

@@ -3,7 +3,7 @@
 
 static void idle(tg_case *c)
 {
-    const tg_links links = links_from(c, c->shape.rows * c->op.heads, 1);
+    const tg_links links = links_from(c, c->shape.rows * c->op.repeats, 1);
     const double span = has(c, TG_CASE_EXTREME) ? 1e18 : TG_CASE_SPAN;
     tg_idle_args *a = &c->op.idle;
     a->since = doubled(c, TG_FILL_TIMES, links.to, 1, span);
@@ -18,15 +18,15 @@ static void mitigate(tg_case *c)
 {
     const tg_row nodes = c->shape.rows;
     const int width = c->shape.width[0];
-    tg_links links = links_from(c, nodes * c->op.heads, 1);
+    tg_links links = links_from(c, nodes * c->op.slots, 1);
     links.holes = true;
     tg_mitigate_args *a = &c->op.mitigate;
-    a->y = output(c, nodes, width, c->op.heads + 2);
+    a->y = output(c, nodes, width, c->op.slots + 2);
     a->state = input(c, nodes, width);
     a->since = doubled(c, TG_FILL_TIMES, nodes, 1, TG_CASE_SPAN);
-    a->peer_state = input(c, links.to, width);
-    a->peer_since = doubled(c, TG_FILL_TIMES, links.to, 1, TG_CASE_SPAN);
-    a->peers = linked(c, TG_FILL_INDEX, links);
+    a->similar_state = input(c, links.to, width);
+    a->similar_since = doubled(c, TG_FILL_TIMES, links.to, 1, TG_CASE_SPAN);
+    a->similar = linked(c, TG_FILL_INDEX, links);
     a->step = step(c);
 }
 

@@ -64,7 +64,7 @@ static void norm_grad(tg_case *c)
 
 static void score(tg_case *c)
 {
-    const tg_row events = c->shape.rows, count = events * c->op.heads;
+    const tg_row events = c->shape.rows, count = events * c->op.candidates;
     const int width = c->shape.width[0];
     const tg_tensor source = input(c, events, width), candidate = input(c, count, width);
     const tg_tensor weight = input(c, 1, width);
@@ -75,7 +75,7 @@ static void score(tg_case *c)
     }
     tg_score_grad_args *a = &c->op.score_grad;
     *a = (tg_score_grad_args){.source = source, .candidate = candidate, .weight = weight};
-    a->d_source = output(c, events, width, c->op.heads);
+    a->d_source = output(c, events, width, c->op.candidates);
     a->d_candidate = output(c, count, width, 1);
     a->d_weight = result(c, TG_UPDATED, 1, width, count + 1);
     if (has(c, TG_CASE_BIAS)) a->d_bias = result(c, TG_UPDATED, 1, 1, count + 1);
@@ -85,10 +85,10 @@ static void score(tg_case *c)
 /* A classifier has a row for each event, and a link model one for each candidate. */
 static void loss(tg_case *c)
 {
-    const tg_row events = c->shape.rows, count = events * c->op.heads;
+    const tg_row events = c->shape.rows, count = events * c->op.candidates;
     const bool labelled = has(c, TG_CASE_LABELLED);
     const tg_row rows = labelled ? events : count;
-    const int columns = labelled ? c->op.heads : 1;
+    const int columns = labelled ? c->op.candidates : 1;
     tg_loss_args *a = &c->op.loss;
     a->loss = output(c, 1, 1, count + 1);
     a->d_logit = output(c, rows, columns, 1);

@@ -18,23 +18,25 @@ typedef void collective(exercise *e);
 
 static void ship_by_mpi(exercise *e)
 {
-    const tg_cargo cargo = {&e->shares, &e->shares, e->out.host, e->in.host, ROW_FLOATS * sizeof(float)};
-    tg_shipment shipment = {0};
-    tg_shipment_begin(&shipment, &e->channel, &cargo);
-    tg_shipment_wait(&shipment, e->checks->comm);
+    const tg_alltoall_args alltoall = {&e->shares, &e->shares, e->out.host, e->in.host,
+                                       ROW_FLOATS * sizeof(float)};
+    tg_comm_request request = {0};
+    tg_alltoall_begin(&request, &e->channel, &alltoall);
+    tg_comm_request_wait(&request, e->checks->comm);
 }
 
 static void ship_by_device(exercise *e)
 {
-    const tg_cargo cargo = {&e->shares, &e->shares, e->out.device, e->in.device, ROW_FLOATS * sizeof(float)};
-    e->checks->backend->ship(e->checks->backend, &cargo);
+    const tg_alltoall_args alltoall = {&e->shares, &e->shares, e->out.device, e->in.device,
+                                       ROW_FLOATS * sizeof(float)};
+    e->checks->backend->ship(e->checks->backend, &alltoall);
 }
 
 static void sum_by_mpi(exercise *e)
 {
-    tg_shipment shipment = {0};
-    tg_shipment_begin_sum(&shipment, &e->channel, e->in.host, e->floats);
-    tg_shipment_wait(&shipment, e->checks->comm);
+    tg_comm_request request = {0};
+    tg_allreduce_begin(&request, &e->channel, e->in.host, e->floats);
+    tg_comm_request_wait(&request, e->checks->comm);
 }
 
 static void sum_by_device(exercise *e)

@@ -23,11 +23,11 @@ static tg_operand port_operand(const tg_mock_step *step, const tg_array *array, 
     const tg_row rows = step->rows[array->whole.dim];
     if (port >= TG_PORT_MAPS) return map_operand(step, port, padding);
     if (port >= TG_PORT_AGE) return (tg_operand){TG_FILL_GAPS, TG_READ, rows, 1, .scale = time_span};
-    const tg_row pairs = step->rows[tg_level_dim(model, snapshot, tg_last_level(model))];
+    const tg_row timed_nodes = step->rows[tg_level_dim(model, snapshot, tg_last_level(model))];
     switch (port - snapshot) {
     case TG_PORT_STEP: return (tg_operand){TG_FILL_STEP, TG_READ, 1, .columns = 1};
-    case TG_PORT_TIME: return (tg_operand){TG_FILL_TIMES, TG_READ, pairs, 1, .scale = time_span};
-    case TG_PORT_SUBJECT: return (tg_operand){TG_FILL_SUBJECTS, TG_READ, pairs, .columns = 1};
+    case TG_PORT_TIME: return (tg_operand){TG_FILL_TIMES, TG_READ, timed_nodes, 1, .scale = time_span};
+    case TG_PORT_SUBJECT: return (tg_operand){TG_FILL_SUBJECTS, TG_READ, timed_nodes, .columns = 1};
     case TG_PORT_NODE:
     case TG_PORT_EVENT: return (tg_operand){TG_FILL_SUBJECTS, TG_READ, rows, .columns = 1};
     case TG_PORT_CLASS:
@@ -66,7 +66,7 @@ static void fill_ports(tg_mock_step *step, tg_row padding)
         if (step->host[port]) tg_operand_fill(&step->operands[port], (uint64_t)port, step->host[port]);
 
     date_memory(step, TG_PORT_MEMORY, TG_DIM_NODES);
-    date_memory(step, TG_PORT_PEER_MEMORY, TG_DIM_PEERS);
+    date_memory(step, TG_PORT_SIMILAR_MEMORY, TG_DIM_SIMILAR);
     const tg_row events = step->rows[TG_DIM_EVENTS] - padding;
     *(tg_step *)step->host[TG_PORT_STEP] = (tg_step){.clock = tg_seeded_clock(),
                                                      .time_unit = 1,

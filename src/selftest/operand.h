@@ -36,7 +36,7 @@ typedef enum {
     TG_FILL_ACTIVE,      /* half of them zero, and the others positive */
     TG_FILL_FREQUENCIES, /* over nine decades */
     TG_FILL_ATTENTION,   /* like ATTEND's `saved` */
-    TG_FILL_SHARES,      /* like WEIGH's */
+    TG_FILL_SHARES,      /* like GAT_ATTEND's */
     TG_FILL_BITS,        /* what arithmetic would spoil: denormals, negative zeros and NaNs */
     /* Eight bytes each. */
     TG_FILL_GAPS,  /* up to `scale` */

@@ -15,9 +15,10 @@ tg_status tg_sample_from_host(tg_backend *backend, const tg_comm *comm, const tg
     enum { SPANS, ENTRIES, ROOTS, NEIGHBOURS, ARRAYS };
     tg_entry *neighbours = job.neighbours;
     const void *host[ARRAYS] = {graph->spans, graph->entries, job.queries, neighbours};
-    const size_t bytes[ARRAYS] = {
-        (size_t)graph->nodes * sizeof(tg_span), (size_t)graph->used * sizeof(tg_entry),
-        (size_t)job.count * sizeof(tg_query), (size_t)job.count * (size_t)job.fanout * sizeof(tg_entry)};
+    const size_t bytes[ARRAYS] = {(size_t)graph->nodes * sizeof(tg_span),
+                                  (size_t)graph->used * sizeof(tg_entry),
+                                  (size_t)job.count * sizeof(tg_sample_query),
+                                  (size_t)job.count * (size_t)job.fanout * sizeof(tg_entry)};
     tg_arena arena = {.allocator = &backend->memory[TG_PLACE_DEVICE]};
     void *device[ARRAYS];
     for (int i = 0; i < ARRAYS; i++) device[i] = tg_arena_take(&arena, 1, bytes[i]);
@@ -39,7 +40,7 @@ tg_status tg_sample_from_host(tg_backend *backend, const tg_comm *comm, const tg
 
 typedef struct {
     tg_graph graph;
-    tg_query *queries;
+    tg_sample_query *queries;
     tg_entry *found, *expected;
 } trial;
 
@@ -64,8 +65,8 @@ static tg_status fill_trial(trial *t)
         status = tg_graph_append(&t->graph, node_of(1, event),
                                  (tg_entry){node_of(2, event), time_of(event), 2 * event});
     for (int i = 0; i < QUERIES; i++)
-        t->queries[i] = (tg_query){time_of((tg_event)(EVENTS * tg_seeded_unit(3, i))), tg_mix((uint64_t)i),
-                                   node_of(4, i)};
+        t->queries[i] = (tg_sample_query){time_of((tg_event)(EVENTS * tg_seeded_unit(3, i))),
+                                          tg_mix((uint64_t)i), node_of(4, i)};
     return status;
 }
 
@@ -89,7 +90,7 @@ static tg_status check_sampling(const tg_checks *checks, tg_sampling sampling)
         double newest, window;
     } spans[] = {{0, INFINITY}, {0, 100}, {100, 200}};
     tg_arena arena = {0};
-    trial t = {.queries = tg_arena_take(&arena, QUERIES, sizeof(tg_query)),
+    trial t = {.queries = tg_arena_take(&arena, QUERIES, sizeof(tg_sample_query)),
                .found = tg_arena_take(&arena, QUERIES, MOST_FANOUT * sizeof(tg_entry)),
                .expected = tg_arena_take(&arena, QUERIES, MOST_FANOUT * sizeof(tg_entry))};
     tg_status status = tg_arena_status(&arena, "the samples");

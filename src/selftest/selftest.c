@@ -12,10 +12,10 @@
 #include "selftest/case.h"
 #include "train/device.h"
 
-static void print_line(const tg_comm *comm, const char *verdict, const char *name, const char *text)
+static void print_line(const tg_comm *comm, const char *evaluated, const char *name, const char *text)
 {
     if (comm->rank) return;
-    printf("%-4s  %-18s  %s\n", verdict, name, text);
+    printf("%-4s  %-18s  %s\n", evaluated, name, text);
     fflush(stdout);
 }
 

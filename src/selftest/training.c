@@ -77,10 +77,10 @@ static tg_status train(const char *data, tg_device_settings hardware, const tg_c
 
 static tg_status generate_and_train(const char *data, history *h, tg_arena *arena)
 {
-    const tg_generate_settings stream = {.events = 900, .nodes = 120, .edge_dim = 7, .node_dim = 5};
+    const tg_generate_settings local = {.events = 900, .nodes = 120, .edge_dim = 7, .node_dim = 5};
     const tg_device_settings reference = {.device = TG_DEVICE_CPU, .threads = 1, .baseline = true};
     const tg_comm alone = {.size = 1, .host_size = 1};
-    const tg_status status = tg_generate(&stream, data);
+    const tg_status status = tg_generate(&local, data);
     return status ? status : train(data, reference, &alone, h, arena);
 }
 
@@ -90,7 +90,7 @@ static tg_status check_visible(const char *data)
     return tg_fail(TG_FAILED, "not every rank sees %s; name a shared folder with --scratch", data);
 }
 
-static void judge_losses(tg_checks *checks, const history *found, const history *expected)
+static void compare_losses(tg_checks *checks, const history *found, const history *expected)
 {
     double squares = 0;
     for (int epoch = 0; epoch < EPOCHS; epoch++)
@@ -104,7 +104,7 @@ static void judge_losses(tg_checks *checks, const history *found, const history 
                     found->loss[0], found->loss[1], error, tolerance);
 }
 
-static void judge_weights(tg_checks *checks, const history *found, const history *expected)
+static void compare_weights(tg_checks *checks, const history *found, const history *expected)
 {
     double apart = 0, moved = 0;
     for (int64_t i = 0; i < found->count; i++) {
@@ -140,8 +140,8 @@ void tg_check_training(tg_checks *checks, const char *folder)
     } else {
         tg_comm_broadcast(comm, expected.loss, sizeof expected.loss, 0);
         tg_comm_broadcast(comm, expected.after, (size_t)found.count * sizeof(float), 0);
-        judge_losses(checks, &found, &expected);
-        judge_weights(checks, &found, &expected);
+        compare_losses(checks, &found, &expected);
+        compare_weights(checks, &found, &expected);
     }
     if (named && !comm->rank) unlink(data.text);
     tg_arena_release(&arena);

@@ -1,4 +1,5 @@
-/* A rank's graph with what follows it as it changes: the device's copy, and the index of its history. */
+/* A rank's graph on the host, with the device's copy and the history index, which are kept in step with
+ * it. */
 #pragma once
 
 #include "graph/history.h"
@@ -18,15 +19,15 @@ typedef struct {
 /* Makes the view, the copy and the index anew from the host's graph. */
 tg_status tg_adjacency_publish(tg_adjacency *adjacency, tg_backend *backend, const tg_comm *comm);
 
-/* Gives one that has been published without an index that too. */
+/* Adds the history index to an adjacency that was published without one. */
 tg_status tg_adjacency_index(tg_adjacency *adjacency, int threads);
 
-/* Brings them up to date after some nodes have gained entries within the same pool. `before` has the span
- * that each had. */
+/* Updates the copy and the index after some nodes have gained entries within the same pool. `before` has the
+ * span that each had. */
 tg_status tg_adjacency_extend(tg_adjacency *adjacency, const tg_degrees *gained, const tg_span *before,
                               tg_backend *backend, const tg_comm *comm);
 
-/* Takes their oldest entries from some nodes, in all three. */
+/* Removes some nodes' oldest entries from the graph, the copy and the index. */
 tg_status tg_adjacency_trim(tg_adjacency *adjacency, const tg_degrees *lost, tg_backend *backend,
                             const tg_comm *comm);
 

@@ -94,7 +94,7 @@ static void set_priority(tg_cache *cache, entry *e, uint64_t priority)
 static uint64_t priority_of(tg_cache *cache, const entry *e)
 {
     const uint64_t tick = (uint64_t)++cache->tick & (((uint64_t)1 << TICK_BITS) - 1);
-    if (cache->policy == TG_CACHE_LFU || cache->policy == TG_CACHE_CENSUS)
+    if (cache->policy == TG_CACHE_LFU || cache->policy == TG_CACHE_COUNTER)
         return (uint64_t)e->uses << TICK_BITS | tick;
     if (!e->needed) return tick;
     const uint64_t twice = (uint64_t)e->needed << WINDOW | e->needed;
@@ -128,7 +128,7 @@ static void take_lowest_slot(tg_cache *cache, entry *e)
     entry *victim = &cache->entries[cache->heap[0].entry];
     e->slot = victim->slot;
     e->rank = 0;
-    if (cache->policy == TG_CACHE_CENSUS) e->uses = (uint32_t)tg_min(victim->uses + 1, MOST_USES);
+    if (cache->policy == TG_CACHE_COUNTER) e->uses = (uint32_t)tg_min(victim->uses + 1, MOST_USES);
     victim->slot = TG_NO_ROW;
     drop_if_unwanted(cache, victim);
 }
@@ -180,14 +180,14 @@ void tg_cache_serve(tg_cache *cache, const int64_t *keys, tg_row count, tg_row *
     cache->served++;
 }
 
-void tg_cache_pin(tg_cache *cache, tg_cache *census)
+void tg_cache_pin(tg_cache *cache, tg_cache *counter)
 {
     assert(cache->policy == TG_CACHE_STATIC && !cache->used);
-    while (census->used) {
-        if (census->used <= cache->slots)
-            take_free_slot(cache, entry_of(cache, census->entries[census->heap[0].entry].key));
-        const rank last = census->heap[--census->used];
-        census->entries[last.entry].rank = 0;
-        if (census->used) set_priority(census, &census->entries[last.entry], last.priority);
+    while (counter->used) {
+        if (counter->used <= cache->slots)
+            take_free_slot(cache, entry_of(cache, counter->entries[counter->heap[0].entry].key));
+        const rank last = counter->heap[--counter->used];
+        counter->entries[last.entry].rank = 0;
+        if (counter->used) set_priority(counter, &counter->entries[last.entry], last.priority);
     }
 }

@@ -13,7 +13,7 @@ typedef enum {
     TG_CACHE_LOOKAHEAD, /* Belady's rule over the announced steps; LRU among rows that none of them needs */
     /* Not for rows: counts keys for tg_cache_pin. Exact until it is full, and from then on Space-Saving
      * (Metwally, Agrawal and El Abbadi, ICDT 2005). */
-    TG_CACHE_CENSUS
+    TG_CACHE_COUNTER
 } tg_cache_policy;
 extern const char *const tg_cache_names[];
 
@@ -30,7 +30,7 @@ typedef struct {
     tg_row *buckets, free_entry, entry_count;
     int shift;
     struct tg_cache_rank *heap; /* of the entries with slots: the next to go is first */
-    tg_row *filled_by;          /* per slot: which miss of the step in hand fills it */
+    tg_row *filled_by;          /* per slot: which miss of the current step fills it */
     int64_t tick, announced, served;
 } tg_cache;
 
@@ -45,6 +45,6 @@ void tg_cache_announce(tg_cache *cache, const int64_t *keys, tg_row count);
  * fill[i] is the slot to copy its row to once the step's hits have been read, or TG_NO_ROW. */
 void tg_cache_serve(tg_cache *cache, const int64_t *keys, tg_row count, tg_row *found, tg_row *fill);
 
-/* Gives the slots of an empty static cache to the keys that `census` counted most often; each is filled when
- * it is first missed. Empties the census. */
-void tg_cache_pin(tg_cache *cache, tg_cache *census);
+/* Gives the slots of an empty static cache to the keys that `counter` counted most often; each is filled when
+ * it is first missed. Empties the counter. */
+void tg_cache_pin(tg_cache *cache, tg_cache *counter);

@@ -66,8 +66,8 @@ tg_status tg_loader_count(tg_loader *l)
     l->destinations = tg_arena_take(&l->arena, slice, sizeof(tg_node));
     l->times = tg_arena_take(&l->arena, slice, sizeof(tg_time));
     const tg_status status = tg_comm_agree(l->comm, tg_arena_status(&l->arena, "reading the data set"));
-    const tg_dealer dealer = {l->end - l->first, sizeof(endpoint), 2, read_endpoints, count_endpoints};
-    return status ? status : tg_deal(l->comm, &dealer, l);
+    const tg_scatter_args scatter = {l->end - l->first, sizeof(endpoint), 2, read_endpoints, count_endpoints};
+    return status ? status : tg_scatter_rows(l->comm, &scatter, l);
 }
 
 void tg_loader_end(tg_loader *l)
@@ -114,9 +114,9 @@ static tg_status take_listings(void *context, const void *records, tg_row count)
 
 tg_status tg_loader_list(tg_loader *l)
 {
-    const tg_dealer dealer = {l->end - l->first, sizeof(listing), 2, read_listings, take_listings};
+    const tg_scatter_args scatter = {l->end - l->first, sizeof(listing), 2, read_listings, take_listings};
     l->placed = 0;
-    return tg_deal(l->comm, &dealer, l);
+    return tg_scatter_rows(l->comm, &scatter, l);
 }
 
 /* ---- Features ---- */
@@ -145,9 +145,9 @@ static tg_status take_features(void *context, const void *rows, tg_row count)
 tg_status tg_loader_features(tg_loader *l)
 {
     const size_t row_bytes = (size_t)l->shard->features[TG_EDGE_FEATURES].width * sizeof(float);
-    const tg_dealer dealer = {l->end - l->first, row_bytes, 1, read_features, take_features};
+    const tg_scatter_args scatter = {l->end - l->first, row_bytes, 1, read_features, take_features};
     l->placed = 0;
-    const tg_status status = row_bytes ? tg_deal(l->comm, &dealer, l) : TG_OK;
+    const tg_status status = row_bytes ? tg_scatter_rows(l->comm, &scatter, l) : TG_OK;
     tg_backend_drain(l->backend, l->comm);
     return status;
 }

@@ -12,7 +12,7 @@ typedef struct {
     tg_event first, end;
 
     int64_t sourced;                 /* once counted: the events whose source this rank owns */
-    int64_t placed;                  /* of those, in the pass in hand */
+    int64_t placed;                  /* of those, in the current pass */
     tg_node *sources, *destinations; /* of a slice */
     tg_time *times;
     tg_arena arena;

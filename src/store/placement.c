@@ -10,15 +10,15 @@ const char *const tg_placement_names[] = {[TG_PLACE_DEVICE] = "device",
                                           [TG_PLACE_AUTO] = "auto",
                                           NULL};
 
-tg_status tg_placement_choose(tg_placement *placement, tg_placement_wish wish, tg_backend *backend)
+tg_status tg_placement_choose(tg_placement *placement, tg_placement_choice choice, tg_backend *backend)
 {
     const size_t room = backend->separate ? backend->free_bytes(backend) : SIZE_MAX;
     size_t used = 0;
     for (int i = 0; i < TG_HOLDINGS; i++) {
         const bool fits = used + placement->bytes[i] <= room;
-        placement->place[i] = wish != TG_PLACE_AUTO ? (tg_place)wish
-                              : fits                ? TG_PLACE_DEVICE
-                                                    : TG_PLACE_PINNED;
+        placement->place[i] = choice != TG_PLACE_AUTO ? (tg_place)choice
+                              : fits                  ? TG_PLACE_DEVICE
+                                                      : TG_PLACE_PINNED;
         /* Managed memory counts too: paging beyond what a card has free can hang it. */
         if (placement->place[i] != TG_PLACE_PINNED) used += placement->bytes[i];
     }
@@ -26,7 +26,7 @@ tg_status tg_placement_choose(tg_placement *placement, tg_placement_wish wish, t
     return tg_fail(TG_FAILED,
                    "--placement %s: graph, features and memory need %s of the GPU, which has %s free; use "
                    "--placement auto or pinned, or more GPUs",
-                   tg_placement_names[wish], tg_bytes_text((double)used).text,
+                   tg_placement_names[choice], tg_bytes_text((double)used).text,
                    tg_bytes_text((double)room).text);
 }
 

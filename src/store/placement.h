@@ -6,7 +6,7 @@
 
 /* A tg_place for everything, or this. */
 enum { TG_PLACE_AUTO = TG_PLACES };
-typedef int tg_placement_wish;
+typedef int tg_placement_choice;
 extern const char *const tg_placement_names[];
 
 /* In the order in which they get the GPU's memory: by how often each byte is touched. */
@@ -28,8 +28,8 @@ typedef struct {
     tg_place place[TG_HOLDINGS];
 } tg_placement;
 
-/* Sets the places from the bytes. Refuses a wish that the GPU has no room for. */
-tg_status tg_placement_choose(tg_placement *placement, tg_placement_wish wish, tg_backend *backend);
+/* Sets the places from the bytes. Refuses a choice that the GPU has no room for. */
+tg_status tg_placement_choose(tg_placement *placement, tg_placement_choice choice, tg_backend *backend);
 
 /* As "memory 13.2 MiB on the GPU, graph ...". */
 void tg_placement_describe(const tg_placement *placement, const tg_backend *backend, char *text, size_t size);

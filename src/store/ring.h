@@ -1,5 +1,5 @@
-/* The order of a rank's table of edge features: oldest first from `head`, and on from the table's first row
- * after its last. New events so take the rows of those that were let go. */
+/* A rank's table of edge features as a ring buffer, oldest first from `head`. New events take the rows of
+ * those that were released. */
 #pragma once
 
 #include "store/table.h"

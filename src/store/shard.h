@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     tg_partition partition; /* whose table is borrowed */
     int memory_width;
-    tg_placement_wish placement;
+    tg_placement_choice placement;
     bool features_on_disk;
     bool skips[TG_FEATURE_KINDS]; /* those that the model doesn't read */
     tg_scaler scalers[TG_FEATURE_KINDS];

@@ -52,10 +52,11 @@ static void fetch_lists(search *s, tg_row first, tg_row end)
     for (tg_row i = route->theirs.own; i < route->theirs.total; i++)
         memcpy(s->served[i - route->theirs.own], s->lists[tg_partition_row(s->partition, asked[i].id)],
                sizeof(neighbour_list));
-    const tg_cargo cargo = {&route->theirs, &route->mine, s->served, s->arrived, sizeof(neighbour_list)};
-    tg_shipment shipment = {0};
-    tg_shipment_begin(&shipment, route->channel, &cargo);
-    tg_shipment_wait(&shipment, s->comm);
+    const tg_alltoall_args alltoall = {&route->theirs, &route->mine, s->served, s->arrived,
+                                       sizeof(neighbour_list)};
+    tg_comm_request request = {0};
+    tg_alltoall_begin(&request, route->channel, &alltoall);
+    tg_comm_request_wait(&request, s->comm);
 }
 
 static const tg_node *list_of(search *s, tg_node node)

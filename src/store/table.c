@@ -20,8 +20,8 @@ void tg_table_scale(const tg_table *table, tg_row first, tg_row count, tg_scaler
 void tg_table_store(const tg_table *table, tg_tensor rows, const tg_row *index, tg_backend *backend)
 {
     if (!rows.rows) return;
-    tg_op op = tg_op_of(table->width > rows.columns ? TG_OP_POST : TG_OP_SCATTER);
-    if (op.kind == TG_OP_POST) op.heads = table->width / rows.columns - 1;
+    tg_op op = tg_op_of(table->width > rows.columns ? TG_OP_MAILBOX_PUSH : TG_OP_SCATTER);
+    if (op.kind == TG_OP_MAILBOX_PUSH) op.slots = table->width / rows.columns - 1;
     op.rows = (tg_rows_args){tg_table_tensor(table), rows, tg_tensor_of(index, rows.rows, 1)};
     backend->move(backend, &op);
 }
@@ -56,9 +56,9 @@ tg_status tg_table_fill(tg_table *table, tg_backend *backend, const tg_comm *com
                         tg_status (*read)(void *context, tg_slice *slice), void *context)
 {
     if (!table->width) return TG_OK;
-    const tg_dealer dealer = {rows, (size_t)table->width * sizeof(float), 1, read_rows, take_rows};
+    const tg_scatter_args scatter = {rows, (size_t)table->width * sizeof(float), 1, read_rows, take_rows};
     filling f = {table, backend, comm, read, context, 0};
-    return tg_deal(comm, &dealer, &f);
+    return tg_scatter_rows(comm, &scatter, &f);
 }
 
 void tg_slice_to_owners(tg_slice *slice, const tg_partition *partition)
@@ -103,9 +103,9 @@ static void collect_round(collection *c, const tg_table *table, tg_backend *back
     tg_route_wait(route);
     serve_round(c, table, backend, partition);
 
-    tg_shipment shipment = {0};
-    tg_route_reply(route, &shipment, c->served, c->arrived, c->row_bytes);
-    tg_shipment_wait(&shipment, route->channel->comm);
+    tg_comm_request request = {0};
+    tg_route_reply(route, &request, c->served, c->arrived, c->row_bytes);
+    tg_comm_request_wait(&request, route->channel->comm);
     for (tg_row i = 0; i < c->slice.rows; i++)
         memcpy((char *)c->slice.records + (size_t)i * c->row_bytes,
                tg_route_answer(route, route->position[i], c->served, c->arrived, c->row_bytes), c->row_bytes);

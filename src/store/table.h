@@ -1,7 +1,7 @@
 /* The rows of features or memory that a rank owns. */
 #pragma once
 
-#include "comm/deal.h"
+#include "comm/scatter.h"
 #include "nn/backend.h"
 #include "partition/partition.h"
 
@@ -30,8 +30,8 @@ typedef struct {
 /* Queues, on TG_QUEUE_STEP, scaling some rows of floats where they are. */
 void tg_table_scale(const tg_table *table, tg_row first, tg_row count, tg_scaler scaler, tg_backend *backend);
 
-/* Queues, on TG_QUEUE_MOVE, putting `rows` where `index` says: by SCATTER, or by POST if the table's rows are
- * several of theirs wide. */
+/* Queues, on TG_QUEUE_MOVE, putting `rows` where `index` says: by SCATTER, or by MAILBOX_PUSH if the table's
+ * rows are several of theirs wide. */
 void tg_table_store(const tg_table *table, tg_tensor rows, const tg_row *index, tg_backend *backend);
 
 /* Collective. Fills the table from a file of `rows` rows: `read` puts a slice's rows in its records, and

@@ -20,9 +20,9 @@ bool tg_lookup_poll(tg_lookup *lookup, const tg_partition *partition)
     return true;
 }
 
-static bool through_host(const tg_lane *lane)
+static bool through_host(const tg_ordered_channel *ordered)
 {
-    return lane->channel.comm->size > 1 && !lane->backend->ship;
+    return ordered->channel.comm->size > 1 && !ordered->backend->ship;
 }
 
 static tg_mirror take_rows(int64_t rows, int width, bool on_host, tg_workspace *workspace)
@@ -32,13 +32,13 @@ static tg_mirror take_rows(int64_t rows, int width, bool on_host, tg_workspace *
     return (tg_mirror){.device = tg_arena_take(&workspace->device, rows, row_bytes)};
 }
 
-void tg_transfer_create(tg_transfer *transfer, tg_lane *lane, int width, tg_row capacity, bool from_file,
-                        tg_workspace *workspace)
+void tg_transfer_create(tg_transfer *transfer, tg_ordered_channel *ordered, int width, tg_row capacity,
+                        bool from_file, tg_workspace *workspace)
 {
-    const int64_t others = from_file ? 0 : lane->channel.comm->size - 1;
-    *transfer = (tg_transfer){.width = width, .lane = lane};
-    transfer->mine = take_rows(capacity, width, from_file || through_host(lane), workspace);
-    transfer->theirs = take_rows(capacity * others, width, through_host(lane), workspace);
+    const int64_t others = from_file ? 0 : ordered->channel.comm->size - 1;
+    *transfer = (tg_transfer){.width = width, .ordered = ordered};
+    transfer->mine = take_rows(capacity, width, from_file || through_host(ordered), workspace);
+    transfer->theirs = take_rows(capacity * others, width, through_host(ordered), workspace);
 }
 
 /* The part of a buffer that is for, or from, other ranks. */
@@ -58,13 +58,13 @@ static remote_part remote(const tg_transfer *transfer, bool mine)
                          (size_t)(shares->total - shares->own) * row_bytes};
 }
 
-static tg_cargo cargo_of(const tg_transfer *transfer, bool on_host)
+static tg_alltoall_args alltoall_of(const tg_transfer *transfer, bool on_host)
 {
     const remote_part out = remote(transfer, !transfer->fetching), in = remote(transfer, transfer->fetching);
-    return (tg_cargo){out.shares, in.shares,
-                      (char *)(on_host ? out.buffer.host : out.buffer.device) + out.first,
-                      (char *)(on_host ? in.buffer.host : in.buffer.device) + in.first,
-                      (size_t)transfer->width * sizeof(float)};
+    return (tg_alltoall_args){out.shares, in.shares,
+                              (char *)(on_host ? out.buffer.host : out.buffer.device) + out.first,
+                              (char *)(on_host ? in.buffer.host : in.buffer.device) + in.first,
+                              (size_t)transfer->width * sizeof(float)};
 }
 
 /* On their owner: the rows that it asked for itself, or those of the other ranks. */
@@ -83,7 +83,7 @@ static void gather_rows(const tg_transfer *transfer, const tg_table *table, bool
     if (!rows.rows) return;
     tg_op op = tg_op_of(TG_OP_GATHER);
     op.rows = (tg_rows_args){rows, tg_table_tensor(table), tg_tensor_of(index, rows.rows, 1)};
-    transfer->lane->backend->move(transfer->lane->backend, &op);
+    transfer->ordered->backend->move(transfer->ordered->backend, &op);
 }
 
 static void begin(tg_transfer *transfer, const tg_lookup *lookup, bool fetching)
@@ -96,7 +96,7 @@ static void begin(tg_transfer *transfer, const tg_lookup *lookup, bool fetching)
 
 static void end(tg_transfer *transfer)
 {
-    tg_backend *backend = transfer->lane->backend;
+    tg_backend *backend = transfer->ordered->backend;
     transfer->arrived = backend->mark(backend, TG_QUEUE_MOVE);
     transfer->ended = tg_seconds();
     transfer->state = TG_TRANSFER_IDLE;
@@ -104,21 +104,21 @@ static void end(tg_transfer *transfer)
 
 static void depart(tg_transfer *transfer)
 {
-    tg_lane *lane = transfer->lane;
-    tg_backend *backend = lane->backend;
+    tg_ordered_channel *ordered = transfer->ordered;
+    tg_backend *backend = ordered->backend;
     const remote_part out = remote(transfer, !transfer->fetching);
-    if (through_host(lane)) {
+    if (through_host(ordered)) {
         tg_mirror_download(backend, TG_QUEUE_MOVE, out.buffer, out.first, out.bytes);
         transfer->on_host = backend->mark(backend, TG_QUEUE_MOVE);
-        transfer->turn = lane->begun++;
+        transfer->turn = ordered->begun++;
         transfer->state = TG_TRANSFER_LEAVING;
         tg_transfer_poll(transfer);
         return;
     }
     if (backend->ship) {
-        const tg_cargo cargo = cargo_of(transfer, false);
-        backend->ship(backend, &cargo);
-        lane->channel.bytes_sent += (int64_t)out.bytes;
+        const tg_alltoall_args alltoall = alltoall_of(transfer, false);
+        backend->ship(backend, &alltoall);
+        ordered->channel.bytes_sent += (int64_t)out.bytes;
     }
     end(transfer);
 }
@@ -157,27 +157,27 @@ static void read_rows(const tg_transfer *transfer)
     const tg_tensor rows = tg_tensor_of(transfer->mine.host, route->mine.total, transfer->width);
     for (tg_row i = 0; i < rows.rows; i++)
         if (tg_feature_file_read(transfer->file, keys[i].id, tg_at(rows, i)))
-            tg_comm_abort(transfer->lane->channel.comm, TG_FAILED);
-    tg_mirror_upload(transfer->lane->backend, TG_QUEUE_MOVE, transfer->mine, 0,
+            tg_comm_abort(transfer->ordered->channel.comm, TG_FAILED);
+    tg_mirror_upload(transfer->ordered->backend, TG_QUEUE_MOVE, transfer->mine, 0,
                      (size_t)rows.rows * (size_t)rows.columns * sizeof(float));
 }
 
 bool tg_transfer_poll(tg_transfer *transfer)
 {
-    tg_lane *lane = transfer->lane;
-    tg_backend *backend = lane->backend;
+    tg_ordered_channel *ordered = transfer->ordered;
+    tg_backend *backend = ordered->backend;
     if (transfer->state == TG_TRANSFER_READING && backend->reached(backend, transfer->on_host)) {
         read_rows(transfer);
         end(transfer);
     }
-    if (transfer->state == TG_TRANSFER_LEAVING && transfer->turn == lane->launched &&
+    if (transfer->state == TG_TRANSFER_LEAVING && transfer->turn == ordered->launched &&
         backend->reached(backend, transfer->on_host)) {
-        const tg_cargo cargo = cargo_of(transfer, true);
-        tg_shipment_begin(&transfer->shipment, &lane->channel, &cargo);
-        lane->launched++;
-        transfer->state = TG_TRANSFER_SHIPPED;
+        const tg_alltoall_args alltoall = alltoall_of(transfer, true);
+        tg_alltoall_begin(&transfer->request, &ordered->channel, &alltoall);
+        ordered->launched++;
+        transfer->state = TG_TRANSFER_SENT;
     }
-    if (transfer->state == TG_TRANSFER_SHIPPED && tg_shipment_poll(&transfer->shipment)) {
+    if (transfer->state == TG_TRANSFER_SENT && tg_comm_request_poll(&transfer->request)) {
         const remote_part in = remote(transfer, transfer->fetching);
         tg_mirror_upload(backend, TG_QUEUE_MOVE, in.buffer, in.first, in.bytes);
         end(transfer);
@@ -189,8 +189,8 @@ void tg_transfer_store_at(const tg_transfer *transfer, const tg_table *table, co
 {
     assert(transfer->state == TG_TRANSFER_IDLE && !transfer->fetching);
     const tg_tensor own = served_rows(transfer, true);
-    tg_table_store(table, own, index, transfer->lane->backend);
-    tg_table_store(table, served_rows(transfer, false), index + own.rows, transfer->lane->backend);
+    tg_table_store(table, own, index, transfer->ordered->backend);
+    tg_table_store(table, served_rows(transfer, false), index + own.rows, transfer->ordered->backend);
 }
 
 void tg_transfer_store(const tg_transfer *transfer, const tg_table *table)

@@ -18,12 +18,12 @@ typedef struct {
 void tg_lookup_nodes(tg_lookup *lookup, const tg_partition *partition, const tg_distinct *nodes, int *owners);
 bool tg_lookup_poll(tg_lookup *lookup, const tg_partition *partition);
 
-/* One stage's channel. Its transfers reach MPI in the order that they began, whatever the device's timing. */
+/* A stage's channel, whose transfers reach MPI in the order that they began, whatever the device's timing. */
 typedef struct {
     tg_backend *backend;
     tg_channel channel;
     int64_t begun, launched;
-} tg_lane;
+} tg_ordered_channel;
 
 typedef struct {
     tg_mirror mine;   /* the rows of route.mine: what a fetch brings, or a delivery takes */
@@ -32,19 +32,19 @@ typedef struct {
     tg_fence arrived;    /* once the poll returns true: what another queue must follow to find the rows */
     double began, ended; /* tg_seconds */
 
-    tg_lane *lane;
+    tg_ordered_channel *ordered;
     const tg_lookup *lookup;
     tg_feature_file *file;
-    enum { TG_TRANSFER_IDLE, TG_TRANSFER_LEAVING, TG_TRANSFER_SHIPPED, TG_TRANSFER_READING } state;
+    enum { TG_TRANSFER_IDLE, TG_TRANSFER_LEAVING, TG_TRANSFER_SENT, TG_TRANSFER_READING } state;
     bool fetching;
     int64_t turn;
     tg_fence on_host;
-    tg_shipment shipment;
+    tg_comm_request request;
 } tg_transfer;
 
 /* For up to `capacity` rows from each rank, or from a file. */
-void tg_transfer_create(tg_transfer *transfer, tg_lane *lane, int width, tg_row capacity, bool from_file,
-                        tg_workspace *workspace);
+void tg_transfer_create(tg_transfer *transfer, tg_ordered_channel *ordered, int width, tg_row capacity,
+                        bool from_file, tg_workspace *workspace);
 
 /* Collective. Begins fetching the lookup's rows into `mine`, as the table holds them at this point of the
  * queue. The lookup is borrowed until the poll returns true. */

@@ -19,11 +19,11 @@ static void introduce(const tg_job *job)
     tg_comm_note(comm, "%s %s; a step's buffers take up to %s%s", comm->size > 1 ? "rank 0 holds" : "holding",
                  placement, tg_bytes_text((double)job->workspace.device.bytes).text,
                  job->backend->separate ? " of the GPU" : "");
-    if (job->stream.held_out.size)
+    if (job->local.held_out.size)
         tg_comm_note(comm, "holding out %s nodes, which leaves %.1f%% of the training events",
-                     tg_count_text(job->stream.held_out.size).text, 100 * job->stream.kept_share);
-    if (job->stream.labels.classes)
-        tg_comm_note(comm, "the training split has %d classes", job->stream.labels.classes);
+                     tg_count_text(job->local.held_out.size).text, 100 * job->local.kept_share);
+    if (job->local.labels.classes)
+        tg_comm_note(comm, "the training split has %d classes", job->local.labels.classes);
 }
 
 static void advise_on_data(const tg_job *job)
@@ -38,11 +38,11 @@ static void advise_on_data(const tg_job *job)
         tg_comm_note(comm, "note: %s doesn't read edge features", name);
     if (job->data.node_dim && !model->node_dim)
         tg_comm_note(comm, "note: %s doesn't read node features", name);
-    if (job->settings.window > job->stream.span)
+    if (job->settings.window > job->local.span)
         tg_comm_note(
             comm,
             "warning: --window %s is wider than the data's whole span of time, %s; is it in the data's unit?",
-            tg_real_text(model->window).text, tg_real_text(job->stream.span).text);
+            tg_real_text(model->window).text, tg_real_text(job->local.span).text);
 }
 
 void tg_advise(const tg_job *job)
@@ -62,11 +62,11 @@ void tg_advise(const tg_job *job)
     if (job->settings.features_on_disk && !job->data.edge_dim && !job->data.node_dim)
         tg_comm_note(comm, "note: --features-on-disk does not apply: there are no features");
     if (job->backend->separate &&
-        job->stream.dealing.run <
+        job->local.distribution.block <
             tg_min(FEW_EVENTS_FOR_A_GPU, tg_model_kinds[job->settings.model]->batch_size))
         tg_comm_note(
             comm,
             "warning: each GPU gets only %lld events a step and will mostly wait; raise --batch-size, "
             "or use fewer ranks",
-            (long long)job->stream.dealing.run);
+            (long long)job->local.distribution.block);
 }

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "io/checkpoint.h"
+#include "train/local_events.h"
 #include "train/scoring/metrics.h"
-#include "train/stream.h"
 
 /* Zeroed, it is that of a model that doesn't classify, and nothing below has an effect. */
 typedef struct {

@@ -38,16 +38,16 @@ static tg_status open_cpu(tg_backend **backend, const tg_device_settings *settin
 }
 
 /* Leaves `*cuda` NULL if the job is to run on the CPU. That needs no comment on hosts without a driver. */
-static tg_status find_gpus(const tg_cuda_module **cuda, tg_device_wish wish, const tg_comm *comm)
+static tg_status find_gpus(const tg_cuda_module **cuda, tg_device_choice choice, const tg_comm *comm)
 {
-    if (wish == TG_DEVICE_CPU) return TG_OK;
+    if (choice == TG_DEVICE_CPU) return TG_OK;
     bool driver = false;
     tg_status status = tg_cuda_load(cuda, &driver);
     if (status && comm->size > 1) tg_message_set("rank %d: %s", comm->rank, tg_message());
     status = tg_comm_agree(comm, status);
     if (!status) return TG_OK;
     *cuda = NULL;
-    if (wish == TG_DEVICE_CUDA) return tg_fail(status, "--device cuda: %s", tg_message());
+    if (choice == TG_DEVICE_CUDA) return tg_fail(status, "--device cuda: %s", tg_message());
     if (tg_comm_sum(comm, driver)) tg_comm_note(comm, "note: running on the CPU: %s", tg_message());
     return TG_OK;
 }

@@ -10,7 +10,7 @@
 #include "train/device.h"
 #include "train/labels.h"
 #include "train/leakage.h"
-#include "train/recipe.h"
+#include "train/resolve.h"
 #include "train/state.h"
 #include "train/tuning.h"
 
@@ -56,62 +56,67 @@ static tg_status find_batches(tg_job *job, tg_dataset *dataset)
     *job->test = tg_batches_of(split->val_end, split->end, tg_eval_batch_size(s), 0);
     for (int64_t i = 0; !status && i < count && (tg_ties_of(s) != TG_TIES_CUT || s->mitigate >= 0); i++)
         status = tg_batches_list(&job->training[i], tg_ties_of(s), dataset, job->comm, &job->arena);
-    const tg_course_settings course = {tg_eval_batch_size(s),
-                                       tg_ties_of(s),
-                                       {job->use.position, split->train_end, split->val_end, split->end},
-                                       job->use.cuts,
-                                       job->use.cut_count};
-    return status || !job->used ? status
-                                : tg_course_list(&job->course, course, dataset, job->comm, &job->arena);
+    const tg_batch_index_settings batch_index = {
+        tg_eval_batch_size(s),
+        tg_ties_of(s),
+        {job->use.position, split->train_end, split->val_end, split->end},
+        job->use.cuts,
+        job->use.cut_count};
+    return status || !job->used
+               ? status
+               : tg_batch_index_list(&job->batch_index, batch_index, dataset, job->comm, &job->arena);
 }
 
-/* Decides which events are this rank's, and how they are judged. */
-static tg_status load_stream(tg_job *job, tg_dataset *dataset)
+/* Decides which events are this rank's, and how they are evaluated. */
+static tg_status load_local_events(tg_job *job, tg_dataset *dataset)
 {
     const tg_train_settings *s = &job->settings;
-    const tg_stream_settings stream = {.batch_size = tg_min(s->batch_size, job->data.events),
-                                       .negatives = (tg_negatives)tg_max(0, s->negatives),
-                                       .keeps_collisions = s->collisions == TG_COLLISIONS_KEEP,
-                                       .draws_trained_nodes = s->negative_nodes == TG_FROM_TRAINING_NODES,
-                                       .fallback_pace = s->ties == TG_TIES_HOLD ? job->scaling.tick : 1,
-                                       .split = job->split,
-                                       .nodes = job->use.whole ? s->restart.data->nodes : job->data.nodes,
-                                       .grows = s->part.most_held > 0,
-                                       .held_out_share = s->holdout,
-                                       .held_out_seed = (uint64_t)s->eval_seed};
+    const tg_local_events_settings local = {
+        .batch_size = tg_min(s->batch_size, job->data.events),
+        .negatives = (tg_negatives)tg_max(0, s->negatives),
+        .keeps_collisions = s->collisions == TG_COLLISIONS_KEEP,
+        .draws_trained_nodes = s->negative_nodes == TG_FROM_TRAINING_NODES,
+        .fallback_pace = s->ties == TG_TIES_HOLD ? job->scaling.tick : 1,
+        .split = job->split,
+        .nodes = job->use.whole ? s->restart.data->nodes : job->data.nodes,
+        .grows = s->part.most_held > 0,
+        .held_out_share = s->holdout,
+        .held_out_seed = (uint64_t)s->eval_seed};
     tg_status status = find_batches(job, dataset);
-    if (!status) status = tg_stream_load(&job->stream, dataset, &stream, job->comm);
+    if (!status) status = tg_local_events_load(&job->local, dataset, &local, job->comm);
     if (!status && s->task != TG_TASK_LINK)
-        status = tg_labels_load(&job->stream, dataset, job->split.train_end,
+        status = tg_labels_load(&job->local, dataset, job->split.train_end,
                                 s->class_weights == TG_WEIGHTS_BALANCED, job->comm);
     if (!status)
-        status = tg_comm_agree(job->comm, tg_calibration_create(&job->calibration, &job->stream.labels,
+        status = tg_comm_agree(job->comm, tg_calibration_create(&job->calibration, &job->local.labels,
                                                                 s->calibration == TG_CALIBRATE_ON_VALIDATION,
                                                                 &job->arena));
-    return status ? status : tg_exam_create(&job->exam, s, dataset, &job->split, &job->stream, job->comm);
+    return status ? status
+                  : tg_eval_protocol_create(&job->eval, s, dataset, &job->split, &job->local, job->comm);
 }
 
-/* The stream, and the statistics of its training split. */
+/* Loads this rank's events, and finds the statistics of the training split. */
 static tg_status load_events(tg_job *job, const tg_model_settings *model, tg_dataset *dataset)
 {
     const tg_scaling_sources from = {&job->settings, model, dataset, job->split.train_end,
                                      tg_scaling_checkpoint(&job->settings, dataset, job->comm)};
     tg_status status = tg_scaling_find_times(&job->scaling, &from, job->comm);
-    if (!status) status = load_stream(job, dataset);
-    if (!status) status = tg_scaling_find_features(&job->scaling, &from, &job->stream, job->comm);
+    if (!status) status = load_local_events(job, dataset);
+    if (!status) status = tg_scaling_find_features(&job->scaling, &from, &job->local, job->comm);
     const tg_train_settings *s = &job->settings;
     if (!status && s->task != TG_TASK_LINK && !s->trust_features && !s->restart.checkpoint)
-        status = tg_leakage_check(&from, &job->stream.labels, job->scaling.dropped, job->comm);
+        status = tg_leakage_check(&from, &job->local.labels, job->scaling.dropped, job->comm);
     return status ? status : tg_scaling_upload(&job->scaling, &from, &job->workspace, job->comm);
 }
 
-/* The most events of a step that one rank can be dealt: the first rank's share of a stream that long. */
+/* The most events that a step can give one rank: the first rank's share of the largest step. */
 static int64_t most_events(const tg_job *job)
 {
-    int64_t largest = tg_max(job->course.batches.largest_step, job->settings.part.largest_step);
+    int64_t largest = tg_max(job->batch_index.batches.largest_step, job->settings.part.largest_step);
     for (const tg_batches *batches = job->training; batches <= job->test; batches++)
         largest = tg_max(largest, batches->largest_step);
-    return tg_dealt_before((tg_dealing){job->stream.dealing.run, 0, job->stream.dealing.ranks}, largest);
+    return tg_local_count_before(
+        (tg_distribution){job->local.distribution.block, 0, job->local.distribution.ranks}, largest);
 }
 
 static tg_status build_graph(tg_job *job, tg_model_settings *model)
@@ -121,15 +126,15 @@ static tg_status build_graph(tg_job *job, tg_model_settings *model)
     job->model = tg_arena_take(&job->arena, 1, sizeof *job->model);
     const tg_status status = tg_comm_agree(job->comm, tg_arena_status(&job->arena, "the model"));
     if (status) return status;
-    model->classes = job->stream.labels.classes;
+    model->classes = job->local.labels.classes;
     tg_model_build(job->model, tg_model_kinds[s->model], model);
 
     const int64_t events = most_events(job);
-    tg_exam_choose_width(&job->exam, model, events);
-    if (job->use.ranks) job->settings.asking.width = tg_exam_most_width(model, events);
-    const int64_t candidates = tg_max(tg_max(1 + s->train_negatives, job->exam.width), s->asking.width);
+    tg_eval_protocol_choose_width(&job->eval, model, events);
+    if (job->use.ranks) job->settings.inference.width = tg_eval_protocol_most_width(model, events);
+    const int64_t candidates = tg_max(tg_max(1 + s->train_negatives, job->eval.width), s->inference.width);
     return tg_capacity_find(&job->capacity, &job->model->settings, &job->data, events, (int)candidates,
-                            job->stream.dealing.ranks);
+                            job->local.distribution.ranks);
 }
 
 /* Takes the memory of the model and of its steps, so that the data is placed in what is left. */
@@ -148,8 +153,8 @@ static tg_status build(tg_job *job, tg_model_settings *model)
     if (status) return status;
 
     const tg_pipeline_settings pipeline = {.from = {&job->model->settings, &job->capacity, &job->partition,
-                                                    &job->shard, job->stream.pace, s->time_unit},
-                                           .stream = &job->stream,
+                                                    &job->shard, job->local.pace, s->time_unit},
+                                           .local = &job->local,
                                            .scalers = job->scaling.scalers,
                                            .max_staleness = job->chooses_staleness ? TG_MOST_AUTO_STALENESS
                                                                                    : job->staleness,
@@ -175,8 +180,9 @@ static tg_status load_shard(tg_job *job, tg_dataset *dataset)
         .scalers = {[TG_EDGE_FEATURES] = model->scales_edges ? none : scalers[TG_EDGE_FEATURES],
                     [TG_NODE_FEATURES] = model->scales_nodes ? none : scalers[TG_NODE_FEATURES]},
         .directed = s->directed,
-        .history = tg_history_width(model) || tg_exam_needs_history(&job->exam) || s->asking.marks,
-        .held_out = job->stream.held_out.size ? &job->stream.held_out : NULL,
+        .history =
+            tg_history_width(model) || tg_eval_protocol_needs_history(&job->eval) || s->inference.marks,
+        .held_out = job->local.held_out.size ? &job->local.held_out : NULL,
         .train_end = job->split.train_end,
         .growth = job->use.releases ? (tg_growth){0, job->data.events, job->data.events}
                                     : (tg_growth){s->part.first, s->part.end, s->part.most_held},
@@ -192,7 +198,7 @@ static tg_status find_window(tg_job *job)
                               job->data.clock, true};
     const tg_status status =
         tg_scaling_find_window(&job->scaling, &training, own > 0 ? own : usual_quantile,
-                               job->stream.pace * (double)job->split.train_end, job->comm);
+                               job->local.pace * (double)job->split.train_end, job->comm);
     job->model->settings.window = job->scaling.window;
     return status;
 }
@@ -210,8 +216,8 @@ static tg_status find_contents(tg_job *job, tg_dataset *dataset)
 static tg_status tune(tg_job *job)
 {
     const tg_status status = tg_tune_caches(job);
-    if (status || !job->model->memory.width || job->settings.asking.width || job->settings.part.most_held ||
-        (!job->chooses_staleness && !job->backend->ship))
+    if (status || !job->model->memory.width || job->settings.inference.width ||
+        job->settings.part.most_held || (!job->chooses_staleness && !job->backend->ship))
         return status;
     tg_tune_staleness(job);
     return tg_state_start(job);
@@ -238,7 +244,7 @@ static tg_status create(tg_job *job, const tg_train_settings *settings, const tg
     job->settings = *settings;
     tg_model_settings model;
     tg_dataset *dataset = NULL;
-    tg_status status = tg_recipe_complete(&job->settings, comm->size, comm);
+    tg_status status = tg_settings_resolve(&job->settings, comm->size, comm);
     if (!status) status = parse_staleness(job);
     if (!status) status = tg_optimizing_check(&job->settings.optimizing);
     if (!status) status = tg_dataset_open(&dataset, settings->data, comm);
@@ -247,13 +253,13 @@ static tg_status create(tg_job *job, const tg_train_settings *settings, const tg
     if (status == TG_BAD_INPUT && job->use.advice) tg_message_set("%s; %s", tg_message(), job->use.advice);
     job->data = *tg_dataset_shape_of(dataset);
 
-    if (!status) status = tg_recipe_model(&model, &job->settings, &job->data);
+    if (!status) status = tg_settings_to_model(&model, &job->settings, &job->data);
     if (!status) status = tg_device_open(&job->backend, &job->settings.hardware, comm);
     if (!status) job->workspace = tg_workspace_for(job->backend);
     if (!status) status = find_split(job, dataset);
     if (!status) status = load_events(job, &model, dataset);
     if (!status)
-        status = tg_partition_choose(&job->partition, settings->partition, dataset, job->stream.fingerprint,
+        status = tg_partition_choose(&job->partition, settings->partition, dataset, job->local.fingerprint,
                                      comm, &job->arena);
     if (!status) status = build(job, &model);
     if (!status) status = tg_state_start(job);
@@ -285,18 +291,19 @@ tg_status tg_job_outline(tg_job *job, const tg_train_settings *settings, int ran
     const tg_train_settings *s = &job->settings;
     tg_model_settings model;
     tg_dataset *dataset = NULL;
-    tg_status status = tg_recipe_complete(&job->settings, ranks, comm);
+    tg_status status = tg_settings_resolve(&job->settings, ranks, comm);
     if (!status) status = tg_optimizing_check(&s->optimizing);
     if (!status) status = tg_dataset_open(&dataset, s->data, comm);
     if (status) return status;
     job->data = *tg_dataset_shape_of(dataset);
-    job->stream.dealing = (tg_dealing){tg_ceil_div(tg_min(s->batch_size, job->data.events), ranks), 0, ranks};
-    job->exam.width = s->task == TG_TASK_LINK ? 2 : 1;
-    status = tg_recipe_model(&model, s, &job->data);
+    job->local.distribution =
+        (tg_distribution){tg_ceil_div(tg_min(s->batch_size, job->data.events), ranks), 0, ranks};
+    job->eval.width = s->task == TG_TASK_LINK ? 2 : 1;
+    status = tg_settings_to_model(&model, s, &job->data);
     if (!status) status = find_split(job, dataset);
     if (!status) status = find_batches(job, dataset);
     if (!status && s->task != TG_TASK_LINK)
-        status = tg_labels_list(&job->stream.labels, dataset, job->split.train_end, comm, &job->arena);
+        status = tg_labels_list(&job->local.labels, dataset, job->split.train_end, comm, &job->arena);
     tg_dataset_close(dataset);
     if (!status) status = build_graph(job, &model);
     if (status) return status;
@@ -309,8 +316,8 @@ void tg_job_destroy(tg_job *job)
     tg_pipeline_destroy(job->pipeline);
     tg_monitor_destroy(job->monitor);
     tg_trace_destroy(&job->trace);
-    tg_exam_destroy(&job->exam);
-    tg_stream_destroy(&job->stream);
+    tg_eval_protocol_destroy(&job->eval);
+    tg_local_events_destroy(&job->local);
     tg_scaling_destroy(&job->scaling);
     tg_shard_destroy(&job->shard);
     tg_workspace_release(&job->workspace);
@@ -325,6 +332,6 @@ tg_data_identity tg_job_data_identity(const tg_job *job)
                               .val_end = job->split.val_end,
                               .nodes = job->data.nodes,
                               .clock = job->data.clock,
-                              .fingerprint = job->stream.fingerprint,
+                              .fingerprint = job->local.fingerprint,
                               .contents = job->contents};
 }

@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-#include "comm/deal.h"
+#include "comm/scatter.h"
 
 typedef struct {
     tg_labels *labels;
     tg_dataset *dataset;
-    tg_dealing dealing;
+    tg_distribution distribution;
     double *read; /* a slice */
     int64_t taken;
 } loading;
@@ -59,7 +59,7 @@ static tg_status read_classes(void *context, tg_slice *slice)
     const tg_status status = tg_dataset_read_labels(l->dataset, slice->first, slice->rows, l->read);
     for (; !status && slice->count < slice->rows; slice->count++) {
         ((tg_row *)slice->records)[slice->count] = tg_labels_class_of(l->labels, l->read[slice->count]);
-        slice->ranks[slice->count] = tg_dealt_to(l->dealing, slice->first + slice->count);
+        slice->ranks[slice->count] = tg_rank_of_event(l->distribution, slice->first + slice->count);
     }
     return status;
 }
@@ -72,13 +72,14 @@ static tg_status take_classes(void *context, const void *records, tg_row count)
     return TG_OK;
 }
 
-static tg_status deal_labels(loading *l, tg_event end, tg_status (*read)(void *, tg_slice *),
-                             const tg_comm *comm)
+static tg_status scatter_labels(loading *l, tg_event end, tg_status (*read)(void *, tg_slice *),
+                                const tg_comm *comm)
 {
     tg_arena arena = {0};
     l->read = tg_arena_take(&arena, tg_slice_rows(comm, end, sizeof(tg_row)), sizeof *l->read);
     tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "reading the labels"));
-    if (!status) status = tg_deal(comm, &(tg_dealer){end, sizeof(tg_row), 1, read, take_classes}, l);
+    if (!status)
+        status = tg_scatter_rows(comm, &(tg_scatter_args){end, sizeof(tg_row), 1, read, take_classes}, l);
     tg_arena_release(&arena);
     return status;
 }
@@ -107,19 +108,20 @@ tg_status tg_labels_list(tg_labels *labels, tg_dataset *dataset, tg_event train_
     double *told = tg_arena_take(arena, TG_MAX_CLASSES, sizeof *told);
     tg_status status = tg_comm_agree(comm, tg_arena_status(arena, "the classes"));
     if (!status)
-        status = deal_labels(&(loading){.labels = labels, .dataset = dataset}, train_end, note_classes, comm);
+        status =
+            scatter_labels(&(loading){.labels = labels, .dataset = dataset}, train_end, note_classes, comm);
     if (!status) status = unite(labels, told, comm);
     if (status || labels->classes >= 2) return status;
     return tg_fail(TG_BAD_INPUT, "--task: the training split of %s has %s, so there is nothing to tell apart",
                    path, labels->classes ? "only one label" : "no labels");
 }
 
-static void weigh(tg_stream *stream, tg_event train_end, bool balanced, const tg_comm *comm)
+static void weigh(tg_local_events *local, tg_event train_end, bool balanced, const tg_comm *comm)
 {
-    tg_labels *labels = &stream->labels;
+    tg_labels *labels = &local->labels;
     uint64_t *counts = labels->counts;
-    for (int64_t place = 0; place < tg_dealt_before(stream->dealing, train_end); place++)
-        if (labels->of_place[place] != TG_NO_ROW && tg_stream_keeps(stream, &stream->events[place]))
+    for (int64_t place = 0; place < tg_local_count_before(local->distribution, train_end); place++)
+        if (labels->of_place[place] != TG_NO_ROW && tg_local_events_keeps(local, &local->events[place]))
             counts[labels->of_place[place]]++;
     tg_comm_sum_each(comm, counts, labels->classes);
     double labelled = 0, present = 0;
@@ -128,15 +130,15 @@ static void weigh(tg_stream *stream, tg_event train_end, bool balanced, const tg
         if (counts[c] > counts[labels->commonest]) labels->commonest = c;
     for (int c = 0; c < labels->classes; c++)
         if (counts[c])
-            labels->weights[c] = (float)(stream->kept_share * (double)train_end /
+            labels->weights[c] = (float)(local->kept_share * (double)train_end /
                                          (balanced ? present * (double)counts[c] : labelled));
 }
 
-static void warn_of_strangers(const tg_stream *stream, tg_event events, const tg_comm *comm)
+static void warn_of_strangers(const tg_local_events *local, tg_event events, const tg_comm *comm)
 {
-    const tg_labels *labels = &stream->labels;
+    const tg_labels *labels = &local->labels;
     uint64_t count = 0;
-    for (int64_t place = 0; place < tg_dealt_before(stream->dealing, events); place++)
+    for (int64_t place = 0; place < tg_local_count_before(local->distribution, events); place++)
         count += labels->of_place[place] == labels->classes;
     count = tg_comm_sum(comm, count);
     if (count)
@@ -145,22 +147,22 @@ static void warn_of_strangers(const tg_stream *stream, tg_event events, const tg
                      labels->classes == 2 ? "are left out of AP and AUC" : "can only be predicted wrongly");
 }
 
-tg_status tg_labels_load(tg_stream *stream, tg_dataset *dataset, tg_event train_end, bool balanced,
+tg_status tg_labels_load(tg_local_events *local, tg_dataset *dataset, tg_event train_end, bool balanced,
                          const tg_comm *comm)
 {
-    tg_labels *labels = &stream->labels;
-    tg_arena *arena = &stream->arena;
+    tg_labels *labels = &local->labels;
+    tg_arena *arena = &local->arena;
     const tg_event events = tg_dataset_shape_of(dataset)->events;
     tg_status status = tg_labels_list(labels, dataset, train_end, comm, arena);
     if (status) return status;
     labels->of_place =
-        tg_arena_take(arena, tg_dealt_before(stream->dealing, events), sizeof *labels->of_place);
+        tg_arena_take(arena, tg_local_count_before(local->distribution, events), sizeof *labels->of_place);
     labels->weights = tg_arena_take(arena, labels->classes, sizeof *labels->weights);
     labels->counts = tg_arena_take(arena, labels->classes, sizeof *labels->counts);
     status = tg_comm_agree(comm, tg_arena_status(arena, "the labels"));
-    loading l = {.labels = labels, .dataset = dataset, .dealing = stream->dealing};
-    if (!status) status = deal_labels(&l, events, read_classes, comm);
-    if (!status) warn_of_strangers(stream, events, comm);
-    if (!status) weigh(stream, train_end, balanced, comm);
+    loading l = {.labels = labels, .dataset = dataset, .distribution = local->distribution};
+    if (!status) status = scatter_labels(&l, events, read_classes, comm);
+    if (!status) warn_of_strangers(local, events, comm);
+    if (!status) weigh(local, train_end, balanced, comm);
     return status;
 }

@@ -2,7 +2,7 @@
  * collective, with an agreed status. */
 #pragma once
 
-#include "train/stream.h"
+#include "train/local_events.h"
 
 enum { TG_MAX_CLASSES = 4096 };
 
@@ -12,7 +12,7 @@ tg_status tg_labels_list(tg_labels *labels, tg_dataset *dataset, tg_event train_
 
 /* Gives a stream its labels. The weights of the events that training sees have a mean of 1, counting those
  * without a label as 0; if `balanced`, each class has an equal share of their sum. */
-tg_status tg_labels_load(tg_stream *stream, tg_dataset *dataset, tg_event train_end, bool balanced,
+tg_status tg_labels_load(tg_local_events *local, tg_dataset *dataset, tg_event train_end, bool balanced,
                          const tg_comm *comm);
 
 /* Not collective. TG_NO_ROW for a missing label, and the number of classes for one that is none's. */

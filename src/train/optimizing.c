@@ -96,12 +96,12 @@ static int64_t plateau_patience(const tg_optimizing_settings *s)
     return s->plateau_patience >= 0 ? s->plateau_patience : 2;
 }
 
-void tg_schedule_update(tg_schedule_state *state, const tg_optimizing_settings *s, double figure)
+void tg_schedule_update(tg_schedule_state *state, const tg_optimizing_settings *s, double metric)
 {
-    const double least_gain = 1e-4; /* as a share of the best figure */
+    const double least_gain = 1e-4; /* as a share of the best metric */
     if (!state->epochs++) state->best = -DBL_MAX / 2;
-    if (figure > state->best + least_gain * fabs(state->best)) {
-        state->best = figure;
+    if (metric > state->best + least_gain * fabs(state->best)) {
+        state->best = metric;
         state->bad_epochs = 0;
     } else if (++state->bad_epochs > plateau_patience(s)) {
         state->reductions++;

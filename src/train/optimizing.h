@@ -1,4 +1,4 @@
-/* How the weights move: the optimizer, and the schedule of its learning rate. */
+/* The settings of the optimizer, and the schedule of its learning rate. */
 #pragma once
 
 #include "base/option.h"
@@ -23,7 +23,7 @@ typedef struct {
     double weight_decay; /* negative: not given */
     bool nesterov;
 
-    int schedule; /* negative until train/recipe.h has chosen */
+    int schedule; /* negative until train/resolve.h has chosen */
     double warmup, min_rate, power, decay_factor, decay_every;
     int64_t schedule_steps, cycles;
     int64_t plateau_patience; /* negative: not given */
@@ -39,14 +39,14 @@ tg_optimizer tg_optimizer_of(const tg_optimizing_settings *settings);
 
 /* All that a schedule remembers, which only `plateau` looks at. It starts as zeros. */
 typedef struct {
-    double best;        /* validation figure */
+    double best;        /* validation metric */
     int64_t epochs;     /* that it has been told of */
     int64_t bad_epochs; /* since the best one, or since the last reduction */
     int64_t reductions; /* of the rate */
 } tg_schedule_state;
 
-/* Tells the state of one more epoch, by a validation figure of which higher is better. */
-void tg_schedule_update(tg_schedule_state *state, const tg_optimizing_settings *settings, double figure);
+/* Tells the state of one more epoch, by a validation metric of which higher is better. */
+void tg_schedule_update(tg_schedule_state *state, const tg_optimizing_settings *settings, double metric);
 
 /* All that a step's rate depends on, apart from its number. */
 typedef struct {

@@ -56,18 +56,18 @@ tg_pass tg_job_training_pass(const tg_job *job, int64_t epoch)
 tg_status tg_job_run(tg_job *job, const char *label, tg_pass *pass, tg_pass_result *result)
 {
     const tg_batches *batches = pass->batches;
-    const tg_agenda *agenda = pass->agenda;
+    const tg_scoring_schedule *scoring = pass->scoring;
     const tg_event end =
         tg_batches_start(batches, pass->first_step + tg_min(pass->max_steps, batches->steps));
-    tg_progress progress = agenda && agenda->questions
-                               ? tg_progress_begin(label, agenda->questions, "questions")
+    tg_progress progress = scoring && scoring->queries
+                               ? tg_progress_begin(label, scoring->queries, "questions")
                                : tg_progress_begin(label, end - batches->begin, "events");
     progress.earlier = (double)(tg_batches_start(batches, pass->first_step) - batches->begin);
     progress.at_once = true;
     pass->progress = &progress;
     if (pass->numbers.training) pass->monitor = job->monitor;
     pass->pauses = job->pauses;
-    pass->journal = job->journal;
+    pass->undo_log = job->undo_log;
     const tg_status status = tg_pipeline_run(job->pipeline, pass, result);
     pass->progress = NULL;
     tg_progress_clear();
@@ -97,15 +97,16 @@ uint64_t tg_job_scoring_key(const tg_job *job)
     return tg_mix_pair((uint64_t)job->settings.eval_seed, 0);
 }
 
-void tg_agenda_ignore(void *context, int64_t step, const tg_questions *questions, const float *outputs)
+void tg_ignore_outputs(void *context, int64_t step, const tg_queries *queries, const float *outputs)
 {
-    (void)context, (void)step, (void)questions, (void)outputs;
+    (void)context, (void)step, (void)queries, (void)outputs;
 }
 
-tg_status tg_job_score(tg_job *job, const char *label, const tg_batches *batches, const tg_agenda *agenda)
+tg_status tg_job_score(tg_job *job, const char *label, const tg_batches *batches,
+                       const tg_scoring_schedule *scoring)
 {
     tg_pass pass = pass_over(job, batches, tg_job_scoring_key(job));
     tg_pass_result result;
-    pass.agenda = agenda;
+    pass.scoring = scoring;
     return tg_job_run(job, label, &pass, &result);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "models/model.h"
-#include "train/stream.h"
+#include "train/local_events.h"
 
 const char *const tg_protocol_names[] = {[TG_PROTOCOL_PLAIN] = "plain",
                                          [TG_PROTOCOL_MSPIPE] = "mspipe",

@@ -1,4 +1,4 @@
-/* --protocol: the conventions of the models' papers and of other systems, so that figures can be compared
+/* --protocol: the conventions of the models' papers and of other systems, so that metrics can be compared
  * with theirs. Every protocol reads raw times and features, cuts batches anywhere and keeps colliding
  * negatives. */
 #pragma once

@@ -106,7 +106,7 @@ typedef struct {
 } sample;
 
 /* Adds those of some events that training may see. */
-static tg_status sample_run(sample *s, tg_dataset *dataset, const tg_stream *stream, tg_event first,
+static tg_status sample_run(sample *s, tg_dataset *dataset, const tg_local_events *local, tg_event first,
                             int64_t count)
 {
     tg_node sources[RUN_ROWS], destinations[RUN_ROWS];
@@ -117,19 +117,20 @@ static tg_status sample_run(sample *s, tg_dataset *dataset, const tg_stream *str
         status = tg_dataset_read_features(dataset, TG_EDGE_FEATURES, first, count,
                                           s->rows + s->count * s->columns);
     for (int64_t i = 0; !status && i < count; i++)
-        if (tg_stream_keeps(stream, &(tg_interaction){.source = sources[i], .destination = destinations[i]}))
+        if (tg_local_events_keeps(local,
+                                  &(tg_interaction){.source = sources[i], .destination = destinations[i]}))
             memmove(s->rows + s->count++ * s->columns, read + i * s->columns,
                     (size_t)s->columns * sizeof *read);
     return status;
 }
 
-static tg_status sample_events(sample *s, const tg_scaling_sources *from, const tg_stream *stream)
+static tg_status sample_events(sample *s, const tg_scaling_sources *from, const tg_local_events *local)
 {
     const int64_t all = tg_ceil_div(from->train_end, RUN_ROWS), runs = tg_min(all, s->room / RUN_ROWS);
     tg_status status = TG_OK;
     for (int64_t run = 0; !status && run < runs; run++) {
         const tg_event first = run * all / runs * RUN_ROWS;
-        status = sample_run(s, from->dataset, stream, first, tg_min(RUN_ROWS, from->train_end - first));
+        status = sample_run(s, from->dataset, local, first, tg_min(RUN_ROWS, from->train_end - first));
     }
     return status;
 }
@@ -176,7 +177,7 @@ static void summarize(const sample *s, float *column, float *center, float *scal
 }
 
 static tg_status measure(tg_scaling *scaling, tg_feature_kind kind, const tg_scaling_sources *from,
-                         const tg_stream *stream)
+                         const tg_local_events *local)
 {
     const int columns = scaling->features[kind].columns;
     tg_arena arena = {0};
@@ -186,8 +187,8 @@ static tg_status measure(tg_scaling *scaling, tg_feature_kind kind, const tg_sca
     float *column = tg_arena_take(&arena, s.room, sizeof *column);
     tg_status status = tg_arena_status(&arena, "the features' statistics");
     if (!status)
-        status = kind == TG_EDGE_FEATURES ? sample_events(&s, from, stream)
-                                          : sample_nodes(&s, from->dataset, &stream->trained);
+        status = kind == TG_EDGE_FEATURES ? sample_events(&s, from, local)
+                                          : sample_nodes(&s, from->dataset, &local->trained);
     if (!status) summarize(&s, column, scaling->features[kind].center, scaling->features[kind].scale);
     tg_arena_release(&arena);
     return status;
@@ -256,7 +257,8 @@ static tg_status find_dropped(tg_scaling *scaling, const tg_scaling_sources *fro
     return status;
 }
 
-static tg_status find_features(tg_scaling *scaling, const tg_scaling_sources *from, const tg_stream *stream)
+static tg_status find_features(tg_scaling *scaling, const tg_scaling_sources *from,
+                               const tg_local_events *local)
 {
     const char *origin = from->checkpoint;
     tg_status status = find_dropped(scaling, from);
@@ -264,7 +266,7 @@ static tg_status find_features(tg_scaling *scaling, const tg_scaling_sources *fr
         const tg_saved_array array = features_array(scaling, kind);
         bool found = !array.rows;
         if (!found) status = recall(origin, &array, scaling->features[kind].center, &found);
-        if (!status && !found) status = measure(scaling, kind, from, stream);
+        if (!status && !found) status = measure(scaling, kind, from, local);
     }
     return status;
 }
@@ -275,7 +277,7 @@ static int columns_read(const tg_model_settings *model, tg_feature_kind kind)
 }
 
 tg_status tg_scaling_find_features(tg_scaling *scaling, const tg_scaling_sources *from,
-                                   const tg_stream *stream, const tg_comm *comm)
+                                   const tg_local_events *local, const tg_comm *comm)
 {
     for (tg_feature_kind kind = 0; kind < TG_FEATURE_KINDS; kind++) {
         scaling->dropped[kind] = tg_arena_take(&scaling->arena, columns_stored(from, kind), sizeof(bool));
@@ -287,7 +289,7 @@ tg_status tg_scaling_find_features(tg_scaling *scaling, const tg_scaling_sources
         scaling->features[kind].scale = both ? both + columns : NULL;
     }
     tg_status status = tg_arena_status(&scaling->arena, "the features' statistics");
-    status = tg_comm_agree(comm, status || comm->rank ? status : find_features(scaling, from, stream));
+    status = tg_comm_agree(comm, status || comm->rank ? status : find_features(scaling, from, local));
     if (status) return status;
     for (tg_feature_kind kind = 0; kind < TG_FEATURE_KINDS; kind++) {
         tg_comm_broadcast(comm, scaling->dropped[kind], (size_t)columns_stored(from, kind) * sizeof(bool), 0);

@@ -10,8 +10,8 @@
 #include "io/checkpoint.h"
 #include "models/settings.h"
 #include "store/table.h"
+#include "train/local_events.h"
 #include "train/settings.h"
-#include "train/stream.h"
 
 typedef struct {
     double tick;      /* of the training split, as io/times.h has it */
@@ -43,7 +43,7 @@ typedef struct {
  * stream needs their unit. */
 tg_status tg_scaling_find_times(tg_scaling *scaling, const tg_scaling_sources *from, const tg_comm *comm);
 tg_status tg_scaling_find_features(tg_scaling *scaling, const tg_scaling_sources *from,
-                                   const tg_stream *stream, const tg_comm *comm);
+                                   const tg_local_events *local, const tg_comm *comm);
 tg_status tg_scaling_upload(tg_scaling *scaling, const tg_scaling_sources *from, tg_workspace *workspace,
                             const tg_comm *comm);
 

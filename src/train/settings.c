@@ -5,7 +5,7 @@
 #include "train/protocol.h"
 
 #define FIELD(name) .offset = offsetof(tg_train_settings, name)
-/* Its default is for train/recipe.h to choose. */
+/* Its default is for train/resolve.h to choose. */
 #define OF_THE_MODEL .role = TG_DEFINING, .negative_if_absent = true
 
 const char *const tg_time_encoding_names[] = {[TG_TIME_FIXED] = "fixed", [TG_TIME_LEARNED] = "learned", NULL};
@@ -102,7 +102,7 @@ static const tg_option task[] = {
      .negative_if_absent = true, .help = "keep this share of the nodes, and their events, out of training"},
     {"eval-seed", "S", TG_OPTION_INTEGER, FIELD(eval_seed), .role = TG_DEFINING, .fallback = "0",
      .least = -9e18, .most = 9e18, .help = "decides the held-out nodes, and evaluation's negatives and neighbours"},
-    {"select", NULL, TG_OPTION_CHOICE, FIELD(select), OF_THE_MODEL, .choices = tg_figure_choices,
+    {"select", NULL, TG_OPTION_CHOICE, FIELD(select), OF_THE_MODEL, .choices = tg_metric_choices,
      .help = "the validation figure that picks the best epoch (default: ap, mrr or accuracy)"},
 };
 

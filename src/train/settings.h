@@ -9,7 +9,7 @@
 #include "train/restart.h"
 #include "train/split.h"
 
-typedef enum { TG_DEVICE_AUTO, TG_DEVICE_CPU, TG_DEVICE_CUDA } tg_device_wish;
+typedef enum { TG_DEVICE_AUTO, TG_DEVICE_CPU, TG_DEVICE_CUDA } tg_device_choice;
 typedef enum { TG_FP32, TG_TF32 } tg_precision;
 typedef enum { TG_TIME_FIXED, TG_TIME_LEARNED } tg_time_encoding;
 typedef enum { TG_ENCODER_TRAINED, TG_ENCODER_FROZEN } tg_encoder;
@@ -19,7 +19,7 @@ typedef enum { TG_SCALING_ROBUST, TG_SCALING_NONE } tg_feature_scaling;
 typedef enum { TG_COLLISIONS_REDRAW, TG_COLLISIONS_KEEP } tg_collisions;
 typedef enum { TG_FROM_ALL_NODES, TG_FROM_TRAINING_NODES } tg_negative_nodes;
 typedef enum { TG_AFTER_PREVIOUS_SPLIT, TG_AFTER_TRAINING } tg_inductive_after;
-typedef enum { TG_CALIBRATE_ON_VALIDATION, TG_CALIBRATE_NEVER } tg_calibration_wish;
+typedef enum { TG_CALIBRATE_ON_VALIDATION, TG_CALIBRATE_NEVER } tg_calibration_choice;
 extern const char *const tg_device_names[], *const tg_precision_names[];
 extern const char *const tg_time_encoding_names[], *const tg_encoder_names[];
 
@@ -32,12 +32,12 @@ typedef struct {
 
 extern const tg_option_group tg_device_options;
 
-/* No flags: what a job is asked that only uses a trained model. */
+/* No flags: what `predict` and `embed` need of a job. */
 typedef struct {
-    int width;   /* candidates of a question, if its own evaluation has fewer */
-    bool marks;  /* wants them with its answers */
+    int width;   /* candidates of a query, if evaluation has fewer */
+    bool marks;  /* the answers need each candidate's tg_pair_mark */
     bool embeds; /* gives embeddings in place of scores */
-} tg_asking_settings;
+} tg_inference_settings;
 
 /* No flags: how much of the data set a job of `tgpipe stream` has. Zeros for any other job. */
 typedef struct {
@@ -91,13 +91,13 @@ typedef struct {
 
     tg_logging_settings logging;
     tg_restart_settings restart;
-    tg_asking_settings asking;
+    tg_inference_settings inference;
     tg_part_settings part;
     tg_device_settings hardware;
     int placement, progress;
     double timeout;
     bool save_scores;
-    bool complete; /* no flag: train/recipe.h has filled in the defaults */
+    bool complete; /* no flag: train/resolve.h has filled in the defaults */
     bool quiet;    /* no flag: the job gives no account of its data, and no advice */
 } tg_train_settings;
 

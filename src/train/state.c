@@ -98,7 +98,7 @@ static tg_status read_group(tg_job *job, const char *path, const char *group, st
 static void start_at_prior(const tg_job *job, float *row)
 {
     const tg_net *net = job->program.net;
-    const tg_labels *labels = &job->stream.labels;
+    const tg_labels *labels = &job->local.labels;
     if (!job->calibration.enabled || job->settings.class_weights == TG_WEIGHTS_BALANCED) return;
     for (const tg_weight *weight = net->weights; weight < net->weights + net->weight_count; weight++)
         for (int c = 0; !strcmp(weight->name, "classifier.out.bias") && c < labels->classes; c++)

@@ -4,9 +4,9 @@
 
 enum {
     PRESAMPLING_ROUNDS = 2,
-    CENSUS_PER_SLOT = 4,
-    LEAST_CENSUS = 1 << 20,
-    MOST_REHEARSED_STEPS = 256 /* k_max is an average, which this many steps give well enough */
+    COUNTED_PER_SLOT = 4,
+    LEAST_COUNTED = 1 << 20,
+    MOST_PRESAMPLED_STEPS = 256 /* k_max is an average, which this many steps give well enough */
 };
 
 int tg_staleness_needed(const tg_stage_times *times)
@@ -27,20 +27,21 @@ static int64_t rows_of(const tg_job *job, tg_feature_kind kind)
 static tg_status fill_static_caches(tg_job *job)
 {
     tg_arena arena = {0};
-    tg_cache census[TG_FEATURE_KINDS] = {0};
+    tg_cache counter[TG_FEATURE_KINDS] = {0};
     for (tg_feature_kind kind = 0; kind < TG_FEATURE_KINDS; kind++) {
-        const int64_t slots = tg_pipeline_feed(job->pipeline, kind)->cache.slots;
-        const int64_t counted =
-            tg_min(tg_min(rows_of(job, kind), INT32_MAX / 2), tg_max(LEAST_CENSUS, CENSUS_PER_SLOT * slots));
-        if (slots) tg_cache_create(&census[kind], TG_CACHE_CENSUS, (tg_row)counted, 0, &arena);
+        const int64_t slots = tg_pipeline_fetcher(job->pipeline, kind)->cache.slots;
+        const int64_t counted = tg_min(tg_min(rows_of(job, kind), INT32_MAX / 2),
+                                       tg_max(LEAST_COUNTED, COUNTED_PER_SLOT * slots));
+        if (slots) tg_cache_create(&counter[kind], TG_CACHE_COUNTER, (tg_row)counted, 0, &arena);
     }
     const tg_status status = tg_comm_agree(job->comm, tg_arena_status(&arena, "pre-sampling"));
     for (int64_t epoch = 1; !status && epoch <= PRESAMPLING_ROUNDS; epoch++) {
         const tg_pass pass = tg_job_training_pass(job, epoch);
-        tg_pipeline_rehearse(job->pipeline, &pass, census);
+        tg_pipeline_presample(job->pipeline, &pass, counter);
     }
     for (tg_feature_kind kind = 0; !status && kind < TG_FEATURE_KINDS; kind++)
-        if (census[kind].slots) tg_cache_pin(&tg_pipeline_feed(job->pipeline, kind)->cache, &census[kind]);
+        if (counter[kind].slots)
+            tg_cache_pin(&tg_pipeline_fetcher(job->pipeline, kind)->cache, &counter[kind]);
     tg_arena_release(&arena);
     return status;
 }
@@ -50,21 +51,21 @@ tg_status tg_tune_caches(tg_job *job)
     const tg_train_settings *s = &job->settings;
     bool any = false;
     for (tg_feature_kind kind = 0; kind < TG_FEATURE_KINDS; kind++) {
-        tg_feed *feed = tg_pipeline_feed(job->pipeline, kind);
+        tg_fetcher *fetcher = tg_pipeline_fetcher(job->pipeline, kind);
         const double ratio = s->cache_ratio[kind];
         const tg_status status = tg_comm_agree(
-            job->comm, tg_feed_add_cache(feed, s->cache, ratio, rows_of(job, kind), &job->workspace));
+            job->comm, tg_fetcher_add_cache(fetcher, s->cache, ratio, rows_of(job, kind), &job->workspace));
         if (status) return status;
-        any |= feed->cache.slots > 0;
+        any |= fetcher->cache.slots > 0;
         if (s->quiet) continue;
-        if (feed->cache.slots)
+        if (fetcher->cache.slots)
             tg_comm_note(job->comm, "%s cache of %s %s features: %s", tg_cache_names[s->cache],
-                         tg_count_text(feed->cache.slots).text, tg_feature_kind_names[kind],
-                         tg_bytes_text((double)tg_table_bytes(&feed->cached)).text);
+                         tg_count_text(fetcher->cache.slots).text, tg_feature_kind_names[kind],
+                         tg_bytes_text((double)tg_table_bytes(&fetcher->cached)).text);
         else if (ratio > 0)
             tg_comm_note(job->comm, "note: --%s-cache-ratio does not apply: %s", tg_feature_kind_names[kind],
                          s->cache == TG_CACHE_NONE ? "--cache is none"
-                         : feed->capacity          ? "every row is at hand"
+                         : fetcher->capacity       ? "every row is at hand"
                                                    : "there are no such features");
     }
     any = tg_comm_sum(job->comm, any);
@@ -89,9 +90,9 @@ void tg_tune_staleness(tg_job *job)
     job->measured = tg_pipeline_measure(job->pipeline, &pass);
     if (!job->chooses_staleness) return;
 
-    pass = middle_of_training(job, MOST_REHEARSED_STEPS);
-    tg_pipeline_rehearse(job->pipeline, &pass, NULL);
-    job->staleness_limit = tg_recency_limit(tg_pipeline_recency(job->pipeline));
+    pass = middle_of_training(job, MOST_PRESAMPLED_STEPS);
+    tg_pipeline_presample(job->pipeline, &pass, NULL);
+    job->staleness_limit = tg_stale_reads_limit(tg_pipeline_stale_reads(job->pipeline));
     const int64_t limit =
         job->settings.max_staleness >= 0 ? job->settings.max_staleness : job->staleness_limit;
     job->asked_staleness = job->staleness = (int)tg_min(tg_staleness_needed(&job->measured), limit);

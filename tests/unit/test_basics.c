@@ -1,8 +1,8 @@
-/* Times, names, and the dealing of events to ranks. */
+/* Times, names, and the distribution of events to ranks. */
 #include <float.h>
 
 #include "base/names.h"
-#include "train/stream.h"
+#include "train/local_events.h"
 #include "unit.h"
 
 static void integer_times_keep_every_nanosecond(void **state)
@@ -134,17 +134,18 @@ static void long_names_and_lists_stay_in_bounds(void **state)
     assert_string_equal(text, "batch-size|ba");
 }
 
-static void check_dealing(tg_dealing dealing)
+static void check_scatter(tg_distribution distribution)
 {
     int64_t place = 0;
     for (tg_event event = 0; event < 1201; event++) {
-        assert_int_equal(tg_dealt_before(dealing, event), place);
-        assert_int_equal(tg_dealt_before(dealing, event + dealing.run * dealing.ranks), place + dealing.run);
-        if (event / dealing.run % dealing.ranks == dealing.rank)
-            assert_int_equal(tg_dealt_event(dealing, place++), event);
+        assert_int_equal(tg_local_count_before(distribution, event), place);
+        assert_int_equal(tg_local_count_before(distribution, event + distribution.block * distribution.ranks),
+                         place + distribution.block);
+        if (event / distribution.block % distribution.ranks == distribution.rank)
+            assert_int_equal(tg_global_event(distribution, place++), event);
     }
     const int64_t far = (int64_t)1 << 40;
-    assert_int_equal(tg_dealt_before(dealing, tg_dealt_event(dealing, far)), far);
+    assert_int_equal(tg_local_count_before(distribution, tg_global_event(distribution, far)), far);
 }
 
 static void a_step_gives_each_rank_one_run_wherever_it_begins(void **state)
@@ -153,7 +154,7 @@ static void a_step_gives_each_rank_one_run_wherever_it_begins(void **state)
     static const int64_t runs[] = {1, 7, 200, 2000};
     for (int i = 0; i < TG_COUNT(runs); i++)
         for (int ranks = 1; ranks <= 4; ranks++)
-            for (int rank = 0; rank < ranks; rank++) check_dealing((tg_dealing){runs[i], rank, ranks});
+            for (int rank = 0; rank < ranks; rank++) check_scatter((tg_distribution){runs[i], rank, ranks});
 }
 
 /* The known answers that Philox's authors publish with Random123. */

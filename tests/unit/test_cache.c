@@ -204,14 +204,14 @@ static void lookahead_equals_the_model_and_beats_lru(void **state)
     }
 }
 
-/* Finds what a static cache holds after a census of the trace. Each such row must miss just once. */
+/* Finds what a static cache holds after a counter of the trace. Each such row must miss just once. */
 static void pin(const trace *t, tg_row counted, tg_row slots, bool held[KEYS], int uses[KEYS])
 {
-    subject census, s;
-    create(&census, TG_CACHE_CENSUS, counted);
+    subject counter, s;
+    create(&counter, TG_CACHE_COUNTER, counted);
     create(&s, TG_CACHE_STATIC, slots);
-    for (int step = 0; step < STEPS; step++) serve(&census, t, step);
-    tg_cache_pin(&s.cache, &census.cache);
+    for (int step = 0; step < STEPS; step++) serve(&counter, t, step);
+    tg_cache_pin(&s.cache, &counter.cache);
     for (int step = 0; step < STEPS; step++) serve(&s, t, step);
     list_held(&s, held);
     int hits = 0;
@@ -221,7 +221,7 @@ static void pin(const trace *t, tg_row counted, tg_row slots, bool held[KEYS], i
         if (held[key]) hits += uses[key] - 1;
     }
     assert_int_equal(s.hits, hits);
-    tg_arena_release(&census.arena);
+    tg_arena_release(&counter.arena);
     tg_arena_release(&s.arena);
 }
 
@@ -244,8 +244,8 @@ static void static_pins_the_most_frequent(void **state)
     }
 }
 
-/* Key 0 comes only once the census is full of others, and then in every step. */
-static void a_full_census_still_finds_a_frequent_key(void **state)
+/* Key 0 comes only once the counter is full of others, and then in every step. */
+static void a_full_counter_still_finds_a_frequent_key(void **state)
 {
     (void)state;
     trace t = {0};
@@ -266,6 +266,6 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(lru_lfu_and_fifo_equal_the_model),
                                        cmocka_unit_test(lookahead_equals_the_model_and_beats_lru),
                                        cmocka_unit_test(static_pins_the_most_frequent),
-                                       cmocka_unit_test(a_full_census_still_finds_a_frequent_key)};
+                                       cmocka_unit_test(a_full_counter_still_finds_a_frequent_key)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

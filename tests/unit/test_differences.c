@@ -31,10 +31,11 @@ static void check_product(probe *p)
 {
     const tg_product_args a = p->forward.product;
     const bool transposed = p->forward.transposed;
-    tg_op op = backward(p, TG_OP_OUTER);
-    op.outer = (tg_outer_args){zeros_like(p, a.weight), transposed ? a.x : p->dy, transposed ? p->dy : a.x};
+    tg_op op = backward(p, TG_OP_WEIGHT_GRAD);
+    op.weight_grad =
+        (tg_weight_grad_args){zeros_like(p, a.weight), transposed ? a.x : p->dy, transposed ? p->dy : a.x};
     spec_run(&op);
-    assert_gradient(p, a.weight, op.outer.d_weight);
+    assert_gradient(p, a.weight, op.weight_grad.d_weight);
 
     op = backward(p, TG_OP_PRODUCT);
     op.product = (tg_product_args){.y = zeros_like(p, a.x), .x = p->dy, .weight = a.weight};
@@ -95,44 +96,44 @@ static void check_attend(probe *p)
     for (int k = 0, first = 0; k < TG_PARTS; first += a->part[k++].table.columns) {
         const tg_part part = a->part[k];
         if (!part.table.data) continue;
-        op = backward(p, TG_OP_SPREAD);
-        op.spread = (tg_spread_args){zeros_like(p, part.table),
-                                     columns_from(p->dy, first),
-                                     columns_from(a->query, first),
-                                     a->saved,
-                                     d_score,
-                                     a->target,
-                                     inverse(p, part.index, TG_FILL_STARTS),
-                                     inverse(p, part.index, TG_FILL_MEMBERS)};
+        op = backward(p, TG_OP_ATTEND_INPUT_GRAD);
+        op.attend_input_grad = (tg_attend_input_grad_args){zeros_like(p, part.table),
+                                                           columns_from(p->dy, first),
+                                                           columns_from(a->query, first),
+                                                           a->saved,
+                                                           d_score,
+                                                           a->target,
+                                                           inverse(p, part.index, TG_FILL_STARTS),
+                                                           inverse(p, part.index, TG_FILL_MEMBERS)};
         spec_run(&op);
-        assert_gradient(p, part.table, op.spread.dx);
+        assert_gradient(p, part.table, op.attend_input_grad.dx);
     }
 }
 
-static void check_weigh(probe *p)
+static void check_gat_attend(probe *p)
 {
-    tg_weigh_args *a = &p->forward.weigh;
+    tg_gat_attend_args *a = &p->forward.gat_attend;
     a->own = random_like(p, a->own, 3); /* off the kink, likewise */
     spec_run(&p->forward);
     tg_tensor d_score = zeros_like(p, a->saved);
     d_score.columns = p->forward.heads;
-    tg_op op = backward(p, TG_OP_WEIGH_GRAD);
-    op.weigh_grad =
-        (tg_weigh_grad_args){zeros_like(p, a->own), d_score, p->dy, a->saved, a->table, a->starts, a->index};
+    tg_op op = backward(p, TG_OP_GAT_ATTEND_GRAD);
+    op.gat_attend_grad = (tg_gat_attend_grad_args){
+        zeros_like(p, a->own), d_score, p->dy, a->saved, a->table, a->starts, a->index};
     spec_run(&op);
-    assert_gradient(p, a->own, op.weigh_grad.d_own);
+    assert_gradient(p, a->own, op.gat_attend_grad.d_own);
     check_gathered(p, a->other, d_score, a->index);
     check_bias(p, a->bias);
 
-    op = backward(p, TG_OP_WEIGH_SPREAD);
-    op.weigh_spread = (tg_weigh_spread_args){zeros_like(p, a->table),
-                                             p->dy,
-                                             a->saved,
-                                             a->target,
-                                             inverse(p, a->index, TG_FILL_STARTS),
-                                             inverse(p, a->index, TG_FILL_MEMBERS)};
+    op = backward(p, TG_OP_GAT_INPUT_GRAD);
+    op.gat_input_grad = (tg_gat_input_grad_args){zeros_like(p, a->table),
+                                                 p->dy,
+                                                 a->saved,
+                                                 a->target,
+                                                 inverse(p, a->index, TG_FILL_STARTS),
+                                                 inverse(p, a->index, TG_FILL_MEMBERS)};
     spec_run(&op);
-    assert_gradient(p, a->table, op.weigh_spread.dx);
+    assert_gradient(p, a->table, op.gat_input_grad.dx);
 }
 
 /* A tie of two rows is a kink. The ties that are left are of edges to one row, which hubs make common. */
@@ -248,14 +249,19 @@ static void check_loss(probe *p)
 static void gradient_ops_match_finite_differences(void **state)
 {
     (void)state;
-    static void (*const checks[TG_OP_KINDS])(probe *) = {
-        [TG_OP_GATHER] = check_gather,    [TG_OP_PRODUCT] = check_product,
-        [TG_OP_ENCODE] = check_encode,    [TG_OP_GRU] = check_gru,
-        [TG_OP_ATTEND] = check_attend,    [TG_OP_NORM] = check_norm,
-        [TG_OP_SCORE] = check_score,      [TG_OP_LOSS] = check_loss,
-        [TG_OP_WEIGH] = check_weigh,      [TG_OP_AGGREGATE] = check_aggregate,
-        [TG_OP_LSTM] = check_lstm,        [TG_OP_ACTIVATE] = check_activate,
-        [TG_OP_MULTIPLY] = check_multiply};
+    static void (*const checks[TG_OP_KINDS])(probe *) = {[TG_OP_GATHER] = check_gather,
+                                                         [TG_OP_PRODUCT] = check_product,
+                                                         [TG_OP_ENCODE] = check_encode,
+                                                         [TG_OP_GRU] = check_gru,
+                                                         [TG_OP_ATTEND] = check_attend,
+                                                         [TG_OP_NORM] = check_norm,
+                                                         [TG_OP_SCORE] = check_score,
+                                                         [TG_OP_LOSS] = check_loss,
+                                                         [TG_OP_GAT_ATTEND] = check_gat_attend,
+                                                         [TG_OP_AGGREGATE] = check_aggregate,
+                                                         [TG_OP_LSTM] = check_lstm,
+                                                         [TG_OP_ACTIVATE] = check_activate,
+                                                         [TG_OP_MULTIPLY] = check_multiply};
     int checked[TG_OP_KINDS] = {0};
     for (int number = 0; number < tg_case_count; number++) {
         const tg_case_shape shape = tg_case_shapes[number];

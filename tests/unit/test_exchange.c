@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "comm/deal.h"
 #include "comm/exchange.h"
+#include "comm/scatter.h"
 #include "graph/pool.h"
 #include "unit.h"
 
@@ -26,7 +26,7 @@ static int use_usual_chunks(void **state)
     return unsetenv("TGPIPE_CHUNK_BYTES");
 }
 
-/* ---- Routes and shipments ---- */
+/* ---- Routes and all-to-alls ---- */
 
 /* The ranks take turns to have no keys, and in the last round none has any. */
 static tg_row count_of(int rank, int round)
@@ -74,11 +74,11 @@ static void ship(tg_channel *channel, const tg_shares *sent, const row *from, co
                  row *to)
 {
     const int64_t before = channel->bytes_sent;
-    const tg_cargo cargo = {sent, received, from + sent->own, to + received->own, sizeof(row)};
-    tg_shipment shipment = {0};
-    tg_shipment_begin(&shipment, channel, &cargo);
+    const tg_alltoall_args alltoall = {sent, received, from + sent->own, to + received->own, sizeof(row)};
+    tg_comm_request request = {0};
+    tg_alltoall_begin(&request, channel, &alltoall);
     memcpy(to, from, (size_t)sent->own * sizeof(row));
-    tg_shipment_wait(&shipment, channel->comm);
+    tg_comm_request_wait(&request, channel->comm);
     assert_int_equal(channel->bytes_sent - before, (sent->total - sent->own) * sizeof(row));
 }
 
@@ -123,12 +123,12 @@ static void a_sum_has_every_rank_once(void **state)
 {
     const tg_comm *comm = comm_of(state);
     tg_channel channel;
-    tg_shipment shipment = {0};
+    tg_comm_request request = {0};
     float values[33];
     for (int i = 0; i < TG_COUNT(values); i++) values[i] = (float)(i << comm->rank);
     tg_channel_create(&channel, comm, "test");
-    tg_shipment_begin_sum(&shipment, &channel, values, TG_COUNT(values));
-    tg_shipment_wait(&shipment, comm);
+    tg_allreduce_begin(&request, &channel, values, TG_COUNT(values));
+    tg_comm_request_wait(&request, comm);
     for (int i = 0; i < TG_COUNT(values); i++)
         assert_near(values[i], i * ((1 << comm->size) - 1), 0, "a sum");
     tg_channel_destroy(&channel);
@@ -142,11 +142,11 @@ typedef struct {
     int64_t bad_from;
     int64_t taken[2 * MOST_KEYS];
     int count;
-} dealing;
+} distribution;
 
 static tg_status read_rows(void *context, tg_slice *slice)
 {
-    const dealing *d = context;
+    const distribution *d = context;
     for (int64_t r = slice->first; r < slice->first + slice->rows; r++) {
         if (r >= d->bad_from) return tg_fail(TG_BAD_INPUT, "row %lld", (long long)r);
         for (int64_t record = 2 * r; record < 2 * r + r % 3; record++) {
@@ -159,7 +159,7 @@ static tg_status read_rows(void *context, tg_slice *slice)
 
 static tg_status take_records(void *context, const void *records, tg_row count)
 {
-    dealing *d = context;
+    distribution *d = context;
     assert_true(d->count + count <= TG_COUNT(d->taken));
     memcpy(d->taken + d->count, records, (size_t)count * sizeof(int64_t));
     d->count += count;
@@ -171,9 +171,9 @@ static void records_arrive_in_the_order_of_the_file(void **state)
     static const int64_t sizes[] = {0, 1, 2, 31, MOST_KEYS};
     const tg_comm *comm = comm_of(state);
     for (int i = 0; i < TG_COUNT(sizes); i++) {
-        const tg_dealer dealer = {sizes[i], sizeof(int64_t), 2, read_rows, take_records};
-        dealing d = {comm, .bad_from = INT64_MAX};
-        assert_ok(tg_deal(comm, &dealer, &d));
+        const tg_scatter_args scatter = {sizes[i], sizeof(int64_t), 2, read_rows, take_records};
+        distribution d = {comm, .bad_from = INT64_MAX};
+        assert_ok(tg_scatter_rows(comm, &scatter, &d));
         int count = 0;
         for (int64_t record = 0; record < 2 * sizes[i]; record++)
             if (record % 2 < record / 2 % 3 && owner_of(record, 2, comm->size) == comm->rank)
@@ -184,9 +184,9 @@ static void records_arrive_in_the_order_of_the_file(void **state)
 
 static void every_rank_hears_of_the_earliest_bad_row(void **state)
 {
-    const tg_dealer dealer = {MOST_KEYS, sizeof(int64_t), 2, read_rows, take_records};
-    dealing d = {comm_of(state), .bad_from = 111};
-    assert_int_equal(tg_deal(d.comm, &dealer, &d), TG_BAD_INPUT);
+    const tg_scatter_args scatter = {MOST_KEYS, sizeof(int64_t), 2, read_rows, take_records};
+    distribution d = {comm_of(state), .bad_from = 111};
+    assert_int_equal(tg_scatter_rows(d.comm, &scatter, &d), TG_BAD_INPUT);
     assert_string_equal(tg_message(), "row 111");
 }
 

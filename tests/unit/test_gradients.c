@@ -100,8 +100,8 @@ static void create_step(tg_mock_step *step, const variety *v, const unit_job *jo
     tg_row rows[TG_DIMS] = {[TG_DIM_EVENTS] = 8,   [TG_DIM_NODES] = 9,  [TG_DIM_FEATURED] = 10,
                             [TG_DIM_RECALLED] = 6, [TG_DIM_WRITES] = 5, [TG_DIM_ROOTS] = 7};
     rows[TG_DIM_CANDIDATES] = rows[TG_DIM_EVENTS] * (tg_classifies(&settings) ? 1 : 3);
-    rows[TG_DIM_PEERS] = 5;
-    rows[TG_DIM_PEER_PLACES] = TG_SIMILAR_NODES * rows[TG_DIM_NODES];
+    rows[TG_DIM_SIMILAR] = 5;
+    rows[TG_DIM_SIMILAR_SLOTS] = TG_SIMILAR_NODES * rows[TG_DIM_NODES];
     rows[TG_DIM_SLOTS] = settings.slots * rows[TG_DIM_ROOTS];
     rows[TG_DIM_MEMORY_PARTS] = (1 + settings.slots) * rows[TG_DIM_NODES];
     for (int block = 0; block < TG_COUNT(edges); block++) {
@@ -166,7 +166,7 @@ static void create_shadow(shadow *s, const tg_mock_step *step)
         if (op->kind == TG_OP_IDLE || op->kind == TG_OP_IDLE_SHARE) keep_times(&op->idle.since, step);
         if (op->kind == TG_OP_MITIGATE) {
             keep_times(&op->mitigate.since, step);
-            keep_times(&op->mitigate.peer_since, step);
+            keep_times(&op->mitigate.similar_since, step);
         }
         if (op->kind == TG_OP_LOSS) op->loss.loss.data = &s->loss;
     }

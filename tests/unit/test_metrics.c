@@ -66,7 +66,7 @@ static void logits_whose_sigmoids_are_equal_are_no_tie(void **state)
     assert_pair(0.0F, -0.0F, 0.5, 0.5);
 }
 
-static void no_events_give_no_figures(void **state)
+static void no_events_give_no_metrics(void **state)
 {
     (void)state;
     tg_metrics metrics = {.events = 1};
@@ -78,6 +78,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(metrics_equal_their_definitions_with_ties),
                                        cmocka_unit_test(logits_whose_sigmoids_are_equal_are_no_tie),
-                                       cmocka_unit_test(no_events_give_no_figures)};
+                                       cmocka_unit_test(no_events_give_no_metrics)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

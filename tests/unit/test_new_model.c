@@ -26,14 +26,14 @@ static void it_learns_a_generated_stream(void **state)
 
     tg_job job;
     tg_pass_result passes[EPOCHS];
-    tg_verdict verdict;
+    tg_eval_result evaluated;
     const tg_status created = tg_job_create(&job, &settings, &unit->comm);
     unlink(path);
     assert_ok(created);
     assert_string_equal(job.settings.fanout, "5");
     for (int epoch = 0; epoch < EPOCHS; epoch++) assert_ok(tg_job_train(&job, epoch + 1, &passes[epoch]));
-    assert_ok(tg_job_evaluate(&job, "validation", job.validation, NULL, &verdict));
-    const tg_metrics metrics = verdict.all;
+    assert_ok(tg_job_evaluate(&job, "validation", job.validation, NULL, &evaluated));
+    const tg_metrics metrics = evaluated.all;
     assert_true(passes[EPOCHS - 1].loss < passes[0].loss);
     assert_true(metrics.of[TG_AUC] > 0.65);
     tg_job_destroy(&job);

@@ -99,11 +99,11 @@ static void check_stream(const unit_job *unit, uint64_t seed, tg_sampling sampli
     tg_graph graph = {0};
     assert_ok(tg_graph_reserve(&graph, NODES, NULL));
     append_events(&graph, &s, 0, EVENTS);
-    tg_query queries[QUERIES];
+    tg_sample_query queries[QUERIES];
     int64_t ticks[QUERIES];
     for (int i = 0; i < QUERIES; i++) {
         ticks[i] = i ? unit_below(~seed, i, s.ticks[EVENTS - 1] + 5) : 0;
-        queries[i] = (tg_query){time_at(&s, ticks[i]), tg_mix((uint64_t)i), i % 3 ? i % NODES : 0};
+        queries[i] = (tg_sample_query){time_at(&s, ticks[i]), tg_mix((uint64_t)i), i % 3 ? i % NODES : 0};
     }
     const double tick = s.calendar.integer ? (double)s.calendar.tick.integer : s.calendar.tick.real;
     const tg_sample_job job = {.clock = s.clock,
@@ -147,8 +147,8 @@ static void draw_among(const unit_job *unit, int choices, int fanout, uint64_t k
     assert_ok(tg_graph_reserve(&graph, 1, NULL));
     for (int64_t e = 0; e < choices + 2; e++)
         assert_ok(tg_graph_append(&graph, 0, (tg_entry){0, (tg_time)e, 2 * e}));
-    tg_query *queries = unit_take(&arena, DRAWS, sizeof *queries);
-    for (int i = 0; i < DRAWS; i++) queries[i] = (tg_query){(tg_time)choices, (uint64_t)i, 0};
+    tg_sample_query *queries = unit_take(&arena, DRAWS, sizeof *queries);
+    for (int i = 0; i < DRAWS; i++) queries[i] = (tg_sample_query){(tg_time)choices, (uint64_t)i, 0};
     tg_entry *picks = unit_take(&arena, DRAWS, fanout * sizeof *picks);
     const tg_sample_job job = {.clock = {.integer = true},
                                .queries = queries,

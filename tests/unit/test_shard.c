@@ -6,8 +6,8 @@
 
 #include "base/files.h"
 #include "base/system.h"
+#include "graph/distributed_sampler.h"
 #include "graph/sampler.h"
-#include "graph/survey.h"
 #include "io/dataset_writer.h"
 #include "store/shard.h"
 #include "store/transfer.h"
@@ -31,8 +31,8 @@ typedef struct {
     tg_shard shard;
     tg_workspace workspace;
     tg_channel channel;
-    tg_lane lane;
-    tg_survey survey;
+    tg_ordered_channel ordered;
+    tg_distributed_sampler sampler;
     tg_lookup lookup;
     tg_transfer transfer;
 } fixture;
@@ -95,7 +95,7 @@ static void load(fixture *f, const unit_job *job, tg_event events, bool directed
                    growth.most ? growth.end : events,
                    directed,
                    .workspace = tg_workspace_for(job->backend),
-                   .lane.backend = job->backend};
+                   .ordered.backend = job->backend};
     tg_path path;
     assert_ok(tg_path_format(&path, "test_shard-%ld.h5", (long)getpid()));
     tg_comm_broadcast(comm, &path, sizeof path, 0);
@@ -111,18 +111,18 @@ static void load(fixture *f, const unit_job *job, tg_event events, bool directed
     if (!comm->rank) unlink(path.text);
 
     tg_channel_create(&f->channel, comm, "test");
-    tg_channel_create(&f->lane.channel, comm, "test");
-    tg_survey_create(&f->survey, ROOTS, KEYS, &f->shard.partition, &f->channel, &f->workspace);
+    tg_channel_create(&f->ordered.channel, comm, "test");
+    tg_distributed_sampler_create(&f->sampler, ROOTS, KEYS, &f->shard.partition, &f->channel, &f->workspace);
     tg_route_create(&f->lookup.route, &f->channel, KEYS, sizeof(tg_key), &f->workspace.host);
     f->lookup.rows = tg_workspace_mirror(&f->workspace, comm->size, KEYS * sizeof(tg_row));
-    tg_transfer_create(&f->transfer, &f->lane, WIDTH, KEYS, false, &f->workspace);
+    tg_transfer_create(&f->transfer, &f->ordered, WIDTH, KEYS, false, &f->workspace);
     assert_ok(tg_workspace_status(&f->workspace, "the test"));
 }
 
 static void unload(fixture *f)
 {
     tg_channel_destroy(&f->channel);
-    tg_channel_destroy(&f->lane.channel);
+    tg_channel_destroy(&f->ordered.channel);
     tg_workspace_release(&f->workspace);
     tg_shard_destroy(&f->shard);
     tg_dataset_close(f->dataset);
@@ -231,12 +231,12 @@ static void check_sampling(fixture *f, tg_sample_job how, tg_row count)
     how.graph = f->shard.all.view;
     how.clock.integer = true;
     const double since = tg_seconds();
-    tg_survey_begin(&f->survey, &how, roots, subjects, count);
-    while (!tg_survey_poll(&f->survey)) tg_comm_idle(f->comm, since, "neighbours");
+    tg_distributed_sampler_begin(&f->sampler, &how, roots, subjects, count);
+    while (!tg_distributed_sampler_poll(&f->sampler)) tg_comm_idle(f->comm, since, "neighbours");
     tg_row events = 0;
     for (tg_row i = 0; i < count; i++)
-        events += assert_neighbours(f, &how, roots[i], subjects[i], tg_survey_neighbours(&f->survey, i),
-                                    keys + events);
+        events += assert_neighbours(f, &how, roots[i], subjects[i],
+                                    tg_distributed_sampler_neighbours(&f->sampler, i), keys + events);
     assert_true(events || !count || (how.newest > 0 && f->events == 1));
     assert_fetches(f, &f->shard.features[TG_EDGE_FEATURES], keys, events, 0);
 }
@@ -341,8 +341,8 @@ static void sampling_after_100_appends_equals_that_after_one_load(void **state)
         check_sampling(&grown, *how, ROOTS);
         check_sampling(&whole, *how, ROOTS);
         for (tg_row i = 0; i < ROOTS; i++)
-            assert_memory_equal(tg_survey_neighbours(&grown.survey, i),
-                                tg_survey_neighbours(&whole.survey, i),
+            assert_memory_equal(tg_distributed_sampler_neighbours(&grown.sampler, i),
+                                tg_distributed_sampler_neighbours(&whole.sampler, i),
                                 (size_t)how->fanout * sizeof(tg_entry));
     }
     unload(&grown);

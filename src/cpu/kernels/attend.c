@@ -193,9 +193,9 @@ typedef struct {
     int64_t d_mix, query;
 } head_strides;
 
-static inline void spread_edge(const tg_op *op, head_strides next, tg_row edge, float *restrict dx)
+static inline void add_edge_input_grad(const tg_op *op, head_strides next, tg_row edge, float *restrict dx)
 {
-    const tg_spread_args *a = &op->spread;
+    const tg_attend_input_grad_args *a = &op->attend_input_grad;
     const tg_row target = tg_index_at(a->target, edge);
     if (target == TG_NO_ROW) return;
     const float *weight = tg_at(a->saved, edge), *d_score = tg_at(a->d_score, edge);
@@ -213,18 +213,18 @@ static inline void spread_edge(const tg_op *op, head_strides next, tg_row edge, 
     }
 }
 
-void TG_KERNEL(spread)(const tg_op *op, const tg_team *team)
+void TG_KERNEL(attend_input_grad)(const tg_op *op, const tg_team *team)
 {
-    const tg_spread_args *a = &op->spread;
+    const tg_attend_input_grad_args *a = &op->attend_input_grad;
     const head_strides next = {a->d_mix.stride / op->heads, a->query.stride / op->heads};
     TG_EACH_ROW (row, a->dx.rows, team) {
         float *dx = tg_at(a->dx, row);
         if (!op->accumulate) tg_row_clear(dx, a->dx.columns);
         if (!a->starts.data) {
-            spread_edge(op, next, row, dx);
+            add_edge_input_grad(op, next, row, dx);
             continue;
         }
         for (tg_row m = tg_index_at(a->starts, row); m < tg_index_at(a->starts, row + 1); m++)
-            spread_edge(op, next, tg_index_at(a->members, m), dx);
+            add_edge_input_grad(op, next, tg_index_at(a->members, m), dx);
     }
 }

@@ -10,14 +10,14 @@
 
 tg_kernel TG_KERNEL(zero), TG_KERNEL(gather), TG_KERNEL(scatter), TG_KERNEL(segment_sum),
     TG_KERNEL(column_sum);
-tg_kernel TG_KERNEL(unpack), TG_KERNEL(scale), TG_KERNEL(mitigate), TG_KERNEL(post);
+tg_kernel TG_KERNEL(unpack), TG_KERNEL(scale), TG_KERNEL(mitigate), TG_KERNEL(mailbox_push);
 tg_kernel TG_KERNEL(activate), TG_KERNEL(multiply), TG_KERNEL(random_rows);
 tg_kernel TG_KERNEL(aggregate), TG_KERNEL(aggregate_grad), TG_KERNEL(lstm), TG_KERNEL(lstm_grad);
-tg_kernel TG_KERNEL(weigh), TG_KERNEL(weigh_grad), TG_KERNEL(weigh_spread);
-tg_kernel TG_KERNEL(product), TG_KERNEL(outer);
+tg_kernel TG_KERNEL(gat_attend), TG_KERNEL(gat_attend_grad), TG_KERNEL(gat_input_grad);
+tg_kernel TG_KERNEL(product), TG_KERNEL(weight_grad);
 tg_kernel TG_KERNEL(idle), TG_KERNEL(encode), TG_KERNEL(encode_grad);
 tg_kernel TG_KERNEL(gru), TG_KERNEL(gru_grad);
-tg_kernel TG_KERNEL(attend), TG_KERNEL(attend_grad), TG_KERNEL(spread);
+tg_kernel TG_KERNEL(attend), TG_KERNEL(attend_grad), TG_KERNEL(attend_input_grad);
 tg_kernel TG_KERNEL(norm), TG_KERNEL(norm_grad);
 tg_kernel TG_KERNEL(score), TG_KERNEL(score_grad), TG_KERNEL(loss);
 tg_kernel TG_KERNEL(length), TG_KERNEL(optimize);

@@ -43,7 +43,7 @@ void TG_KERNEL(scatter)(const tg_op *op, const tg_team *team)
     }
 }
 
-void TG_KERNEL(post)(const tg_op *op, const tg_team *team)
+void TG_KERNEL(mailbox_push)(const tg_op *op, const tg_team *team)
 {
     const tg_rows_args a = op->rows;
     const int64_t width = a.x.columns;
@@ -53,7 +53,7 @@ void TG_KERNEL(post)(const tg_op *op, const tg_team *team)
         float *parts = tg_at(a.y, to / 2);
         const int part = to % 2 ? 1 + (int)parts[width - 1] : 0;
         tg_row_copy(parts + part * width, tg_at(a.x, row), (int)width - 1);
-        if (part) parts[width - 1] = (float)(part % op->heads);
+        if (part) parts[width - 1] = (float)(part % op->slots);
     }
 }
 
@@ -118,14 +118,15 @@ void TG_KERNEL(mitigate)(const tg_op *op, const tg_team *team)
     const tg_step step = *tg_step_in(a->step);
     TG_EACH_ROW (node, a->y.rows, team) {
         float *y = tg_at(a->y, node);
-        const int places = tg_is_idle(&step, tg_time_at(a->since, node)) ? op->heads : 0;
-        int peers = 0;
+        const int places = tg_is_idle(&step, tg_time_at(a->since, node)) ? op->slots : 0;
+        int similar = 0;
         tg_row_clear(y, a->y.columns);
         for (int place = 0; place < places; place++) {
-            const tg_row peer = tg_fresher_peer(a, node, places, place);
-            if (peer != TG_NO_ROW) tg_row_add(y, tg_at(a->peer_state, peer), a->y.columns);
-            peers += peer != TG_NO_ROW;
+            const tg_row similar_node = tg_fresher_similar_node(a, node, places, place);
+            if (similar_node != TG_NO_ROW) tg_row_add(y, tg_at(a->similar_state, similar_node), a->y.columns);
+            similar += similar_node != TG_NO_ROW;
         }
-        for (int i = 0; i < a->y.columns; i++) y[i] = tg_blend(&step, tg_at(a->state, node)[i], y[i], peers);
+        for (int i = 0; i < a->y.columns; i++)
+            y[i] = tg_blend(&step, tg_at(a->state, node)[i], y[i], similar);
     }
 }

@@ -7,7 +7,7 @@ void TG_KERNEL(score)(const tg_op *op, const tg_team *team)
     const tg_score_args a = op->score;
     const float *weight = a.weight.data;
     TG_EACH_ROW (row, a.logit.rows, team) {
-        const float *source = tg_at(a.source, row / op->heads), *candidate = tg_at(a.candidate, row);
+        const float *source = tg_at(a.source, row / op->candidates), *candidate = tg_at(a.candidate, row);
         float sum = 0;
 #pragma omp simd reduction(+ : sum)
         for (int i = 0; i < a.weight.columns; i++) sum += weight[i] * tg_relu(source[i] + candidate[i]);
@@ -27,7 +27,7 @@ void TG_KERNEL(score_grad)(const tg_op *op, const tg_team *team)
         const float *source = tg_at(a.source, event);
         float *d_source = tg_at(a.d_source, event);
         tg_row_clear(d_source, width);
-        for (tg_row row = event * op->heads; row < (event + 1) * op->heads; row++) {
+        for (tg_row row = event * op->candidates; row < (event + 1) * op->candidates; row++) {
             const float *candidate = tg_at(a.candidate, row), d_logit = *tg_at(a.d_logit, row);
             float *d_candidate = tg_at(a.d_candidate, row);
             *d_bias += d_logit;
@@ -49,8 +49,8 @@ void TG_KERNEL(loss)(const tg_op *op, const tg_team *team)
     const tg_loss_args a = op->loss;
     double sum = 0;
 #pragma omp for schedule(static) nowait
-    for (int64_t event = 0; event < tg_loss_events(&a, op->heads); event++)
-        sum += tg_event_loss(&a, op->variant, op->heads, event);
+    for (int64_t event = 0; event < tg_loss_events(&a, op->candidates); event++)
+        sum += tg_event_loss(&a, op->variant, op->candidates, event);
     team->scratch[0] = (float)sum;
 #pragma omp barrier
     tg_team_sum(team, 0, a.loss, false);

@@ -144,7 +144,8 @@ void TG_KERNEL(tiles)(tg_tensor y, tg_tensor x, tg_packed weights, tg_tensor sta
     }
 }
 
-void TG_KERNEL(outer_tiles)(tg_outer_args a, bool accumulate, tg_tensor next_left, tg_tensor next_right)
+void TG_KERNEL(weight_grad_tiles)(tg_weight_grad_args a, bool accumulate, tg_tensor next_left,
+                                  tg_tensor next_right)
 {
     const tg_tensor y = a.d_weight, start = accumulate ? y : (tg_tensor){0};
     trickle left = trickle_of(next_left, y), right = trickle_of(next_right, y);

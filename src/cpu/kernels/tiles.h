@@ -43,7 +43,8 @@ void TG_KERNEL(tiles)(tg_tensor y, tg_tensor x, tg_packed weights, tg_tensor sta
 /* d_weight = (or +=) left^T right, of at most TG_MOST_TERMS rows: so many of a panel stay in the nearest
  * cache. Meanwhile the rows that come next are asked for. */
 enum { TG_MOST_TERMS = 96 };
-void TG_KERNEL(outer_tiles)(tg_outer_args a, bool accumulate, tg_tensor next_left, tg_tensor next_right);
+void TG_KERNEL(weight_grad_tiles)(tg_weight_grad_args a, bool accumulate, tg_tensor next_left,
+                                  tg_tensor next_right);
 
 /* One head's share of the rows of x that follow a band. */
 static inline tg_tensor tg_rows_after(tg_tensor x, int64_t first, int64_t band, int64_t head, int heads)

@@ -20,7 +20,7 @@ static phases phases_of(tg_tensor weight, tg_tensor bias, const tg_team *team)
 void TG_KERNEL(idle)(const tg_op *op, const tg_team *team)
 {
     TG_EACH_ROW (row, op->idle.gap.rows, team)
-        tg_idle_row(&op->idle, row, op->heads, op->kind == TG_OP_IDLE_SHARE);
+        tg_idle_row(&op->idle, row, op->repeats, op->kind == TG_OP_IDLE_SHARE);
 }
 
 void TG_KERNEL(encode)(const tg_op *op, const tg_team *team)

@@ -26,7 +26,7 @@ tg_status tg_monitor_create(tg_monitor **monitor, const tg_logging_settings *set
 
 void tg_monitor_destroy(tg_monitor *monitor)
 {
-    if (monitor) tg_board_close(&monitor->board);
+    if (monitor) tg_tensorboard_close(&monitor->tensorboard);
 }
 
 bool tg_monitor_logs(const tg_monitor *monitor, int64_t step, bool ends_epoch)
@@ -36,7 +36,7 @@ bool tg_monitor_logs(const tg_monitor *monitor, int64_t step, bool ends_epoch)
 
 void tg_monitor_note(tg_monitor *monitor, int64_t step, float loss, float rate)
 {
-    tg_board_add(&monitor->board, TG_STEP_TAGS "loss", step, loss);
-    tg_board_add(&monitor->board, TG_STEP_TAGS "learning_rate", step, rate);
-    tg_board_flush(&monitor->board); /* a failure comes up when the results are next written */
+    tg_tensorboard_add(&monitor->tensorboard, TG_STEP_TAGS "loss", step, loss);
+    tg_tensorboard_add(&monitor->tensorboard, TG_STEP_TAGS "learning_rate", step, rate);
+    tg_tensorboard_flush(&monitor->tensorboard); /* a failure comes up when the results are next written */
 }

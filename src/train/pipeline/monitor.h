@@ -1,4 +1,4 @@
-/* What a job notes within its passes of training, for the run's files. Only rank 0's board is ever open. */
+/* Logs a job's training steps, for the run's files. Only rank 0 has an open TensorBoard file. */
 #pragma once
 
 #include "base/option.h"
@@ -14,7 +14,7 @@ extern const tg_option_group tg_logging_options;
 
 typedef struct {
     int64_t period, final_step;
-    tg_board board;
+    tg_tensorboard tensorboard;
     tg_summaries summaries;
     tg_rank_load *loads; /* per rank */
 } tg_monitor;

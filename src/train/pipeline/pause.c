@@ -8,7 +8,7 @@
 static bool votes_are_in(tg_pipeline *p, void *unused)
 {
     (void)unused;
-    return tg_shipment_poll(&p->pass->pauses->ballot);
+    return tg_comm_request_poll(&p->pass->pauses->vote_request);
 }
 
 static unsigned count_votes(tg_pipeline *p)
@@ -34,9 +34,10 @@ unsigned tg_pause_vote(tg_pipeline *p, int64_t step)
         reasons |= 1U << TG_CHECKPOINT_DUE;
     if (reasons) return reasons;
 
-    const unsigned wish = pauses->wish(pauses->context, pass->numbers.training);
-    for (int reason = 0; reason < TG_REASONS; reason++) pauses->votes[reason] = (float)(wish >> reason & 1);
-    tg_shipment_begin_sum(&pauses->ballot, &pauses->channel, pauses->votes, TG_REASONS);
+    const unsigned reasons_to_pause = pauses->reasons_to_pause(pauses->context, pass->numbers.training);
+    for (int reason = 0; reason < TG_REASONS; reason++)
+        pauses->votes[reason] = (float)(reasons_to_pause >> reason & 1);
+    tg_allreduce_begin(&pauses->vote_request, &pauses->channel, pauses->votes, TG_REASONS);
     return 0;
 }
 
@@ -44,7 +45,7 @@ unsigned tg_pause_vote(tg_pipeline *p, int64_t step)
 
 static int places_per_node(const tg_pipeline *p)
 {
-    return tg_places_per_node(p->planner.draft.from.model);
+    return tg_places_per_node(p->planner.builder.from.model);
 }
 
 /* In the epoch: the batch of one of the pass's steps. */
@@ -86,11 +87,11 @@ static bool is_at_rest(tg_pipeline *p, void *unused)
     (void)unused;
     const tg_counts *done = &p->done;
     for (int64_t step = done->write_stored; step < done->write_sent; step++)
-        if (p->buffers_writes || !tg_transfer_poll(&tg_berth_of(p, step)->write)) return false;
+        if (p->buffers_writes || !tg_transfer_poll(&tg_buffers_of(p, step)->write)) return false;
     return done->retired == done->queued &&
            done->batches_landed >= done->batches_asked - p->pass->staleness &&
-           done->drafted == tg_min(p->steps, done->write_stored + p->slot_count) &&
-           done->planned == tg_min(p->steps, done->write_stored + p->berth_count);
+           done->built == tg_min(p->steps, done->write_stored + p->slot_count) &&
+           done->planned == tg_min(p->steps, done->write_stored + p->buffer_count);
 }
 
 void tg_pause_settle(tg_pipeline *p)
@@ -135,7 +136,7 @@ static void land_batch(const tg_pipeline *p, int64_t batch)
     if (p->buffers_writes)
         tg_batch_writes_land(tg_write_buffer_of(&p->write_buffer, batch), &p->shard->memory, p->backend);
     else
-        tg_transfer_store(&tg_berth_of(p, batch)->write, &p->shard->memory);
+        tg_transfer_store(&tg_buffers_of(p, batch)->write, &p->shard->memory);
 }
 
 static void list_writes(const tg_pipeline *p, tg_pending *pending)
@@ -206,10 +207,10 @@ tg_status tg_pause_take(tg_pipeline *p, tg_pause *pause)
         pass->batches, tg_batches_first_step(pass->batches, pass->first_step + p->done.queued));
     pause->unlanded = &unlanded;
     tg_status status = record_writes(p, &unlanded);
-    const tg_recency own = p->planner.recency;
-    if (pass->numbers.training) tg_recency_end(&p->planner.recency, p->comm);
+    const tg_stale_reads own = p->planner.stale_reads;
+    if (pass->numbers.training) tg_stale_reads_end(&p->planner.stale_reads, p->comm);
     if (!status) status = pass->pauses->take(pass->pauses->context, pause);
-    p->planner.recency = own;
+    p->planner.stale_reads = own;
     if (!status) tg_pending_land(&unlanded.pending, TG_UNDO, &p->shard->memory, p->backend);
     tg_backend_drain(p->backend, p->comm);
     tg_unlanded_destroy(&unlanded);
@@ -222,7 +223,7 @@ void tg_pause_end(tg_pipeline *p)
 {
     tg_pauses *pauses = p->pass->pauses;
     if (!pauses) return;
-    count_votes(p); /* a loss that isn't finite ends a pass with a ballot under way */
+    count_votes(p); /* a loss that isn't finite can end a pass during a vote */
     if (!p->pass->numbers.training) return;
     tg_unlanded_destroy(&pauses->inherited);
     pauses->first_step = 0;

@@ -22,8 +22,8 @@ typedef struct {
 
 typedef struct tg_pauses {
     int64_t period; /* training pauses whenever the optimizer's steps are a multiple of this; 0 for never */
-    unsigned (*wish)(void *context, bool training);          /* this rank's reasons */
-    tg_status (*take)(void *context, const tg_pause *pause); /* collective; a failure ends the pass */
+    unsigned (*reasons_to_pause)(void *context, bool training); /* this rank's reasons */
+    tg_status (*take)(void *context, const tg_pause *pause);    /* collective; a failure ends the pass */
     void *context;
 
     /* Where the next pass of training begins. That pass puts them back to zero. */
@@ -32,7 +32,7 @@ typedef struct tg_pauses {
     tg_unlanded inherited;
 
     tg_channel channel;
-    tg_shipment ballot;
+    tg_comm_request vote_request;
     float votes[TG_REASONS];
 } tg_pauses;
 

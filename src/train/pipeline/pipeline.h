@@ -9,31 +9,31 @@
 
 #include "base/progress.h"
 #include "nn/cost.h"
-#include "store/journal.h"
+#include "store/undo_log.h"
 #include "train/batches.h"
+#include "train/local_events.h"
 #include "train/optimizing.h"
 #include "train/pipeline/monitor.h"
 #include "train/pipeline/trace.h"
 #include "train/plan/planner.h"
-#include "train/stream.h"
 
 typedef struct {
     const tg_batches *batches;
     int64_t first_step, max_steps; /* the part of them to run */
     tg_step numbers;               /* those that are the same in every step */
     int staleness;
-    int64_t steps_before;    /* that the optimizer has taken */
-    tg_schedule schedule;    /* when training */
-    int candidates;          /* of an event, when training */
-    double time_jitter;      /* when training: the most by which a batch's spans are stretched or shrunk */
-    const tg_agenda *agenda; /* when scoring */
+    int64_t steps_before; /* that the optimizer has taken */
+    tg_schedule schedule; /* when training */
+    int candidates;       /* of an event, when training */
+    double time_jitter;   /* when training: the most by which a batch's spans are stretched or shrunk */
+    const tg_scoring_schedule *scoring; /* when scoring */
     const tg_progress *progress;
     tg_monitor *monitor;      /* when training, or NULL */
     struct tg_pauses *pauses; /* or NULL */
-    tg_journal *journal;      /* likewise */
+    tg_undo_log *undo_log;    /* likewise */
 } tg_pass;
 
-/* Of this rank. */
+/* What a pass did on this rank. */
 typedef struct {
     int64_t steps;
     tg_event end; /* of the events that it got through */
@@ -46,7 +46,7 @@ typedef struct {
 
 typedef struct {
     tg_plan_sources from;
-    const tg_stream *stream;
+    const tg_local_events *local;
     const tg_scaler *scalers; /* by tg_feature_kind */
     tg_memory_shape memory;
     int max_staleness;
@@ -62,10 +62,10 @@ tg_status tg_pipeline_create(tg_pipeline **pipeline, const tg_pipeline_settings 
                              tg_program *program, tg_workspace *workspace, const tg_comm *comm);
 void tg_pipeline_destroy(tg_pipeline *pipeline); /* accepts NULL */
 
-tg_feed *tg_pipeline_feed(tg_pipeline *pipeline, tg_feature_kind kind);
+tg_fetcher *tg_pipeline_fetcher(tg_pipeline *pipeline, tg_feature_kind kind);
 
-/* Of the latest pass, run or rehearsed, that was one of training. */
-const tg_recency *tg_pipeline_recency(const tg_pipeline *pipeline);
+/* The counts of stale reads in the latest training pass, which may have been only pre-sampled. */
+const tg_stale_reads *tg_pipeline_stale_reads(const tg_pipeline *pipeline);
 
 /* Returns with every write landed and the device idle. Fails, on all ranks alike, if the loss stops being
  * finite. */
@@ -74,8 +74,8 @@ tg_status tg_pipeline_run(tg_pipeline *pipeline, const tg_pass *pass, tg_pass_re
 /* For when the memory has been cleared or loaded: what earlier passes saw of it no longer holds. */
 void tg_pipeline_forget_memory(tg_pipeline *pipeline);
 
-/* Only drafts the pass's plans, and counts the features that they need in each census that has slots. */
-void tg_pipeline_rehearse(tg_pipeline *pipeline, const tg_pass *pass, tg_cache census[TG_FEATURE_KINDS]);
+/* Only builds the pass's plans, and counts the features that they need in each counter that has slots. */
+void tg_pipeline_presample(tg_pipeline *pipeline, const tg_pass *pass, tg_cache counter[TG_FEATURE_KINDS]);
 
 /* How long each stage of a step takes on the slowest rank, when it has the machine to itself. */
 typedef struct {

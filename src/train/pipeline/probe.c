@@ -1,5 +1,4 @@
-/* Passes that are run to learn about the real ones: a rehearsal of the plans, and a measurement of the
- * stages. */
+/* Passes that measure and don't train: pre-sampling for a static cache, and timing the stages. */
 #include "train/pipeline/stages.h"
 
 #include <stdlib.h>
@@ -9,16 +8,16 @@
 /* The first steps are slow while buffers are touched and graphs captured. */
 enum { WARM_STEPS = 3, TIMED_STEPS = TG_MEASURED_STEPS - WARM_STEPS };
 
-static bool is_drafted(tg_pipeline *p, void *unused)
+static bool is_built(tg_pipeline *p, void *unused)
 {
     (void)unused;
     return tg_planner_poll(&p->planner);
 }
 
-static bool is_supplied(tg_pipeline *p, void *unused)
+static bool has_feature_plan(tg_pipeline *p, void *unused)
 {
     (void)unused;
-    return tg_supply_poll(&p->supply);
+    return tg_feature_planner_poll(&p->feature_planner);
 }
 
 static bool is_delivered(tg_pipeline *p, void *write)
@@ -37,18 +36,19 @@ static int64_t begin_by_hand(tg_pipeline *p, const tg_pass *pass, tg_pass_result
     return steps;
 }
 
-void tg_pipeline_rehearse(tg_pipeline *p, const tg_pass *pass, tg_cache census[TG_FEATURE_KINDS])
+void tg_pipeline_presample(tg_pipeline *p, const tg_pass *pass, tg_cache counter[TG_FEATURE_KINDS])
 {
     tg_pass_result result;
     const int64_t steps = begin_by_hand(p, pass, &result);
     for (int64_t step = 0; step < steps; step++) {
-        tg_stage_draft(p, step, step);
-        tg_await(p, is_drafted, NULL, TG_STAGE_SAMPLE, "a rehearsed step's plan");
-        for (int kind = 0; census && kind < TG_FEATURE_KINDS; kind++)
-            if (census[kind].slots)
-                tg_feed_count(&p->supply.feeds[kind], &tg_slot_of(p, step)->plan.orders[kind], &census[kind]);
+        tg_stage_build_plan(p, step, step);
+        tg_await(p, is_built, NULL, TG_STAGE_SAMPLE, "a rehearsed step's plan");
+        for (int kind = 0; counter && kind < TG_FEATURE_KINDS; kind++)
+            if (counter[kind].slots)
+                tg_fetcher_count(&p->feature_planner.fetchers[kind], &tg_slot_of(p, step)->plan.fetches[kind],
+                                 &counter[kind]);
     }
-    tg_recency_end(&p->planner.recency, p->comm);
+    tg_stale_reads_end(&p->planner.stale_reads, p->comm);
     p->result = NULL;
 }
 
@@ -66,16 +66,16 @@ static tg_stage_times time_step(tg_pipeline *p, int64_t batch)
     static const char what[] = "a measured step";
     tg_stage_times times = {0};
     tg_inputs *inputs = tg_inputs_of(p, 0);
-    tg_transfer *write = &tg_berth_of(p, 0)->write;
+    tg_transfer *write = &tg_buffers_of(p, 0)->write;
     double began = tg_seconds();
 
-    tg_stage_draft(p, 0, batch);
-    tg_await(p, is_drafted, NULL, TG_STAGE_WAIT, what);
+    tg_stage_build_plan(p, 0, batch);
+    tg_await(p, is_built, NULL, TG_STAGE_WAIT, what);
     times.seconds[TG_STAGE_SAMPLE] = lap(p, &began);
 
-    tg_supply_announce(&p->supply, &tg_slot_of(p, 0)->plan);
-    tg_stage_supply(p, 0);
-    tg_await(p, is_supplied, NULL, TG_STAGE_WAIT, what);
+    tg_feature_planner_announce(&p->feature_planner, &tg_slot_of(p, 0)->plan);
+    tg_stage_plan_features(p, 0);
+    tg_await(p, has_feature_plan, NULL, TG_STAGE_WAIT, what);
     tg_stage_fetch_features(p, 0);
     tg_await(p, tg_features_are_here, inputs, TG_STAGE_WAIT, what);
     times.seconds[TG_STAGE_FETCH_FEATURES] = lap(p, &began);

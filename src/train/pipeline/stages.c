@@ -18,19 +18,19 @@ tg_stage tg_stages_enter(tg_pipeline *p, tg_stage stage)
 
 /* ---- Plans ---- */
 
-/* Returns the step of the pass's tg_batches that the questions belong to. */
-static int64_t pose(const tg_pipeline *p, int64_t batch, tg_questions *questions)
+/* Returns the step of the pass's tg_batches that the queries belong to. */
+static int64_t make_queries(const tg_pipeline *p, int64_t batch, tg_queries *queries)
 {
     const tg_pass *pass = p->pass;
-    const tg_agenda *agenda = pass->agenda;
-    questions->width = agenda ? agenda->width : pass->candidates;
-    questions->wants_marks = agenda && agenda->wants_marks;
-    questions->wants_baseline = agenda && agenda->wants_baseline;
-    questions->now = NULL;
-    if (agenda) return agenda->pose(agenda->context, batch, questions);
+    const tg_scoring_schedule *scoring = pass->scoring;
+    queries->width = scoring ? scoring->width : pass->candidates;
+    queries->wants_marks = scoring && scoring->wants_marks;
+    queries->wants_baseline = scoring && scoring->wants_baseline;
+    queries->now = NULL;
+    if (scoring) return scoring->make_queries(scoring->context, batch, queries);
     const int64_t number = pass->first_step + batch;
-    tg_stream_pose(p->stream, tg_batches_start(pass->batches, number), tg_batches_end(pass->batches, number),
-                   pass->numbers.key, true, questions);
+    tg_local_events_make_queries(p->local, tg_batches_start(pass->batches, number),
+                                 tg_batches_end(pass->batches, number), pass->numbers.key, true, queries);
     return number;
 }
 
@@ -41,9 +41,9 @@ static void find_batch(tg_pipeline *p, tg_slot *slot, int64_t number)
     const int64_t end = tg_batches_end_step(batches, number);
     slot->plan.batch_first = tg_batches_start(batches, tg_batches_first_step(batches, number));
     slot->plan.batch_end = tg_batches_end(batches, end - 1);
-    slot->ends_batch = !p->buffers_writes || (slot->plan.questions.writes && number + 1 == end);
-    slot->batch = p->done.batches_drafted;
-    p->done.batches_drafted += slot->ends_batch;
+    slot->ends_batch = !p->buffers_writes || (slot->plan.queries.writes && number + 1 == end);
+    slot->batch = p->done.batches_built;
+    p->done.batches_built += slot->ends_batch;
 }
 
 /* A batch's factor, whose logarithm is uniform. */
@@ -53,33 +53,32 @@ static double jitter_of(const tg_pass *pass, const tg_plan *plan)
     return pow(pass->time_jitter, 2 * tg_random_unit(bits.word[0]) - 1);
 }
 
-void tg_stage_draft(tg_pipeline *p, int64_t step, int64_t batch)
+void tg_stage_build_plan(tg_pipeline *p, int64_t step, int64_t batch)
 {
     const tg_pass *pass = p->pass;
     const tg_batches *batches = pass->batches;
     tg_plan *plan = &tg_slot_of(p, step)->plan;
-    const int64_t number = pose(p, batch, &plan->questions);
+    const int64_t number = make_queries(p, batch, &plan->queries);
     plan->first = tg_batches_start(batches, number);
     plan->end = tg_batches_end(batches, number);
     find_batch(p, tg_slot_of(p, step), number);
     *plan->step = pass->numbers;
-    plan->step->event_weight =
-        1 / (float)((double)tg_max(1, plan->end - plan->first) * p->stream->kept_share);
+    plan->step->event_weight = 1 / (float)((double)tg_max(1, plan->end - plan->first) * p->local->kept_share);
     if (pass->numbers.training) tg_schedule_fill(&pass->schedule, pass->steps_before + batch, plan->step);
     plan->step->first_time =
         batches->times && batches->steps ? batches->times[tg_min(number, batches->steps - 1)] : 0;
     if (pass->time_jitter > 1) plan->step->time_unit *= jitter_of(pass, plan);
-    if (plan->questions.now) plan->step->first_time = *plan->questions.now;
+    if (plan->queries.now) plan->step->first_time = *plan->queries.now;
     if (step > pass->staleness && !p->buffers_writes)
-        tg_peers_see(&p->planner.peers, &tg_slot_of(p, step - 1 - pass->staleness)->plan);
+        tg_similar_planner_see(&p->planner.similar, &tg_slot_of(p, step - 1 - pass->staleness)->plan);
     tg_planner_begin(&p->planner, plan);
 }
 
-void tg_stage_supply(tg_pipeline *p, int64_t step)
+void tg_stage_plan_features(tg_pipeline *p, int64_t step)
 {
     tg_plan *plan = &tg_slot_of(p, step)->plan;
-    tg_plan_attach(plan, p->backend->separate ? tg_berth_of(p, step)->plan_block : plan->block.host);
-    tg_supply_begin(&p->supply, plan);
+    tg_plan_attach(plan, p->backend->separate ? tg_buffers_of(p, step)->plan_block : plan->block.host);
+    tg_feature_planner_begin(&p->feature_planner, plan);
 }
 
 /* Whether an earlier step, if there is one, has no more use for its buffers. */
@@ -89,31 +88,32 @@ static bool is_over(const tg_pipeline *p, int64_t step)
                         p->backend->reached(p->backend, tg_slot_of(p, step)->stored));
 }
 
-static void advance_drafts(tg_pipeline *p)
+static void advance_plans(tg_pipeline *p)
 {
     tg_counts *done = &p->done;
-    const int64_t step = done->drafted;
-    if (done->draft_begun == step && (step >= p->steps || !is_over(p, step - p->slot_count))) return;
+    const int64_t step = done->built;
+    if (done->build_begun == step && (step >= p->steps || !is_over(p, step - p->slot_count))) return;
     tg_stages_enter(p, TG_STAGE_SAMPLE);
-    if (done->draft_begun == step) tg_stage_draft(p, step, done->draft_begun++);
-    done->drafted += tg_planner_poll(&p->planner);
+    if (done->build_begun == step) tg_stage_build_plan(p, step, done->build_begun++);
+    done->built += tg_planner_poll(&p->planner);
 }
 
-/* The slots that have no berth are the steps that a cache looks ahead. */
-static void advance_supply(tg_pipeline *p)
+/* Steps are planned before they get device buffers, so that the cache can see which rows they will need. */
+static void advance_feature_plans(tg_pipeline *p)
 {
     tg_counts *done = &p->done;
-    const int64_t step = done->planned, horizon = tg_min(p->steps, step + 1 + p->slot_count - p->berth_count);
-    if (done->supply_begun == step &&
-        (step >= p->steps || done->drafted < horizon || !is_over(p, step - p->berth_count)))
+    const int64_t step = done->planned,
+                  horizon = tg_min(p->steps, step + 1 + p->slot_count - p->buffer_count);
+    if (done->features_begun == step &&
+        (step >= p->steps || done->built < horizon || !is_over(p, step - p->buffer_count)))
         return;
     tg_stages_enter(p, TG_STAGE_FETCH_FEATURES);
-    if (done->supply_begun == step) {
+    if (done->features_begun == step) {
         while (done->announced < horizon)
-            tg_supply_announce(&p->supply, &tg_slot_of(p, done->announced++)->plan);
-        tg_stage_supply(p, done->supply_begun++);
+            tg_feature_planner_announce(&p->feature_planner, &tg_slot_of(p, done->announced++)->plan);
+        tg_stage_plan_features(p, done->features_begun++);
     }
-    done->planned += tg_supply_poll(&p->supply);
+    done->planned += tg_feature_planner_poll(&p->feature_planner);
 }
 
 /* ---- Memory ---- */
@@ -121,33 +121,33 @@ static void advance_supply(tg_pipeline *p)
 void tg_stage_fetch_memory(tg_pipeline *p, int64_t step)
 {
     const tg_plan *plan = &tg_slot_of(p, step)->plan;
-    tg_journal_note_reads(p->pass->journal, &plan->nodes);
+    tg_undo_log_note_reads(p->pass->undo_log, &plan->nodes);
     tg_transfer_fetch(&tg_inputs_of(p, step)->of[TG_INPUT_MEMORY], &p->shard->memory, &plan->nodes);
-    tg_transfer_fetch(&tg_inputs_of(p, step)->of[TG_INPUT_PEERS], &p->shard->memory, &plan->peers);
+    tg_transfer_fetch(&tg_inputs_of(p, step)->of[TG_INPUT_SIMILAR], &p->shard->memory, &plan->similar);
 }
 
 void tg_stage_deliver(tg_pipeline *p, int64_t step)
 {
     tg_backend_order(p->backend, TG_QUEUE_MOVE, TG_QUEUE_STEP);
-    tg_transfer_deliver(&tg_berth_of(p, step)->write, &tg_slot_of(p, step)->plan.writes);
+    tg_transfer_deliver(&tg_buffers_of(p, step)->write, &tg_slot_of(p, step)->plan.writes);
 }
 
 static void store(tg_pipeline *p, int64_t step)
 {
     tg_slot *slot = tg_slot_of(p, step);
-    const tg_berth *berth = tg_berth_of(p, step);
+    const tg_step_buffers *buffers = tg_buffers_of(p, step);
     const tg_plan *plan = &slot->plan;
-    tg_journal_note_writes(p->pass->journal, &plan->writes);
+    tg_undo_log_note_writes(p->pass->undo_log, &plan->writes);
     if (!p->buffers_writes) {
-        tg_transfer_store(&berth->write, &p->shard->memory);
+        tg_transfer_store(&buffers->write, &p->shard->memory);
         p->done.batches_landed++;
-    } else if (plan->questions.writes) {
+    } else if (plan->queries.writes) {
         tg_batch_writes_add(tg_pass_open_batch(p, slot->batch, plan->batch_end - plan->batch_first),
-                            &berth->write, berth->buffer_index);
+                            &buffers->write, buffers->buffer_index);
     }
     p->done.batches_stored += slot->ends_batch;
     slot->stored = p->backend->mark(p->backend, TG_QUEUE_MOVE);
-    tg_trace_transfer(p->trace, TG_STAGE_WRITE_MEMORY, step, berth->write.began, berth->write.ended);
+    tg_trace_transfer(p->trace, TG_STAGE_WRITE_MEMORY, step, buffers->write.began, buffers->write.ended);
 }
 
 /* A fetch begins once the step before is in hand and the last batch that it may see has landed. */
@@ -168,14 +168,14 @@ static bool may_store(const tg_pipeline *p)
 {
     const tg_counts *done = &p->done;
     return done->write_stored < done->write_sent && (p->buffers_writes || next_batch_is_due(p)) &&
-           tg_transfer_poll(&tg_berth_of(p, done->write_stored)->write);
+           tg_transfer_poll(&tg_buffers_of(p, done->write_stored)->write);
 }
 
 static void advance_memory(tg_pipeline *p)
 {
     tg_counts *done = &p->done;
     for (int64_t step = done->write_stored; step < done->write_sent; step++)
-        tg_transfer_poll(&tg_berth_of(p, step)->write);
+        tg_transfer_poll(&tg_buffers_of(p, step)->write);
     for (;;) {
         if (may_fetch(p)) {
             tg_stages_enter(p, TG_STAGE_FETCH_MEMORY);
@@ -207,8 +207,8 @@ void tg_stages_send_write(tg_pipeline *p)
 void tg_stage_fetch_features(tg_pipeline *p, int64_t step)
 {
     for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
-        tg_feed_fetch(&p->supply.feeds[kind], &tg_slot_of(p, step)->plan.orders[kind],
-                      &tg_inputs_of(p, step)->of[kind]);
+        tg_fetcher_fetch(&p->feature_planner.fetchers[kind], &tg_slot_of(p, step)->plan.fetches[kind],
+                         &tg_inputs_of(p, step)->of[kind]);
 }
 
 void tg_stages_admit(tg_pipeline *p)
@@ -227,7 +227,7 @@ void tg_stages_admit(tg_pipeline *p)
  * further on, so that is where they all stop. */
 static void take_loss(tg_pipeline *p, int64_t step, const tg_plan *plan)
 {
-    const float loss = *tg_berth_of(p, step)->loss;
+    const float loss = *tg_buffers_of(p, step)->loss;
     p->result->loss += loss * (double)(plan->end - plan->first);
     if (tg_is_logged(p, step))
         tg_monitor_note(p->pass->monitor, p->pass->steps_before + step + 1, loss, plan->step->rate);
@@ -245,11 +245,11 @@ static void retire(tg_pipeline *p)
         if (p->pass->numbers.training)
             take_loss(p, p->done.retired, &slot->plan);
         else
-            p->pass->agenda->take(p->pass->agenda->context, p->done.retired, &slot->plan.questions,
-                                  tg_berth_of(p, p->done.retired)->outputs.host);
+            p->pass->scoring->take(p->pass->scoring->context, p->done.retired, &slot->plan.queries,
+                                   tg_buffers_of(p, p->done.retired)->outputs.host);
         p->result->end = slot->plan.end;
         const tg_progress *progress = p->pass->progress;
-        tg_progress_show(progress, p->pass->agenda
+        tg_progress_show(progress, p->pass->scoring
                                        ? progress->total * ((double)(p->done.retired + 1) / (double)p->steps)
                                        : (double)(slot->plan.end - p->pass->batches->begin));
     }
@@ -262,8 +262,8 @@ void tg_stages_poll(tg_pipeline *p)
     for (int i = 0; i < TG_COUNT(p->inputs); i++)
         for (int input = 0; input < TG_INPUTS; input++) tg_transfer_poll(&p->inputs[i].of[input]);
     retire(p);
-    advance_drafts(p);
-    advance_supply(p);
+    advance_plans(p);
+    advance_feature_plans(p);
     if (p->stage != before) tg_stages_enter(p, before);
     tg_backend_check(p->backend, p->comm);
 }

@@ -6,9 +6,10 @@
 
 #include "store/write_buffer.h"
 #include "train/pipeline/pipeline.h"
-#include "train/plan/supply.h"
+#include "train/plan/feature_planner.h"
 
-/* What a step keeps from the start of its plan until its results are in and its write has landed. */
+/* A step's state on the host, from the start of its plan until its results are in and its write has
+ * landed. */
 typedef struct {
     tg_plan plan;
     int64_t batch; /* counted from the pass's first */
@@ -17,34 +18,34 @@ typedef struct {
     tg_fence stored;   /* after its write reaches the memory, or the write buffer */
 } tg_slot;
 
-/* What it needs on the device for the last part of that time, from the completion of its plan. */
+/* A step's device buffers, which it holds from the completion of its plan until its slot is free. */
 typedef struct {
     void *plan_block;
     tg_mirror outputs;
     float *loss; /* pinned */
     tg_transfer write;
     tg_row *buffer_index; /* pinned: where that goes in the write buffer */
-} tg_berth;
+} tg_step_buffers;
 
 /* What a step reads. The next step's arrives while one step's is in use. */
-enum { TG_INPUT_MEMORY = TG_FEATURE_KINDS, TG_INPUT_PEERS, TG_INPUTS };
+enum { TG_INPUT_MEMORY = TG_FEATURE_KINDS, TG_INPUT_SIMILAR, TG_INPUTS };
 typedef struct {
     tg_transfer of[TG_INPUTS];
 } tg_inputs;
 
 /* How many steps of the pass have got past each point. */
 typedef struct {
-    int64_t draft_begun, drafted;
-    int64_t announced, supply_begun, planned;
+    int64_t build_begun, built;
+    int64_t announced, features_begun, planned;
     int64_t admitted;     /* their features are on the way, and their memory may follow */
     int64_t memory_asked; /* their fetch of memory has begun */
     int64_t write_sent, write_stored;
     int64_t queued;  /* all their work is on the backend's queues */
     int64_t retired; /* their results are in */
 
-    /* How many batches have had their last step drafted, its memory asked for and its write stored; and how
+    /* How many batches have had their last step planned, its memory asked for and its write stored; and how
      * many have their writes in the memory. */
-    int64_t batches_drafted, batches_asked, batches_stored, batches_landed;
+    int64_t batches_built, batches_asked, batches_stored, batches_landed;
 } tg_counts;
 
 struct tg_pipeline {
@@ -53,24 +54,24 @@ struct tg_pipeline {
     tg_backend *backend;
     tg_program *program;
     const tg_shard *shard;
-    const tg_stream *stream;
+    const tg_local_events *local;
     const tg_scaler *scalers;
     tg_trace *trace;
     tg_planner planner;
-    tg_supply supply;
-    tg_channel sample_channel, order_channel, gradient_channel, file_channel;
-    tg_lane feature_lane, read_lane, write_lane;
+    tg_feature_planner feature_planner;
+    tg_channel sample_channel, fetch_plan_channel, gradient_channel, file_channel;
+    tg_ordered_channel feature_channel, read_channel, write_channel;
 
     /* Rings, by step. A pass uses as much of the first two as its staleness and lookahead need. */
     tg_slot *slots;
-    tg_berth *berths;
+    tg_step_buffers *buffer_ring;
     tg_inputs inputs[2];
-    int most_slots, most_berths;
+    int most_slots, most_buffers;
     tg_write_buffer write_buffer;
 
     const tg_pass *pass;
     tg_pass_result *result;
-    int slot_count, berth_count;
+    int slot_count, buffer_count;
     int64_t steps;
     tg_counts done;
     bool buffers_writes; /* some batch has several steps; else a write lands as it is stored */
@@ -87,9 +88,9 @@ static inline tg_slot *tg_slot_of(const tg_pipeline *pipeline, int64_t step)
     return &pipeline->slots[step % pipeline->slot_count];
 }
 
-static inline tg_berth *tg_berth_of(const tg_pipeline *pipeline, int64_t step)
+static inline tg_step_buffers *tg_buffers_of(const tg_pipeline *pipeline, int64_t step)
 {
-    return &pipeline->berths[step % pipeline->berth_count];
+    return &pipeline->buffer_ring[step % pipeline->buffer_count];
 }
 
 static inline tg_inputs *tg_inputs_of(tg_pipeline *pipeline, int64_t step)
@@ -107,10 +108,10 @@ static inline bool tg_is_logged(const tg_pipeline *pipeline, int64_t step)
 
 /* ---- pipeline.c ---- */
 
-/* Makes `pass` the one in hand, with no step begun. */
+/* Makes `pass` the current one, with no step begun. */
 void tg_pass_begin(tg_pipeline *pipeline, const tg_pass *pass, tg_pass_result *result);
 
-/* Collective, with an agreed status. Makes the write buffer ready, if the pass in hand needs it. */
+/* Collective, with an agreed status. Makes the write buffer ready, if the current pass needs it. */
 tg_status tg_pass_prepare_writes(tg_pipeline *pipeline);
 
 /* The part of the write buffer that has, or will have, a batch of so many events. */
@@ -133,10 +134,10 @@ void tg_stages_admit(tg_pipeline *pipeline);
 /* Begins the next write, which the queue has been told to compute. */
 void tg_stages_send_write(tg_pipeline *pipeline);
 
-/* What those three begin, for a caller that keeps its own order. The pass's step `batch` takes the buffers of
- * `step`. */
-void tg_stage_draft(tg_pipeline *pipeline, int64_t step, int64_t batch);
-void tg_stage_supply(tg_pipeline *pipeline, int64_t step);
+/* The single stages behind those three functions, for a caller that keeps its own order. The pass's step
+ * `batch` takes the buffers of `step`. */
+void tg_stage_build_plan(tg_pipeline *pipeline, int64_t step, int64_t batch);
+void tg_stage_plan_features(tg_pipeline *pipeline, int64_t step);
 void tg_stage_fetch_features(tg_pipeline *pipeline, int64_t step);
 void tg_stage_fetch_memory(tg_pipeline *pipeline, int64_t step);
 void tg_stage_deliver(tg_pipeline *pipeline, int64_t step);

@@ -27,7 +27,7 @@ bool tg_memory_is_here(tg_pipeline *p, void *inputs)
 {
     (void)p;
     tg_transfer *of = ((tg_inputs *)inputs)->of;
-    return tg_transfer_poll(&of[TG_INPUT_MEMORY]) && tg_transfer_poll(&of[TG_INPUT_PEERS]);
+    return tg_transfer_poll(&of[TG_INPUT_MEMORY]) && tg_transfer_poll(&of[TG_INPUT_SIMILAR]);
 }
 
 static bool own_memory_is_here(tg_pipeline *p, void *inputs)
@@ -46,10 +46,10 @@ static bool fence_is_reached(tg_pipeline *p, void *fence)
     return p->backend->reached(p->backend, *(const tg_fence *)fence);
 }
 
-static bool shipment_has_ended(tg_pipeline *p, void *shipment)
+static bool request_has_ended(tg_pipeline *p, void *request)
 {
     (void)p;
-    return tg_shipment_poll(shipment);
+    return tg_comm_request_poll(request);
 }
 
 static bool pass_has_ended(tg_pipeline *p, void *unused)
@@ -85,10 +85,10 @@ static void sum_through_mpi(tg_pipeline *p, tg_mirror values, int64_t count)
     tg_fence on_host = backend->mark(backend, TG_QUEUE_STEP);
     tg_await(p, fence_is_reached, &on_host, TG_STAGE_TRAIN, "the GPU");
     for (int64_t first = 0; first < count; first += chunk) {
-        tg_shipment shipment = {0};
-        tg_shipment_begin_sum(&shipment, &p->gradient_channel, (float *)values.host + first,
-                              (int)tg_min(chunk, count - first));
-        tg_await(p, shipment_has_ended, &shipment, TG_STAGE_WAIT, "the other ranks' gradients");
+        tg_comm_request request = {0};
+        tg_allreduce_begin(&request, &p->gradient_channel, (float *)values.host + first,
+                           (int)tg_min(chunk, count - first));
+        tg_await(p, request_has_ended, &request, TG_STAGE_WAIT, "the other ranks' gradients");
     }
     tg_mirror_upload(backend, TG_QUEUE_STEP, values, 0, (size_t)count * sizeof(float));
 }
@@ -116,7 +116,7 @@ void tg_step_update(tg_pipeline *p, int64_t step)
     for (int i = 0; i < TG_INPUTS; i++) {
         const bool features = i < TG_FEATURE_KINDS;
         p->backend->follow(p->backend, TG_QUEUE_STEP, inputs[i].arrived);
-        if (features) tg_feed_complete(&p->supply.feeds[i], &plan->orders[i], &inputs[i]);
+        if (features) tg_fetcher_complete(&p->feature_planner.fetchers[i], &plan->fetches[i], &inputs[i]);
         tg_trace_transfer(p->trace, features ? TG_STAGE_FETCH_FEATURES : TG_STAGE_FETCH_MEMORY, step,
                           inputs[i].began, inputs[i].ended);
     }
@@ -135,16 +135,16 @@ void tg_step_learn(tg_pipeline *p, int64_t step)
         compute(p, TG_PHASE_OPTIMIZE, TG_PHASE_OPTIMIZE);
     }
     const float *loss = (const float *)p->program->gradients.device + p->program->trained_count;
-    p->backend->copy(p->backend, TG_QUEUE_STEP, tg_berth_of(p, step)->loss, loss, sizeof *loss);
+    p->backend->copy(p->backend, TG_QUEUE_STEP, tg_buffers_of(p, step)->loss, loss, sizeof *loss);
 }
 
 static void score(tg_pipeline *p, int64_t step)
 {
     const tg_plan *plan = &tg_slot_of(p, step)->plan;
-    const int each = tg_outputs_per_event(plan->capacity->model, plan->questions.width);
-    const size_t bytes = (size_t)plan->questions.count * (size_t)each * sizeof(float);
+    const int each = tg_outputs_per_event(plan->capacity->model, plan->queries.width);
+    const size_t bytes = (size_t)plan->queries.count * (size_t)each * sizeof(float);
     compute(p, TG_PHASE_SCORE, TG_PHASE_SCORE);
-    tg_mirror_download(p->backend, TG_QUEUE_STEP, tg_berth_of(p, step)->outputs, 0, bytes);
+    tg_mirror_download(p->backend, TG_QUEUE_STEP, tg_buffers_of(p, step)->outputs, 0, bytes);
 }
 
 static void begin_summaries(tg_pipeline *p, int64_t step)
@@ -158,7 +158,7 @@ static void begin_summaries(tg_pipeline *p, int64_t step)
 static void end_summaries(tg_pipeline *p, int64_t step)
 {
     tg_await(p, fence_is_reached, &tg_slot_of(p, step)->computed, TG_STAGE_TRAIN, "the GPU");
-    tg_summaries_reduce(p->summaries, &p->pass->monitor->board, p->pass->steps_before + step + 1);
+    tg_summaries_reduce(p->summaries, &p->pass->monitor->tensorboard, p->pass->steps_before + step + 1);
     p->summaries = NULL;
 }
 
@@ -204,8 +204,9 @@ static void run_step(tg_pipeline *p, int64_t step)
 /* Moves what the channels and caches have counted since the last time into the result. */
 static void take_counts(tg_pipeline *p, tg_pass_result *result)
 {
-    tg_channel *const channels[] = {&p->sample_channel,    &p->order_channel,    &p->feature_lane.channel,
-                                    &p->read_lane.channel, &p->gradient_channel, &p->write_lane.channel};
+    tg_channel *const channels[] = {&p->sample_channel,          &p->fetch_plan_channel,
+                                    &p->feature_channel.channel, &p->read_channel.channel,
+                                    &p->gradient_channel,        &p->write_channel.channel};
     static const tg_stage stages[] = {TG_STAGE_SAMPLE,       TG_STAGE_FETCH_FEATURES, TG_STAGE_FETCH_FEATURES,
                                       TG_STAGE_FETCH_MEMORY, TG_STAGE_TRAIN,          TG_STAGE_WRITE_MEMORY};
     for (int i = 0; i < TG_COUNT(channels); i++) {
@@ -213,10 +214,10 @@ static void take_counts(tg_pipeline *p, tg_pass_result *result)
         channels[i]->bytes_sent = 0;
     }
     for (int kind = 0; kind < TG_FEATURE_KINDS; kind++) {
-        tg_feed *feed = &p->supply.feeds[kind];
-        result->cacheable[kind] += feed->asked;
-        result->cached[kind] += feed->found;
-        feed->asked = feed->found = 0;
+        tg_fetcher *fetcher = &p->feature_planner.fetchers[kind];
+        result->cacheable[kind] += fetcher->asked;
+        result->cached[kind] += fetcher->found;
+        fetcher->asked = fetcher->found = 0;
     }
 }
 
@@ -261,7 +262,7 @@ static tg_status run_steps(tg_pipeline *p)
 
 tg_status tg_pipeline_run(tg_pipeline *p, const tg_pass *pass, tg_pass_result *result)
 {
-    take_counts(p, &(tg_pass_result){0}); /* those of measuring and rehearsing */
+    take_counts(p, &(tg_pass_result){0}); /* those of timing and pre-sampling */
     tg_pass_begin(p, pass, result);
     if (pass->pauses && pass->numbers.training) result->loss = pass->pauses->loss_sum;
     tg_status status = tg_pass_prepare_writes(p);
@@ -272,7 +273,7 @@ tg_status tg_pipeline_run(tg_pipeline *p, const tg_pass *pass, tg_pass_result *r
     tg_pause_end(p);
     tg_stages_enter(p, TG_STAGE_WAIT);
 
-    if (pass->numbers.training) tg_recency_end(&p->planner.recency, p->comm);
+    if (pass->numbers.training) tg_stale_reads_end(&p->planner.stale_reads, p->comm);
     *result = result_so_far(p);
     p->memory_end = result->end;
     if (p->bad_step < 0) return status;

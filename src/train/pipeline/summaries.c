@@ -192,7 +192,7 @@ static tally tally_all(const tg_summaries *all, const summary *s)
     return each[0];
 }
 
-void tg_summaries_reduce(const tg_summaries *all, tg_board *board, int64_t step)
+void tg_summaries_reduce(const tg_summaries *all, tg_tensorboard *tensorboard, int64_t step)
 {
     for (const summary *s = all->items; s < all->items + all->count; s++) {
         const tally t = tally_all(all, s);
@@ -200,6 +200,6 @@ void tg_summaries_reduce(const tg_summaries *all, tg_board *board, int64_t step)
         const double values[] = {[MEAN] = t.sum / t.count, [MAX] = t.max, [MIN] = t.min, [SUM] = t.sum};
         char tag[TG_TAG_SIZE];
         snprintf(tag, sizeof tag, TG_SUMMARY_TAGS "%s/%s", s->entry.name, reduction_names[s->reduction]);
-        tg_board_add(board, tag, step, values[s->reduction]);
+        tg_tensorboard_add(tensorboard, tag, step, values[s->reduction]);
     }
 }

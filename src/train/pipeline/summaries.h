@@ -13,7 +13,7 @@ typedef struct {
     const tg_comm *comm;
     struct tg_summary *items;
     int count;
-    const tg_row *rows; /* of each dim in the step in hand, without padding */
+    const tg_row *rows; /* of each dim in the current step, without padding */
 } tg_summaries;
 
 /* `requests` is NULL, or a NULL-terminated list of "NAME:REDUCTION[,...]". Memory is from `workspace`. The
@@ -21,8 +21,8 @@ typedef struct {
 tg_status tg_summaries_create(tg_summaries *all, const char *const *requests, tg_program *program,
                               const tg_row *capacity, tg_workspace *workspace, const tg_comm *comm);
 
-/* Queues some of the program's ops, which are bound to the step in hand, with the copies among them. */
+/* Queues some of the program's ops, which are bound to the current step, with the copies among them. */
 void tg_summaries_run(const tg_summaries *all, const tg_op *ops, int count);
 
-/* Collective, once all of the step's copies have arrived. Adds each number to the board at `step`. */
-void tg_summaries_reduce(const tg_summaries *all, tg_board *board, int64_t step);
+/* Collective, once all of the step's copies have arrived. Adds each number to TensorBoard at `step`. */
+void tg_summaries_reduce(const tg_summaries *all, tg_tensorboard *tensorboard, int64_t step);

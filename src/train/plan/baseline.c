@@ -11,7 +11,7 @@ typedef struct {
     int64_t row;
     tg_time time;
     tg_node partner; /* TG_NO_NODE asks about the node itself */
-} query;
+} history_query;
 
 /* A candidate's score is the sum of so many answers. */
 static int terms_of(const tg_model_settings *model)
@@ -23,37 +23,38 @@ void tg_baseline_create(tg_baseline *baseline, const tg_capacity *capacity, tg_c
                         tg_workspace *workspace)
 {
     *baseline = (tg_baseline){.threads = workspace->backend->host_threads};
-    tg_inquiry_create(&baseline->inquiry, channel,
-                      terms_of(capacity->model) * capacity->rows[TG_DIM_CANDIDATES], sizeof(query),
-                      sizeof(double), &workspace->host);
+    tg_remote_query_create(&baseline->remote, channel,
+                           terms_of(capacity->model) * capacity->rows[TG_DIM_CANDIDATES],
+                           sizeof(history_query), sizeof(double), &workspace->host);
 }
 
 static void ask(const tg_baseline *baseline, tg_row i, tg_node node, tg_time time, tg_node partner)
 {
-    const tg_partition *partition = baseline->draft->from.partition;
-    baseline->inquiry.owners[i] = tg_partition_owner(partition, node);
-    ((query *)baseline->inquiry.questions)[i] = (query){tg_partition_row(partition, node), time, partner};
+    const tg_partition *partition = baseline->builder->from.partition;
+    baseline->remote.owners[i] = tg_partition_owner(partition, node);
+    ((history_query *)baseline->remote.queries)[i] =
+        (history_query){tg_partition_row(partition, node), time, partner};
 }
 
-void tg_baseline_begin(tg_baseline *baseline, tg_draft *draft)
+void tg_baseline_begin(tg_baseline *baseline, tg_plan_builder *builder)
 {
-    const tg_questions *questions = &draft->plan->questions;
-    if (!questions->wants_baseline) return;
-    baseline->draft = draft;
-    const bool links = !tg_classifies(draft->from.model);
+    const tg_queries *queries = &builder->plan->queries;
+    if (!queries->wants_baseline) return;
+    baseline->builder = builder;
+    const bool links = !tg_classifies(builder->from.model);
     tg_row count = 0;
-    for (tg_row c = 0; c < questions->count * questions->width; c++) {
-        const tg_question *question = &questions->items[c / questions->width];
-        const tg_node candidate = questions->candidates[c];
+    for (tg_row c = 0; c < queries->count * queries->width; c++) {
+        const tg_query *query = &queries->items[c / queries->width];
+        const tg_node candidate = queries->candidates[c];
         if (candidate == TG_NO_NODE) continue;
-        ask(baseline, count++, question->source, question->time, links ? candidate : TG_NO_NODE);
-        if (links) ask(baseline, count++, candidate, question->time, TG_NO_NODE);
+        ask(baseline, count++, query->source, query->time, links ? candidate : TG_NO_NODE);
+        if (links) ask(baseline, count++, candidate, query->time, TG_NO_NODE);
     }
-    tg_inquiry_begin(&baseline->inquiry, count);
+    tg_remote_query_begin(&baseline->remote, count);
 }
 
 /* NULL if there is none. */
-static const tg_entry *latest_with_partner(const tg_history *history, const query *q)
+static const tg_entry *latest_with_partner(const tg_history *history, const history_query *q)
 {
     const tg_entry *latest = NULL;
     for (tg_role role = 0; role < TG_ROLES; role++) {
@@ -65,43 +66,43 @@ static const tg_entry *latest_with_partner(const tg_history *history, const quer
     return latest;
 }
 
-static double term_of(const tg_draft *draft, const query *q)
+static double term_of(const tg_plan_builder *builder, const history_query *q)
 {
-    const tg_adjacency *graph = tg_draft_graph(draft);
+    const tg_adjacency *graph = tg_builder_graph(builder);
     const tg_entry *latest = NULL;
     if (q->partner == TG_NO_NODE) {
         const tg_span span = graph->host.spans[q->row];
         const int64_t degree = tg_entries_before(graph->host.entries + span.first, span.count, q->time);
-        if (tg_classifies(draft->from.model)) return (double)degree;
+        if (tg_classifies(builder->from.model)) return (double)degree;
         if (degree) latest = graph->host.entries + span.first + degree - 1;
     } else {
         latest = latest_with_partner(&graph->history, q);
     }
     const double age =
-        tg_clock_gap(draft->plan->step->clock, q->time, latest ? latest->time : 0) / draft->from.pace;
+        tg_clock_gap(builder->plan->step->clock, q->time, latest ? latest->time : 0) / builder->from.pace;
     return -log(latest ? age : never * (age + 1));
 }
 
-static void answer(void *context, const void *questions, void *answers, tg_row count)
+static void answer(void *context, const void *queries, void *answers, tg_row count)
 {
     const tg_baseline *baseline = context;
 #pragma omp parallel for schedule(static) num_threads(baseline->threads)
     for (tg_row i = 0; i < count; i++)
-        ((double *)answers)[i] = term_of(baseline->draft, (const query *)questions + i);
+        ((double *)answers)[i] = term_of(baseline->builder, (const history_query *)queries + i);
 }
 
 bool tg_baseline_poll(tg_baseline *baseline)
 {
-    if (!baseline->draft) return true;
-    if (!tg_inquiry_poll(&baseline->inquiry, answer, baseline)) return false;
-    const tg_questions *questions = &baseline->draft->plan->questions;
-    const int terms = terms_of(baseline->draft->from.model);
-    for (tg_row c = 0, asked = 0; c < questions->count * questions->width; c++) {
+    if (!baseline->builder) return true;
+    if (!tg_remote_query_poll(&baseline->remote, answer, baseline)) return false;
+    const tg_queries *queries = &baseline->builder->plan->queries;
+    const int terms = terms_of(baseline->builder->from.model);
+    for (tg_row c = 0, asked = 0; c < queries->count * queries->width; c++) {
         double sum = 0;
-        for (int k = 0; k < terms && questions->candidates[c] != TG_NO_NODE; k++)
-            sum += *(const double *)tg_inquiry_answer(&baseline->inquiry, asked++);
-        questions->baseline[c] = (float)sum;
+        for (int k = 0; k < terms && queries->candidates[c] != TG_NO_NODE; k++)
+            sum += *(const double *)tg_remote_query_answer(&baseline->remote, asked++);
+        queries->baseline[c] = (float)sum;
     }
-    baseline->draft = NULL;
+    baseline->builder = NULL;
     return true;
 }

@@ -3,23 +3,23 @@
 
 #include <math.h>
 
-/* Every pair but a root is one end of an event, or, where time is kept, any node at a root's time. Returns
- * the edges of all blocks, and adds to the nodes. */
+/* Every timed node but a root is one end of an event, or, where time is kept, any node at a root's time.
+ * Returns the edges of all blocks, and adds to the nodes. */
 static double count_levels(double rows[TG_DIMS], const tg_model_settings *model, const tg_dataset_shape *data)
 {
     const double roots = rows[TG_DIM_ROOTS];
-    const double most_pairs = tg_has(model, TG_KEEPS_TIME) ? rows[TG_DIM_EVENTS] * (double)data->nodes
-                                                           : roots + 2 * (double)data->events;
+    const double most_timed_nodes = tg_has(model, TG_KEEPS_TIME) ? rows[TG_DIM_EVENTS] * (double)data->nodes
+                                                                 : roots + 2 * (double)data->events;
     double all_edges = 0;
     for (int snapshot = 0; snapshot < model->snapshots; snapshot++) {
-        double pairs = roots;
+        double timed_nodes = roots;
         for (int hop = 0; hop < model->hops; hop++) {
             const int block = tg_block_of(model, snapshot, hop);
-            all_edges += rows[TG_DIM_EDGES + block] = pairs * model->fanout[hop];
-            pairs = fmax(pairs, fmin(pairs + rows[TG_DIM_EDGES + block], most_pairs));
-            if (hop < tg_last_level(model)) rows[TG_DIM_REACHED + block] = pairs;
+            all_edges += rows[TG_DIM_EDGES + block] = timed_nodes * model->fanout[hop];
+            timed_nodes = fmax(timed_nodes, fmin(timed_nodes + rows[TG_DIM_EDGES + block], most_timed_nodes));
+            if (hop < tg_last_level(model)) rows[TG_DIM_REACHED + block] = timed_nodes;
         }
-        if (tg_reads_nodes(model)) rows[TG_DIM_NODES] += pairs;
+        if (tg_reads_nodes(model)) rows[TG_DIM_NODES] += timed_nodes;
     }
     return all_edges;
 }
@@ -41,8 +41,8 @@ static void count_rows(double rows[TG_DIMS], const tg_model_settings *model, con
         rows[TG_DIM_SLOTS] = rows[TG_DIM_ROOTS] * model->slots;
         rows[TG_DIM_MEMORY_PARTS] = rows[TG_DIM_NODES] * (1 + model->slots);
     }
-    if (model->mitigate) rows[TG_DIM_PEER_PLACES] = rows[TG_DIM_NODES] * TG_SIMILAR_NODES;
-    rows[TG_DIM_PEERS] = fmin(rows[TG_DIM_PEER_PLACES], nodes);
+    if (model->mitigate) rows[TG_DIM_SIMILAR_SLOTS] = rows[TG_DIM_NODES] * TG_SIMILAR_NODES;
+    rows[TG_DIM_SIMILAR] = fmin(rows[TG_DIM_SIMILAR_SLOTS], nodes);
 }
 
 tg_status tg_capacity_find(tg_capacity *capacity, const tg_model_settings *model,

@@ -87,13 +87,13 @@ static row_list list_of(tg_lookup *lookup)
 static void find_lists(tg_plan *plan, row_list lists[LISTS])
 {
     *lists++ = list_of(&plan->nodes);
-    *lists++ = list_of(&plan->peers);
+    *lists++ = list_of(&plan->similar);
     *lists++ = list_of(&plan->writes);
     for (int kind = 0; kind < TG_FEATURE_KINDS; kind++) {
-        tg_order *order = &plan->orders[kind];
-        *lists++ = list_of(&order->lookup);
-        *lists++ = (row_list){&order->hit_slots, plan->capacity->features[kind], order->count};
-        *lists++ = (row_list){&order->fill_slots, plan->capacity->features[kind], order->count};
+        tg_fetch_plan *fetch = &plan->fetches[kind];
+        *lists++ = list_of(&fetch->lookup);
+        *lists++ = (row_list){&fetch->hit_slots, plan->capacity->features[kind], fetch->count};
+        *lists++ = (row_list){&fetch->fill_slots, plan->capacity->features[kind], fetch->count};
     }
 }
 
@@ -121,19 +121,19 @@ void tg_plan_create(tg_plan *plan, const tg_capacity *capacity, tg_channel *for_
     *plan = (tg_plan){.capacity = capacity};
     const tg_row *rows = capacity->rows;
     tg_arena *host = &workspace->host;
-    plan->questions.items = tg_arena_take(host, rows[TG_DIM_EVENTS], sizeof(tg_question));
-    plan->questions.candidates = tg_arena_take(host, rows[TG_DIM_CANDIDATES], sizeof(tg_node));
-    plan->questions.marks = tg_arena_take(host, rows[TG_DIM_CANDIDATES], sizeof(uint8_t));
-    plan->questions.baseline = tg_arena_take(host, rows[TG_DIM_CANDIDATES], sizeof(float));
+    plan->queries.items = tg_arena_take(host, rows[TG_DIM_EVENTS], sizeof(tg_query));
+    plan->queries.candidates = tg_arena_take(host, rows[TG_DIM_CANDIDATES], sizeof(tg_node));
+    plan->queries.marks = tg_arena_take(host, rows[TG_DIM_CANDIDATES], sizeof(uint8_t));
+    plan->queries.baseline = tg_arena_take(host, rows[TG_DIM_CANDIDATES], sizeof(float));
     const tg_row remembered = tg_has(capacity->model, TG_HAS_MEMORY) ? rows[TG_DIM_NODES] : 0;
     tg_route_create(&plan->nodes.route, for_memory, remembered, sizeof(tg_key), host);
-    tg_route_create(&plan->peers.route, for_memory, rows[TG_DIM_PEERS], sizeof(tg_key), host);
+    tg_route_create(&plan->similar.route, for_memory, rows[TG_DIM_SIMILAR], sizeof(tg_key), host);
     tg_route_create(&plan->writes.route, for_memory, rows[TG_DIM_WRITES], sizeof(tg_key), host);
     for (int kind = 0; kind < TG_FEATURE_KINDS; kind++) {
-        tg_order *order = &plan->orders[kind];
-        tg_route_create(&order->lookup.route, for_features, capacity->features[kind], sizeof(tg_key), host);
-        order->keys = tg_arena_take(host, capacity->features[kind], sizeof *order->keys);
-        order->position = tg_arena_take(host, capacity->features[kind], sizeof *order->position);
+        tg_fetch_plan *fetch = &plan->fetches[kind];
+        tg_route_create(&fetch->lookup.route, for_features, capacity->features[kind], sizeof(tg_key), host);
+        fetch->keys = tg_arena_take(host, capacity->features[kind], sizeof *fetch->keys);
+        fetch->position = tg_arena_take(host, capacity->features[kind], sizeof *fetch->position);
     }
     lay_out(plan);
     plan->block.host = tg_arena_take(&workspace->pinned, 1, plan->block_bytes);
@@ -174,15 +174,15 @@ static void choose_padding(tg_plan *plan, const tg_backend *backend)
     tg_row *padded = plan->padded;
     for (int dim = 0; dim < TG_DIMS; dim++)
         padded[dim] = most[dim] ? (tg_row)tg_min(backend->bucket(plan->rows[dim]), most[dim]) : 0;
-    padded[TG_DIM_CANDIDATES] = plan->questions.width * padded[TG_DIM_EVENTS];
-    padded[TG_DIM_PEER_PLACES] = most[TG_DIM_PEER_PLACES] ? TG_SIMILAR_NODES * padded[TG_DIM_NODES] : 0;
+    padded[TG_DIM_CANDIDATES] = plan->queries.width * padded[TG_DIM_EVENTS];
+    padded[TG_DIM_SIMILAR_SLOTS] = most[TG_DIM_SIMILAR_SLOTS] ? TG_SIMILAR_NODES * padded[TG_DIM_NODES] : 0;
     padded[TG_DIM_SLOTS] = slots * padded[TG_DIM_ROOTS];
     padded[TG_DIM_MEMORY_PARTS] = slots ? (1 + slots) * padded[TG_DIM_NODES] : 0;
     if (!backend->separate) return;
     /* These cost next to nothing to pad, and each count that stays the same is fewer graphs to capture. */
     padded[TG_DIM_FEATURED] = most[TG_DIM_FEATURED];
     padded[TG_DIM_RECALLED] = most[TG_DIM_RECALLED];
-    padded[TG_DIM_PEERS] = most[TG_DIM_PEERS];
+    padded[TG_DIM_SIMILAR] = most[TG_DIM_SIMILAR];
     if (!slots) padded[TG_DIM_WRITES] = most[TG_DIM_WRITES];
 }
 

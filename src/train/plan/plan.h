@@ -4,8 +4,8 @@
 
 #include "models/model.h"
 #include "nn/program.h"
-#include "store/feed.h"
-#include "train/plan/questions.h"
+#include "store/fetcher.h"
+#include "train/plan/queries.h"
 
 /* The rows of the largest step that a rank can meet. */
 typedef struct {
@@ -27,11 +27,11 @@ typedef struct {
     const tg_capacity *capacity;
     tg_event first, end;             /* the step's events, on all ranks */
     tg_event batch_first, batch_end; /* and its batch's */
-    tg_questions questions;
-    tg_row rows[TG_DIMS];           /* as found */
-    tg_row padded[TG_DIMS];         /* as computed */
-    tg_lookup nodes, peers, writes; /* of memory; train/plan/writes.h has the keys and rows of the last */
-    tg_order orders[TG_FEATURE_KINDS];
+    tg_queries queries;
+    tg_row rows[TG_DIMS];             /* as found */
+    tg_row padded[TG_DIMS];           /* as computed */
+    tg_lookup nodes, similar, writes; /* of memory; train/plan/writes.h has the keys and rows of the last */
+    tg_fetch_plan fetches[TG_FEATURE_KINDS];
 
     tg_mirror block;
     size_t block_bytes;

@@ -1,71 +1,73 @@
 #include "train/plan/planner.h"
 
-static tg_row most_pairs(const tg_plan_sources *from)
+static tg_row most_timed_nodes(const tg_plan_sources *from)
 {
     return from->capacity->rows[tg_level_dim(from->model, 0, tg_last_level(from->model))];
 }
 
-static void create_survey(tg_draft *draft, tg_channel *channel, tg_workspace *workspace)
+static void create_sampler(tg_plan_builder *builder, tg_channel *channel, tg_workspace *workspace)
 {
-    const tg_model_settings *model = draft->from.model;
-    const tg_row *rows = draft->from.capacity->rows;
+    const tg_model_settings *model = builder->from.model;
+    const tg_row *rows = builder->from.capacity->rows;
     tg_row edges = rows[TG_DIM_ROOTS] * model->mail_fanout;
     for (int hop = 0; hop < model->hops; hop++) edges = (tg_row)tg_max(edges, rows[TG_DIM_EDGES + hop]);
     const tg_row targets = edges ? rows[tg_level_dim(model, 0, (int)tg_max(0, model->hops - 1))] : 0;
-    tg_survey_create(&draft->survey, targets, edges, draft->from.partition, channel, workspace);
+    tg_distributed_sampler_create(&builder->sampler, targets, edges, builder->from.partition, channel,
+                                  workspace);
 }
 
 void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, tg_channel *channel,
                        tg_workspace *workspace)
 {
-    *planner = (tg_planner){.draft.from = *from};
+    *planner = (tg_planner){.builder.from = *from};
     const tg_comm *comm = channel->comm;
     const tg_row *rows = from->capacity->rows;
     tg_arena *arena = &workspace->host;
-    tg_distinct_create(&planner->draft.pairs, most_pairs(from), arena);
-    tg_distinct_create(&planner->draft.nodes, rows[TG_DIM_NODES], arena);
-    tg_distinct_create(&planner->draft.featured, rows[TG_DIM_FEATURED], arena);
+    tg_distinct_create(&planner->builder.timed_nodes, most_timed_nodes(from), arena);
+    tg_distinct_create(&planner->builder.nodes, rows[TG_DIM_NODES], arena);
+    tg_distinct_create(&planner->builder.featured, rows[TG_DIM_FEATURED], arena);
     tg_roots_create(&planner->roots, from->capacity, arena);
-    create_survey(&planner->draft, channel, workspace);
+    create_sampler(&planner->builder, channel, workspace);
     tg_baseline_create(&planner->baseline, from->capacity, channel, workspace);
-    tg_pairing_create(&planner->pairing, from->capacity, channel, workspace);
+    tg_history_planner_create(&planner->history_planner, from->capacity, channel, workspace);
     tg_writes_create(&planner->writes, from->capacity, comm->size, arena);
     planner->owners = tg_arena_take(arena, rows[TG_DIM_NODES], sizeof(int));
 
     const int64_t remembered =
         tg_has(from->model, TG_HAS_MEMORY) ? tg_partition_rows(from->partition, comm->rank) : 0;
-    tg_recency_create(&planner->recency, remembered, tg_places_per_node(from->model), arena);
+    tg_stale_reads_create(&planner->stale_reads, remembered, tg_places_per_node(from->model), arena);
     if (from->model->mitigate)
-        tg_peers_create(&planner->peers, from->shard, remembered, from->capacity, comm->size, arena);
+        tg_similar_planner_create(&planner->similar, from->shard, remembered, from->capacity, comm->size,
+                                  arena);
 }
 
-static void list_classes(tg_draft *draft)
+static void list_classes(tg_plan_builder *builder)
 {
-    tg_plan *plan = draft->plan;
+    tg_plan *plan = builder->plan;
     tg_row *featured = plan->maps[TG_MAP_OWN_EVENT].index;
-    for (tg_row i = 0; i < plan->questions.count; i++) {
-        const tg_question *q = &plan->questions.items[i];
+    for (tg_row i = 0; i < plan->queries.count; i++) {
+        const tg_query *q = &plan->queries.items[i];
         ((tg_event *)plan->ports[TG_PORT_EVENT])[i] = q->event;
         ((tg_row *)plan->ports[TG_PORT_CLASS])[i] = q->truth;
         ((float *)plan->ports[TG_PORT_CLASS_WEIGHT])[i] = q->weight;
         if (featured)
-            featured[i] = plan->questions.writes ? tg_draft_feature(draft, q->event, q->source) : TG_NO_ROW;
+            featured[i] = plan->queries.writes ? tg_builder_feature(builder, q->event, q->source) : TG_NO_ROW;
     }
 }
 
-/* `position` is where each of the draft's nodes is among the plan's, or NULL if that is where it was. */
-static void list_nodes_and_features(const tg_draft *draft, const tg_row *position)
+/* `position` is where each of the builder's nodes is among the plan's, or NULL if that is where it was. */
+static void list_nodes_and_features(const tg_plan_builder *builder, const tg_row *position)
 {
-    tg_plan *plan = draft->plan;
-    tg_order *events = &plan->orders[TG_EDGE_FEATURES], *nodes = &plan->orders[TG_NODE_FEATURES];
-    events->count = plan->rows[TG_DIM_FEATURED] = draft->featured.count;
-    memcpy(events->keys, draft->featured.keys, (size_t)events->count * sizeof(tg_key));
+    tg_plan *plan = builder->plan;
+    tg_fetch_plan *events = &plan->fetches[TG_EDGE_FEATURES], *nodes = &plan->fetches[TG_NODE_FEATURES];
+    events->count = plan->rows[TG_DIM_FEATURED] = builder->featured.count;
+    memcpy(events->keys, builder->featured.keys, (size_t)events->count * sizeof(tg_key));
 
     tg_node *numbers = plan->ports[TG_PORT_NODE];
-    plan->rows[TG_DIM_NODES] = draft->nodes.count;
-    nodes->count = draft->from.model->node_dim ? draft->nodes.count : 0;
-    for (tg_row i = 0; (numbers || nodes->count) && i < draft->nodes.count; i++) {
-        const tg_node node = draft->nodes.keys[i].id;
+    plan->rows[TG_DIM_NODES] = builder->nodes.count;
+    nodes->count = builder->from.model->node_dim ? builder->nodes.count : 0;
+    for (tg_row i = 0; (numbers || nodes->count) && i < builder->nodes.count; i++) {
+        const tg_node node = builder->nodes.keys[i].id;
         const tg_row row = position ? position[i] : i;
         if (numbers) numbers[row] = node;
         if (nodes->count) nodes->keys[row] = (tg_key){node, (uint64_t)node};
@@ -74,98 +76,101 @@ static void list_nodes_and_features(const tg_draft *draft, const tg_row *positio
 
 /* ---- Each part begins, and says which is then in hand ---- */
 
-static tg_draft_part begin_history(tg_planner *planner)
+static tg_planner_phase begin_history(tg_planner *planner)
 {
-    tg_pairing_begin(&planner->pairing, &planner->draft);
-    return TG_DRAFT_HISTORY;
+    tg_history_planner_begin(&planner->history_planner, &planner->builder);
+    return TG_PLANNER_HISTORY;
 }
 
-static tg_draft_part begin_writes(tg_planner *planner)
+static tg_planner_phase begin_writes(tg_planner *planner)
 {
-    tg_writes_begin(&planner->writes, &planner->draft);
-    return TG_DRAFT_WRITES;
+    tg_writes_begin(&planner->writes, &planner->builder);
+    return TG_PLANNER_WRITES;
 }
 
-static tg_draft_part begin_memory(tg_planner *planner)
+static tg_planner_phase begin_memory(tg_planner *planner)
 {
-    const tg_model_settings *model = planner->draft.from.model;
+    const tg_model_settings *model = planner->builder.from.model;
     if (!tg_has(model, TG_HAS_MEMORY)) {
-        list_nodes_and_features(&planner->draft, NULL);
-        return TG_DRAFT_DONE;
+        list_nodes_and_features(&planner->builder, NULL);
+        return TG_PLANNER_DONE;
     }
     if (!model->slots) return begin_writes(planner);
-    tg_recipients_begin(&planner->draft);
-    return TG_DRAFT_RECIPIENTS;
+    tg_recipients_begin(&planner->builder);
+    return TG_PLANNER_RECIPIENTS;
 }
 
 /* The next block; or, after the last, what follows them. */
-static tg_draft_part begin_block(tg_planner *planner, int block)
+static tg_planner_phase begin_block(tg_planner *planner, int block)
 {
-    tg_draft *draft = &planner->draft;
-    const int hops = draft->from.model->hops, blocks = hops * draft->from.model->snapshots;
+    tg_plan_builder *builder = &planner->builder;
+    const int hops = builder->from.model->hops, blocks = hops * builder->from.model->snapshots;
     const int snapshot = hops ? block / hops : 0;
-    if (!block) tg_snapshot_begin(draft, 0);
+    if (!block) tg_snapshot_begin(builder, 0);
     if (block == blocks) {
-        tg_snapshot_end(draft, draft->from.model->snapshots - 1);
+        tg_snapshot_end(builder, builder->from.model->snapshots - 1);
         return begin_memory(planner);
     }
     if (snapshot && block == snapshot * hops) {
-        tg_snapshot_end(draft, snapshot - 1);
-        tg_snapshot_begin(draft, snapshot);
+        tg_snapshot_end(builder, snapshot - 1);
+        tg_snapshot_begin(builder, snapshot);
     }
-    tg_block_begin(draft, planner->block = block);
-    return TG_DRAFT_BLOCKS;
+    tg_block_begin(builder, planner->block = block);
+    return TG_PLANNER_BLOCKS;
 }
 
 /* Memory arrives grouped by owner, so the nodes take that order. */
-static tg_draft_part begin_nodes(tg_planner *planner)
+static tg_planner_phase begin_nodes(tg_planner *planner)
 {
-    tg_draft *draft = &planner->draft;
-    tg_lookup *nodes = &draft->plan->nodes;
-    tg_lookup_nodes(nodes, draft->from.partition, &draft->nodes, planner->owners);
-    tg_plan_renumber(draft->plan, TG_DIM_NODES, nodes->route.position);
-    list_nodes_and_features(draft, nodes->route.position);
-    return TG_DRAFT_NODES;
+    tg_plan_builder *builder = &planner->builder;
+    tg_lookup *nodes = &builder->plan->nodes;
+    tg_lookup_nodes(nodes, builder->from.partition, &builder->nodes, planner->owners);
+    tg_plan_renumber(builder->plan, TG_DIM_NODES, nodes->route.position);
+    list_nodes_and_features(builder, nodes->route.position);
+    return TG_PLANNER_NODES;
 }
 
-static tg_draft_part begin_peers(tg_planner *planner)
+static tg_planner_phase begin_similar(tg_planner *planner)
 {
-    tg_plan *plan = planner->draft.plan;
+    tg_plan *plan = planner->builder.plan;
     if (plan->step->training)
-        tg_recency_add_step(&planner->recency, &plan->nodes, &plan->writes, plan->first == plan->batch_first);
-    if (!planner->draft.from.model->mitigate) return TG_DRAFT_DONE;
-    tg_peers_begin(&planner->peers, plan);
-    return TG_DRAFT_PEERS;
+        tg_stale_reads_add_step(&planner->stale_reads, &plan->nodes, &plan->writes,
+                                plan->first == plan->batch_first);
+    if (!planner->builder.from.model->mitigate) return TG_PLANNER_DONE;
+    tg_similar_planner_begin(&planner->similar, plan);
+    return TG_PLANNER_SIMILAR;
 }
 
 void tg_planner_begin(tg_planner *planner, tg_plan *plan)
 {
-    tg_draft *draft = &planner->draft;
-    draft->plan = plan;
-    tg_distinct_reset(&draft->pairs, most_pairs(&draft->from));
-    tg_distinct_reset(&draft->nodes, plan->capacity->rows[TG_DIM_NODES]);
-    draft->in_place = tg_reads_in_place(&draft->from);
-    tg_distinct_reset(&draft->featured, draft->in_place ? 0 : plan->capacity->rows[TG_DIM_FEATURED]);
-    tg_roots_find(&planner->roots, draft);
-    if (tg_classifies(draft->from.model)) list_classes(draft);
-    tg_baseline_begin(&planner->baseline, draft);
-    planner->part = TG_DRAFT_BASELINE;
+    tg_plan_builder *builder = &planner->builder;
+    builder->plan = plan;
+    tg_distinct_reset(&builder->timed_nodes, most_timed_nodes(&builder->from));
+    tg_distinct_reset(&builder->nodes, plan->capacity->rows[TG_DIM_NODES]);
+    builder->in_place = tg_reads_in_place(&builder->from);
+    tg_distinct_reset(&builder->featured, builder->in_place ? 0 : plan->capacity->rows[TG_DIM_FEATURED]);
+    tg_roots_find(&planner->roots, builder);
+    if (tg_classifies(builder->from.model)) list_classes(builder);
+    tg_baseline_begin(&planner->baseline, builder);
+    planner->part = TG_PLANNER_BASELINE;
 }
 
 bool tg_planner_poll(tg_planner *planner)
 {
-    tg_draft *draft = &planner->draft;
-    tg_draft_part *part = &planner->part;
-    if (*part == TG_DRAFT_BASELINE && tg_baseline_poll(&planner->baseline)) *part = begin_history(planner);
-    if (*part == TG_DRAFT_HISTORY && tg_pairing_poll(&planner->pairing)) *part = begin_block(planner, 0);
-    while (*part == TG_DRAFT_BLOCKS && tg_survey_poll(&draft->survey)) {
-        tg_block_end(draft, planner->block);
+    tg_plan_builder *builder = &planner->builder;
+    tg_planner_phase *part = &planner->part;
+    if (*part == TG_PLANNER_BASELINE && tg_baseline_poll(&planner->baseline)) *part = begin_history(planner);
+    if (*part == TG_PLANNER_HISTORY && tg_history_planner_poll(&planner->history_planner))
+        *part = begin_block(planner, 0);
+    while (*part == TG_PLANNER_BLOCKS && tg_distributed_sampler_poll(&builder->sampler)) {
+        tg_block_end(builder, planner->block);
         *part = begin_block(planner, planner->block + 1);
     }
-    if (*part == TG_DRAFT_RECIPIENTS && tg_survey_poll(&draft->survey)) *part = begin_writes(planner);
-    if (*part == TG_DRAFT_WRITES && tg_writes_poll(&planner->writes, draft)) *part = begin_nodes(planner);
-    if (*part == TG_DRAFT_NODES && tg_lookup_poll(&draft->plan->nodes, draft->from.partition))
-        *part = begin_peers(planner);
-    if (*part == TG_DRAFT_PEERS && tg_peers_poll(&planner->peers)) *part = TG_DRAFT_DONE;
-    return *part == TG_DRAFT_DONE;
+    if (*part == TG_PLANNER_RECIPIENTS && tg_distributed_sampler_poll(&builder->sampler))
+        *part = begin_writes(planner);
+    if (*part == TG_PLANNER_WRITES && tg_writes_poll(&planner->writes, builder)) *part = begin_nodes(planner);
+    if (*part == TG_PLANNER_NODES && tg_lookup_poll(&builder->plan->nodes, builder->from.partition))
+        *part = begin_similar(planner);
+    if (*part == TG_PLANNER_SIMILAR && tg_similar_planner_poll(&planner->similar)) *part = TG_PLANNER_DONE;
+    return *part == TG_PLANNER_DONE;
 }

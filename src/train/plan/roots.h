@@ -1,17 +1,18 @@
-/* The first part of a plan: its roots, the distinct (node, time) pairs that its questions ask about.
+/* The first phase of a plan finds its roots: the distinct timed nodes of its queries. A *timed node* is a
+ * node at a time.
  *
  * A node's roots get neighbouring rows. They share its mailbox and most of its neighbours, whose rows are
  * then still in the cache. */
 #pragma once
 
-#include "train/plan/draft.h"
+#include "train/plan/builder.h"
 
-/* A question mentions its source and each candidate. Mentions are chained by a hash of their node. */
+/* A query mentions its source and each candidate. Mentions are chained by a hash of their node. */
 typedef struct {
     tg_row *first, *next;
 } tg_roots;
 
 void tg_roots_create(tg_roots *roots, const tg_capacity *capacity, tg_arena *arena);
 
-/* Enters them in the draft's empty set of pairs, and maps sources and candidates to them. */
-void tg_roots_find(const tg_roots *roots, tg_draft *draft);
+/* Adds the roots to the builder's empty set of timed nodes, and maps sources and candidates to them. */
+void tg_roots_find(const tg_roots *roots, tg_plan_builder *builder);

@@ -11,11 +11,11 @@
 #include "io/import/import.h"
 #include "io/json.h"
 #include "io/record.h"
-#include "train/recipe.h"
-#include "train/run/provision.h"
+#include "train/resolve.h"
+#include "train/run/auto_import.h"
+#include "train/run/online_update.h"
 #include "train/run/resume.h"
 #include "train/run/train.h"
-#include "train/run/uptake.h"
 #include "train/scoring/evaluate.h"
 #include "train/state.h"
 
@@ -28,14 +28,14 @@ typedef struct {
     tg_train_settings train;
     const tg_increment_settings *settings;
     tg_short_text staleness;
-    tg_provision provision;
+    tg_auto_import auto_import;
     tg_dataset *dataset;
     tg_recovery own, first; /* the folder's checkpoint; and the first share's best, where there is none */
     tg_path best;
     tg_increments increments;
     tg_job job;
     tg_run run;
-    tg_uptake uptake;
+    tg_online_update update;
     tg_timer timer;
     int64_t saved_steps;
     double published;
@@ -103,9 +103,9 @@ static tg_status prepare(streaming *s)
 {
     tg_train_settings *train = &s->train;
     tg_train_settings usual = *train;
-    tg_status status = tg_recipe_complete(&usual, s->comm->size, NULL);
+    tg_status status = tg_settings_resolve(&usual, s->comm->size, NULL);
     if (!status) status = tg_increments_check(s->settings, &usual);
-    if (!status) status = tg_provision_name_folder(&s->provision, train, s->comm);
+    if (!status) status = tg_auto_import_name_folder(&s->auto_import, train, s->comm);
     if (!status) status = tg_run_folder_claim(&s->run.folder, train, s->comm);
     if (!status && train->restart.resume) status = tg_recovery_find(&s->own, &s->run.folder, s->comm);
     if (!status) status = refuse_other_run(s);
@@ -143,7 +143,7 @@ static tg_status create_job(streaming *s)
     tg_status status = tg_job_create(&s->job, &s->train, s->comm);
     if (!status) status = tg_state_resume(&s->job, origin_of(s)->path, header->data.nodes, NULL);
     s->job.steps = s->saved_steps = header->steps;
-    return status ? status : tg_uptake_create(&s->uptake, &s->job, s->settings, s->dataset);
+    return status ? status : tg_online_update_create(&s->update, &s->job, s->settings, s->dataset);
 }
 
 static void note_unused(const streaming *s)
@@ -243,7 +243,8 @@ static tg_status take(streaming *s, const tg_increment *increment)
     tg_path scores;
     tg_increment_result result;
     tg_status status = saves ? name_scores(s, number, &scores) : TG_OK;
-    if (!status) status = tg_uptake_take(&s->uptake, increment, label, saves ? scores.text : NULL, &result);
+    if (!status)
+        status = tg_online_update_apply(&s->update, increment, label, saves ? scores.text : NULL, &result);
     if (!status)
         status = tg_identity_extend(&results->data, s->dataset, increment->end, results->data.nodes, s->comm);
     return status || !counts ? status : record(s, label, &result);
@@ -309,7 +310,7 @@ static tg_status carry_out(streaming *s)
     if (!status && !s->comm->rank && results->test.events)
         printf("mean of %zu increment%s  %s\n", json_array_size(results->increments),
                json_array_size(results->increments) == 1 ? "" : "s",
-               tg_metrics_text(&results->test, TG_FIGURES).text);
+               tg_metrics_text(&results->test, TG_METRIC_COUNT).text);
     if (!status && !s->comm->rank) tg_baseline_print(&results->baseline);
     return tg_run_end(&s->run, status);
 }
@@ -330,7 +331,7 @@ tg_status tg_learn_continually(const tg_continual_settings *given, const tg_comm
         tg_comm_note(comm, "the run in %s has seen every event: nothing to do", s.train.output);
     else if (!status)
         status = carry_out(&s);
-    tg_uptake_destroy(&s.uptake);
+    tg_online_update_destroy(&s.update);
     tg_run_destroy(&s.run);
     tg_job_destroy(&s.job);
     free(s.increments.at);

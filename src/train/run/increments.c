@@ -8,7 +8,7 @@
 #include "io/candidates.h"
 #include "partition/method.h"
 #include "store/cache.h"
-#include "train/stream.h"
+#include "train/local_events.h"
 
 enum { USUAL_STEPS = 10 };
 static const double trained_share = 0.85; /* of the first share */
@@ -112,7 +112,7 @@ typedef struct {
     const tg_increment_settings *settings;
     tg_dataset *dataset;
     tg_clock clock;
-    tg_time start; /* of the increment in hand */
+    tg_time start; /* of the current increment */
     tg_ties ties;
 } cutter;
 

@@ -4,7 +4,7 @@
 #include "io/identity.h"
 #include "io/json.h"
 #include "io/record.h"
-#include "train/recipe.h"
+#include "train/resolve.h"
 
 /* What decides the meaning of a weight, or which nodes it has met, and shows in no weight's shape. */
 static const char *const inherited[] = {
@@ -27,7 +27,7 @@ tg_status tg_init_inherit(tg_train_settings *settings, json_t *recorded)
         return TG_OK;
     tg_option_list list;
     tg_options_flatten(&list, tg_train_options.options, tg_train_options.count);
-    json_t *canonical = tg_recipe_canonical(recorded);
+    json_t *canonical = tg_settings_canonical(recorded);
     tg_status status = canonical ? TG_OK : TG_BAD_INPUT;
     for (const tg_option *option = list.options; !status && option < list.options + list.count; option++)
         if (is_taken_over(option) && !json_is_null(json_object_get(canonical, tg_record_key(option).text)))
@@ -47,7 +47,7 @@ tg_status tg_init_adopt(tg_train_settings *settings, tg_checkpoint_header *heade
 static void compare_settings(const tg_job *job, const json_t *recorded)
 {
     json_t *given = tg_record_settings(&tg_train_options, &job->settings);
-    json_t *ours = tg_recipe_canonical(given), *theirs = tg_recipe_canonical(recorded);
+    json_t *ours = tg_settings_canonical(given), *theirs = tg_settings_canonical(recorded);
     for (int i = 0; ours && theirs && i < TG_COUNT(inherited); i++) {
         const tg_short_text key = tg_record_key(&(tg_option){.name = inherited[i]});
         const json_t *is = json_object_get(ours, key.text), *was = json_object_get(theirs, key.text);

@@ -21,7 +21,7 @@ static bool exists(const char *path, const tg_comm *comm)
     return tg_comm_sum(comm, !comm->rank && !access(path, F_OK));
 }
 
-/* A release without --resume kept the epochs' figures in the summary alone, and no pending writes. */
+/* A release without --resume kept the epochs' metrics in the summary alone, and no pending writes. */
 static tg_status check_enough(const tg_checkpoint_header *header, const json_t *summary, const char *path)
 {
     if (header->progress) return TG_OK;

@@ -33,7 +33,7 @@ void tg_report_pass(tg_epoch_result *epoch, const tg_job *job, const tg_pass_res
     epoch->steps = pass->steps;
     epoch->product_flops = (double)tg_comm_sum(comm, (uint64_t)pass->flops.of[TG_FLOPS_PRODUCT]);
     epoch->edge_flops = (double)tg_comm_sum(comm, (uint64_t)pass->flops.of[TG_FLOPS_EDGE]);
-    epoch->stale_share = tg_recency_stale_share(tg_pipeline_recency(job->pipeline), job->staleness);
+    epoch->stale_share = tg_stale_reads_stale_share(tg_pipeline_stale_reads(job->pipeline), job->staleness);
     for (int stage = 0; stage < TG_STAGES; stage++) {
         epoch->stage_seconds[stage] = tg_comm_max(comm, pass->stage_seconds[stage]);
         epoch->stage_bytes[stage] = (int64_t)tg_comm_sum(comm, (uint64_t)pass->stage_bytes[stage]);
@@ -63,8 +63,8 @@ static void explain_choice(char *text, size_t size, const tg_job *job)
 void tg_report_staleness(tg_results *results, const tg_job *job, const tg_epoch_result *latest)
 {
     tg_staleness_report *report = &results->choice;
-    report->limit =
-        job->chooses_staleness ? job->staleness_limit : tg_recency_limit(tg_pipeline_recency(job->pipeline));
+    report->limit = job->chooses_staleness ? job->staleness_limit
+                                           : tg_stale_reads_limit(tg_pipeline_stale_reads(job->pipeline));
     report->automatic = job->chooses_staleness;
     if (!job->model->memory.width) {
         report->limit = 0;

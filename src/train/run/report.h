@@ -3,7 +3,7 @@
 
 #include "train/job.h"
 
-/* Collective. Fills in an epoch's figures over all ranks, and the monitor's loads, from this rank's pass. */
+/* Collective. Fills in an epoch's metrics over all ranks, and the monitor's loads, from this rank's pass. */
 void tg_report_pass(tg_epoch_result *epoch, const tg_job *job, const tg_pass_result *pass);
 
 /* Sets the results' account of the staleness, from the latest pass of training. */

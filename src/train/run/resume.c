@@ -9,7 +9,7 @@
 #include "io/record.h"
 #include "io/scores.h"
 #include "train/protocol.h"
-#include "train/recipe.h"
+#include "train/resolve.h"
 #include "train/run/init.h"
 #include "train/state.h"
 
@@ -76,8 +76,8 @@ json_t *tg_resume_progress(const tg_run *run, double loss_sum)
 /* Until the settings are `complete`, one without a value may still get the model's default. */
 static tg_status compare(const json_t *now, const tg_recovery *from, bool complete)
 {
-    json_t *ours = tg_recipe_canonical(now),
-           *theirs = ours ? tg_recipe_canonical(from->header.settings) : NULL;
+    json_t *ours = tg_settings_canonical(now),
+           *theirs = ours ? tg_settings_canonical(from->header.settings) : NULL;
     tg_status status = theirs ? TG_OK : tg_fail(TG_BAD_INPUT, "%s: %s", from->path, tg_message());
     tg_option_list list;
     tg_options_flatten(&list, tg_train_options.options, tg_train_options.count);
@@ -138,7 +138,7 @@ tg_status tg_resume_complete(tg_train_settings *settings, const tg_recovery *fro
     }
     if (from->path && settings->protocol == TG_PROTOCOL_MSPIPE) keep_choices_by_ranks(settings, recorded);
     return status ? tg_fail(status, "%s: %s", from->path, tg_message())
-                  : tg_recipe_complete(settings, comm->size, quietly ? NULL : comm);
+                  : tg_settings_resolve(settings, comm->size, quietly ? NULL : comm);
 }
 
 tg_status tg_resume_adapt(tg_train_settings *settings, const tg_recovery *from, tg_short_text *staleness,
@@ -201,7 +201,7 @@ tg_status tg_resume_check(const tg_run *run, const tg_recovery *from, bool *done
 
 /* ---- The run ---- */
 
-static double best_figure(const tg_results *results, int64_t epoch)
+static double best_metric(const tg_results *results, int64_t epoch)
 {
     return results->epochs[epoch - 1].val.of[TG_AP];
 }
@@ -212,7 +212,7 @@ static progress progress_from_summary(const tg_recovery *from, const tg_results 
     progress p = {.loss_sum = results->latest.loss * (double)from->header.position};
     for (int64_t epoch = 1; epoch <= results->epoch_count; epoch++)
         if (!p.best_epoch || !results->epochs[epoch - 1].val.events ||
-            best_figure(results, epoch) > best_figure(results, p.best_epoch))
+            best_metric(results, epoch) > best_metric(results, p.best_epoch))
             p.best_epoch = epoch;
     p.limit = json_integer_value(json_object_get(json_object_get(from->summary, "pipeline"), "k_max"));
     return p;

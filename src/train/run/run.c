@@ -26,7 +26,7 @@ static tg_status publish(tg_run *run, tg_status status)
     tg_comm_gather_all(comm, &peak, sizeof peak, run->results.peak_rss_bytes);
     run->results.steps = run->job->steps;
     run->results.loads = run->job->monitor->loads;
-    run->results.board = &run->job->monitor->board;
+    run->results.tensorboard = &run->job->monitor->tensorboard;
     if (!status) status = tg_lock_check(&run->folder.lock);
     if (!status && !comm->rank) status = tg_results_write(&run->results, run->job->settings.output);
     return tg_comm_agree(comm, status);

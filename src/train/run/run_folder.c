@@ -101,19 +101,20 @@ static bool is_own(const char *name)
 }
 
 /* Those that a killed job left. */
-static void remove_drafts(const char *folder)
+static void remove_temp_files(const char *folder)
 {
     DIR *listing = opendir(folder);
     if (!listing) return;
     for (const struct dirent *entry; (entry = readdir(listing));)
-        if (is_own(entry->d_name) && tg_is_draft(entry->d_name)) unlinkat(dirfd(listing), entry->d_name, 0);
+        if (is_own(entry->d_name) && tg_is_temp_file(entry->d_name))
+            unlinkat(dirfd(listing), entry->d_name, 0);
     closedir(listing);
 }
 
 tg_status tg_run_folder_open(tg_run_folder *folder, const tg_train_settings *settings)
 {
     if (folder->lock.held) {
-        remove_drafts(folder->path);
+        remove_temp_files(folder->path);
         return TG_OK;
     }
     /* Set-up may have taken long enough for another job to use the folder. */

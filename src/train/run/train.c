@@ -5,9 +5,9 @@
 #include "base/signals.h"
 #include "base/system.h"
 #include "base/watchdog.h"
-#include "train/recipe.h"
+#include "train/resolve.h"
+#include "train/run/auto_import.h"
 #include "train/run/init.h"
-#include "train/run/provision.h"
 #include "train/run/report.h"
 #include "train/run/resume.h"
 #include "train/scoring/evaluate.h"
@@ -16,7 +16,7 @@
 typedef struct {
     tg_job job;
     tg_run run;
-    tg_provision provision;
+    tg_auto_import auto_import;
     tg_recovery recovery;
     tg_checkpoint_header init; /* of --init's file */
     tg_pauses pauses;
@@ -31,7 +31,7 @@ typedef struct {
 
 /* ---- Checkpoints, and stopping ---- */
 
-/* Makes the results' latest pass the one in hand, as far as it has come. */
+/* Makes the results' latest pass the current one, as far as it has come. */
 static void account(training *t, const tg_pass_result *pass)
 {
     tg_epoch_result *latest = &t->run.results.latest;
@@ -62,7 +62,7 @@ static tg_status save(training *t, const tg_pass_result *pass, const tg_pause *p
 
 /* Evaluation starts over when it is resumed. So a job that has yet to train ignores the clock there, or a
  * short limit would keep the run from ever ending. */
-static unsigned wish(void *context, bool in_training)
+static unsigned reasons_to_pause(void *context, bool in_training)
 {
     training *t = context;
     unsigned reasons = tg_timer_reasons(&t->timer);
@@ -113,14 +113,14 @@ static tg_status train_epoch(training *t, int64_t epoch)
     tg_status status = tg_job_train(job, epoch, &pass);
     if (status || pass.end < job->split.train_end) return status;
     status = save(t, &pass, NULL);
-    uint64_t reasons = wish(t, false);
+    uint64_t reasons = reasons_to_pause(t, false);
     tg_comm_or(job->comm, &reasons, 1);
     return status ? status : stop_for((unsigned)reasons, job->steps);
 }
 
-static tg_status validate(training *t, tg_verdict *verdict)
+static tg_status validate(training *t, tg_eval_result *evaluated)
 {
-    return tg_job_evaluate(&t->job, "validation", t->job.validation, NULL, verdict);
+    return tg_job_evaluate(&t->job, "validation", t->job.validation, NULL, evaluated);
 }
 
 static void print_epoch(const tg_epoch_result *e, const tg_comm *comm)
@@ -132,27 +132,27 @@ static void print_epoch(const tg_epoch_result *e, const tg_comm *comm)
     fflush(stdout);
 }
 
-/* An epoch that an earlier job made the best stays so, however other ranks would round its figure. */
+/* An epoch that an earlier job made the best stays so, however other ranks would round its metric. */
 static bool is_best(const tg_run *run, const tg_epoch_result *e)
 {
     const tg_results *results = &run->results;
-    const tg_figure figure = run->job->exam.figure;
-    return !tg_metrics_have(&e->val, figure) || !results->best_epoch || run->kept_epoch == e->epoch ||
-           e->val.of[figure] > results->epochs[results->best_epoch - 1].val.of[figure];
+    const tg_metric metric = run->job->eval.metric;
+    return !tg_metrics_have(&e->val, metric) || !results->best_epoch || run->kept_epoch == e->epoch ||
+           e->val.of[metric] > results->epochs[results->best_epoch - 1].val.of[metric];
 }
 
-static tg_status judge_epoch(training *t)
+static tg_status is_best_epoch(training *t)
 {
     tg_job *job = &t->job;
     tg_epoch_result result = t->run.results.latest;
-    tg_verdict verdict;
-    const tg_status status = validate(t, &verdict);
+    tg_eval_result evaluated;
+    const tg_status status = validate(t, &evaluated);
     if (status) return status;
-    result.val = verdict.all;
-    t->baseline = verdict.baseline;
+    result.val = evaluated.all;
+    t->baseline = evaluated.baseline;
     t->validated = result.epoch;
-    if (tg_metrics_have(&result.val, job->exam.figure))
-        tg_schedule_update(&job->schedule, &job->settings.optimizing, result.val.of[job->exam.figure]);
+    if (tg_metrics_have(&result.val, job->eval.metric))
+        tg_schedule_update(&job->schedule, &job->settings.optimizing, result.val.of[job->eval.metric]);
     print_epoch(&result, job->comm);
     return tg_run_add_epoch(&t->run, &result, is_best(&t->run, &result));
 }
@@ -163,7 +163,7 @@ static tg_status run_epochs(training *t)
     const tg_results *results = &t->run.results;
     for (int64_t epoch = results->epoch_count + 1; epoch <= s->epochs || is_trained(t, epoch); epoch++) {
         tg_status status = is_trained(t, epoch) || has_all_steps(&t->job) ? TG_OK : train_epoch(t, epoch);
-        if (!status && is_trained(t, epoch)) status = judge_epoch(t);
+        if (!status && is_trained(t, epoch)) status = is_best_epoch(t);
         if (status) return status;
         if (has_all_steps(&t->job)) {
             tg_comm_note(t->job.comm, "stopped at step %lld (--max-steps)", (long long)t->job.steps);
@@ -171,7 +171,7 @@ static tg_status run_epochs(training *t)
         }
         if (s->patience && epoch - results->best_epoch >= s->patience && epoch < s->epochs) {
             tg_comm_note(t->job.comm, "stopped early: no better validation %s since epoch %lld (--patience)",
-                         tg_figures[t->job.exam.figure].label, (long long)results->best_epoch);
+                         tg_metric_infos[t->job.eval.metric].label, (long long)results->best_epoch);
             break;
         }
     }
@@ -192,19 +192,19 @@ static tg_status test(training *t)
         return TG_OK;
     }
     tg_status status = tg_comm_agree(job->comm, tg_lock_check(&t->run.folder.lock));
-    tg_verdict verdict;
+    tg_eval_result evaluated;
     if (!status && t->validated != results->best_epoch) {
         status = tg_state_restore(job, t->run.folder.best.text);
-        if (!status) status = validate(t, &verdict);
+        if (!status) status = validate(t, &evaluated);
     }
     const char *scores = job->settings.save_scores ? t->run.folder.scores.text : NULL;
-    if (!status) status = tg_job_evaluate(job, "test", job->test, scores, &verdict);
+    if (!status) status = tg_job_evaluate(job, "test", job->test, scores, &evaluated);
     if (status) return status;
-    results->test = verdict.all;
-    results->baseline = tg_job_baseline(job, "test", &verdict.all, &verdict.baseline);
+    results->test = evaluated.all;
+    results->baseline = tg_job_baseline(job, "test", &evaluated.all, &evaluated.baseline);
     if (!job->comm->rank)
         printf("best epoch %lld  test %s\n", (long long)results->best_epoch,
-               tg_metrics_text(&results->test, TG_FIGURES).text);
+               tg_metrics_text(&results->test, TG_METRIC_COUNT).text);
     return TG_OK;
 }
 
@@ -231,21 +231,21 @@ static tg_status set_up(training *t, tg_train_settings *settings, tg_short_text 
 {
     tg_run *run = &t->run;
     tg_watchdog_set_place("set-up", 0);
-    tg_status status = tg_recipe_check(settings, comm->size);
-    if (!status) status = tg_provision_name_folder(&t->provision, settings, comm);
+    tg_status status = tg_settings_check(settings, comm->size);
+    if (!status) status = tg_auto_import_name_folder(&t->auto_import, settings, comm);
     if (!status) status = tg_run_folder_claim(&run->folder, settings, comm);
     if (!status && settings->restart.resume) status = tg_recovery_find(&t->recovery, &run->folder, comm);
     if (!status && !t->recovery.path) status = tg_init_adopt(settings, &t->init, comm);
     if (!status) status = tg_resume_complete(settings, &t->recovery, false, comm);
     if (!status) status = tg_resume_adapt(settings, &t->recovery, staleness, comm);
-    if (!status) status = tg_provision_import(&t->provision, settings, &run->folder, t->recovery.path, comm);
+    if (!status) status = tg_auto_import_run(&t->auto_import, settings, &run->folder, t->recovery.path, comm);
     if (!status) status = tg_job_create(&t->job, settings, comm);
     if (!status) status = tg_job_check_schedule(&t->job);
     if (!status) tg_init_advise(&t->job);
     if (!status) status = tg_run_create(run, &t->job);
     if (!status) status = tg_resume_check(run, &t->recovery, done);
     if (!status && !*done && t->recovery.path) status = tg_resume_load(run, &t->recovery, &t->pauses);
-    if (status) tg_provision_undo(&t->provision, &run->folder);
+    if (status) tg_auto_import_undo(&t->auto_import, &run->folder);
     return status;
 }
 
@@ -267,7 +267,9 @@ tg_status tg_train(const tg_train_settings *given, const tg_comm *comm)
     const double began = tg_seconds();
     tg_train_settings settings = *given;
     tg_short_text staleness;
-    training t = {.pauses = {.period = settings.restart.checkpoint_steps, .wish = wish, .take = take_pause}};
+    training t = {.pauses = {.period = settings.restart.checkpoint_steps,
+                             .reasons_to_pause = reasons_to_pause,
+                             .take = take_pause}};
     t.pauses.context = &t;
     bool done = false;
     tg_status status = tg_timer_start(&t.timer, &settings.restart, began);

@@ -1,12 +1,12 @@
-/* The reverse of dealing. */
+/* Gathers the ranks' records of distributed events on rank 0, in the events' order. */
 #pragma once
 
 #include "comm/comm.h"
-#include "train/dealing.h"
+#include "train/distribution.h"
 
-/* Of the items [begin, end), each rank has a record for each that was dealt to it. */
+/* Of the items [begin, end), each rank has a record for each that the distribution gives it. */
 typedef struct {
-    tg_dealing dealing;
+    tg_distribution distribution;
     int64_t begin, end;
     size_t record_bytes;
     const int64_t *places; /* by item from `begin`: where it goes among all records. NULL keeps their order */

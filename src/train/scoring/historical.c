@@ -80,14 +80,14 @@ static void number_pairs(const past *p, tg_event since, tg_event end)
 /* Leaves the batch's own pairs in the words, followed by `drawn` of the `known` earlier ones. */
 static void share_pairs(const past *p, tg_event first, tg_event end, int64_t known, int64_t drawn)
 {
-    const tg_stream *stream = &p->job->stream;
+    const tg_local_events *local = &p->job->local;
     const uint64_t key = tg_mix_pair(tg_job_scoring_key(p->job) + TG_DRAW_HISTORICAL, (uint64_t)first);
     tg_pair_of_nodes *pairs = (tg_pair_of_nodes *)p->words;
     memset(pairs, 0, (size_t)(end - first + drawn) * sizeof *pairs);
-    for (int64_t place = tg_dealt_before(stream->dealing, first);
-         place < tg_dealt_before(stream->dealing, end); place++)
-        pairs[tg_dealt_event(stream->dealing, place) - first] =
-            (tg_pair_of_nodes){stream->events[place].source, stream->events[place].destination};
+    for (int64_t place = tg_local_count_before(local->distribution, first);
+         place < tg_local_count_before(local->distribution, end); place++)
+        pairs[tg_global_event(local->distribution, place) - first] =
+            (tg_pair_of_nodes){local->events[place].source, local->events[place].destination};
     for (int64_t i = 0; i < drawn; i++) {
         const first_meeting wanted = {.number = tg_shuffled(key, i, known)};
         const first_meeting *found = bsearch(&wanted, p->own, (size_t)p->count, sizeof wanted, by_number);
@@ -100,7 +100,7 @@ static void share_pairs(const past *p, tg_event first, tg_event end, int64_t kno
  * Returns the number of substitutes. */
 static int64_t draw_batch(past *p, tg_event first, tg_event end, int64_t known, tg_pair_of_nodes **negative)
 {
-    const tg_stream *stream = &p->job->stream;
+    const tg_local_events *local = &p->job->local;
     const int64_t events = end - first, drawn = tg_min(known, 2 * events);
     const tg_pair_of_nodes *pairs = (tg_pair_of_nodes *)p->words;
     share_pairs(p, first, end, known, drawn);
@@ -110,14 +110,15 @@ static int64_t draw_batch(past *p, tg_event first, tg_event end, int64_t known, 
         const tg_row count = p->present.count;
         const bool fresh =
             tg_distinct_add(&p->present, (tg_key){pairs[i].source, (uint64_t)pairs[i].destination}) == count;
-        if (i >= events && fresh && tg_dealt_to(stream->dealing, event++) == stream->dealing.rank)
+        if (i >= events && fresh &&
+            tg_rank_of_event(local->distribution, event++) == local->distribution.rank)
             *(*negative)++ = pairs[i];
     }
-    for (int64_t place = tg_dealt_before(stream->dealing, event);
-         place < tg_dealt_before(stream->dealing, end); place++)
+    for (int64_t place = tg_local_count_before(local->distribution, event);
+         place < tg_local_count_before(local->distribution, end); place++)
         *(*negative)++ =
-            (tg_pair_of_nodes){stream->events[place].source,
-                               tg_stream_negative(stream, place, 0, tg_job_scoring_key(p->job), false)};
+            (tg_pair_of_nodes){local->events[place].source,
+                               tg_local_events_negative(local, place, 0, tg_job_scoring_key(p->job), false)};
     return end - event;
 }
 

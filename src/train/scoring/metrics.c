@@ -18,7 +18,7 @@ static int highest_first(const void *a, const void *b)
     return (x < y) - (x > y);
 }
 
-/* Sorts `items`, and takes one threshold for each distinct logit. Without both kinds there are no figures. */
+/* Sorts `items`, and takes one threshold for each distinct logit. Without both kinds there are no metrics. */
 static tg_metrics measure(scored *items, int64_t count)
 {
     qsort(items, (size_t)count, sizeof *items, highest_first);

@@ -1,8 +1,8 @@
-/* A split's figures, from a finite record of each event. Ties are handled as in scikit-learn and TGB. */
+/* A split's metrics, from a finite record of each event. Ties are handled as in scikit-learn and TGB. */
 #pragma once
 
 #include "base/status.h"
-#include "io/figures.h"
+#include "io/metrics.h"
 
 /* `count` records in stream order, `stride` floats apart. */
 typedef struct {

@@ -52,12 +52,12 @@ void tg_retention_destroy(tg_retention *r)
 }
 
 /* How many increments have begun by a batch. */
-static int64_t begun_by(const tg_retention *r, const tg_course *course, int64_t batch)
+static int64_t begun_by(const tg_retention *r, const tg_batch_index *batch_index, int64_t batch)
 {
     int64_t low = 0;
     for (int64_t count = r->count, half; count; count = half) {
         half = count / 2;
-        low += r->starts[low + half] <= course->batches.starts[batch] ? count - half : 0;
+        low += r->starts[low + half] <= batch_index->batches.starts[batch] ? count - half : 0;
     }
     return low;
 }
@@ -65,7 +65,7 @@ static int64_t begun_by(const tg_retention *r, const tg_course *course, int64_t 
 /* What is asked about later times belongs to an increment that begins at the time of the last event. */
 tg_status tg_retention_apply(const tg_retention *r, tg_job *job, int64_t batch)
 {
-    const int64_t begun = begun_by(r, &job->course, batch);
+    const int64_t begun = begun_by(r, &job->batch_index, batch);
     if (!begun || r->settings.retain == 0) return TG_OK;
     const tg_comm *comm = job->comm;
     const tg_event first = tg_min(r->starts[begun - 1], job->data.events - 1);
@@ -76,9 +76,9 @@ tg_status tg_retention_apply(const tg_retention *r, tg_job *job, int64_t batch)
     return status ? status : tg_shard_release(&job->shard, r->dataset, oldest, job->backend, comm);
 }
 
-int64_t tg_retention_next(const tg_retention *r, const tg_course *course, int64_t batch)
+int64_t tg_retention_next(const tg_retention *r, const tg_batch_index *batch_index, int64_t batch)
 {
-    const int64_t begun = begun_by(r, course, batch);
-    return begun < r->count && r->settings.retain > 0 ? tg_course_step_of(course, r->starts[begun])
-                                                      : course->batches.steps;
+    const int64_t begun = begun_by(r, batch_index, batch);
+    return begun < r->count && r->settings.retain > 0 ? tg_batch_index_step_of(batch_index, r->starts[begun])
+                                                      : batch_index->batches.steps;
 }

@@ -1,7 +1,6 @@
 /* The increments and the --retain of the stream that trained a model, applied to whoever asks that model:
- * batches begin anew at each increment, and a question sees the
- * events that the store held, or will hold, with its increment. Finding and applying it are collective, with
- * an agreed status. */
+ * batches begin anew at each increment, and a query sees the events that the store held, or will hold, with
+ * its increment. Finding and applying it are collective, with an agreed status. */
 #pragma once
 
 #include "io/checkpoint.h"
@@ -22,8 +21,9 @@ tg_status tg_retention_find(tg_retention *retention, const char *path, const tg_
                             const tg_train_settings *settings, const tg_comm *comm);
 void tg_retention_destroy(tg_retention *retention);
 
-/* Lets go what is too old for a batch of the job's course. No earlier batch can be asked about afterwards. */
+/* Lets go what is too old for a batch of the job's batch index. No earlier batch can be asked about
+ * afterwards. */
 tg_status tg_retention_apply(const tg_retention *retention, tg_job *job, int64_t batch);
 
 /* The first batch after `batch` at which events may be let go, or the number of batches. */
-int64_t tg_retention_next(const tg_retention *retention, const tg_course *course, int64_t batch);
+int64_t tg_retention_next(const tg_retention *retention, const tg_batch_index *batch_index, int64_t batch);

@@ -9,7 +9,7 @@ static bool is_worse(tg_choice a, tg_choice b)
     return a.score < b.score || (a.score == b.score && a.candidate > b.candidate);
 }
 
-static void push(tg_shortlist *heap, tg_choice choice)
+static void push(tg_top_list *heap, tg_choice choice)
 {
     int64_t at = heap->count++;
     for (; at && is_worse(choice, heap->choices[(at - 1) / 2]); at = (at - 1) / 2)
@@ -17,7 +17,7 @@ static void push(tg_shortlist *heap, tg_choice choice)
     heap->choices[at] = choice;
 }
 
-static void replace_worst(tg_shortlist *heap, tg_choice choice)
+static void replace_worst(tg_top_list *heap, tg_choice choice)
 {
     int64_t at = 0;
     for (int64_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
@@ -33,14 +33,14 @@ static void list(const void *context, int64_t round, tg_node *nodes)
     const tg_top *top = context;
     for (int64_t c = round * top->width; c < (round + 1) * top->width; c++)
         *nodes++ = c >= top->candidates ? TG_NO_NODE
-                   : top->listed        ? tg_stand_in(top->job, top->listed[c].ends[0], 1)
+                   : top->listed        ? tg_placeholder_node(top->job, top->listed[c].ends[0], 1)
                                         : tg_pool_member(top->pool, c);
 }
 
 static void take(const void *context, int64_t round, const float *scores, const uint8_t *marks, void *answer)
 {
     const tg_top *top = context;
-    tg_shortlist *heap = answer;
+    tg_top_list *heap = answer;
     for (int64_t i = 0; i < tg_min(top->width, top->candidates - round * top->width); i++) {
         const tg_choice choice = {scores[i], round * top->width + i};
         if (marks && marks[i] & TG_MET_BEFORE) continue;
@@ -51,18 +51,18 @@ static void take(const void *context, int64_t round, const float *scores, const 
     }
 }
 
-tg_consultation tg_top_consultation(tg_top *top)
+tg_inference tg_top_inference(tg_top *top)
 {
-    const int64_t rounds = tg_ceil_div(top->candidates, top->job->settings.asking.width);
+    const int64_t rounds = tg_ceil_div(top->candidates, top->job->settings.inference.width);
     top->width = (int)tg_ceil_div(top->candidates, rounds);
     top->wanted = tg_min(top->wanted, top->candidates);
-    return (tg_consultation){.rounds = rounds,
-                             .width = top->width,
-                             .wants_marks = top->excludes_seen,
-                             .answer_bytes = sizeof(tg_shortlist) + (size_t)top->wanted * sizeof(tg_choice),
-                             .list = list,
-                             .take = take,
-                             .context = top};
+    return (tg_inference){.rounds = rounds,
+                          .width = top->width,
+                          .wants_marks = top->excludes_seen,
+                          .answer_bytes = sizeof(tg_top_list) + (size_t)top->wanted * sizeof(tg_choice),
+                          .list = list,
+                          .take = take,
+                          .context = top};
 }
 
 static int best_first(const void *a, const void *b)
@@ -71,7 +71,7 @@ static int best_first(const void *a, const void *b)
     return is_worse(x, y) - is_worse(y, x);
 }
 
-void tg_shortlist_sort(tg_shortlist *shortlist)
+void tg_top_list_sort(tg_top_list *top_list)
 {
-    qsort(shortlist->choices, (size_t)shortlist->count, sizeof(tg_choice), best_first);
+    qsort(top_list->choices, (size_t)top_list->count, sizeof(tg_choice), best_first);
 }

@@ -1,7 +1,7 @@
-/* The best few of many candidates, which come in rounds. */
+/* The K best of many candidates, which are scored in rounds. */
 #pragma once
 
-#include "train/scoring/consult.h"
+#include "train/scoring/inference.h"
 
 typedef struct {
     float score;
@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     int64_t count;
     tg_choice choices[];
-} tg_shortlist;
+} tg_top_list;
 
 typedef struct {
     const tg_job *job;
@@ -23,8 +23,9 @@ typedef struct {
     int width; /* set below */
 } tg_top;
 
-/* How to find them, for a job that ranks. It borrows `top`, and leaves the rows to the caller. */
-tg_consultation tg_top_consultation(tg_top *top);
+/* The inference that finds the K best, for a job that ranks. It borrows `top`, and leaves the rows to the
+ * caller. */
+tg_inference tg_top_inference(tg_top *top);
 
 /* Puts the best first, and of equal ones the earlier candidate. */
-void tg_shortlist_sort(tg_shortlist *shortlist);
+void tg_top_list_sort(tg_top_list *top_list);

@@ -112,7 +112,7 @@ static tg_status recall_settings(tg_trained *t, const tg_trained_settings *given
     s->init = s->split = NULL;
     s->staleness = "0";
     s->quiet = true;
-    s->asking.width = 1;
+    s->inference.width = 1;
     if (given->data) s->data = given->data;
     return given->data ? TG_OK : find_data(t);
 }
@@ -172,21 +172,24 @@ typedef struct {
     tg_batches batches;
 } catching_up;
 
-static int64_t pose(void *context, int64_t step, tg_questions *questions)
+static int64_t make_queries(void *context, int64_t step, tg_queries *queries)
 {
     const catching_up *c = context;
-    tg_stream_pose(&c->job->stream, tg_batches_start(&c->batches, step),
-                   tg_batches_start(&c->batches, step + 1), 0, false, questions);
+    tg_local_events_make_queries(&c->job->local, tg_batches_start(&c->batches, step),
+                                 tg_batches_start(&c->batches, step + 1), 0, false, queries);
     return step;
 }
 
 tg_status tg_trained_catch_up(tg_trained *t, int64_t first, int64_t end)
 {
     if (first >= end || !t->job.model->memory.width) return TG_OK;
-    catching_up c = {&t->job, tg_course_part(&t->job.course, first, end)};
-    const tg_agenda agenda = {
-        .steps = c.batches.steps, .width = 1, .pose = pose, .take = tg_agenda_ignore, .context = &c};
-    return tg_job_score(&t->job, "catching up", &c.batches, &agenda);
+    catching_up c = {&t->job, tg_batch_index_slice(&t->job.batch_index, first, end)};
+    const tg_scoring_schedule scoring = {.steps = c.batches.steps,
+                                         .width = 1,
+                                         .make_queries = make_queries,
+                                         .take = tg_ignore_outputs,
+                                         .context = &c};
+    return tg_job_score(&t->job, "catching up", &c.batches, &scoring);
 }
 
 tg_status tg_trained_finish(tg_trained *t, tg_status status)

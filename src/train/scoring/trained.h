@@ -14,7 +14,7 @@ typedef struct {
     tg_train_settings running; /* only what tg_running_options sets */
 } tg_trained_settings;
 
-/* The first three; and the rest. */
+/* The options for `run`, `data` and `last`; and those for `running`. */
 extern const tg_option_group tg_trained_options, tg_trained_running_options;
 
 typedef struct {
@@ -35,7 +35,7 @@ tg_status tg_trained_find(tg_trained *trained, const tg_trained_settings *settin
 /* Creates the job, with the checkpoint's weights and memory. It sets the position and cuts of `use`. */
 tg_status tg_trained_load(tg_trained *trained, tg_job_use use);
 
-/* Moves the memory through the batches [first, end) of the job's course, if the model has one. */
+/* Moves the memory through the batches [first, end) of the job's batch index, if the model has one. */
 tg_status tg_trained_catch_up(tg_trained *trained, int64_t first, int64_t end);
 
 /* Not collective. tg_output_check, which also refuses the data set and the run's checkpoints. */

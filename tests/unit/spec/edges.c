@@ -71,9 +71,9 @@ static void attend_grad(const tg_op *op)
         for (int head = 0; head < op->heads; head++) attend_head_grad(op, target, head);
 }
 
-static void spread_edge(const tg_op *op, tg_row row, tg_row edge)
+static void add_edge_input_grad(const tg_op *op, tg_row row, tg_row edge)
 {
-    const tg_spread_args *a = &op->spread;
+    const tg_attend_input_grad_args *a = &op->attend_input_grad;
     const tg_row target = tg_index_at(a->target, edge);
     for (int head = 0; target != TG_NO_ROW && head < op->heads; head++)
         for (int i = 0; i < a->dx.columns; i++)
@@ -82,22 +82,22 @@ static void spread_edge(const tg_op *op, tg_row row, tg_row edge)
                 item(a->d_score, edge, head) * item(a->query, target, a->query.stride / op->heads * head + i);
 }
 
-static void spread(const tg_op *op)
+static void attend_input_grad(const tg_op *op)
 {
-    const tg_spread_args a = op->spread;
+    const tg_attend_input_grad_args a = op->attend_input_grad;
     if (!op->accumulate) clear(a.dx);
     for (tg_row row = 0; row < a.dx.rows; row++) {
         if (!a.starts.data)
-            spread_edge(op, row, row);
+            add_edge_input_grad(op, row, row);
         else
             for (tg_row m = tg_index_at(a.starts, row); m < tg_index_at(a.starts, row + 1); m++)
-                spread_edge(op, row, tg_index_at(a.members, m));
+                add_edge_input_grad(op, row, tg_index_at(a.members, m));
     }
 }
 
-static void weigh_head(const tg_op *op, tg_row target, int head)
+static void gat_attend_head(const tg_op *op, tg_row target, int head)
 {
-    const tg_weigh_args *a = &op->weigh;
+    const tg_gat_attend_args *a = &op->gat_attend;
     const tg_row first = tg_index_at(a->starts, target), end = tg_index_at(a->starts, target + 1);
     const int width = a->y.columns / op->heads;
     double total = 0;
@@ -115,16 +115,16 @@ static void weigh_head(const tg_op *op, tg_row target, int head)
     }
 }
 
-static void weigh(const tg_op *op)
+static void gat_attend(const tg_op *op)
 {
-    for (tg_row target = 0; target < op->weigh.y.rows; target++)
-        for (int head = 0; head < op->heads; head++) weigh_head(op, target, head);
+    for (tg_row target = 0; target < op->gat_attend.y.rows; target++)
+        for (int head = 0; head < op->heads; head++) gat_attend_head(op, target, head);
 }
 
 /* The gradient of an edge's share. */
 static double d_share(const tg_op *op, tg_row target, tg_row edge, int head)
 {
-    const tg_weigh_grad_args *a = &op->weigh_grad;
+    const tg_gat_attend_grad_args *a = &op->gat_attend_grad;
     const int width = a->dy.columns / op->heads;
     double sum = 0;
     for (int i = head * width; i < (head + 1) * width; i++)
@@ -132,9 +132,9 @@ static double d_share(const tg_op *op, tg_row target, tg_row edge, int head)
     return sum;
 }
 
-static void weigh_grad(const tg_op *op)
+static void gat_attend_grad(const tg_op *op)
 {
-    const tg_weigh_grad_args a = op->weigh_grad;
+    const tg_gat_attend_grad_args a = op->gat_attend_grad;
     clear(a.d_own);
     for (tg_row target = 0; target < a.dy.rows; target++)
         for (int head = 0; head < op->heads; head++) {
@@ -149,9 +149,9 @@ static void weigh_grad(const tg_op *op)
         }
 }
 
-static void weigh_spread(const tg_op *op)
+static void gat_input_grad(const tg_op *op)
 {
-    const tg_weigh_spread_args a = op->weigh_spread;
+    const tg_gat_input_grad_args a = op->gat_input_grad;
     if (!op->accumulate) clear(a.dx);
     for (tg_row row = 0; row < a.dx.rows; row++)
         for (tg_row m = tg_index_at(a.starts, row); m < tg_index_at(a.starts, row + 1); m++)
@@ -293,10 +293,10 @@ static void lstm_grad(const tg_op *op)
 spec_rules spec_edges = {
     [TG_OP_ATTEND] = attend,
     [TG_OP_ATTEND_GRAD] = attend_grad,
-    [TG_OP_SPREAD] = spread,
-    [TG_OP_WEIGH] = weigh,
-    [TG_OP_WEIGH_GRAD] = weigh_grad,
-    [TG_OP_WEIGH_SPREAD] = weigh_spread,
+    [TG_OP_ATTEND_INPUT_GRAD] = attend_input_grad,
+    [TG_OP_GAT_ATTEND] = gat_attend,
+    [TG_OP_GAT_ATTEND_GRAD] = gat_attend_grad,
+    [TG_OP_GAT_INPUT_GRAD] = gat_input_grad,
     [TG_OP_AGGREGATE] = aggregate,
     [TG_OP_AGGREGATE_GRAD] = aggregate_grad,
     [TG_OP_LSTM] = lstm,

@@ -24,7 +24,7 @@ static void scatter(const tg_op *op)
             spec_at(a.y, tg_index_at(a.index, row))[i] = item(a.x, row, i);
 }
 
-static void post(const tg_op *op)
+static void mailbox_push(const tg_op *op)
 {
     const tg_rows_args a = op->rows;
     const int width = a.x.columns;
@@ -34,7 +34,7 @@ static void post(const tg_op *op)
         double *part = spec_at(a.y, index / 2), *next = part + width - 1;
         if (index % 2) {
             part += (1 + (int64_t)*next) * width;
-            *next = *next + 1 < op->heads ? *next + 1 : 0;
+            *next = *next + 1 < op->slots ? *next + 1 : 0;
         }
         for (int i = 0; i < width - 1; i++) part[i] = item(a.x, row, i);
     }
@@ -110,9 +110,9 @@ static void product(const tg_op *op)
         }
 }
 
-static void outer(const tg_op *op)
+static void weight_grad(const tg_op *op)
 {
-    const tg_outer_args a = op->outer;
+    const tg_weight_grad_args a = op->weight_grad;
     const int outputs = a.d_weight.rows / op->heads, inputs = a.d_weight.columns;
     for (tg_row row = 0; row < a.left.rows; row++)
         for (int o = 0; o < a.d_weight.rows; o++)
@@ -125,12 +125,12 @@ spec_rules spec_rows = {
     [TG_OP_ZERO] = zero,
     [TG_OP_GATHER] = gather,
     [TG_OP_SCATTER] = scatter,
-    [TG_OP_POST] = post,
+    [TG_OP_MAILBOX_PUSH] = mailbox_push,
     [TG_OP_RANDOM_ROWS] = random_rows,
     [TG_OP_SEGMENT_SUM] = segment_sum,
     [TG_OP_COLUMN_SUM] = column_sum,
     [TG_OP_PRODUCT] = product,
-    [TG_OP_OUTER] = outer,
+    [TG_OP_WEIGHT_GRAD] = weight_grad,
     [TG_OP_FROM_FLOAT16] = unpack,
     [TG_OP_FROM_UINT8] = unpack,
     [TG_OP_SCALE] = scale,

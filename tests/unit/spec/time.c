@@ -34,7 +34,7 @@ static void idle(const tg_op *op)
     const tg_idle_args a = op->idle;
     const tg_step *step = a.step.data;
     for (tg_row row = 0; row < a.gap.rows; row++) {
-        const uint64_t now = ((const uint64_t *)a.time.data)[row / op->heads];
+        const uint64_t now = ((const uint64_t *)a.time.data)[row / op->repeats];
         *spec_at(a.gap, row) = span_between(step, now, time_in(a.since, tg_index_at(a.index, row)));
         if (op->kind == TG_OP_IDLE_SHARE) *spec_at(a.gap, row) /= 1 + span_between(step, now, 0);
     }
@@ -48,10 +48,10 @@ static void mitigate(const tg_op *op)
         for (int i = 0; i < a.y.columns; i++) {
             const uint64_t since = time_in(a.since, node);
             double sum = 0, count = 0;
-            for (int place = 0; place < op->heads; place++) {
-                const tg_row peer = tg_index_at(a.peers, (int64_t)node * op->heads + place);
-                if (peer == TG_NO_ROW || time_in(a.peer_since, peer) <= since) continue;
-                sum += item(a.peer_state, peer, i);
+            for (int place = 0; place < op->slots; place++) {
+                const tg_row similar_node = tg_index_at(a.similar, (int64_t)node * op->slots + place);
+                if (similar_node == TG_NO_ROW || time_in(a.similar_since, similar_node) <= since) continue;
+                sum += item(a.similar_state, similar_node, i);
                 count++;
             }
             const bool blended =

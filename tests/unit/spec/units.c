@@ -100,7 +100,7 @@ static void score(const tg_op *op)
         double sum = item(a.bias, 0, 0);
         for (int i = 0; i < a.weight.columns; i++)
             sum += item(a.weight, 0, i) *
-                   fmax(0, item(a.source, row / op->heads, i) + item(a.candidate, row, i));
+                   fmax(0, item(a.source, row / op->candidates, i) + item(a.candidate, row, i));
         *spec_at(a.logit, row) = sum;
     }
 }
@@ -113,10 +113,10 @@ static void score_grad(const tg_op *op)
         const double d_logit = item(a.d_logit, row, 0);
         if (a.d_bias.data) *spec_at(a.d_bias, 0) += d_logit;
         for (int i = 0; i < a.weight.columns; i++) {
-            const double sum = item(a.source, row / op->heads, i) + item(a.candidate, row, i);
+            const double sum = item(a.source, row / op->candidates, i) + item(a.candidate, row, i);
             spec_at(a.d_weight, 0)[i] += d_logit * fmax(0, sum);
             spec_at(a.d_candidate, row)[i] = sum > 0 ? d_logit * item(a.weight, 0, i) : 0;
-            spec_at(a.d_source, row / op->heads)[i] += item(a.d_candidate, row, i);
+            spec_at(a.d_source, row / op->candidates)[i] += item(a.d_candidate, row, i);
         }
     }
 }
@@ -152,8 +152,8 @@ static void loss(const tg_op *op)
         const tg_row truth = a.truth.data ? tg_index_at(a.truth, event) : 0;
         if (truth == TG_NO_ROW) continue;
         const double weight = step->event_weight * (a.truth.data ? item(a.weight, event, 0) : 1);
-        const double *logits = spec_at(a.logit, 0) + event * op->heads;
-        double *gradient = spec_at(a.d_logit, 0) + event * op->heads;
+        const double *logits = spec_at(a.logit, 0) + event * op->candidates;
+        double *gradient = spec_at(a.d_logit, 0) + event * op->candidates;
         if (op->variant != TG_LOSS_SOFTMAX) *sum += binary_loss(logits, op->heads, weight, gradient);
         if (op->variant != TG_LOSS_BCE) *sum += softmax_loss(logits, op->heads, truth, weight, gradient);
     }

@@ -1,0 +1,42 @@
+/* Sampling across ranks: each root goes to its node's owner, which samples on its backend and sends the
+ * neighbours back. Begin, then poll. */
+#pragma once
+
+#include "base/distinct.h"
+#include "nn/backend.h"
+#include "partition/partition.h"
+
+typedef struct {
+    tg_backend *backend;
+    const tg_partition *partition;
+    tg_route route;
+    int *owners;
+    tg_sample_query *leaving;
+    tg_mirror queries, answers; /* of route.theirs */
+    tg_entry *arrived;          /* the other ranks' answers */
+
+    tg_sample_job job;
+    enum { TG_SAMPLER_DONE, TG_SAMPLER_ROUTING, TG_SAMPLER_SAMPLING, TG_SAMPLER_REPLYING } state;
+    tg_fence sampled;
+    tg_comm_request request;
+} tg_distributed_sampler;
+
+/* For up to `roots` roots with `edges` places for neighbours in all, on each rank. */
+void tg_distributed_sampler_create(tg_distributed_sampler *sampler, tg_row roots, tg_row edges,
+                                   const tg_partition *partition, tg_channel *channel,
+                                   tg_workspace *workspace);
+
+/* Collective. Begins sampling for `roots`, each a node with a time, whose draws are for `subjects`. `how` has
+ * everything but queries, neighbours and count. */
+void tg_distributed_sampler_begin(tg_distributed_sampler *sampler, const tg_sample_job *how,
+                                  const tg_key *roots, const uint64_t *subjects, tg_row count);
+
+bool tg_distributed_sampler_poll(tg_distributed_sampler *sampler);
+
+/* After the poll returned true: a root's `fanout` places. */
+static inline const tg_entry *tg_distributed_sampler_neighbours(const tg_distributed_sampler *sampler,
+                                                                tg_row root)
+{
+    return tg_route_answer(&sampler->route, sampler->route.position[root], sampler->answers.host,
+                           sampler->arrived, (size_t)sampler->job.fanout * sizeof(tg_entry));
+}
