@@ -93,16 +93,16 @@ static tg_status read_header(tg_h5_file *file, tg_checkpoint_header *header)
     const bool whole = tg_h5_get(file, "/", "epoch", H5T_NATIVE_INT64, &header->epoch) &&
                        tg_h5_get(file, "/", "steps", H5T_NATIVE_INT64, &header->steps) &&
                        tg_h5_get(file, "/", "position", H5T_NATIVE_INT64, &header->position) &&
-                       tg_h5_has(file, "/settings") && tg_data_identity_from_json(&header->data, data);
+                       tg_h5_has(file, "/settings") && tg_h5_has(file, "/progress") && tg_data_identity_from_json(&header->data, data);
     json_decref(data);
     header->settings = tg_h5_get_all(file, "/settings");
     if (!tg_h5_get(file, "/", "first_format_version", H5T_NATIVE_INT64, &header->first_version)) {
         header->first_version = 1;
         migrate_settings(header->settings);
     }
-    if (tg_h5_has(file, "/progress")) header->progress = tg_h5_get_all(file, "/progress");
+    if (whole) header->progress = tg_h5_get_all(file, "/progress");
     if (whole || file->status) return file->status;
-    return tg_fail(TG_BAD_INPUT, "%s is not a run's checkpoint: it lacks the position, settings or data set",
+    return tg_fail(TG_BAD_INPUT, "%s is not a run's checkpoint: it lacks the position, progress, settings or data set",
                    file->path.text);
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     tg_event position; /* the memory has seen the events before this one */
     tg_data_identity data;
     json_t *settings; /* as io/record.h has them, less those that are null */
-    json_t *progress; /* what else a run needs to go on; NULL in a file from a release without --resume */
+    json_t *progress; /* what else a run needs to go on */
 } tg_checkpoint_header;
 
 /* With `comm` it is collective, and the ranks agree on the status. Release `header` whatever that is. The

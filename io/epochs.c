@@ -40,8 +40,8 @@ static void list_columns(column_list *list)
     add(list, "stale_share", NULL, (column){.offset = AT(stale_share, 0)});
     add(list, "edge_hit_rate", NULL, (column){.offset = AT(hit_rate, TG_EDGE_FEATURES), .absent = -1});
     add(list, "node_hit_rate", NULL, (column){.offset = AT(hit_rate, TG_NODE_FEATURES), .absent = -1});
-    add(list, "product_flops", NULL, (column){.offset = AT(product_flops, 0), .absent = NAN});
-    add(list, "edge_flops", NULL, (column){.offset = AT(edge_flops, 0), .absent = NAN});
+    add(list, "product_flops", NULL, (column){.offset = AT(product_flops, 0)});
+    add(list, "edge_flops", NULL, (column){.offset = AT(edge_flops, 0)});
     add(list, "val", "events", (column){.offset = AT(val.events, 0), .integer = true});
     for (int f = 0; f < TG_METRIC_COUNT; f++)
         add(list, "val", tg_metric_infos[f].name, (column){.offset = AT(val.of, f), .absent = NAN});
@@ -130,35 +130,4 @@ tg_status tg_epochs_read(tg_checkpoint *checkpoint, tg_results *results)
     if (!status) results->latest = results->epochs[results->epoch_count];
     tg_arena_release(&arena);
     return status;
-}
-
-static void epoch_from_json(tg_epoch_result *epoch, const json_t *object, const tg_data_identity *data)
-{
-    column_list list;
-    list_columns(&list);
-    for (column *c = list.at; c < list.at + list.count; c++) {
-        char *inner = c->name;
-        const json_t *value = json_object_get(object, strsep(&inner, "/"));
-        if (inner) value = json_object_get(value, inner);
-        set(epoch, c, json_is_number(value) ? json_number_value(value) : c->absent);
-    }
-    epoch->val.events = json_is_object(json_object_get(object, "val")) ? data->val_end - data->train_end : 0;
-}
-
-tg_status tg_epochs_from_summary(const json_t *summary, const tg_checkpoint_header *header,
-                                 tg_results *results)
-{
-    const json_t *epochs = json_object_get(summary, "epochs");
-    const int64_t finished = header->epoch - 1;
-    const json_t *latest = (int64_t)json_array_size(epochs) == finished
-                               ? json_object_get(summary, "unfinished_epoch")
-                               : json_array_get(epochs, (size_t)finished);
-    if (!latest) return tg_fail(TG_BAD_INPUT, "summary.json lacks its epoch");
-    const tg_status status = make_room(results, finished);
-    if (status) return status;
-    for (int64_t i = 0; i < finished; i++)
-        epoch_from_json(&results->epochs[i], json_array_get(epochs, (size_t)i), &header->data);
-    epoch_from_json(&results->latest, latest, &header->data);
-    results->latest.val.events = 0;
-    return TG_OK;
 }

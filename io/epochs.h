@@ -9,8 +9,3 @@ tg_status tg_epochs_write(tg_checkpoint *checkpoint, const tg_results *results, 
 
 /* Sets the finished epochs, which the caller frees, and the latest pass. */
 tg_status tg_epochs_read(tg_checkpoint *checkpoint, tg_results *results);
-
-/* The same for a checkpoint that has no /progress, from the summary of its run. Fails if that doesn't go as
- * far as the checkpoint. */
-tg_status tg_epochs_from_summary(const json_t *summary, const tg_checkpoint_header *header,
-                                 tg_results *results);

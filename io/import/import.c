@@ -37,7 +37,6 @@ bool tg_import_origin(const char *path, tg_path *input)
     const bool imported = !tg_h5_open(&file, path, NULL) && tg_h5_has(&file, TG_IMPORT_GROUP);
     const bool marked =
         imported && tg_h5_get_text(&file, TG_IMPORT_GROUP, "run_input", input->text, sizeof input->text);
-    if (imported && !marked) tg_h5_get_text(&file, TG_IMPORT_GROUP, "input", input->text, sizeof input->text);
     tg_h5_close(&file, TG_OK);
     return marked;
 }

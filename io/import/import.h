@@ -66,8 +66,7 @@ typedef struct {
  * a pipe. */
 bool tg_import_applies(const char *path);
 
-/* Reads a data set's `run_input`, and returns whether it has one. Without, `input` is the imported input as
- * it was typed, or empty. */
+/* Reads a data set's `run_input`, and returns whether it has one. */
 bool tg_import_origin(const char *path, tg_path *input);
 
 /* Whether a data set's times were imported from dates. */

@@ -40,15 +40,6 @@ def test_a_run_on_text_resumes_from_its_own_copy(tmp_path, text):
     assert_same(resumed.outcome(), whole.outcome())
 
 
-def test_a_copy_without_a_mark_is_known_by_the_typed_path(tmp_path, text):
-    flags = {"columns": "src,dst,time", "resume": True}
-    folder = train(tmp_path, text, max_steps=3, **flags).folder
-    with h5py.File(folder / "data.h5", "r+") as file:
-        del file["import"].attrs["run_input"]
-    assert "left alone" in refusal(*train_words(shutil.copy(text, tmp_path / "b.csv"), folder, **flags))
-    assert len(train(tmp_path, text, folder, **flags).summary["epochs"]) == 2
-
-
 @pytest.mark.parametrize("own", ["imported", "text", "link"])
 def test_the_users_own_data_h5_is_left_alone(tmp_path, text, own):
     path = tmp_path / "data.h5"

@@ -56,17 +56,15 @@ static tg_status import(tg_auto_import *auto_import, const tg_train_settings *se
     return status;
 }
 
-/* The copy of a run from a release that left no mark is known by its input as that was typed. */
-static tg_status reuse(const char *copy, const char *typed, const char *absolute, bool goes_on)
+static tg_status reuse(const char *copy, const char *typed, const char *absolute)
 {
     tg_path origin;
-    const bool marked = tg_import_origin(copy, &origin);
-    if (!marked && !(goes_on && !strcmp(origin.text, typed)))
+    if (!tg_import_origin(copy, &origin))
         return tg_fail(TG_BAD_INPUT,
                        "%s is not a run's copy of %s, and is left alone; give it as DATA, or choose another "
                        "folder with -o",
                        copy, typed);
-    if (marked && strcmp(origin.text, absolute) != 0)
+    if (strcmp(origin.text, absolute) != 0)
         return tg_fail(TG_BAD_INPUT,
                        "--resume: the run's input was %s, and this command has %s; give %s as DATA to go on "
                        "with the first, or start another run with -o",
@@ -90,7 +88,7 @@ static bool was_imported(const char *copy, const char *typed, tg_path *origin)
 }
 
 static tg_status take_in(tg_auto_import *auto_import, const tg_train_settings *settings,
-                         tg_run_folder *folder, bool goes_on)
+                         tg_run_folder *folder)
 {
     const char *typed = settings->data;
     tg_path resolved;
@@ -99,7 +97,7 @@ static tg_status take_in(tg_auto_import *auto_import, const tg_train_settings *s
                                                    was_imported(auto_import->data.text, typed, &resolved));
     const char *absolute = found ? resolved.text : typed;
     return lstat(auto_import->data.text, &facts) ? import(auto_import, settings, absolute, folder)
-                                                 : reuse(auto_import->data.text, typed, absolute, goes_on);
+                                                 : reuse(auto_import->data.text, typed, absolute);
 }
 
 tg_status tg_auto_import_run(tg_auto_import *auto_import, tg_train_settings *settings, tg_run_folder *folder,
@@ -115,7 +113,7 @@ tg_status tg_auto_import_run(tg_auto_import *auto_import, tg_train_settings *set
         return TG_OK;
     }
     tg_watchdog_set_place("importing", 0);
-    if (!status && !comm->rank) status = take_in(auto_import, settings, folder, goes_on);
+    if (!status && !comm->rank) status = take_in(auto_import, settings, folder);
     settings->data = auto_import->data.text;
     tg_comm patient = *comm; /* an import takes as long as it takes */
     patient.timeout = 0;

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "io/epochs.h"
 #include "io/outputs.h"
 
 static const char *path_of(const tg_run_folder *folder, int which)
@@ -19,19 +17,6 @@ static const char *path_of(const tg_run_folder *folder, int which)
 static bool exists(const char *path, const tg_comm *comm)
 {
     return tg_comm_sum(comm, !comm->rank && !access(path, F_OK));
-}
-
-/* A release without --resume kept the epochs' metrics in the summary alone, and no pending writes. */
-static tg_status check_enough(const tg_checkpoint_header *header, const json_t *summary, const char *path)
-{
-    if (header->progress) return TG_OK;
-    tg_results results = {0};
-    tg_status status = tg_epochs_from_summary(summary, header, &results);
-    free(results.epochs);
-    if (!status && header->position < header->data.train_end &&
-        json_integer_value(json_object_get(header->settings, "staleness")))
-        status = tg_fail(TG_BAD_INPUT, "it lacks the pending writes");
-    return status ? tg_fail(status, "%s is from an earlier release, and %s", path, tg_message()) : TG_OK;
 }
 
 typedef struct {
@@ -50,7 +35,6 @@ static tg_status consider(search *s, const char *path, int which)
     if (status && !r->damaged[which]) return status;
     if (!status) status = tg_checkpoint_read_header(&header, path, s->comm);
     if (!status && which == TG_BEST) r->kept_epoch = header.epoch;
-    if (!status) status = tg_comm_agree(s->comm, check_enough(&header, r->summary, path));
     if (status) snprintf(s->faults[which], sizeof s->faults[which], "%s", tg_message());
     if (status || (r->path && header.steps <= r->header.steps)) {
         tg_checkpoint_header_release(&header);

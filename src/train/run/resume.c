@@ -18,9 +18,9 @@
 typedef struct {
     json_t *object;
     bool loading;
-} ledger;
+} serializer;
 
-static void keep_integer(const ledger *l, const char *key, int64_t *value)
+static void serialize_integer(const serializer *l, const char *key, int64_t *value)
 {
     if (l->loading)
         *value = json_integer_value(json_object_get(l->object, key));
@@ -28,7 +28,7 @@ static void keep_integer(const ledger *l, const char *key, int64_t *value)
         json_object_set_new(l->object, key, json_integer(*value));
 }
 
-static void keep_real(const ledger *l, const char *key, double *value)
+static void serialize_real(const serializer *l, const char *key, double *value)
 {
     if (l->loading)
         *value = json_number_value(json_object_get(l->object, key));
@@ -44,29 +44,29 @@ typedef struct {
 } progress;
 
 /* Lists them once, for both directions. */
-static void keep_progress(const ledger *l, progress *p)
+static void serialize_progress(const serializer *l, progress *p)
 {
-    keep_real(l, "loss_sum", &p->loss_sum);
-    keep_integer(l, "best_epoch", &p->best_epoch);
-    keep_real(l, "schedule_best", &p->schedule.best);
-    keep_integer(l, "schedule_epochs", &p->schedule.epochs);
-    keep_integer(l, "schedule_bad_epochs", &p->schedule.bad_epochs);
-    keep_integer(l, "schedule_reductions", &p->schedule.reductions);
-    keep_integer(l, "auto", &p->automatic);
-    keep_integer(l, "k_max", &p->limit);
-    keep_real(l, "measured_update_share", &p->measured.update_share);
+    serialize_real(l, "loss_sum", &p->loss_sum);
+    serialize_integer(l, "best_epoch", &p->best_epoch);
+    serialize_real(l, "schedule_best", &p->schedule.best);
+    serialize_integer(l, "schedule_epochs", &p->schedule.epochs);
+    serialize_integer(l, "schedule_bad_epochs", &p->schedule.bad_epochs);
+    serialize_integer(l, "schedule_reductions", &p->schedule.reductions);
+    serialize_integer(l, "auto", &p->automatic);
+    serialize_integer(l, "k_max", &p->limit);
+    serialize_real(l, "measured_update_share", &p->measured.update_share);
     for (int stage = 0; stage < TG_COUNT(p->measured.seconds); stage++) {
         char key[64];
         snprintf(key, sizeof key, "measured_%s_seconds", tg_stage_names[stage]);
-        keep_real(l, key, &p->measured.seconds[stage]);
+        serialize_real(l, key, &p->measured.seconds[stage]);
     }
 }
 
 json_t *tg_resume_progress(const tg_run *run, double loss_sum)
 {
     const tg_results *results = &run->results;
-    const ledger l = {json_pack("{ss}", "reason", results->choice.reason), false};
-    keep_progress(&l, &(progress){loss_sum, results->best_epoch, results->choice.automatic,
+    const serializer l = {json_pack("{ss}", "reason", results->choice.reason), false};
+    serialize_progress(&l, &(progress){loss_sum, results->best_epoch, results->choice.automatic,
                                   results->choice.limit, run->job->schedule, run->job->measured});
     return l.object;
 }
@@ -201,26 +201,8 @@ tg_status tg_resume_check(const tg_run *run, const tg_recovery *from, bool *done
 
 /* ---- The run ---- */
 
-static double best_metric(const tg_results *results, int64_t epoch)
-{
-    return results->epochs[epoch - 1].val.of[TG_AP];
-}
-
-/* For a checkpoint without /progress. Its release knew one task, and no schedule. */
-static progress progress_from_summary(const tg_recovery *from, const tg_results *results)
-{
-    progress p = {.loss_sum = results->latest.loss * (double)from->header.position};
-    for (int64_t epoch = 1; epoch <= results->epoch_count; epoch++)
-        if (!p.best_epoch || !results->epochs[epoch - 1].val.events ||
-            best_metric(results, epoch) > best_metric(results, p.best_epoch))
-            p.best_epoch = epoch;
-    p.limit = json_integer_value(json_object_get(json_object_get(from->summary, "pipeline"), "k_max"));
-    return p;
-}
-
 static tg_status read_epochs(const tg_recovery *from, tg_results *results)
 {
-    if (!from->header.progress) return tg_epochs_from_summary(from->summary, &from->header, results);
     tg_checkpoint *file = NULL;
     const tg_status status = tg_checkpoint_open(&file, from->path, NULL);
     return tg_checkpoint_close(file, status ? status : tg_epochs_read(file, results));
@@ -280,10 +262,7 @@ tg_status tg_resume_load(tg_run *run, const tg_recovery *from, tg_pauses *pauses
     tg_status status = tg_comm_agree(job->comm, read_epochs(from, results));
     if (status) return status;
     progress p = {0};
-    if (header->progress)
-        keep_progress(&(ledger){header->progress, true}, &p);
-    else
-        p = progress_from_summary(from, results);
+    serialize_progress(&(serializer){header->progress, true}, &p);
     status = check_position(run, from, p.best_epoch);
     if (!status) status = tg_state_resume(job, from->path, job->data.nodes, &pauses->inherited);
     if (status) return status;
@@ -297,7 +276,7 @@ tg_status tg_resume_load(tg_run *run, const tg_recovery *from, tg_pauses *pauses
     }
     json_t *init = json_object_get(header->settings, "init");
     if (init) json_object_set(results->settings, "init", init);
-    recall_choice(run, &p, header->progress ? header->progress : json_object_get(from->summary, "pipeline"));
+    recall_choice(run, &p, header->progress);
     recall_best(run, from, p.best_epoch);
     tg_comm_note(job->comm, "resuming from %s: epoch %lld, after step %lld", from->path,
                  (long long)header->epoch, (long long)header->steps);
