@@ -80,10 +80,10 @@ tg_status tg_checkpoint_close(tg_checkpoint *checkpoint, tg_status status)
 /* Version 1 had no choice in these. */
 static void migrate_settings(json_t *settings)
 {
-    json_object_update_new(settings, json_pack("{sf sf ss ss ss ss ss ss}", "time_unit", 1.0, "time_jitter",
-                                               1.0, "time_scale", "linear", "feature_scaling", "none", "ties",
-                                               "cut", "collisions", "keep", "inductive_after", "training",
-                                               "calibration", "none"));
+    json_object_update_new(settings, json_pack("{sf sf ss ss ss ss ss ss ss}", "time_unit", 1.0,
+                                               "time_jitter", 1.0, "time_scale", "linear", "feature_scaling",
+                                               "none", "ties", "cut", "collisions", "keep", "inductive_after",
+                                               "training", "calibration", "none", "residual", "none"));
     if (!json_object_get(settings, "window")) json_object_set_new(settings, "window", json_real(0));
 }
 
@@ -93,7 +93,8 @@ static tg_status read_header(tg_h5_file *file, tg_checkpoint_header *header)
     const bool whole = tg_h5_get(file, "/", "epoch", H5T_NATIVE_INT64, &header->epoch) &&
                        tg_h5_get(file, "/", "steps", H5T_NATIVE_INT64, &header->steps) &&
                        tg_h5_get(file, "/", "position", H5T_NATIVE_INT64, &header->position) &&
-                       tg_h5_has(file, "/settings") && tg_h5_has(file, "/progress") && tg_data_identity_from_json(&header->data, data);
+                       tg_h5_has(file, "/settings") && tg_h5_has(file, "/progress") &&
+                       tg_data_identity_from_json(&header->data, data);
     json_decref(data);
     header->settings = tg_h5_get_all(file, "/settings");
     if (!tg_h5_get(file, "/", "first_format_version", H5T_NATIVE_INT64, &header->first_version)) {
@@ -102,7 +103,8 @@ static tg_status read_header(tg_h5_file *file, tg_checkpoint_header *header)
     }
     if (whole) header->progress = tg_h5_get_all(file, "/progress");
     if (whole || file->status) return file->status;
-    return tg_fail(TG_BAD_INPUT, "%s is not a run's checkpoint: it lacks the position, progress, settings or data set",
+    return tg_fail(TG_BAD_INPUT,
+                   "%s is not a run's checkpoint: it lacks the position, progress, settings or data set",
                    file->path.text);
 }
 

@@ -49,11 +49,21 @@ static tg_tensor attend_then_project(tg_model *model, const tg_block *block)
     return tg_net_linear(net, "projected", mix, w.project, w.bias);
 }
 
+/* Without it, all nodes that have no neighbour in the window have the same embedding. */
+static void add_residual(tg_model *model, const tg_block *block, tg_tensor y)
+{
+    const int inputs = block->rows.columns;
+    const tg_tensor weight =
+        tg_weights_named(model, "residual.weight", y.columns, inputs, TG_START_UNIFORM, inputs);
+    tg_net_linear_add(&model->net, y, tg_block_own(model, block, block->rows), weight);
+}
+
 static tg_tensor layer(tg_model *model, const tg_block *block)
 {
-    if (block->last) return tg_layer_norm(model, attend_then_project(model, block));
-    const tg_tensor y = project_then_attend(model, block, model->settings.heads);
-    return tg_layer_norm(model, tg_layer_activation(model, y, 0));
+    const tg_tensor y = block->last ? attend_then_project(model, block)
+                                    : project_then_attend(model, block, model->settings.heads);
+    if (model->settings.residual) add_residual(model, block, y);
+    return tg_layer_norm(model, block->last ? y : tg_layer_activation(model, y, 0));
 }
 
 static tg_tensor embed(tg_model *model)
@@ -62,7 +72,7 @@ static tg_tensor embed(tg_model *model)
 }
 
 const tg_model_kind tg_gat = {.embed = embed,
-                              .traits = TG_STATIC | TG_HAS_HEADS,
+                              .traits = TG_STATIC | TG_HAS_HEADS | TG_HAS_RESIDUAL,
                               .fanout = "10,10",
                               .sampling = TG_RECENT,
                               .window_quantile = 0.95,

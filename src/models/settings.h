@@ -50,6 +50,7 @@ typedef enum {
     TG_HAS_PAIR_HISTORY = 1 << 15,
     TG_LOOKS_UP_PAIRS = 1 << 16, /* scores by whether a pair has met, and learns nothing */
     TG_SPLITS_DIM = 1 << 17,     /* among its heads */
+    TG_HAS_RESIDUAL = 1 << 18,
 
     /* Those that go with tg_layer_attention, and those of the models that see no times. */
     TG_ATTENDS = TG_HAS_HOPS | TG_HAS_HEADS | TG_SPLITS_DIM | TG_HAS_DROPOUT | TG_HAS_ACTIVATION |
@@ -74,7 +75,7 @@ typedef struct {
     tg_aggregator aggregators[TG_AGGREGATORS];
     int aggregator_count;
     float dropout;
-    bool learned_time, log_time, mitigate;
+    bool learned_time, log_time, residual, mitigate;
 
     int hops, fanout[TG_MAX_HOPS];
     int snapshots; /* at least one */

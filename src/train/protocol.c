@@ -71,6 +71,7 @@ static void choose_network(tg_train_settings *s, const network *n)
     if (!s->fanout) s->fanout = n->fanout;
     if (s->window == -1 || s->window == 0) s->window = n->window;
     if (s->optimizing.rate < 0) s->optimizing.rate = network_rate;
+    choose(&s->residual, TG_RESIDUAL_NONE);
     choose(&s->sampling, (int)n->sampling);
     choose(&s->optimizing.schedule, TG_SCHEDULE_CONSTANT);
 }

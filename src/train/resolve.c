@@ -63,6 +63,7 @@ static const struct {
              {"activation", TG_HAS_ACTIVATION, 0},
              {"norm", TG_HAS_EMBEDDINGS, 0},
              {"aggregator", TG_HAS_AGGREGATOR, 0},
+             {"residual", TG_HAS_RESIDUAL, 0},
              {"dropout", TG_HAS_DROPOUT | CLASSIFIES, 0},
              {"pair-history", TG_HAS_EMBEDDINGS, 0},
              {"staleness", TG_HAS_MEMORY, 0},
@@ -181,6 +182,7 @@ static void complete_model(tg_train_settings *s, const tg_model_kind *kind)
     if (s->activation < 0 && applies(s, "activation")) s->activation = kind->activation;
     if (s->norm < 0 && applies(s, "norm")) s->norm = kind->norm;
     if (!s->aggregator && applies(s, "aggregator")) s->aggregator = tg_aggregator_names[TG_AGGREGATE_MEAN];
+    if (s->residual < 0 && applies(s, "residual")) s->residual = TG_RESIDUAL_LINEAR;
     if (s->dropout < 0 && applies(s, "dropout")) s->dropout = usual_dropout;
 }
 
@@ -327,6 +329,7 @@ tg_status tg_settings_to_model(tg_model_settings *model, const tg_train_settings
                                  .dropout = (float)fmax(0, s->dropout),
                                  .learned_time = s->time_encoding == TG_TIME_LEARNED,
                                  .log_time = s->time_scale == TG_TIME_LOG,
+                                 .residual = s->residual == TG_RESIDUAL_LINEAR,
                                  .mitigate = s->mitigate >= 0,
                                  .snapshots = (int)tg_max(1, s->snapshots),
                                  .sampling = (tg_sampling)tg_max(0, s->sampling),

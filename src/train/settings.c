@@ -14,6 +14,8 @@ const char *const tg_encoder_names[] = {
 static const char *const weighting_names[] = {
     [TG_WEIGHTS_BALANCED] = "balanced", [TG_WEIGHTS_NONE] = "none", NULL};
 static const char *const time_scale_names[] = {[TG_TIME_LOG] = "log", [TG_TIME_LINEAR] = "linear", NULL};
+static const char *const residual_names[] = {
+    [TG_RESIDUAL_LINEAR] = "linear", [TG_RESIDUAL_NONE] = "none", NULL};
 static const char *const scaling_names[] = {[TG_SCALING_ROBUST] = "robust", [TG_SCALING_NONE] = "none", NULL};
 static const char *const ties_names[] = {[TG_TIES_HOLD] = "hold", [TG_TIES_CUT] = "cut", NULL};
 static const char *const collisions_names[] = {
@@ -64,6 +66,8 @@ static const tg_option model[] = {
      .help = "of the embedding's layers (default: layer; none for graphsage and gat)"},
     {"aggregator", "NAME[,NAME...]", TG_OPTION_TEXT, FIELD(aggregator), .role = TG_DEFINING,
      .help = "of graphsage: mean, gcn, pool, lstm, sum, max, min or std; a list concatenates (default: mean)"},
+    {"residual", NULL, TG_OPTION_CHOICE, FIELD(residual), OF_THE_MODEL, .choices = residual_names,
+     .help = "of gat: whether each layer adds a projection of the node's own row (default: linear)"},
     {"dropout", "P", TG_OPTION_REAL, FIELD(dropout), OF_THE_MODEL, .most = 0.99,
      .help = "the share of units dropped in training (default: 0.1)"},
     {"time-jitter", "F", TG_OPTION_REAL, FIELD(time_jitter), .role = TG_DEFINING, .least = 1, .most = 1e6,

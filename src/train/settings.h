@@ -15,6 +15,7 @@ typedef enum { TG_TIME_FIXED, TG_TIME_LEARNED } tg_time_encoding;
 typedef enum { TG_ENCODER_TRAINED, TG_ENCODER_FROZEN } tg_encoder;
 typedef enum { TG_WEIGHTS_BALANCED, TG_WEIGHTS_NONE } tg_class_weights;
 typedef enum { TG_TIME_LOG, TG_TIME_LINEAR } tg_time_scale;
+typedef enum { TG_RESIDUAL_LINEAR, TG_RESIDUAL_NONE } tg_residual;
 typedef enum { TG_SCALING_ROBUST, TG_SCALING_NONE } tg_feature_scaling;
 typedef enum { TG_COLLISIONS_REDRAW, TG_COLLISIONS_KEEP } tg_collisions;
 typedef enum { TG_FROM_ALL_NODES, TG_FROM_TRAINING_NODES } tg_negative_nodes;
@@ -56,7 +57,7 @@ typedef struct {
     int protocol;                        /* negative: not given */
 
     int model, task;
-    int sampling, time_encoding, activation, norm; /* negative: not given */
+    int sampling, time_encoding, activation, norm, residual; /* negative: not given */
     int64_t dim, heads, snapshots, mailbox;
     const char *fanout, *aggregator;
     double window;  /* 0: no limit; -1: not given; or TG_AUTO */

@@ -25,6 +25,7 @@ VALUES = {
     "activation": ["gelu"],
     "norm": ["rms", "none"],
     "aggregator": ["gcn", "lstm,max,pool"],
+    "residual": ["none"],
     "dropout": [0.5],
     "time_unit": [0.001],
     "time_scale": ["linear"],

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from harness import tgpipe
-from runs import train
+from runs import arrays, train
 from streams import noise
+from using import use
 
 UNSET = {"batch_size": None, "lr": None, "epochs": None}
 
@@ -53,3 +54,10 @@ def test_a_stream_may_slow_down(tmp_path, steady, model):
 )
 def test_training_ends_when_the_rate_has_decayed(tmp_path, flags, epochs):
     assert len(train(tmp_path, noise(100), **UNSET, **flags, patience=0).summary["epochs"]) == epochs
+
+
+@pytest.mark.parametrize(("residual", "distinct"), [(None, 40), ("none", 1)])
+def test_gat_tells_nodes_apart_that_have_no_recent_neighbour(tmp_path, residual, distinct):
+    run = train(tmp_path, noise(), model="gat", residual=residual, epochs=1)
+    use("embed", run, "--at", 3000, "-o", tmp_path / "z.h5")
+    assert len(np.unique(arrays(tmp_path / "z.h5", "/")["vector"].round(5), axis=0)) == distinct

@@ -40,7 +40,7 @@ NOT_FOR_THE_CPU = [("precision", "tf32"), ("placement", "pinned"), ("transport",
 TESTED_BY_NAME = (
     "heads directed snapshots mailbox activation norm aggregator pair_history task train_negatives loss "
     "encoder class_weights holdout_nodes eval_seed select protocol bipartite columns "
-    "keep_ties calibration trust_features negative_nodes inductive_after eval_batch_size "
+    "residual keep_ties calibration trust_features negative_nodes inductive_after eval_batch_size "
     "no_bipartite missing normalize "
     "time_format delimiter decimal quotes no_comments skip_bad_rows num_workers ingestion_batch_size "
     "resume checkpoint_steps checkpoint_minutes time_limit "

@@ -3,15 +3,14 @@
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 
-from harness import command_line, environment, refusal, tgpipe
-from resuming import STREAM, assert_unbroken, everything, resume, words
-from runs import ROUNDING, assert_same, cpu_only, files_in, summary_of, train
+from harness import command_line, environment, refusal
+from resuming import STREAM, assert_unbroken, resume, words
+from runs import assert_same, files_in, train
 from streams import altered, noise, write
 
 LABELLED = STREAM | {"events/label": np.arange(600) % 2}

@@ -59,6 +59,7 @@ static const variety varieties[] = {
                   AGGREGATING(TG_AGGREGATE_STD, TG_AGGREGATE_LSTM, TG_AGGREGATE_MEAN, TG_AGGREGATE_POOL,
                               TG_AGGREGATE_MIN)}},
     {"gat", &tg_gat, .settings = {.hops = 2, .node_dim = 5, .activation = TG_ELU, .norm = TG_NORM_NONE}},
+    {"gat, residual", &tg_gat, .settings = {.hops = 2, .node_dim = 5, .activation = TG_ELU, .residual = true}},
     {"gat, one layer, events", &tg_gat,
      .settings = {.hops = 1, .node_dim = 4, .task = TG_TASK_EVENT, .classes = 3}},
     {"pair", &tg_pair, .settings = {.edge_dim = 3, .loss = TG_LOSS_BOTH}},

@@ -74,7 +74,7 @@ static void list_nodes_and_features(const tg_plan_builder *builder, const tg_row
     }
 }
 
-/* ---- Each part begins, and says which is then in hand ---- */
+/* ---- Each of these begins a phase, and returns it ---- */
 
 static tg_planner_phase begin_history(tg_planner *planner)
 {
@@ -152,25 +152,25 @@ void tg_planner_begin(tg_planner *planner, tg_plan *plan)
     tg_roots_find(&planner->roots, builder);
     if (tg_classifies(builder->from.model)) list_classes(builder);
     tg_baseline_begin(&planner->baseline, builder);
-    planner->part = TG_PLANNER_BASELINE;
+    planner->phase = TG_PLANNER_BASELINE;
 }
 
 bool tg_planner_poll(tg_planner *planner)
 {
     tg_plan_builder *builder = &planner->builder;
-    tg_planner_phase *part = &planner->part;
-    if (*part == TG_PLANNER_BASELINE && tg_baseline_poll(&planner->baseline)) *part = begin_history(planner);
-    if (*part == TG_PLANNER_HISTORY && tg_history_planner_poll(&planner->history_planner))
-        *part = begin_block(planner, 0);
-    while (*part == TG_PLANNER_BLOCKS && tg_distributed_sampler_poll(&builder->sampler)) {
+    tg_planner_phase *phase = &planner->phase;
+    if (*phase == TG_PLANNER_BASELINE && tg_baseline_poll(&planner->baseline)) *phase = begin_history(planner);
+    if (*phase == TG_PLANNER_HISTORY && tg_history_planner_poll(&planner->history_planner))
+        *phase = begin_block(planner, 0);
+    while (*phase == TG_PLANNER_BLOCKS && tg_distributed_sampler_poll(&builder->sampler)) {
         tg_block_end(builder, planner->block);
-        *part = begin_block(planner, planner->block + 1);
+        *phase = begin_block(planner, planner->block + 1);
     }
-    if (*part == TG_PLANNER_RECIPIENTS && tg_distributed_sampler_poll(&builder->sampler))
-        *part = begin_writes(planner);
-    if (*part == TG_PLANNER_WRITES && tg_writes_poll(&planner->writes, builder)) *part = begin_nodes(planner);
-    if (*part == TG_PLANNER_NODES && tg_lookup_poll(&builder->plan->nodes, builder->from.partition))
-        *part = begin_similar(planner);
-    if (*part == TG_PLANNER_SIMILAR && tg_similar_planner_poll(&planner->similar)) *part = TG_PLANNER_DONE;
-    return *part == TG_PLANNER_DONE;
+    if (*phase == TG_PLANNER_RECIPIENTS && tg_distributed_sampler_poll(&builder->sampler))
+        *phase = begin_writes(planner);
+    if (*phase == TG_PLANNER_WRITES && tg_writes_poll(&planner->writes, builder)) *phase = begin_nodes(planner);
+    if (*phase == TG_PLANNER_NODES && tg_lookup_poll(&builder->plan->nodes, builder->from.partition))
+        *phase = begin_similar(planner);
+    if (*phase == TG_PLANNER_SIMILAR && tg_similar_planner_poll(&planner->similar)) *phase = TG_PLANNER_DONE;
+    return *phase == TG_PLANNER_DONE;
 }

@@ -31,7 +31,7 @@ typedef struct {
     tg_stale_reads stale_reads; /* of training steps */
     int *owners;                /* of the nodes */
 
-    tg_planner_phase part; /* the current one */
+    tg_planner_phase phase; /* the current one */
     int block;
 } tg_planner;
 

@@ -8,9 +8,9 @@
 
 /* What decides the meaning of a weight, or which nodes it has met, and shows in no weight's shape. */
 static const char *const inherited[] = {
-    "model",           "heads",         "fanout",        "sampling",   "window",    "directed",
-    "mailbox",         "activation",    "norm",          "aggregator", "time-unit", "time-scale",
-    "feature-scaling", "drop-features", "holdout-nodes", "eval-seed"};
+    "model",      "heads",           "fanout",        "sampling",      "window",   "directed",
+    "mailbox",    "activation",      "norm",          "aggregator",    "residual", "time-unit",
+    "time-scale", "feature-scaling", "drop-features", "holdout-nodes", "eval-seed"};
 
 /* A stream can't hold nodes out, so that stays the command's choice. */
 static bool is_taken_over(const tg_option *option)
