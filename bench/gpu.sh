@@ -5,7 +5,7 @@
 #
 #     TGPIPE                      the program (default: beside this script, or in ../build)
 #     TGPIPE_MPIEXEC              the launcher (default: mpirun)
-#     TGPIPE_SHARED               a folder with the PyTorch reference in reference/
+#     TGPIPE_SHARED               a folder with the PyTorch reference in reference/ (default: ../tests)
 #     TGPIPE_REFERENCE_PYTHON     an interpreter that has torch (default: python3)
 #
 # Each part is reported as passed, failed or skipped. The exit status is 1 if any failed. The targets of speed
@@ -115,7 +115,7 @@ two_ranks() {
 }
 
 need_reference() {
-    [[ $reference ]] || skip "TGPIPE_SHARED is not set"
+    [[ $reference ]] || skip "there is no checkout, and TGPIPE_SHARED is not set"
     "$python" -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("torch"))' ||
         skip "$python has no torch"
 }
@@ -176,7 +176,7 @@ fi
 here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 [[ -x $here/tgpipe ]] && usual=$here/tgpipe || usual=$here/../build/tgpipe
 TGPIPE=$(realpath -e "${TGPIPE:-$usual}") || exit 2
-data=generated.h5 reference=
+data=generated.h5 reference=$(realpath -qe "$here/../tests/reference")
 [[ ! ${1:-} ]] || data=$(realpath -e "$1") || exit 2
 [[ ! ${TGPIPE_SHARED:-} ]] || reference=$(realpath -e "$TGPIPE_SHARED/reference") || exit 2
 [[ ! ${TGPIPE_CUDA_MODULE:-} ]] || TGPIPE_CUDA_MODULE=$(realpath -e "$TGPIPE_CUDA_MODULE") || exit 2

@@ -1,6 +1,7 @@
 """What every section of speed.py is given."""
 
 import os
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +13,13 @@ EPOCHS = 2  # so that one has had a warm-up
 BATCH, WIDTH, HEADS, FANOUT = 600, 100, 2, 10
 TGN = (*PLAIN, "--model", "tgn", "--dim", WIDTH, "--heads", HEADS, "--fanout", FANOUT, "--batch-size", BATCH)
 
-REFERENCE = Path(os.environ["TGPIPE_SHARED"], "reference") if os.environ.get("TGPIPE_SHARED") else None
+REFERENCE = Path(__file__).resolve().parents[1] / "tests" / "reference"
 REFERENCE_PYTHON = os.environ.get("TGPIPE_REFERENCE_PYTHON", sys.executable)
+
+
+def has_torch() -> bool:
+    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))"
+    return subprocess.run([REFERENCE_PYTHON, "-c", probe], check=False).returncode == 0
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ import latency
 import scaling
 import versus
 from common import parser, tgpipe
-from setting import CORES, REFERENCE, Setting
+from setting import CORES, REFERENCE, Setting, has_torch
 
 # Wikipedia's shape, and the events for the models with two hops.
 EVENTS, NODES, EDGE_FEATURES, SHORT_EVENTS = 157_474, 9_227, 172, 20_000
@@ -89,7 +89,7 @@ def parse_options() -> argparse.Namespace:
         add(flag, type=list_of(names), default=list(names), help=f"default: {','.join(names)}; or none")
     where = f"where the peers are installed (default: {environment.DEFAULT})".replace("%", "%%")
     add("--environment", type=Path, default=environment.DEFAULT, metavar="FOLDER", help=where)
-    add("--no-reference", action="store_true", help="leave it out, whatever TGPIPE_SHARED is")
+    add("--no-reference", action="store_true", help="leave the PyTorch reference out")
     add("--scale", type=positive(float), default=1.0, help="of all that is generated; 0.01 is a quick trial")
     return arguments.parse_args()
 
@@ -107,7 +107,7 @@ def setting_of(given: argparse.Namespace, folder: Path) -> Setting:
         or given.data
         or generate(folder / "generated-short.h5", given.scale * SHORT_EVENTS / EVENTS)
     )
-    has_reference = REFERENCE and (REFERENCE / "race.py").exists() and not given.no_reference
+    has_reference = not given.no_reference and has_torch()
     return Setting(
         data=data,
         short=short,

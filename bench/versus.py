@@ -21,7 +21,7 @@ MODELS = {
 }
 ON_SHORT_DATA = ("tgat", "dysat", "graphsage", "gat")
 WITHOUT_REFERENCE = ("pair",)
-NO_REFERENCE = "Skipped: the reference, which is `reference/` in the folder that TGPIPE_SHARED names.\n"
+NO_REFERENCE = "Skipped: the reference, which needs torch in the Python that TGPIPE_REFERENCE_PYTHON names.\n"
 
 # Without these glibc hands every large tensor back to the kernel, and PyTorch pays in page faults.
 KEPT_HEAP = dict.fromkeys(["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], str(1 << 32))

@@ -65,7 +65,8 @@ tgpipe_unit_test(tuning)
 tgpipe_unit_test(turns)
 tgpipe_parallel_test(exchange)
 tgpipe_parallel_test(partition_choose)
-tgpipe_parallel_test(shard)
+tgpipe_parallel_test(planner unit/events.c)
+tgpipe_parallel_test(shard unit/events.c)
 tgpipe_parallel_test(similar)
 
 # The model that the manual adds, cut out of its page, and the registry with that one more word.

@@ -12,7 +12,9 @@ SCRIPT = Path(__file__).resolve().parents[2] / "bench" / "speed.py"
 
 def speed(*words, status=0):
     command = [sys.executable, "-B", SCRIPT, "--rounds", "1", *map(str, words)]
-    variables = environment(True, {"TGPIPE_BUILD": str(Path(PROGRAM).parent), "TGPIPE_SHARED": None})
+    variables = environment(
+        True, {"TGPIPE_BUILD": str(Path(PROGRAM).parent), "TGPIPE_REFERENCE_PYTHON": "false"}
+    )
     result = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=TIMEOUT)
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr

@@ -1,4 +1,4 @@
-"""Every weight and score against the PyTorch reference under TGPIPE_SHARED.
+"""Every weight and score against the PyTorch reference in ../reference.
 
 TGPIPE_REFERENCE_PYTHON names an interpreter that has torch.
 """
@@ -7,22 +7,22 @@ import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from harness import TIMEOUT, command_line, disturbed, environment, shared
+from harness import TIMEOUT, command_line, disturbed, environment
 from runs import DEVICE
 
 PYTHON = os.environ.get("TGPIPE_REFERENCE_PYTHON", sys.executable)
-CASES = (
-    "tgn,stale,deep,jodie,apan,tgat,dysat,graphsage,gat"  # all but those of time slices, which tgpipe lacks
-)
+# All but those of time slices, which tgpipe lacks.
+CASES = "tgn,stale,deep,jodie,apan,tgat,dysat,graphsage,gat"
 LIMIT = 600  # seconds, for all the cases of one call
 
 
 def conform(cases, ranks, *flags, wrapper=()):
     """`cases` lists the beginnings of their names."""
-    script = shared("reference/conform.py")
+    script = Path(__file__).parents[1] / "reference" / "conform.py"
     if subprocess.run([PYTHON, "-c", "import torch"], capture_output=True, timeout=TIMEOUT).returncode:
         pytest.skip(f"{PYTHON} has no torch; set TGPIPE_REFERENCE_PYTHON")
     trainer = shlex.join(command_line("train", ranks=ranks, wrapper=wrapper))

@@ -1,26 +1,16 @@
-/* A file loaded across the ranks, whole or piece by piece, sampled and fetched from, against a scan of it. An
- * event's features are its number, so a row that belongs to another event shows. */
+/* A file loaded across the ranks, whole or piece by piece, sampled and fetched from, against a scan of it. */
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "base/files.h"
 #include "base/system.h"
+#include "events.h"
 #include "graph/distributed_sampler.h"
 #include "graph/sampler.h"
-#include "io/dataset_writer.h"
 #include "store/shard.h"
 #include "store/transfer.h"
 #include "unit.h"
 
-enum {
-    NODES = 53,
-    WIDTH = 3,
-    MOST_EVENTS = 1201,
-    MOST_FANOUT = 40,
-    ROOTS = 2 * NODES,
-    KEYS = ROOTS * MOST_FANOUT
-};
+enum { MOST_EVENTS = 1201, MOST_FANOUT = 40, ROOTS = 2 * NODES, KEYS = ROOTS * MOST_FANOUT };
 
 typedef struct {
     const tg_comm *comm;
@@ -37,53 +27,6 @@ typedef struct {
     tg_transfer transfer;
 } fixture;
 
-/* ---- The file ---- */
-
-/* Node 5 is a hub, the last has no events, and every eleventh event is a self-loop. */
-static tg_node source_of(tg_event e)
-{
-    return unit_below(1, e, NODES - 1);
-}
-
-static tg_node destination_of(tg_event e)
-{
-    return e % 11 == 10 ? source_of(e) : e % 3 ? unit_below(2, e, NODES - 1) : 5;
-}
-
-static tg_time time_of(tg_event e)
-{
-    return (tg_time)(e / 4);
-}
-
-static float item_of(int64_t id, int64_t column)
-{
-    return (float)id + 0.25F * (float)column;
-}
-
-static tg_status write_file(const char *path, tg_event events)
-{
-    const tg_dataset_shape shape = {events, NODES, .edge_dim = WIDTH, .node_dim = WIDTH,
-                                    .clock.integer = true};
-    tg_arena arena = {0};
-    const tg_event_columns columns = {.sources = unit_take(&arena, events, sizeof(tg_node)),
-                                      .destinations = unit_take(&arena, events, sizeof(tg_node)),
-                                      .stamps = unit_take(&arena, events, sizeof(tg_stamp)),
-                                      .features = unit_take(&arena, events + NODES, WIDTH * sizeof(float))};
-    for (tg_event e = 0; e < events; e++) {
-        columns.sources[e] = source_of(e);
-        columns.destinations[e] = destination_of(e);
-        columns.stamps[e].integer = 1700000000000000001 + (int64_t)time_of(e);
-    }
-    for (int64_t i = 0; i < (events + NODES) * WIDTH; i++)
-        columns.features[i] = item_of(i / WIDTH, i % WIDTH);
-    tg_dataset_writer *writer = NULL;
-    tg_status status = tg_dataset_create(&writer, path, &shape);
-    if (!status) status = tg_dataset_write_events(writer, 0, events, &columns);
-    if (!status) status = tg_dataset_write_node_features(writer, 0, NODES, columns.features + events * WIDTH);
-    tg_arena_release(&arena);
-    return tg_dataset_finish(writer, status);
-}
-
 /* ---- Every call into the store ---- */
 
 static void load(fixture *f, const unit_job *job, tg_event events, bool directed, tg_growth growth)
@@ -96,11 +39,7 @@ static void load(fixture *f, const unit_job *job, tg_event events, bool directed
                    directed,
                    .workspace = tg_workspace_for(job->backend),
                    .ordered.backend = job->backend};
-    tg_path path;
-    assert_ok(tg_path_format(&path, "test_shard-%ld.h5", (long)getpid()));
-    tg_comm_broadcast(comm, &path, sizeof path, 0);
-    assert_ok(tg_comm_agree(comm, comm->rank ? TG_OK : write_file(path.text, events)));
-    assert_ok(tg_dataset_open(&f->dataset, path.text, comm));
+    f->dataset = open_events(events, comm);
     const tg_shard_settings settings = {{.nodes = NODES, .parts = comm->size},
                                         WIDTH,
                                         .placement = TG_PLACE_AUTO,
@@ -108,7 +47,6 @@ static void load(fixture *f, const unit_job *job, tg_event events, bool directed
                                         .history = growth.most > 0,
                                         .growth = growth};
     assert_ok(tg_shard_load(&f->shard, f->dataset, &settings, f->backend, comm));
-    if (!comm->rank) unlink(path.text);
 
     tg_channel_create(&f->channel, comm, "test");
     tg_channel_create(&f->ordered.channel, comm, "test");
