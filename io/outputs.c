@@ -156,10 +156,9 @@ static json_t *read_table(tg_h5_file *file, const char *group, json_t *blank)
 
 static json_t *read_unfinished_epoch(tg_h5_file *file)
 {
-    json_t *epoch =
-        json_pack("{sn sn so so}", "edge_hit_rate", "node_hit_rate",
-                  "stage_seconds", tg_h5_get_all(file, "/unfinished_epoch/stage_seconds"), "stage_bytes",
-                  tg_h5_get_all(file, "/unfinished_epoch/stage_bytes"));
+    json_t *epoch = json_pack("{sn sn so so}", "edge_hit_rate", "node_hit_rate", "stage_seconds",
+                              tg_h5_get_all(file, "/unfinished_epoch/stage_seconds"), "stage_bytes",
+                              tg_h5_get_all(file, "/unfinished_epoch/stage_bytes"));
     json_t *metrics = tg_h5_get_all(file, "/unfinished_epoch");
     json_object_update(epoch, metrics);
     json_decref(metrics);
@@ -175,9 +174,9 @@ static tg_status read_arrays(const char *path, json_t **summary)
     *summary = attributes_of(&file, groups);
     json_object_del(*summary, "tgpipe_version"); /* `versions` has it */
     if (!json_object_get(*summary, "best_epoch")) json_object_set_new(*summary, "best_epoch", json_null());
-    json_object_set_new(*summary, "epochs",
-                        read_table(&file, "/epochs",
-                                   json_pack("{sn sn sn}", "val", "edge_hit_rate", "node_hit_rate")));
+    json_object_set_new(
+        *summary, "epochs",
+        read_table(&file, "/epochs", json_pack("{sn sn sn}", "val", "edge_hit_rate", "node_hit_rate")));
     if (tg_h5_has(&file, "/balance"))
         json_object_set_new(*summary, "balance", read_table(&file, "/balance", json_object()));
     if (tg_h5_has(&file, "/increments"))

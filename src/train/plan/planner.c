@@ -159,7 +159,8 @@ bool tg_planner_poll(tg_planner *planner)
 {
     tg_plan_builder *builder = &planner->builder;
     tg_planner_phase *phase = &planner->phase;
-    if (*phase == TG_PLANNER_BASELINE && tg_baseline_poll(&planner->baseline)) *phase = begin_history(planner);
+    if (*phase == TG_PLANNER_BASELINE && tg_baseline_poll(&planner->baseline))
+        *phase = begin_history(planner);
     if (*phase == TG_PLANNER_HISTORY && tg_history_planner_poll(&planner->history_planner))
         *phase = begin_block(planner, 0);
     while (*phase == TG_PLANNER_BLOCKS && tg_distributed_sampler_poll(&builder->sampler)) {
@@ -168,7 +169,8 @@ bool tg_planner_poll(tg_planner *planner)
     }
     if (*phase == TG_PLANNER_RECIPIENTS && tg_distributed_sampler_poll(&builder->sampler))
         *phase = begin_writes(planner);
-    if (*phase == TG_PLANNER_WRITES && tg_writes_poll(&planner->writes, builder)) *phase = begin_nodes(planner);
+    if (*phase == TG_PLANNER_WRITES && tg_writes_poll(&planner->writes, builder))
+        *phase = begin_nodes(planner);
     if (*phase == TG_PLANNER_NODES && tg_lookup_poll(&builder->plan->nodes, builder->from.partition))
         *phase = begin_similar(planner);
     if (*phase == TG_PLANNER_SIMILAR && tg_similar_planner_poll(&planner->similar)) *phase = TG_PLANNER_DONE;

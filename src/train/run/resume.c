@@ -67,7 +67,7 @@ json_t *tg_resume_progress(const tg_run *run, double loss_sum)
     const tg_results *results = &run->results;
     const serializer l = {json_pack("{ss}", "reason", results->choice.reason), false};
     serialize_progress(&l, &(progress){loss_sum, results->best_epoch, results->choice.automatic,
-                                  results->choice.limit, run->job->schedule, run->job->measured});
+                                       results->choice.limit, run->job->schedule, run->job->measured});
     return l.object;
 }
 
