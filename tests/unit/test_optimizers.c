@@ -37,7 +37,7 @@ static void schedules_match_pytorch(void **state)
         for (int step = 0; step < STEPS; step++) {
             assert_near(tg_schedule_rate(&schedule, step), e->values[step], 1e-12, e->flags);
             if ((step + 1) % EPOCH_STEPS == 0)
-                tg_schedule_update(&schedule.state, &settings, metrics[step / EPOCH_STEPS]);
+                tg_schedule_update(&schedule.state, &settings, figures[step / EPOCH_STEPS]);
         }
     }
 }
