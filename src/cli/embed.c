@@ -39,33 +39,33 @@ static tg_status list_nodes(tg_requests *requests, const settings *s)
     return status;
 }
 
-static tg_status embed(tg_inference_command *a, const settings *s, const tg_comm *comm)
+static tg_status embed(tg_inference_command *command, const settings *s, const tg_comm *comm)
 {
-    tg_train_settings *job = &a->trained.settings;
+    tg_train_settings *job = &command->trained.settings;
     const char *model = tg_model_names[job->model];
     if (!tg_model_kinds[job->model]->embed)
         return tg_fail(TG_BAD_INPUT,
                        "--model %s has no embeddings: it scores pairs, as `tgpipe predict` does", model);
     job->inference.embeds = true;
     void *vectors = NULL;
-    tg_status status = tg_comm_agree(comm, comm->rank ? TG_OK : list_nodes(&a->requests, s));
-    if (!status) status = tg_inference_command_load(a, false);
-    if (!status) status = tg_inference_command_answer(a, (tg_inference){0}, &vectors);
+    tg_status status = tg_comm_agree(comm, comm->rank ? TG_OK : list_nodes(&command->requests, s));
+    if (!status) status = tg_inference_command_load(command, false);
+    if (!status) status = tg_inference_command_answer(command, (tg_inference){0}, &vectors);
     if (status) return status;
     const tg_embeddings embeddings = {
-        &a->requests,     vectors, tg_outputs_per_event(&a->trained.job.model->settings, 1),
-        (tg_side)s->side, model,   a->trained.path.text};
+        &command->requests, vectors, tg_outputs_per_event(&command->trained.job.model->settings, 1),
+        (tg_side)s->side,   model,   command->trained.path.text};
     return tg_comm_agree(comm, comm->rank ? TG_OK : tg_embeddings_write(&embeddings, s->output));
 }
 
 static tg_status run(const void *given, tg_comm *comm)
 {
     const settings *s = given;
-    tg_inference_command a;
+    tg_inference_command command;
     const tg_status status =
-        tg_inference_command_begin(&a, &s->trained, &s->requests, s->output, s->force, comm);
+        tg_inference_command_begin(&command, &s->trained, &s->requests, s->output, s->force, comm);
     const char *format = tg_embeddings_go_as_csv(s->output) ? "CSV" : "HDF5";
-    return tg_inference_command_end(&a, format, status ? status : embed(&a, s, comm));
+    return tg_inference_command_end(&command, format, status ? status : embed(&command, s, comm));
 }
 
 const tg_command tg_embed_command = {.name = "embed",

@@ -99,18 +99,18 @@ static void put_heading(tg_csv *csv, const tg_inference *c, const tg_labels *lab
     tg_csv_end_row(csv);
 }
 
-static tg_status write_rows(const tg_inference_command *a, const tg_inference *c, const float *outputs,
+static tg_status write_rows(const tg_inference_command *command, const tg_inference *c, const float *outputs,
                             const char *path)
 {
-    const tg_labels *labels = &a->trained.job.local.labels;
+    const tg_labels *labels = &command->trained.job.local.labels;
     tg_csv csv;
     const tg_status status = tg_csv_open(&csv, path);
     if (status) return status;
     put_heading(&csv, c, labels);
-    for (int64_t row = 0; row < a->requests.count; row++) {
+    for (int64_t row = 0; row < command->requests.count; row++) {
         if (c->of_events) tg_csv_integer(&csv, c->first + row);
         for (int column = 0; column < TG_REQUEST_COLUMNS; column++)
-            if (column != 1 || c->pairs) put_cell(&csv, &a->requests, row, column);
+            if (column != 1 || c->pairs) put_cell(&csv, &command->requests, row, column);
         if (labels->classes)
             put_classes(&csv, labels, outputs + row * labels->classes);
         else
@@ -120,14 +120,14 @@ static tg_status write_rows(const tg_inference_command *a, const tg_inference *c
     return tg_csv_close(&csv);
 }
 
-static tg_status read_rows(tg_inference_command *a, const settings *s, tg_inference *c)
+static tg_status read_rows(tg_inference_command *command, const settings *s, tg_inference *c)
 {
-    const tg_train_settings *job = &a->trained.settings;
-    if (c->of_events) return tg_requests_add_events(&a->requests, job->data, s->since, &c->first);
-    const tg_status status = tg_requests_read(&a->requests, s->pairs ? s->pairs : s->sources,
+    const tg_train_settings *job = &command->trained.settings;
+    if (c->of_events) return tg_requests_add_events(&command->requests, job->data, s->since, &c->first);
+    const tg_status status = tg_requests_read(&command->requests, s->pairs ? s->pairs : s->sources,
                                               s->pairs ? TG_READ_PAIRS : TG_READ_NODES, TG_SOURCE_SIDE);
-    if (status || job->task != TG_TASK_EVENT || !a->ids.shape.edge_dim) return status;
-    if (a->requests.has_features)
+    if (status || job->task != TG_TASK_EVENT || !command->ids.shape.edge_dim) return status;
+    if (command->requests.has_features)
         return tg_fail(
             TG_BAD_INPUT,
             "--pairs can't read the features in %s. To classify these events with them, `tgpipe append` "
@@ -138,14 +138,15 @@ static tg_status read_rows(tg_inference_command *a, const settings *s, tg_infere
     return TG_OK;
 }
 
-static tg_status predict_rows(tg_inference_command *a, const settings *s, const tg_comm *comm)
+static tg_status predict_rows(tg_inference_command *command, const settings *s, const tg_comm *comm)
 {
     tg_inference c = {.of_events = !s->pairs && !s->sources, .pairs = !s->sources};
     void *outputs = NULL;
-    tg_status status = tg_comm_agree(comm, comm->rank ? TG_OK : read_rows(a, s, &c));
-    if (!status) status = tg_inference_command_load(a, false);
-    if (!status) status = tg_inference_command_answer(a, c, &outputs);
-    return status ? status : tg_comm_agree(comm, comm->rank ? TG_OK : write_rows(a, &c, outputs, s->output));
+    tg_status status = tg_comm_agree(comm, comm->rank ? TG_OK : read_rows(command, s, &c));
+    if (!status) status = tg_inference_command_load(command, false);
+    if (!status) status = tg_inference_command_answer(command, c, &outputs);
+    return status ? status
+                  : tg_comm_agree(comm, comm->rank ? TG_OK : write_rows(command, &c, outputs, s->output));
 }
 
 /* ---- The top K ---- */
@@ -156,11 +157,11 @@ typedef struct {
     tg_top top;
 } ranking;
 
-static tg_status read_lists(tg_inference_command *a, const settings *s, ranking *r)
+static tg_status read_lists(tg_inference_command *command, const settings *s, ranking *r)
 {
-    r->candidates = a->requests; /* which is still empty */
+    r->candidates = command->requests; /* which is still empty */
     tg_status status =
-        s->sources ? tg_requests_read(&a->requests, s->sources, TG_READ_NODES, TG_SOURCE_SIDE) : TG_OK;
+        s->sources ? tg_requests_read(&command->requests, s->sources, TG_READ_NODES, TG_SOURCE_SIDE) : TG_OK;
     if (status || !s->candidates) return status;
     status = tg_requests_read(&r->candidates, s->candidates, TG_READ_CANDIDATES, TG_DESTINATION_SIDE);
     return status || r->candidates.count
@@ -169,12 +170,12 @@ static tg_status read_lists(tg_inference_command *a, const settings *s, ranking 
 }
 
 /* Unlike the stream's own pools, these take in appended events. */
-static tg_status find_ends(tg_inference_command *a, ranking *r, const tg_comm *comm)
+static tg_status find_ends(tg_inference_command *command, ranking *r, const tg_comm *comm)
 {
-    const tg_job *job = &a->trained.job;
+    const tg_job *job = &command->trained.job;
     for (int end = 0; end < TG_COUNT(r->ends); end++)
-        tg_pool_create(&r->ends[end], job->data.nodes, &a->arena);
-    const tg_status status = tg_comm_agree(comm, tg_arena_status(&a->arena, "the candidates"));
+        tg_pool_create(&r->ends[end], job->data.nodes, &command->arena);
+    const tg_status status = tg_comm_agree(comm, tg_arena_status(&command->arena, "the candidates"));
     if (status) return status;
     for (int64_t place = tg_local_count_before(job->local.distribution, job->data.events); place--;) {
         tg_pool_add(&r->ends[0], job->local.events[place].source);
@@ -193,12 +194,12 @@ static tg_status list_sources(tg_requests *requests, const tg_pool *sources)
     return status;
 }
 
-static tg_status share_candidates(tg_inference_command *a, ranking *r, const tg_comm *comm)
+static tg_status share_candidates(tg_inference_command *command, ranking *r, const tg_comm *comm)
 {
     int64_t count = r->candidates.count;
     tg_comm_broadcast(comm, &count, sizeof count, 0);
-    tg_request *rows = comm->rank ? tg_arena_take(&a->arena, count, sizeof *rows) : r->candidates.rows;
-    const tg_status status = tg_comm_agree(comm, tg_arena_status(&a->arena, "the candidates"));
+    tg_request *rows = comm->rank ? tg_arena_take(&command->arena, count, sizeof *rows) : r->candidates.rows;
+    const tg_status status = tg_comm_agree(comm, tg_arena_status(&command->arena, "the candidates"));
     if (!status) tg_comm_broadcast(comm, rows, (size_t)count * sizeof *rows, 0);
     r->top.listed = rows;
     r->top.candidates = count;
@@ -237,37 +238,38 @@ static tg_status write_top(const tg_requests *requests, const ranking *r, char *
     return tg_csv_close(&csv);
 }
 
-static tg_status rank(tg_inference_command *a, const settings *s, ranking *r, const tg_comm *comm)
+static tg_status rank(tg_inference_command *command, const settings *s, ranking *r, const tg_comm *comm)
 {
-    a->trained.settings.inference.marks = s->exclude_seen;
-    tg_status status = tg_comm_agree(comm, comm->rank ? TG_OK : read_lists(a, s, r));
-    if (!status) status = tg_inference_command_load(a, true);
-    if (!status) status = find_ends(a, r, comm);
-    r->top = (tg_top){&a->trained.job, NULL, &r->ends[1], r->ends[1].size, s->top, s->exclude_seen, 0};
-    if (!status && s->candidates) status = share_candidates(a, r, comm);
+    command->trained.settings.inference.marks = s->exclude_seen;
+    tg_status status = tg_comm_agree(comm, comm->rank ? TG_OK : read_lists(command, s, r));
+    if (!status) status = tg_inference_command_load(command, true);
+    if (!status) status = find_ends(command, r, comm);
+    r->top = (tg_top){&command->trained.job, NULL, &r->ends[1], r->ends[1].size, s->top, s->exclude_seen, 0};
+    if (!status && s->candidates) status = share_candidates(command, r, comm);
     if (!status && !s->sources)
-        status = tg_comm_agree(comm, comm->rank ? TG_OK : list_sources(&a->requests, &r->ends[0]));
+        status = tg_comm_agree(comm, comm->rank ? TG_OK : list_sources(&command->requests, &r->ends[0]));
     if (status) return status;
     const tg_inference c = tg_top_inference(&r->top);
     void *answers = NULL;
-    status = tg_inference_command_answer(a, c, &answers);
+    status = tg_inference_command_answer(command, c, &answers);
     return status ? status
-                  : tg_comm_agree(comm, comm->rank
-                                            ? TG_OK
-                                            : write_top(&a->requests, r, answers, c.answer_bytes, s->output));
+                  : tg_comm_agree(comm, comm->rank ? TG_OK
+                                                   : write_top(&command->requests, r, answers, c.answer_bytes,
+                                                               s->output));
 }
 
 static tg_status run(const void *given, tg_comm *comm)
 {
     const settings *s = given;
-    tg_inference_command a;
+    tg_inference_command command;
     ranking r = {0};
-    tg_status status = tg_inference_command_begin(&a, &s->trained, &s->requests, s->output, s->force, comm);
-    const char *fault = status ? NULL : fault_of(s, (tg_task)a.trained.settings.task);
+    tg_status status =
+        tg_inference_command_begin(&command, &s->trained, &s->requests, s->output, s->force, comm);
+    const char *fault = status ? NULL : fault_of(s, (tg_task)command.trained.settings.task);
     if (fault) status = tg_fail(TG_BAD_INPUT, "%s", fault);
-    if (!status) status = s->top ? rank(&a, s, &r, comm) : predict_rows(&a, s, comm);
+    if (!status) status = s->top ? rank(&command, s, &r, comm) : predict_rows(&command, s, comm);
     tg_requests_destroy(&r.candidates);
-    return tg_inference_command_end(&a, "CSV", status);
+    return tg_inference_command_end(&command, "CSV", status);
 }
 
 const tg_command tg_predict_command = {.name = "predict",

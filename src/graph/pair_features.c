@@ -22,9 +22,9 @@ static float log_age(float age)
     return isinf(age) ? 0 : age_scale * (logf(age + least_age) - typical_log_age);
 }
 
-static float age_of(const tg_history_context *h, tg_time time, const tg_entry *entry)
+static float age_of(const tg_history_context *context, tg_time time, const tg_entry *entry)
 {
-    const double age = tg_clock_gap(h->clock, time, entry->time) / h->pace;
+    const double age = tg_clock_gap(context->clock, time, entry->time) / context->pace;
     return age < 1e30 ? (float)age : 1e30F;
 }
 
@@ -54,10 +54,10 @@ static float variety_of(const tg_node_record *record)
     return (float)(changes + 1) / (float)(record->partner_count + 1);
 }
 
-void tg_record_node(const tg_history_context *h, tg_row row, tg_time time, tg_node_record *record)
+void tg_record_node(const tg_history_context *context, tg_row row, tg_time time, tg_node_record *record)
 {
-    const tg_span span = h->history->graph.spans[row];
-    const tg_entry *entries = h->history->graph.entries + span.first;
+    const tg_span span = context->history->graph.spans[row];
+    const tg_entry *entries = context->history->graph.entries + span.first;
     const int64_t before = tg_entries_before(entries, span.count, time);
     record->latest = before ? entries[before - 1] : no_entry;
     record->partner_count = (int)tg_min(before, TG_PARTNERS);
@@ -65,20 +65,21 @@ void tg_record_node(const tg_history_context *h, tg_row row, tg_time time, tg_no
     for (int i = 0; i < record->partner_count; i++) {
         const tg_entry *entry = &entries[before - 1 - i];
         record->partners[i] = entry->other;
-        record->ages[i] = age_of(h, time, entry);
+        record->ages[i] = age_of(context, time, entry);
         record->received |= (uint32_t)(entry->code % 2) << i;
     }
 
     float *next = memset(record->features, 0, sizeof record->features);
     for (tg_role role = 0; role < TG_ROLES; role++, next += TG_TRAIL) {
-        const int64_t count = tg_history_count(h->history, row, before, role);
+        const int64_t count = tg_history_count(context->history, row, before, role);
         next[0] = log_count((float)count);
         for (int k = 0; k < TG_TRAIL_DEPTHS && node_depths[k] <= count; k++)
             note_depth(
                 next, k,
-                age_of(h, time, tg_history_nth(h->history, row, before, role, count + 1 - node_depths[k])));
+                age_of(context, time,
+                       tg_history_nth(context->history, row, before, role, count + 1 - node_depths[k])));
     }
-    next[0] = before ? log_age(age_of(h, time, entries)) : 0;
+    next[0] = before ? log_age(age_of(context, time, entries)) : 0;
     next[1] = variety_of(record);
 }
 
@@ -89,20 +90,21 @@ static unsigned marks_of(tg_meetings met, int64_t before, tg_time time, tg_event
            (before < met.count && tg_meeting(met, before)->time == time ? TG_MEET_NOW : 0);
 }
 
-void tg_record_pair(const tg_history_context *h, tg_row row, tg_node candidate, tg_time time, tg_event first,
-                    tg_pair_record *record)
+void tg_record_pair(const tg_history_context *context, tg_row row, tg_node candidate, tg_time time,
+                    tg_event first, tg_pair_record *record)
 {
     *record = (tg_pair_record){.latest = no_entry};
     float oldest = -1;
     for (tg_role role = 0; role < TG_ROLES; role++) {
-        const tg_meetings met = tg_history_meetings(h->history, row, candidate, role);
+        const tg_meetings met = tg_history_meetings(context->history, row, candidate, role);
         const int64_t count = tg_meetings_before(met, time);
         if (role == TG_AS_SOURCE) record->marks = marks_of(met, count, time, first);
         if (!count) continue;
         record->trails[role][0] = log_count((float)count);
         for (int k = 0; k < TG_TRAIL_DEPTHS && pair_depths[k] <= count; k++)
-            note_depth(record->trails[role], k, age_of(h, time, tg_meeting(met, count - pair_depths[k])));
-        oldest = fmaxf(oldest, age_of(h, time, tg_meeting(met, 0)));
+            note_depth(record->trails[role], k,
+                       age_of(context, time, tg_meeting(met, count - pair_depths[k])));
+        oldest = fmaxf(oldest, age_of(context, time, tg_meeting(met, 0)));
         if (tg_meeting(met, count - 1)->code > record->latest.code)
             record->latest = *tg_meeting(met, count - 1);
     }

@@ -114,7 +114,7 @@ def test_the_ops_follow_the_flags(data):
 
 def test_the_memory_follows_the_flags(data):
     def memory(*words, **flags):
-        text = describe(data, *words, **{"batch_size": 60, "ties": "cut"} | flags)
+        text = describe(data, *words, **{"batch_size": 60, "protocol": "plain"} | flags)
         return {name: size(figure) for name, figure in figures_under("Planned memory", text).items()}
 
     usual = memory()

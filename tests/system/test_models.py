@@ -127,12 +127,12 @@ def graphsage_logit(stream, weights, aggregators, directed, event):
     ("aggregators", "directed"), [("gcn", None), ("lstm,mean,add,max,min,std,pool", True)]
 )
 def test_aggregators_against_numpy(tmp_path, aggregators, directed):
-    stream = noise(nodes=150) | {"train_end": 500, "val_end": 500}
+    stream = noise(nodes=150) | {"train_end": 501, "val_end": 501}  # the end of a tie
     flags = {"fanout": 40, "sampling": "recent", "norm": "RMSNorm", "directed": directed, "epochs": 1}
     flags |= {"window": 0, "feature_scaling": "none"}
     run = train(tmp_path, stream, model="GraphSAGE", aggregator=aggregators, **flags)
     wanted = [
-        graphsage_logit(stream, run.weights, aggregators.split(","), directed, e) for e in range(500, 600)
+        graphsage_logit(stream, run.weights, aggregators.split(","), directed, e) for e in range(501, 600)
     ]
     assert np.ptp(wanted) > 0.01
     np.testing.assert_allclose(run.scores["positive"], wanted, atol=1e-5)

@@ -6,7 +6,7 @@ import pytest
 from runs import assert_same, train
 from streams import noise
 
-TRAIN_END = 500
+TRAIN_END = 501  # the end of a tie
 STREAM = noise(nodes=60) | {"train_end": TRAIN_END, "val_end": TRAIN_END}
 SOURCE, DESTINATION, TIME = (STREAM[f"events/{name}"] for name in ("src", "dst", "time"))
 PACE = (TIME[TRAIN_END - 1] - TIME[0]) / TRAIN_END

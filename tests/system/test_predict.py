@@ -92,7 +92,7 @@ def test_mitigation_does_not_see_when_the_next_event_comes(tmp_path, mitigated):
 
 def test_early_questions_replay_the_memory(tmp_path):
     """With weights that stood still, a run whose training ends earlier has the memory that a replay gives."""
-    still = SMALL | SGD | NO_NOISE | {"lr": 1e-30}
+    still = SMALL | SGD | NO_NOISE | {"lr": 1e-30, "feature_scaling": "none"}
     run, early = (train(tmp_path, STREAM | {"train_end": end, "val_end": end}, **still) for end in (200, 100))
     process = use("predict", run, "--pairs", "-", input=lines(ROWS[100:]))
     assert "later than 100 of the questions" in process.stderr
@@ -119,7 +119,7 @@ def test_appended_events_and_nodes_are_caught_up_on(tmp_path):
 
 def test_a_checkpoint_at_any_position(tmp_path):
     """As `stream` leaves one: a last.h5 whose memory has seen more than the split's training events."""
-    still = SMALL | SGD | NO_NOISE | {"lr": 1e-30}
+    still = SMALL | SGD | NO_NOISE | {"lr": 1e-30, "feature_scaling": "none"}
     early, late = (
         train(tmp_path, STREAM | {"train_end": end, "val_end": 300}, **still) for end in (100, 280)
     )

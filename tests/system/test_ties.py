@@ -168,7 +168,7 @@ def test_events_appended_to_a_tie_that_was_learnt_are_not_scored(tmp_path):
 def test_a_classifier_s_answers_for_such_events_do_not_see_it_either(tmp_path):
     def classify(data, name):
         data = data | {"events/label": np.arange(len(TIMES)) % 3 % 2}
-        flags = {"folder": tmp_path / name, "first": 0.5, "task": "event", "lr": 0}
+        flags = {"folder": tmp_path / name, "first": 0.5, "task": "event", "lr": 0, "calibration": "none"}
         run = stream(tmp_path, beginning(data, len(TIMES) - 40), **flags)
         return column(
             table(use("predict", run, "--data", write(tmp_path / f"{name}.h5", data)).stdout), "p_1"

@@ -81,7 +81,7 @@ def test_every_name_works_and_none_changes_the_result(tmp_path):
     assert {*WEIGHTS, *BY_EVENT, "updater.state", "gradient_length"} <= set(names)
     run, found = summarized(tmp_path, [f"{name}:mean" for name in names], log_steps=1, **flags)
     assert all(np.isfinite(list(series.values())).all() for series in found.values())
-    assert_same(run.outcome(), train(tmp_path, STREAM, **SGD, epochs=1, **flags).outcome())
+    assert_same(run.outcome(), train(tmp_path, STREAM, **SGD | EVEN, epochs=1, **flags).outcome())
 
 
 @pytest.mark.parametrize(

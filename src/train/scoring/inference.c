@@ -10,7 +10,7 @@
 typedef struct {
     tg_trained *trained;
     const tg_job *job;
-    tg_inference c;
+    tg_inference inference;
     int64_t *order;  /* the rows, by batch */
     int64_t *firsts; /* by batch: where its queries begin in `order`, or among the events */
     int64_t *early;  /* by batch: how many of those, at the front, are early */
@@ -46,11 +46,12 @@ static int64_t groups_of(const inference_run *s, int64_t queries)
 }
 
 /* Those before the one that writes. */
-static int64_t asking_steps(const inference_run *s, int64_t batch)
+static int64_t query_steps(const inference_run *s, int64_t batch)
 {
     const int64_t early = s->early[batch];
-    return s->c.of_events ? 0
-                          : (groups_of(s, early) + groups_of(s, queries_in(s, batch) - early)) * s->c.rounds;
+    return s->inference.of_events
+               ? 0
+               : (groups_of(s, early) + groups_of(s, queries_in(s, batch) - early)) * s->inference.rounds;
 }
 
 static int64_t batch_of_step(const inference_run *s, int64_t step)
@@ -73,8 +74,8 @@ static void query_events(const inference_run *s, int64_t batch, tg_queries *quer
     tg_local_events_make_queries(&s->job->local, tg_batches_start(batches, batch),
                                  tg_batches_start(batches, batch + 1), 0, false, queries);
     queries->width = width;
-    for (int64_t c = (int64_t)queries->count * width; c--;)
-        queries->candidates[c] = c % width ? TG_NO_NODE : queries->candidates[c / width];
+    for (int64_t i = (int64_t)queries->count * width; i--;)
+        queries->candidates[i] = i % width ? TG_NO_NODE : queries->candidates[i / width];
 }
 
 /* A query's `event` is its place among this rank's. */
@@ -82,7 +83,7 @@ static void query_group(const inference_run *s, int64_t batch, int64_t step, tg_
 {
     const tg_distribution distribution = s->gathering.distribution;
     const int64_t border = s->firsts[batch] + s->early[batch];
-    const int64_t group = step / s->c.rounds, beyond = group - groups_of(s, s->early[batch]);
+    const int64_t group = step / s->inference.rounds, beyond = group - groups_of(s, s->early[batch]);
     const int64_t first =
         beyond < 0 ? s->firsts[batch] + group * group_size(s) : border + beyond * group_size(s);
     const int64_t end = tg_local_count_before(
@@ -92,14 +93,14 @@ static void query_group(const inference_run *s, int64_t batch, int64_t step, tg_
     queries->count = 0;
     queries->writes = false;
     for (int64_t place = tg_local_count_before(distribution, first); place < end; place++) {
-        const tg_request *row = &s->c.rows[s->order[tg_global_event(distribution, place)]];
+        const tg_request *row = &s->inference.rows[s->order[tg_global_event(distribution, place)]];
         tg_node *candidates = queries->candidates + (size_t)queries->count * width;
-        if (!s->c.list)
-            *candidates = s->c.pairs ? tg_placeholder_node(s->job, row->ends[1], 1) : TG_NO_NODE;
+        if (!s->inference.list)
+            *candidates = s->inference.pairs ? tg_placeholder_node(s->job, row->ends[1], 1) : TG_NO_NODE;
         else if (queries->count)
             memcpy(candidates, queries->candidates, width * sizeof *candidates);
         else
-            s->c.list(s->c.context, step % s->c.rounds, candidates);
+            s->inference.list(s->inference.context, step % s->inference.rounds, candidates);
         queries->items[queries->count++] =
             (tg_query){tg_placeholder_node(s->job, row->ends[0], 0), row->time, place, TG_NO_ROW, 0};
     }
@@ -109,7 +110,7 @@ static int64_t make_queries(void *context, int64_t step, tg_queries *queries)
 {
     const inference_run *s = context;
     const int64_t batch = batch_of_step(s, step), within = step - s->steps_before[batch];
-    if (within < asking_steps(s, batch))
+    if (within < query_steps(s, batch))
         query_group(s, batch, within, queries);
     else
         query_events(s, batch, queries);
@@ -120,7 +121,7 @@ static int64_t make_queries(void *context, int64_t step, tg_queries *queries)
 static int64_t place_of(const inference_run *s, const tg_query *query)
 {
     const tg_gathering *g = &s->gathering;
-    if (!s->c.of_events) return query->event;
+    if (!s->inference.of_events) return query->event;
     if (query->event < g->begin || query->event >= g->end) return -1;
     return tg_local_count_before(g->distribution, query->event) -
            tg_local_count_before(g->distribution, g->begin);
@@ -129,21 +130,21 @@ static int64_t place_of(const inference_run *s, const tg_query *query)
 static void take(void *context, int64_t step, const tg_queries *queries, const float *outputs)
 {
     inference_run *s = context;
-    if (queries->writes != s->c.of_events) return;
+    if (queries->writes != s->inference.of_events) return;
     const int64_t each = tg_outputs_per_event(&s->job->model->settings, queries->width);
-    const int64_t round = (step - s->steps_before[batch_of_step(s, step)]) % s->c.rounds;
+    const int64_t round = (step - s->steps_before[batch_of_step(s, step)]) % s->inference.rounds;
     for (int64_t i = 0; i < queries->count; i++, outputs += each) {
         const int64_t place = place_of(s, &queries->items[i]), first = i * queries->width;
         if (place < 0) continue;
         for (int64_t k = 0; k < each; k++)
             s->overflowed |=
-                !isfinite(outputs[k]) && !(s->c.list && queries->candidates[first + k] == TG_NO_NODE);
-        void *answer = s->answers + (size_t)place * s->c.answer_bytes;
-        if (s->c.take)
-            s->c.take(s->c.context, round, outputs, queries->wants_marks ? queries->marks + first : NULL,
-                      answer);
+                !isfinite(outputs[k]) && !(s->inference.list && queries->candidates[first + k] == TG_NO_NODE);
+        void *answer = s->answers + (size_t)place * s->inference.answer_bytes;
+        if (s->inference.take)
+            s->inference.take(s->inference.context, round, outputs,
+                              queries->wants_marks ? queries->marks + first : NULL, answer);
         else
-            memcpy(answer, outputs, s->c.answer_bytes);
+            memcpy(answer, outputs, s->inference.answer_bytes);
         if (tg_classifies(&s->job->model->settings)) tg_calibration_apply(&s->job->calibration, answer);
     }
 }
@@ -160,13 +161,19 @@ static tg_status answer_stretch(inference_run *s, int64_t from, int64_t end, boo
     for (int64_t batch = first; batch < end; batch++) {
         const bool carries = job->model->memory.width && (batch + 1 < end || goes_on);
         s->steps_before[batch] = steps;
-        steps += asking_steps(s, batch) + (carries || (s->c.of_events && queries_in(s, batch)));
+        steps += query_steps(s, batch) + (carries || (s->inference.of_events && queries_in(s, batch)));
     }
     s->first_batch = first;
     s->end_batch = end;
     const tg_batches batches = tg_batch_index_slice(&job->batch_index, first, end);
-    const tg_scoring_schedule scoring = {
-        steps, s->c.width, s->c.wants_marks, make_queries, take, s, false, s->firsts[end] - s->firsts[first]};
+    const tg_scoring_schedule scoring = {steps,
+                                         s->inference.width,
+                                         s->inference.wants_marks,
+                                         make_queries,
+                                         take,
+                                         s,
+                                         false,
+                                         s->firsts[end] - s->firsts[first]};
     const tg_status status = tg_trained_catch_up(s->trained, from, first);
     return status ? status : tg_job_score(job, "answering", &batches, &scoring);
 }
@@ -223,14 +230,14 @@ static tg_status answer_all(inference_run *s)
 static void sort_rows(const inference_run *s)
 {
     const tg_batch_index *batch_index = &s->job->batch_index;
-    for (int64_t row = 0; row < s->c.count; row++)
-        s->firsts[tg_batch_index_step_at(batch_index, s->c.rows[row].time)]++;
+    for (int64_t row = 0; row < s->inference.count; row++)
+        s->firsts[tg_batch_index_step_at(batch_index, s->inference.rows[row].time)]++;
     for (int64_t batch = 0; batch < batch_index->batches.steps; batch++)
         s->firsts[batch + 1] += s->firsts[batch];
     for (int early = 0; early < 2; early++)
-        for (int64_t row = s->c.count; row--;) {
-            const int64_t batch = tg_batch_index_step_at(batch_index, s->c.rows[row].time);
-            if (is_early(s, batch, s->c.rows[row].time) != early) continue;
+        for (int64_t row = s->inference.count; row--;) {
+            const int64_t batch = tg_batch_index_step_at(batch_index, s->inference.rows[row].time);
+            if (is_early(s, batch, s->inference.rows[row].time) != early) continue;
             s->order[--s->firsts[batch]] = row;
             s->early[batch] += early;
         }
@@ -240,40 +247,45 @@ static tg_status set_out(inference_run *s, tg_arena *scratch)
 {
     const tg_comm *comm = s->job->comm;
     const tg_batches *batches = &s->job->batch_index.batches;
-    tg_inference *c = &s->c;
-    const int64_t listed = c->of_events ? 0 : c->count;
-    tg_request *rows = comm->rank ? tg_arena_take(scratch, listed, sizeof *rows) : (tg_request *)c->rows;
+    tg_inference *inference = &s->inference;
+    const int64_t listed = inference->of_events ? 0 : inference->count;
+    tg_request *rows =
+        comm->rank ? tg_arena_take(scratch, listed, sizeof *rows) : (tg_request *)inference->rows;
     s->order = tg_arena_take(scratch, listed, sizeof *s->order);
     s->firsts = tg_arena_take(scratch, batches->steps + 1, sizeof *s->firsts);
     s->early = tg_arena_take(scratch, batches->steps, sizeof *s->early);
     s->steps_before = tg_arena_take(scratch, batches->steps, sizeof *s->steps_before);
     s->gathering =
-        c->of_events
-            ? (tg_gathering){s->job->local.distribution, c->first, c->first + c->count, c->answer_bytes, NULL}
-            : (tg_gathering){{1, comm->rank, comm->size}, 0, c->count, c->answer_bytes, s->order};
-    s->answers = tg_arena_take(scratch, tg_gathering_most(&s->gathering), c->answer_bytes);
+        inference->of_events
+            ? (tg_gathering){s->job->local.distribution, inference->first,
+                             inference->first + inference->count, inference->answer_bytes, NULL}
+            : (tg_gathering){
+                  {1, comm->rank, comm->size}, 0, inference->count, inference->answer_bytes, s->order};
+    s->answers = tg_arena_take(scratch, tg_gathering_most(&s->gathering), inference->answer_bytes);
     const tg_status status = tg_comm_agree(comm, tg_arena_status(scratch, "the questions and their answers"));
     if (status) return status;
     tg_comm_broadcast(comm, rows, (size_t)listed * sizeof *rows, 0);
-    c->rows = rows;
-    if (!c->of_events) sort_rows(s);
-    for (int64_t batch = 0; c->of_events && batch <= batches->steps; batch++)
-        s->firsts[batch] = tg_max(c->first, tg_min(tg_batches_start(batches, batch), c->first + c->count));
+    inference->rows = rows;
+    if (!inference->of_events) sort_rows(s);
+    for (int64_t batch = 0; inference->of_events && batch <= batches->steps; batch++)
+        s->firsts[batch] = tg_max(
+            inference->first, tg_min(tg_batches_start(batches, batch), inference->first + inference->count));
     return TG_OK;
 }
 
-tg_status tg_inference_run(tg_trained *trained, tg_inference c, tg_arena *arena, void **answers)
+tg_status tg_inference_run(tg_trained *trained, tg_inference inference, tg_arena *arena, void **answers)
 {
     const tg_comm *comm = trained->comm;
-    tg_comm_broadcast(comm, &c.count, sizeof c.count, 0);
-    tg_comm_broadcast(comm, &c.first, sizeof c.first, 0);
-    if (!c.list) {
-        c.rounds = c.width = 1;
-        c.answer_bytes = (size_t)tg_outputs_per_event(&trained->job.model->settings, 1) * sizeof(float);
+    tg_comm_broadcast(comm, &inference.count, sizeof inference.count, 0);
+    tg_comm_broadcast(comm, &inference.first, sizeof inference.first, 0);
+    if (!inference.list) {
+        inference.rounds = inference.width = 1;
+        inference.answer_bytes =
+            (size_t)tg_outputs_per_event(&trained->job.model->settings, 1) * sizeof(float);
     }
-    inference_run s = {.trained = trained, .job = &trained->job, .c = c};
+    inference_run s = {.trained = trained, .job = &trained->job, .inference = inference};
     tg_arena scratch = {0};
-    *answers = tg_arena_take(arena, comm->rank ? 0 : c.count, c.answer_bytes);
+    *answers = tg_arena_take(arena, comm->rank ? 0 : inference.count, inference.answer_bytes);
     tg_status status = tg_comm_agree(comm, tg_arena_status(arena, "the answers"));
     if (!status) status = set_out(&s, &scratch);
     if (!status) status = answer_all(&s);
