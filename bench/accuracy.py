@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The figures of docs/models.md and docs/pair-history.md, for one data set.
+"""The accuracy figures of docs/measurements.md, for one data set.
 
 bench/accuracy.py models uci.h5          every model's test AP with its defaults, and the baseline's
 bench/accuracy.py classes wikipedia.h5   node classification, beside degree alone

@@ -52,7 +52,7 @@ def test_the_manual_uses_only_flags_that_exist():
     aliases = {"--data", "--epoch", "--help"}
     typed = [
         (command, flag)
-        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+        for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
         for command, rest in re.findall(rf"tgpipe ({'|'.join(offered)}) ([^`|\n]*)", page.read_text())
         for flag in re.findall(r"--[a-z][\w-]*", rest)
     ]
@@ -61,7 +61,7 @@ def test_the_manual_uses_only_flags_that_exist():
 
 
 def test_the_manual_shows_the_chart_that_describe_draws(tmp_path):
-    page = (ROOT / "docs/describe.md").read_text()
+    page = (ROOT / "docs/reference/commands.md").read_text()
     line, chart = re.search(r"tgpipe (describe [^\n]*)\n\n```mermaid\n(.*?)```", page, re.S).groups()
     tgpipe("generate", "-o", "stream.h5", cwd=tmp_path)
     assert tgpipe(*line.split(), cwd=tmp_path).stdout == chart

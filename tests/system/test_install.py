@@ -75,7 +75,7 @@ def test_templates_and_docs_are_installed(prefix):
     assert os.access(installed / "quickstart.sh", os.X_OK)
     for script in (TEMPLATES.parent / "scripts").glob("*.py"):
         assert os.access(prefix / "share/tgpipe/scripts" / script.name, os.X_OK)
-    assert (prefix / "share/doc/tgpipe/docs/site.md").exists()
+    assert (prefix / "share/doc/tgpipe/docs/reference/clusters.md").exists()
 
 
 def test_the_manual_page_has_every_flag(prefix, flags):

@@ -1,4 +1,4 @@
-"""--model pair against docs/pair-history.md, worked out in plain Python."""
+"""--model pair against its description in docs/reference/models.md, worked out in plain Python."""
 
 import numpy as np
 import pytest
