@@ -16,13 +16,26 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 
-# Everything but the command line, so that tests link what the program runs.
-add_library(tgpipe_core STATIC)
+# The library is compiled once. libtgpipe.so exports tgpipe.h alone; the program and the tests link the same objects
+# as tgpipe_core, with their internal names.
+add_library(tgpipe_objects OBJECT)
+target_link_libraries(tgpipe_objects PUBLIC tgpipe_options tgpipe_libraries)
+set_target_properties(tgpipe_objects PROPERTIES C_VISIBILITY_PRESET hidden)
+add_library(tgpipe_core STATIC $<TARGET_OBJECTS:tgpipe_objects>)
 target_link_libraries(tgpipe_core PUBLIC tgpipe_options tgpipe_libraries)
+add_library(tgpipe_shared SHARED $<TARGET_OBJECTS:tgpipe_objects>)
+add_library(tgpipe::tgpipe ALIAS tgpipe_shared)
+target_link_libraries(tgpipe_shared PRIVATE tgpipe_options tgpipe_libraries)
+target_link_options(tgpipe_shared PRIVATE LINKER:--no-undefined)
+target_include_directories(tgpipe_shared INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+set_target_properties(tgpipe_shared PROPERTIES OUTPUT_NAME tgpipe EXPORT_NAME tgpipe VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
 add_subdirectory(src)
 add_subdirectory(io)
 add_subdirectory(partition)
 add_subdirectory(cuda)
+add_subdirectory(examples)
 add_subdirectory(bench)
 include(cmake/Install.cmake)
 

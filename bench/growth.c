@@ -2,11 +2,12 @@
  * Prints Markdown tables. */
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/names.h"
 #include "base/system.h"
-#include "store/shard.h"
-#include "train/device.h"
+#include "engine/device.h"
+#include "store/store.h"
 
 enum { QUERIES = 1 << 15, FANOUT = 10, REPEATS = 25, RETAINED_SHARE = 10 };
 
@@ -19,9 +20,11 @@ typedef struct {
     tg_mirror queries, neighbours;
 } bench;
 
-static void must(const bench *b, tg_status status)
+static void must(tg_status status)
 {
-    if (status) tg_comm_abort(&b->comm, status);
+    if (!status) return;
+    fprintf(stderr, "%s\n", tg_message());
+    exit((int)status);
 }
 
 typedef struct {
@@ -31,17 +34,18 @@ typedef struct {
 } filling;
 
 /* Returns the seconds that it took. */
-static double fill(bench *b, tg_shard *shard, filling how)
+static double fill(bench *b, tg_store *store, filling how)
 {
     const tg_event events = b->shape.events, retained = how.retains ? events / RETAINED_SHARE : events;
-    tg_shard_settings settings = {
-        {.nodes = b->shape.nodes, .parts = 1}, .placement = TG_PLACE_AUTO, .history = how.history};
-    if (how.appends) settings.growth.most = tg_min(events, retained + tg_ceil_div(events, how.appends));
+    const tg_store_settings settings = {"hash", .placement = TG_PLACE_AUTO};
+    const int64_t most = how.appends ? tg_min(events, retained + tg_ceil_div(events, how.appends)) : 0;
     const double began = tg_seconds();
-    must(b, tg_shard_load(shard, b->dataset, &settings, b->backend, &b->comm));
+    must(tg_store_create(store, b->dataset, &settings, (tg_store_contents){.history = how.history},
+                         b->backend, &b->comm));
+    must(tg_store_load(store, 0, how.appends ? 0 : events, most));
     for (int64_t i = 1; i <= how.appends; i++) {
-        must(b, tg_shard_release(shard, b->dataset, shard->end - retained, b->backend, &b->comm));
-        must(b, tg_shard_append(shard, b->dataset, i * events / how.appends, b->backend, &b->comm));
+        must(tg_store_retain(store, tg_max(0, store->end - retained)));
+        must(tg_store_append(store, i * events / how.appends));
     }
     return tg_seconds() - began;
 }
@@ -57,12 +61,12 @@ static void time_filling(bench *b)
                                        {"1,000 appends, with history", 1000, .history = true}};
     puts("| The store is filled by | ns an event | Graph and edge features |\n|---|---|---|");
     for (const filling *how = fillings; how < fillings + TG_COUNT(fillings); how++) {
-        tg_shard shard = {0};
-        const double seconds = fill(b, &shard, *how);
-        const size_t *bytes = shard.placement.bytes;
+        tg_store store = {0};
+        const double seconds = fill(b, &store, *how);
+        const size_t *bytes = store.placement.bytes;
         printf("| %s | %.0f | %s |\n", how->name, 1e9 * seconds / (double)b->shape.events,
                tg_bytes_text((double)(bytes[TG_HOLD_GRAPH] + bytes[TG_HOLD_EDGE_FEATURES])).text);
-        tg_shard_destroy(&shard);
+        tg_store_destroy(&store);
     }
 }
 
@@ -74,16 +78,16 @@ static void draw_queries(bench *b)
         const uint64_t subject = tg_mix((uint64_t)i);
         const tg_event event = (tg_event)(subject % (uint64_t)b->shape.events);
         queries[i].subject = subject;
-        must(b, tg_dataset_read_nodes(b->dataset, i % 2 ? TG_SOURCES : TG_DESTINATIONS, event, 1,
-                                      &queries[i].row));
-        must(b, tg_dataset_read_times(b->dataset, event, 1, &queries[i].time));
+        must(tg_dataset_read_nodes(b->dataset, i % 2 ? TG_SOURCES : TG_DESTINATIONS, event, 1,
+                                   &queries[i].row));
+        must(tg_dataset_read_times(b->dataset, event, 1, &queries[i].time));
     }
     tg_mirror_upload(b->backend, TG_QUEUE_PLAN, b->queries, 0, QUERIES * sizeof *queries);
 }
 
-static double sample(bench *b, const tg_shard *shard, tg_sampling sampling)
+static double sample(bench *b, const tg_store *store, tg_sampling sampling)
 {
-    const tg_sample_job job = {shard->all.view, b->shape.clock, b->queries.device, b->neighbours.device,
+    const tg_sample_job job = {store->all.view, b->shape.clock, b->queries.device, b->neighbours.device,
                                QUERIES,         FANOUT,         sampling,          .window = INFINITY};
     const double began = tg_seconds();
     b->backend->sample(b->backend, &job);
@@ -94,7 +98,7 @@ static double sample(bench *b, const tg_shard *shard, tg_sampling sampling)
 /* The two take turns, and each has its fastest time. */
 static void time_sampling(bench *b)
 {
-    tg_shard loaded = {0}, grown = {0};
+    tg_store loaded = {0}, grown = {0};
     fill(b, &loaded, (filling){0});
     fill(b, &grown, (filling){.appends = 100});
     draw_queries(b);
@@ -108,30 +112,29 @@ static void time_sampling(bench *b)
         printf("| %s | %.0f | %.0f | %.2f |\n", tg_sampling_names[sampling], 1e9 * before / QUERIES,
                1e9 * after / QUERIES, after / before);
     }
-    tg_shard_destroy(&loaded);
-    tg_shard_destroy(&grown);
+    tg_store_destroy(&loaded);
+    tg_store_destroy(&grown);
 }
 
 int main(int argc, char **argv)
 {
-    bench b = {0};
+    bench b = {.comm = TG_COMM_ALONE};
     tg_device_settings device = {.device = TG_DEVICE_CPU, .threads = 1};
-    must(&b, tg_comm_create(&b.comm));
-    if (argc < 2 || b.comm.size > 1)
-        must(&b, tg_fail(TG_BAD_INPUT, "usage, on one rank: bench_growth DATA.h5 [cpu|cuda]"));
-    if (argc > 2) must(&b, tg_names_find(tg_device_names, argv[2], "device", &device.device));
-    must(&b, tg_device_open(&b.backend, &device, &b.comm));
-    must(&b, tg_dataset_open(&b.dataset, argv[1], &b.comm));
+
+    if (argc < 2) must(tg_fail(TG_BAD_INPUT, "usage: bench_growth DATA.h5 [cpu|cuda]"));
+    if (argc > 2) must(tg_names_find(tg_device_names, argv[2], "device", &device.device));
+    must(tg_device_open(&b.backend, &device, &b.comm));
+    must(tg_dataset_open(&b.dataset, argv[1], &b.comm));
     b.shape = *tg_dataset_shape_of(b.dataset);
     b.workspace = tg_workspace_for(b.backend);
     b.queries = tg_workspace_mirror(&b.workspace, QUERIES, sizeof(tg_sample_query));
     b.neighbours = tg_workspace_mirror(&b.workspace, QUERIES, FANOUT * sizeof(tg_entry));
-    must(&b, tg_workspace_status(&b.workspace, "the queries"));
+    must(tg_workspace_status(&b.workspace, "the queries"));
     time_filling(&b);
     time_sampling(&b);
     tg_workspace_release(&b.workspace);
     tg_dataset_close(b.dataset);
     b.backend->destroy(b.backend);
-    tg_comm_destroy(&b.comm);
+
     return 0;
 }

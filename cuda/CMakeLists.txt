@@ -1,7 +1,5 @@
-# The loader is always part of the program; the module is built where there is a CUDA compiler.
-target_sources(tgpipe_core PRIVATE loader.c)
-# The module calls back into whichever program loaded it.
-target_link_options(tgpipe_core INTERFACE -rdynamic LINKER:--undefined=tg_watchdog_arm,--undefined=tg_op_results)
+# The loader is always part of the library; the module is built where there is a CUDA compiler.
+target_sources(tgpipe_objects PRIVATE loader.c)
 
 set(host_sources branches.cu memory.cu module.cu nccl.cu pieces.cu queue.cu replay.cu schedule.cu versions.cu
   kernels/dispatch.cu kernels/product.cu)

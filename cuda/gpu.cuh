@@ -12,10 +12,13 @@
 
 extern "C" {
 #include "base/random.h"
-#include "base/system.h"
-#include "base/watchdog.h"
 #include "cuda/module.h"
 }
+
+/* The library's functions, from the first probe on. Its macros for messages and notes go through them too. */
+extern const tg_cuda_host *tg_host;
+#define tg_message_set tg_host->message_set
+#define tg_log tg_host->log
 
 /* The host's bits, from cuRAND. */
 TG_RANDOM tg_random_block tg_random(uint64_t key, uint32_t purpose, uint64_t subject, uint32_t index)
@@ -91,7 +94,7 @@ void tg_gpu_fail(tg_gpu *gpu, const char *what, const char *cause);
 void tg_gpu_queues_create(tg_gpu *gpu);
 void tg_gpu_queues_destroy(tg_gpu *gpu);
 
-/* Waits for every queue, or for a failure. The deadline ends the job. */
+/* Waits for every queue, or for a failure. At the deadline the device counts as failed. */
 void tg_gpu_drain(tg_gpu *gpu);
 
 /* ---- memory.cu ---- */

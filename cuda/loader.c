@@ -2,21 +2,36 @@
 
 #include <dlfcn.h>
 #include <libgen.h>
+#include <link.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/call.h"
 #include "base/files.h"
+#include "base/system.h"
+
+static const tg_cuda_host host = {
+    tg_message_set,     tg_log,        tg_spell_options, tg_seconds,   tg_call_block,
+    tg_call_unblock,    tg_comm_agree, tg_comm_fail,     tg_comm_idle, tg_comm_broadcast,
+    tg_comm_gather_all, tg_comm_max,   tg_op_results};
+
+/* The file that holds this code. The loader has no name for a program's. */
+static bool find_own_file(tg_path *path)
+{
+    Dl_info info;
+    struct link_map *map = NULL;
+    const bool shared = dladdr1(&host, &info, (void **)&map, RTLD_DL_LINKMAP) && *map->l_name;
+    return realpath(shared ? map->l_name : "/proc/self/exe", path->text);
+}
 
 static tg_status find_module(tg_path *path)
 {
     static const char *const places[] = {"", "../lib/tgpipe/"};
-    tg_path program = {""};
-    if (readlink("/proc/self/exe", program.text, sizeof program.text - 1) > 0) {
-        const char *folder = dirname(program.text);
-        for (int i = 0; i < TG_COUNT(places); i++)
-            if (!tg_path_format(path, "%s/%stgpipe_cuda.so", folder, places[i]) && !access(path->text, F_OK))
-                return TG_OK;
-    }
+    tg_path own;
+    const char *folder = find_own_file(&own) ? dirname(own.text) : NULL;
+    for (int i = 0; folder && i < TG_COUNT(places); i++)
+        if (!tg_path_format(path, "%s/%stgpipe_cuda.so", folder, places[i]) && !access(path->text, F_OK))
+            return TG_OK;
     return tg_fail(TG_FAILED, "this tgpipe was built without CUDA; build it again where CMake finds nvcc");
 }
 
@@ -62,5 +77,5 @@ tg_status tg_cuda_load(const tg_cuda_module **module, bool *driver)
     if (strcmp((*module)->version, TG_VERSION) != 0 || (*module)->op_size != sizeof(tg_op) ||
         (*module)->backend_size != sizeof(tg_backend))
         return tg_fail(TG_FAILED, "%s is from another build of tgpipe", path.text);
-    return (*module)->probe();
+    return (*module)->probe(&host);
 }

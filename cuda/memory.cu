@@ -2,13 +2,13 @@
  * here. */
 #include "cuda/gpu.cuh"
 
-/* Any other failure ends the job, or the caller would report it as a lack of memory. */
+/* Any other failure is reported here, or the caller would report it as a lack of memory. */
 static bool granted(tg_gpu *gpu, cudaError_t result)
 {
     if (result == cudaErrorMemoryAllocation)
         cudaGetLastError(); /* or the next call would report it again */
     else if (!tg_gpu_ok(gpu, result, "allocating"))
-        tg_backend_check(&gpu->backend, gpu->comm);
+        tg_host->fail(gpu->comm, gpu->backend.status(&gpu->backend));
     return result == cudaSuccess;
 }
 

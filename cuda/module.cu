@@ -4,6 +4,8 @@
 #include <new>
 #include <stdio.h>
 
+const tg_cuda_host *tg_host;
+
 /* Two sizes an octave: at most a third of the arithmetic is padding, and a run meets few distinct steps. */
 static tg_row bucket(tg_row rows)
 {
@@ -44,8 +46,9 @@ static void destroy(tg_backend *backend)
     delete gpu;
 }
 
-static tg_status probe()
+static tg_status probe(const tg_cuda_host *host)
 {
+    tg_host = host;
     int count = 0, driver = 0;
     const cudaError_t result = cudaGetDeviceCount(&count);
     if (result == cudaSuccess && count) return TG_OK;
@@ -85,7 +88,7 @@ static void pin(tg_gpu *gpu, cudaDeviceProp *card)
 static tg_status create(tg_backend **backend, const tg_cuda_settings *settings, const tg_comm *comm)
 {
     tg_gpu *gpu = new (std::nothrow) tg_gpu();
-    if (!gpu) tg_comm_abort(comm, tg_fail(TG_FAILED, "out of memory"));
+    if (!gpu) return tg_host->agree(comm, tg_fail(TG_FAILED, "out of memory"));
     tg_backend *b = *backend = &gpu->backend;
     gpu->comm = comm;
     b->name = "cuda";
@@ -104,7 +107,7 @@ static tg_status create(tg_backend **backend, const tg_cuda_settings *settings, 
     tg_gpu_queues_create(gpu);
     if (!gpu->failed) tg_gpu_branches_create(gpu, settings->tf32);
     b->spare_bytes = card.totalGlobalMem / 32;
-    const tg_status status = tg_comm_agree(comm, b->status(b));
+    const tg_status status = tg_host->agree(comm, b->status(b));
     if (status) return status;
     if (settings->tf32 && card.major < 8)
         tg_comm_note(comm, "note: this GPU has no TF32, so products are in fp32");

@@ -12,7 +12,7 @@ static bool ok(tg_gpu *gpu, ncclResult_t result, const char *what)
 {
     if (result == ncclSuccess) return true;
     char cause[400];
-    snprintf(cause, sizeof cause, "NCCL: %s. %s (NCCL_DEBUG=WARN says more; --transport mpi does without it)",
+    snprintf(cause, sizeof cause, "NCCL: %s. %s (NCCL_DEBUG=WARN says more; {transport} mpi does without it)",
              ncclGetErrorString(result), ncclGetLastError(gpu->nccl));
     tg_gpu_fail(gpu, what, cause);
     return false;
@@ -66,23 +66,24 @@ static tg_status connect(tg_gpu *gpu)
     static const char what[] = "connecting the ranks";
     const tg_comm *comm = gpu->comm;
     const size_t row_bytes = tg_round_up((8 << 20) / comm->size, 256);
-    setenv("NCCL_RUNTIME_CONNECT", "0", 0); /* or each algorithm would connect when it is first chosen */
     ncclUniqueId id = {};
     if (!comm->rank) ok(gpu, ncclGetUniqueId(&id), what);
     void *buffer = nullptr;
     tg_gpu_ok(gpu, cudaMalloc(&buffer, 2 * row_bytes * comm->size), what);
     if (buffer) tg_gpu_ok(gpu, cudaMemsetAsync(buffer, 0, 2 * row_bytes * comm->size, stream_of(gpu)), what);
-    const tg_status status = tg_comm_agree(comm, gpu->backend.status(&gpu->backend));
+    const tg_status status = tg_host->agree(comm, gpu->backend.status(&gpu->backend));
     if (!status) {
-        tg_comm_broadcast(comm, &id, sizeof id, 0);
-        tg_watchdog_arm(comm->timeout,
-                        "NCCL to connect the ranks; check NCCL_SOCKET_IFNAME and NCCL_IB_HCA, or use "
-                        "--transport mpi");
+        tg_host->broadcast(comm, &id, sizeof id, 0);
+        tg_host->block(comm->timeout,
+                       tg_host
+                           ->spell_options("NCCL to connect the ranks; check NCCL_SOCKET_IFNAME and "
+                                           "NCCL_IB_HCA, or use {transport} mpi")
+                           .text);
         if (ok(gpu, ncclCommInitRank(&gpu->nccl, comm->size, id, comm->rank), what))
             warm_up(gpu, static_cast<char *>(buffer), row_bytes);
-        tg_watchdog_disarm();
+        tg_host->unblock();
         /* The others may be blocked inside NCCL, where no agreement reaches them. */
-        if (gpu->failed) tg_comm_abort(comm, gpu->backend.status(&gpu->backend));
+        if (gpu->failed) tg_host->fail(comm, gpu->backend.status(&gpu->backend));
         gpu->backend.sum = sum;
         gpu->backend.ship = ship;
     }
@@ -102,9 +103,9 @@ void tg_gpu_disconnect(tg_gpu *gpu)
     if (!gpu->nccl) return;
     ncclComm_t nccl = gpu->nccl;
     gpu->nccl = nullptr;
-    tg_watchdog_arm(gpu->comm->timeout, "NCCL to close");
+    tg_host->block(gpu->comm->timeout, "NCCL to close");
     ok(gpu, gpu->failed ? ncclCommAbort(nccl) : ncclCommDestroy(nccl), "closing");
-    tg_watchdog_disarm();
+    tg_host->unblock();
 }
 
 static const char *const no_nccl = nullptr;
@@ -133,7 +134,7 @@ static bool count_sharers(tg_gpu *gpu, const cudaUUID_t &card)
     const char *host = getenv("NCCL_HOSTID");
     snprintf(mine.host, sizeof mine.host, "%s", host ? host : "");
     std::vector<identity> all(gpu->comm->size);
-    tg_comm_gather_all(gpu->comm, &mine, sizeof mine, all.data());
+    tg_host->gather_all(gpu->comm, &mine, sizeof mine, all.data());
 
     int twins = 0;
     gpu->sharers = 0;
@@ -141,7 +142,7 @@ static bool count_sharers(tg_gpu *gpu, const cudaUUID_t &card)
         gpu->sharers += !memcmp(&other.card, &card, sizeof card);
         twins += !memcmp(&other, &mine, sizeof mine);
     }
-    return tg_comm_max(gpu->comm, twins) > 1;
+    return tg_host->max(gpu->comm, twins) > 1;
 }
 
 tg_status tg_gpu_connect(tg_gpu *gpu, tg_transport choice, const cudaUUID_t &card)
@@ -150,10 +151,11 @@ tg_status tg_gpu_connect(tg_gpu *gpu, tg_transport choice, const cudaUUID_t &car
     const char *obstacle = count_sharers(gpu, card) ? "ranks share a GPU, which NCCL refuses" : no_nccl;
     if (comm->size == 1) return TG_OK;
     if (obstacle && choice == TG_TRANSPORT_NCCL)
-        return tg_fail(TG_BAD_INPUT, "--transport nccl: %s", obstacle);
-    if (choice == TG_TRANSPORT_MPI) obstacle = "--transport mpi";
+        return tg_fail(TG_BAD_INPUT, "{transport} nccl: %s", obstacle);
+    if (choice == TG_TRANSPORT_MPI) obstacle = "{transport} mpi";
     if (obstacle) {
-        tg_comm_note(comm, "gradients and rows go through the host and MPI: %s", obstacle);
+        tg_comm_note(comm, "gradients and rows go through the host and MPI: %s",
+                     tg_host->spell_options(obstacle).text);
         return TG_OK;
     }
     const tg_status status = connect(gpu);

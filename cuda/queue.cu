@@ -13,7 +13,7 @@ bool tg_gpu_ok(tg_gpu *gpu, cudaError_t result, const char *what)
 {
     if (result == cudaErrorMemoryAllocation)
         tg_gpu_fail(gpu, what,
-                    "out of memory; free the card, or use --placement pinned or a lower --batch-size");
+                    "out of memory; free the card, or use {placement} pinned or a lower {batch-size}");
     else if (result != cudaSuccess)
         tg_gpu_fail(gpu, what, cudaGetErrorString(result));
     return result == cudaSuccess;
@@ -30,7 +30,14 @@ static tg_status status_of(tg_backend *backend)
 {
     tg_gpu *gpu = tg_gpu_of(backend);
     gpu->reported = gpu->failed;
-    return gpu->failed ? tg_fail(TG_FAILED, "%s", gpu->failure) : TG_OK;
+    return gpu->failed ? tg_fail(TG_FAILED, "%s", tg_host->spell_options(gpu->failure).text) : TG_OK;
+}
+
+static void abandon(tg_backend *backend)
+{
+    tg_gpu *gpu = tg_gpu_of(backend);
+    tg_gpu_fail(gpu, "waiting for it", "it did not finish its work in time");
+    gpu->reported = true;
 }
 
 static void copy(tg_backend *backend, tg_queue queue, void *to, const void *from, size_t bytes)
@@ -76,16 +83,18 @@ static void follow(tg_backend *backend, tg_queue queue, tg_fence fence)
 
 void tg_gpu_drain(tg_gpu *gpu)
 {
-    const double since = tg_seconds();
+    const double since = tg_host->seconds();
     for (int queue = 0; queue < TG_QUEUES; queue++) {
         const tg_fence fence = mark(&gpu->backend, static_cast<tg_queue>(queue));
-        while (!reached(&gpu->backend, fence)) tg_comm_idle(gpu->comm, since, "the GPU");
+        while (!reached(&gpu->backend, fence))
+            if (!tg_host->idle(gpu->comm, since, "the GPU")) abandon(&gpu->backend);
     }
 }
 
 void tg_gpu_queues_create(tg_gpu *gpu)
 {
     gpu->backend.status = status_of;
+    gpu->backend.abandon = abandon;
     gpu->backend.copy = copy;
     gpu->backend.mark = mark;
     gpu->backend.reached = reached;

@@ -104,12 +104,12 @@ static void launch(tg_gpu *gpu, known_list *list, const tg_op *ops, int count)
 static void launch_new(tg_gpu *gpu, hashes hash, const tg_op *ops, int count)
 {
     uint64_t &met = gpu->graphs->sizes_met[hash.sizes % SIZES];
-    tg_watchdog_arm(gpu->comm->timeout, "the GPU to take new work");
+    tg_host->block(gpu->comm->timeout, "the GPU to take new work");
     known_list *list = met == hash.sizes ? make_room(gpu, hash.all, count) : nullptr;
     if (list) capture(gpu, *list, ops);
     met = hash.sizes;
     launch(gpu, list, ops, count);
-    tg_watchdog_disarm();
+    tg_host->unblock();
 }
 
 void tg_gpu_replay(tg_backend *backend, const tg_op *ops, int count)

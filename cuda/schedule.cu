@@ -46,7 +46,7 @@ static footprint footprint_of(const tg_op &op)
         const int64_t begin = reinterpret_cast<intptr_t>(operand->data), stride = operand->stride * item,
                       width = columns_of(op, operand) * item;
         print.regions[print.count++] = {begin, begin + (operand->rows - 1) * stride + width, width, stride,
-                                        operand < op.operand + tg_op_results(op.kind)};
+                                        operand < op.operand + tg_host->op_results(op.kind)};
     }
     return print;
 }

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/names.h"
-#include "io/partition_table.h"
+#include "io/hdf5/partition_table.h"
 #include "partition/method.h"
 
 /* A method's name wins over a file of that name. */
@@ -22,6 +22,7 @@ static tg_status find_owners(int32_t *owners, const char *choice, const tg_parti
 static tg_status make_homes(tg_partition *partition, const int32_t *owners, tg_arena *arena)
 {
     partition->homes = tg_arena_take(arena, partition->nodes, sizeof *partition->homes);
+    partition->room = partition->nodes;
     partition->sizes = tg_arena_take(arena, partition->parts, sizeof *partition->sizes);
     const tg_status status = tg_arena_status(arena, "the partition table");
     for (tg_node node = 0; !status && node < partition->nodes; node++) {
@@ -53,4 +54,20 @@ tg_status tg_partition_choose(tg_partition *partition, const char *choice, tg_da
     if (!status) status = tg_comm_agree(comm, make_homes(partition, owners, arena));
     tg_arena_release(&scratch);
     return status;
+}
+
+tg_status tg_partition_grow(tg_partition *partition, tg_node nodes, tg_arena *arena)
+{
+    if (partition->homes && nodes > partition->room) {
+        tg_home *homes = tg_arena_take(arena, 2 * nodes, sizeof *homes);
+        if (!homes) return tg_arena_status(arena, "the partition table");
+        partition->homes = memcpy(homes, partition->homes, (size_t)partition->nodes * sizeof *homes);
+        partition->room = 2 * nodes;
+    }
+    for (tg_node node = partition->nodes; partition->homes && node < nodes; node++) {
+        const int32_t owner = (int32_t)(node % partition->parts);
+        partition->homes[node] = (tg_home){owner, (tg_row)partition->sizes[owner]++};
+    }
+    partition->nodes = nodes;
+    return TG_OK;
 }

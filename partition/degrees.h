@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "io/dataset.h"
+#include "io/hdf5/dataset.h"
 
 typedef struct {
     int64_t *of; /* by node */

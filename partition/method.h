@@ -1,7 +1,7 @@
 /* The ways to give every node an owner. See docs/partitioning.md. */
 #pragma once
 
-#include "io/dataset.h"
+#include "io/hdf5/dataset.h"
 
 typedef enum {
     TG_PARTITION_HASH,

@@ -17,6 +17,7 @@ typedef struct {
     int parts;
     tg_home *homes; /* by node, or NULL */
     int64_t *sizes; /* by part, with `homes` */
+    tg_node room;   /* of `homes` */
 } tg_partition;
 
 static inline int tg_partition_owner(const tg_partition *partition, tg_node node)

@@ -1,6 +1,6 @@
 #include "partition/quality.h"
 
-#include "io/provenance.h"
+#include "io/hdf5/provenance.h"
 #include "partition/window.h"
 
 static tg_status measure_events(tg_partition_quality *quality, const int32_t *owners, int64_t *loads,

@@ -1,7 +1,7 @@
 /* How well a table of owners divides a data set. */
 #pragma once
 
-#include "io/dataset.h"
+#include "io/hdf5/dataset.h"
 
 typedef struct {
     tg_event cut;                  /* events whose ends have different owners */

@@ -35,7 +35,7 @@ bool tg_window_advance(tg_window *window)
 
 tg_status tg_window_close(tg_window *window)
 {
-    tg_progress_clear();
+    tg_progress_end();
     tg_arena_release(&window->arena);
     return window->status;
 }

@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 #include "base/progress.h"
-#include "io/dataset.h"
+#include "io/hdf5/dataset.h"
 
 /* Part of Fennel's definition: another size gives other tables for longer streams. */
 enum { TG_WINDOW_EVENTS = 1 << 21 };

@@ -18,7 +18,7 @@ add_custom_target(unit_tests) # all that the tests labelled `unit` need
 
 # A cmocka program from unit/test_NAME.c and any further sources.
 function(tgpipe_unit_program name)
-  add_executable(test_${name} unit/test_${name}.c unit/unit.c ${ARGN})
+  add_executable(test_${name} unit/test_${name}.c unit/unit.c "${PROJECT_SOURCE_DIR}/src/cli/launch.c" ${ARGN})
   target_include_directories(test_${name} SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
   target_link_libraries(test_${name} PRIVATE tgpipe_core ${CMOCKA_LIBRARY})
   add_dependencies(unit_tests test_${name})
@@ -66,7 +66,7 @@ tgpipe_unit_test(turns)
 tgpipe_parallel_test(exchange)
 tgpipe_parallel_test(partition_choose)
 tgpipe_parallel_test(planner unit/events.c)
-tgpipe_parallel_test(shard unit/events.c)
+tgpipe_parallel_test(store unit/events.c)
 tgpipe_parallel_test(similar)
 
 # The model that the manual adds, cut out of its page, and the registry with that one more word.

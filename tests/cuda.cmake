@@ -23,8 +23,8 @@ function(tgpipe_cuda_unit_tests prefix label)
   tgpipe_cuda_test(${prefix}.optimizers ${label} ${run} $<TARGET_FILE:test_optimizers> cuda)
   tgpipe_cuda_test(${prefix}.sampler ${label} ${run} $<TARGET_FILE:test_sampler> cuda)
   foreach(ranks 1 2 3)
-    tgpipe_cuda_test(${prefix}.shard.${ranks} ${label}
-      ${run} ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test_shard> cuda)
+    tgpipe_cuda_test(${prefix}.store.${ranks} ${label}
+      ${run} ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test_store> cuda)
   endforeach()
 endfunction()
 

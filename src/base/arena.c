@@ -74,11 +74,18 @@ void *tg_arena_take(tg_arena *arena, int64_t count, size_t item_size)
     return memory;
 }
 
+char *tg_arena_copy_text(tg_arena *arena, const char *text)
+{
+    const size_t size = strlen(text) + 1;
+    char *copy = tg_arena_take(arena, 1, size);
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
 tg_status tg_arena_status(const tg_arena *arena, const char *purpose)
 {
     if (!arena->failed) return TG_OK;
-    return tg_fail(TG_FAILED, "not enough %s for %s: %s needed", allocator_of(arena)->name, purpose,
-                   tg_bytes_text((double)arena->bytes).text);
+    return tg_fail(TG_FAILED, "not enough %s for %s: %s needed", allocator_of(arena)->name,
+                   tg_spell_options(purpose).text, tg_bytes_text((double)arena->bytes).text);
 }
 
 void tg_arena_release(tg_arena *arena)
@@ -90,4 +97,21 @@ void tg_arena_release(tg_arena *arena)
         free(block);
     }
     *arena = (tg_arena){.allocator = arena->allocator};
+}
+
+tg_status tg_array_reserve(void *items, int64_t *capacity, int64_t count, size_t item_size,
+                           const char *purpose)
+{
+    char *old = NULL;
+    memcpy((void *)&old, items, sizeof old);
+    if (old && count <= *capacity) return TG_OK;
+    count = tg_max(tg_max(1, count), *capacity + *capacity / 2);
+    char *grown = old ? reallocarray(old, (size_t)count, item_size) : calloc((size_t)count, item_size);
+    if (!grown)
+        return tg_fail(TG_FAILED, "not enough memory for %s: %s needed", purpose,
+                       tg_bytes_text((double)count * (double)item_size).text);
+    if (old) memset(grown + (size_t)*capacity * item_size, 0, (size_t)(count - *capacity) * item_size);
+    memcpy(items, (void *)&grown, sizeof grown);
+    *capacity = count;
+    return TG_OK;
 }

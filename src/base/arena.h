@@ -28,8 +28,16 @@ typedef struct {
 /* Room for `count` zeroed items, or NULL. A count of zero gives a valid pointer. */
 void *tg_arena_take(tg_arena *arena, int64_t count, size_t item_size);
 
+/* A copy of a text, or NULL. */
+char *tg_arena_copy_text(tg_arena *arena, const char *text);
+
 /* Whether every request was met. `purpose` completes "not enough memory for ...". */
 tg_status tg_arena_status(const tg_arena *arena, const char *purpose);
+
+/* Gives an array of malloc's, whose pointer is at `items`, room for `count` items, of which new ones are
+ * zero. It grows by half at least. */
+tg_status tg_array_reserve(void *items, int64_t *capacity, int64_t count, size_t item_size,
+                           const char *purpose);
 
 /* Frees everything, and leaves the arena ready for use again. */
 void tg_arena_release(tg_arena *arena);

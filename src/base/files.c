@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -53,28 +53,6 @@ tg_status tg_temp_file_finish(const tg_path *temp, const char *path, tg_status s
     unlink(temp->text); /* also after a rename, which does nothing if both names are links to one file */
     tg_path folder = *temp;
     if (!status) sync_path(dirname(folder.text));
-    return status;
-}
-
-static tg_path temp_file_to_remove;
-
-static void remove_temp_file_and_die(int number)
-{
-    unlink(temp_file_to_remove.text);
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-tg_status tg_temp_file_remove_on_signal(const char *path)
-{
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    const struct sigaction action = {.sa_handler = remove_temp_file_and_die};
-    const tg_status status = tg_temp_file_name(&temp_file_to_remove, path);
-    for (int i = 0; !status && i < TG_COUNT(numbers); i++) {
-        struct sigaction before;
-        if (!sigaction(numbers[i], NULL, &before) && before.sa_handler != SIG_IGN)
-            sigaction(numbers[i], &action, NULL);
-    }
     return status;
 }
 
@@ -140,7 +118,7 @@ tg_status tg_output_check(const char *path, bool replace)
     struct stat existing;
     if (!stat(path, &existing)) {
         if (!S_ISREG(existing.st_mode)) return tg_fail(TG_BAD_INPUT, "%s exists and is not a file", path);
-        if (!replace) return tg_fail(TG_BAD_INPUT, "%s exists; choose another name, or add --force", path);
+        if (!replace) return tg_fail(TG_BAD_INPUT, "%s exists; choose another name, or add {force}", path);
     }
     if (!*path || path[strlen(path) - 1] == '/')
         return tg_fail(TG_BAD_INPUT, "cannot write '%s': it lacks a file's name", path);
@@ -161,4 +139,17 @@ tg_status tg_folder_create(const char *path)
         *slash = '/';
     }
     return TG_OK;
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)
+{
+    (void)facts, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void tg_folder_remove(const char *path)
+{
+    enum { OPEN_FOLDERS = 8 };
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }

@@ -18,10 +18,6 @@ tg_status tg_temp_file_name(tg_path *temp, const char *path);
  * that fails, it is removed. Returns the first failure. */
 tg_status tg_temp_file_finish(const tg_path *temp, const char *path, tg_status status);
 
-/* From now on SIGINT, SIGTERM and SIGHUP remove the temporary file of `path` before they end the process. One
- * that is being ignored stays so. For a process with one output. */
-tg_status tg_temp_file_remove_on_signal(const char *path);
-
 /* Whether a file's name is that of a temporary file. */
 bool tg_is_temp_file(const char *name);
 
@@ -35,8 +31,11 @@ tg_status tg_file_write(const char *path, const void *data, size_t size);
 /* Replaces `to` with the contents of `from`: a hard link, or a copy where the file system has none. */
 tg_status tg_file_duplicate(const char *from, const char *to);
 
-/* Refuses an output path that can't be written, or that exists unless `replace` (the user's --force). */
+/* Refuses an output path that can't be written, or that exists unless `replace` (the user's `force`). */
 tg_status tg_output_check(const char *path, bool replace);
 
 /* Creates a folder and any missing parents. It is no failure if it exists. */
 tg_status tg_folder_create(const char *path);
+
+/* Removes a folder with all that is in it, as far as it can. */
+void tg_folder_remove(const char *path);

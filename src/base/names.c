@@ -127,8 +127,9 @@ tg_status tg_names_find(const char *const *names, const char *name, const char *
     }
     char choices[TG_MESSAGE_SIZE / 2];
     tg_names_join(names, ", ", choices, sizeof choices);
-    if (best.index < 0) return tg_fail(TG_BAD_INPUT, "%s: '%s' is not one of %s", what, name, choices);
-    return tg_fail(TG_BAD_INPUT, "%s: '%s' is not one of %s; %s %s%s", what, name, choices,
-                   best.likely ? "did you mean" : "the nearest is", names[best.index],
+    if (best.index < 0)
+        return tg_fail(TG_BAD_INPUT, "%s: '%s' is not one of %s", tg_spell_options(what).text, name, choices);
+    return tg_fail(TG_BAD_INPUT, "%s: '%s' is not one of %s; %s %s%s", tg_spell_options(what).text, name,
+                   choices, best.likely ? "did you mean" : "the nearest is", names[best.index],
                    best.likely ? "?" : "");
 }

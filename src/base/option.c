@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/call.h"
 #include "base/names.h"
 #include "base/text.h"
 
@@ -22,7 +23,7 @@ static void append(tg_option_list *list, const tg_option_group *group, size_t ba
         tg_option *copy = &list->options[list->count++];
         *copy = *option;
         copy->offset += base;
-        copy->heading = heading;
+        if (heading) copy->heading = heading;
     }
 }
 
@@ -42,10 +43,10 @@ static tg_status parse_number(const tg_option *option, const char *text, void *f
     char *end = NULL;
     double value = strtod(text, &end); /* so that a count may be written 1e6 */
     if (end == text || *end || !isfinite(value) || (integer && value != floor(value)))
-        return tg_fail(TG_BAD_INPUT, "--%s: '%s' is not a %snumber", option->name, text,
+        return tg_fail(TG_BAD_INPUT, "{%s}: '%s' is not a %snumber", option->name, text,
                        integer ? "whole " : "");
     if (value < option->least || value > option->most)
-        return tg_fail(TG_BAD_INPUT, "--%s: %s is out of range; it must be at %s %s", option->name, text,
+        return tg_fail(TG_BAD_INPUT, "{%s}: %s is out of range; it must be at %s %s", option->name, text,
                        value < option->least ? "least" : "most",
                        tg_real_text(value < option->least ? option->least : option->most).text);
     if (!integer) {
@@ -92,9 +93,8 @@ tg_status tg_option_assign(const tg_option *option, const char *text, void *sett
         mark_absent(option, field);
         return TG_OK;
     }
-    char flag[80];
-    snprintf(flag, sizeof flag, "%s%s", option->name ? "--" : "",
-             option->name ? option->name : option->value);
+    const tg_line spelled = option->name ? tg_line_of("{%s}", option->name) : tg_line_of("%s", option->value);
+    const char *flag = spelled.text;
     if (!*text) return tg_fail(TG_BAD_INPUT, "%s is empty", flag);
     switch (option->type) {
     case TG_OPTION_INTEGER:
@@ -133,4 +133,76 @@ void tg_options_default(const tg_option_group *group, void *settings)
         assert(!status);
         (void)status;
     }
+}
+
+/* The likely meaning of a name that is cut short or misspelt, or NULL. */
+static const char *guess_option(const char *const *names, const char *name)
+{
+    enum { SHORTEST_STEM = 3 };
+    const char *nearest = tg_names_nearest(names, name);
+    for (; !nearest && *names && strlen(name) >= SHORTEST_STEM; names++)
+        if (!strncmp(*names, name, strlen(name))) nearest = *names;
+    return nearest;
+}
+
+tg_status tg_options_find(const tg_option_list *list, const char *name, int *index)
+{
+    const char *names[TG_MAX_OPTIONS + 1] = {0};
+    for (int i = 0, named = 0; i < list->count; i++) {
+        const tg_option *option = &list->options[i];
+        *index = i;
+        if (option->alias && tg_names_equal(option->alias, name)) return TG_OK;
+        if (!option->name) continue;
+        names[named++] = option->name;
+        if (tg_names_equal(option->name, name) || (option->letter && name[0] == option->letter && !name[1]))
+            return TG_OK;
+    }
+    const char *nearest = guess_option(names, name);
+    const char *kind = tg_call_current()->client.dashed_options ? "flag" : "option";
+    const tg_line typed = strlen(name) == 1 ? tg_line_of("-%s", name) : tg_line_of("{%s}", name);
+    *index = nearest ? 0 : -1;
+    if (!nearest) return tg_fail(TG_BAD_INPUT, "unknown %s %s", kind, typed.text);
+    return tg_fail(TG_BAD_INPUT, "unknown %s %s; did you mean {%s}?", kind, typed.text, nearest);
+}
+
+tg_status tg_option_append(const tg_option *option, const char *text, void *settings, tg_arena *arena)
+{
+    const char ***field = (const char ***)((char *)settings + option->offset);
+    int64_t count = 0;
+    while (*field && (*field)[count]) count++;
+    if (!(count & (count - 1))) { /* room doubles */
+        const char **list = tg_arena_take(arena, 2 * count + 2, sizeof *list);
+        if (!list) return tg_arena_status(arena, "the options");
+        if (count) memcpy((void *)list, (const void *)*field, (size_t)count * sizeof *list);
+        *field = list;
+    }
+    (*field)[count] = text;
+    return tg_option_assign(option, text, settings);
+}
+
+static tg_status parse_one(const tg_option_list *list, const char *given, void *settings, tg_arena *arena)
+{
+    char *name = tg_arena_copy_text(arena, given);
+    if (!name) return tg_arena_status(arena, "the options");
+    char *text = strchr(name, '=');
+    if (text) *text++ = '\0';
+    int index = 0;
+    const tg_status status = tg_options_find(list, name, &index);
+    if (status) return status;
+    const tg_option *option = &list->options[index];
+    if (!text && option->type != TG_OPTION_SWITCH)
+        return tg_fail(TG_BAD_INPUT, "{%s} needs a value, as in \"%s=VALUE\"", name, name);
+    return option->type == TG_OPTION_LIST ? tg_option_append(option, text, settings, arena)
+                                          : tg_option_assign(option, text ? text : "true", settings);
+}
+
+tg_status tg_options_parse(const tg_option_group *group, const char *const *given, void *settings,
+                           tg_arena *arena)
+{
+    tg_option_list list;
+    tg_options_flatten(&list, group->options, group->count);
+    tg_options_default(group, settings);
+    tg_status status = TG_OK;
+    for (; !status && given && *given; given++) status = parse_one(&list, *given, settings, arena);
+    return status;
 }

@@ -2,8 +2,9 @@
  * that a run records all come from them. */
 #pragma once
 
-#include "base/status.h"
+#include "base/arena.h"
 
+/* Those that tgpipe_option_type has too are in its order. */
 typedef enum {
     TG_OPTION_SWITCH,  /* bool */
     TG_OPTION_INTEGER, /* int64_t, from `least` to `most` */
@@ -72,3 +73,15 @@ bool tg_option_is_default(const tg_option *option, const void *settings);
 
 /* Gives every option of `group` its default. */
 void tg_options_default(const tg_option_group *group, void *settings);
+
+/* The index of the option with that name, alias or letter. The message of a failure names the likeliest one,
+ * and if there is none the index is -1. */
+tg_status tg_options_find(const tg_option_list *list, const char *name, int *index);
+
+/* Adds a text to an option that is a list. */
+tg_status tg_option_append(const tg_option *option, const char *text, void *settings, tg_arena *arena);
+
+/* Gives every option of `group` its value among `given`, a list as tgpipe.h describes it, or else its
+ * default. Text fields point at copies in `arena`. */
+tg_status tg_options_parse(const tg_option_group *group, const char *const *given, void *settings,
+                           tg_arena *arena);

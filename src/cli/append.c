@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "base/files.h"
-#include "cli/import_options.h"
+#include "api/import.h"
+#include "cli/signals.h"
 
 typedef struct {
     const char *data;
@@ -17,21 +17,15 @@ static const tg_option options[] = {
     {NULL, "DATA.h5", TG_OPTION_TEXT, offsetof(settings, data), .help = "the data set to add to"},
     {NULL, "INPUT...", TG_OPTION_LIST, offsetof(settings, inputs),
      .help = "one or more files or folders with the columns that were imported; - for standard input"},
-    {"late", NULL, TG_OPTION_CHOICE, offsetof(settings, table.late), "refuse",
-     "what becomes of events before the data set's last one; clamp gives them its time",
-     .choices = tg_late_names},
-    {"missing", NULL, TG_OPTION_CHOICE, offsetof(settings, table.missing),
-     .help = "what fills empty feature cells, and nodes without features, if not the same as at import",
-     .choices = tg_missing_names},
-    {.type = TG_OPTION_GROUP, .offset = offsetof(settings, table), .group = &tg_text_options},
-    {.type = TG_OPTION_GROUP, .offset = offsetof(settings, table), .group = &tg_sibling_options},
+    {.type = TG_OPTION_GROUP, .offset = offsetof(settings, table), .group = &tg_append_table},
 };
 
 static tg_status run(const void *given, tg_comm *comm)
 {
     (void)comm;
     const settings *s = given;
-    const tg_import_settings table = tg_with_inputs(s->table, s->inputs);
+    tg_import_settings table = s->table;
+    tg_import_set_inputs(&table, s->inputs);
     struct stat facts;
     tg_path target; /* a link stays one, and its file grows */
     const bool linked = !lstat(s->data, &facts) && S_ISLNK(facts.st_mode) && realpath(s->data, target.text);

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/names.h"
 #include "base/random.h"
 
 enum { MAX_CONFIG_BYTES = 1 << 20 };
@@ -15,36 +14,16 @@ typedef struct {
     const tg_command *command;
     tg_option_list list;
     tg_arguments *arguments;
-    const char *given[TG_MAX_OPTIONS]; /* each option's text, or NULL */
+    const char **given; /* the arguments' */
     const char *configs[TG_MAX_CONFIGS];
     int config_count;
 } parser;
 
-/* The likely meaning of a flag that is cut short or misspelt, or NULL. */
-static const char *guess_option(const char *const *names, const char *name)
-{
-    enum { SHORTEST_STEM = 3 };
-    const char *nearest = tg_names_nearest(names, name);
-    for (; !nearest && *names && strlen(name) >= SHORTEST_STEM; names++)
-        if (!strncmp(*names, name, strlen(name))) nearest = *names;
-    return nearest;
-}
-
 static tg_status find_option(const parser *p, const char *name, int *index)
 {
-    const char *names[TG_MAX_OPTIONS + 1] = {0};
-    for (int i = 0, named = 0; i < p->list.count; i++) {
-        const tg_option *option = &p->list.options[i];
-        *index = i;
-        if (option->alias && tg_names_equal(option->alias, name)) return TG_OK;
-        if (!option->name) continue;
-        names[named++] = option->name;
-        if (tg_names_equal(option->name, name) || (option->letter && name[0] == option->letter && !name[1]))
-            return TG_OK;
-    }
-    const char *nearest = guess_option(names, name), *dashes = strlen(name) == 1 ? "-" : "--";
-    if (nearest) return tg_fail(TG_BAD_INPUT, "unknown flag %s%s; did you mean --%s?", dashes, name, nearest);
-    return tg_fail(TG_BAD_INPUT, "unknown flag %s%s; see `tgpipe %s --help`", dashes, name, p->command->name);
+    const tg_status status = tg_options_find(&p->list, name, index);
+    return *index >= 0 ? status
+                       : tg_fail(status, "%s; see `tgpipe %s --help`", tg_message(), p->command->name);
 }
 
 static tg_status add_config(parser *p, const char *path)
@@ -59,16 +38,9 @@ static tg_status add_config(parser *p, const char *path)
 static tg_status collect(const parser *p, int index, const char *text)
 {
     const tg_option *option = &p->list.options[index];
-    if (option->type != TG_OPTION_LIST) return TG_OK;
-    const char **list = p->arguments->lists[index];
-    size_t count = 0;
-    while (list && list[count]) count++;
-    list = reallocarray(list, count + 2, sizeof *list);
-    if (!list) return tg_fail(TG_FAILED, "out of memory");
-    list[count] = text;
-    list[count + 1] = NULL;
-    *(const char ***)((char *)p->arguments->settings + option->offset) = p->arguments->lists[index] = list;
-    return tg_option_assign(option, text, p->arguments->settings);
+    return option->type == TG_OPTION_LIST
+               ? tg_option_append(option, text, p->arguments->settings, &p->arguments->arena)
+               : TG_OK;
 }
 
 /* Takes the flag at words[*at], and its value. */
@@ -212,9 +184,9 @@ static tg_status settle(const parser *p, int index)
 tg_status tg_arguments_parse(tg_arguments *arguments, const tg_command *command, int count,
                              char *const *words)
 {
-    *arguments = (tg_arguments){.settings = calloc(1, command->settings_size)};
+    *arguments = (tg_arguments){command, .settings = calloc(1, command->settings_size)};
     if (!arguments->settings) return tg_fail(TG_FAILED, "out of memory");
-    parser p = {.command = command, .arguments = arguments};
+    parser p = {.command = command, .arguments = arguments, .given = arguments->given};
     tg_options_flatten(&p.list, command->options, command->option_count);
     tg_status status = take_words(&p, count, words);
     if (arguments->wants_help) return TG_OK;
@@ -228,5 +200,5 @@ void tg_arguments_destroy(tg_arguments *arguments)
 {
     free(arguments->settings);
     for (int i = 0; i < TG_MAX_CONFIGS; i++) free(arguments->config_texts[i]);
-    for (int i = 0; i < TG_MAX_OPTIONS; i++) free(arguments->lists[i]);
+    tg_arena_release(&arguments->arena);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/option.h"
+#include "cli/client.h"
 #include "comm/comm.h"
 
 typedef struct tg_command {
@@ -14,20 +15,25 @@ typedef struct tg_command {
     size_t settings_size;
     bool parallel; /* else rank 0 runs it alone */
     tg_status (*run)(const void *settings, tg_comm *comm);
+    const tg_client_command *client; /* or, the command that this describes */
 } tg_command;
 
 extern const tg_command tg_import_command, tg_append_command, tg_generate_command, tg_inspect_command,
-    tg_partition_command, tg_train_command, tg_stream_command, tg_eval_command, tg_predict_command,
-    tg_embed_command, tg_describe_command, tg_selftest_command;
+    tg_partition_command, tg_describe_command, tg_selftest_command;
+
+/* Its options are put in `room`. */
+tg_command tg_command_of_client(const tg_client_command *client, tg_option_list *room);
 
 enum { TG_MAX_CONFIGS = 16 };
 
 /* A command's settings, and the storage that their text points into. */
-typedef struct {
+typedef struct tg_arguments {
+    const tg_command *command;
     void *settings;
+    const char *given[TG_MAX_OPTIONS]; /* each option's text, or NULL */
     char *config_texts[TG_MAX_CONFIGS];
     uint64_t config_digest; /* of all of them */
-    const char **lists[TG_MAX_OPTIONS];
+    tg_arena arena;
     bool wants_help;
 } tg_arguments;
 
@@ -36,8 +42,14 @@ tg_status tg_arguments_parse(tg_arguments *arguments, const tg_command *command,
                              char *const *words);
 void tg_arguments_destroy(tg_arguments *arguments);
 
+/* Collective. Runs a command that has a `client`. */
+tg_status tg_client_command_run(tg_arguments *arguments, const tgpipe_context *context, const tg_comm *comm);
+
 /* The options that help, the manual page and completions offer. */
 void tg_command_offer(const tg_command *command, tg_option_list *list);
+
+/* The heading that begins with an option of that list, or NULL. */
+const char *tg_heading_before(const tg_option_list *list, int index);
 
 void tg_command_print_help(const tg_command *command, FILE *out);
 

@@ -1,11 +1,13 @@
 /* tgpipe describe */
 #include "cli/describe.h"
 
+#include "api/protocol.h"
+#include "api/resolve.h"
+#include "api/settings.h"
 #include "cli/command.h"
-#include "train/protocol.h"
 
 typedef struct {
-    tg_train_settings train;
+    tg_options train;
     int format, view;
     bool forward;
     int64_t ranks;
@@ -45,18 +47,18 @@ static const tg_option options[] = {
     {"view", NULL, TG_OPTION_CHOICE, FIELD(view), .fallback = "all", .choices = view_names,
      .help = "ops and arrays, ops only, or each named module as one"},
     {"forward", NULL, TG_OPTION_SWITCH, FIELD(forward), .help = "leave out the gradient and the optimizer"},
-    {.type = TG_OPTION_GROUP, FIELD(train), .group = &tg_model_options},
+    {.type = TG_OPTION_GROUP, FIELD(train), .group = &tg_model_table},
     {.type = TG_OPTION_GROUP, .group = &step_group},
-    {.type = TG_OPTION_GROUP, FIELD(train.optimizing), .group = &tg_optimizer_options},
+    {.type = TG_OPTION_GROUP, FIELD(train.optimizing), .group = &tg_optimizer_table},
 };
 // clang-format on
 
 /* Gives the flags of `train` that this command lacks their defaults. */
-static tg_status complete(tg_train_settings *train)
+static tg_status complete(tg_options *train)
 {
     tg_option_list ours, all;
     tg_options_flatten(&ours, options, TG_COUNT(options));
-    tg_options_flatten(&all, tg_train_options.options, tg_train_options.count);
+    tg_options_flatten(&all, tg_train_table.options, tg_train_table.count);
     tg_status status = TG_OK;
     for (const tg_option *option = all.options; !status && option < all.options + all.count; option++) {
         bool given = false;
@@ -67,11 +69,30 @@ static tg_status complete(tg_train_settings *train)
     return status;
 }
 
-static tg_status print(const settings *s, tg_job *job)
+static tg_status make_outline(tg_outline *o, const tg_settings *s, const tg_comm *comm)
 {
-    tg_description *d = tg_arena_take(&job->arena, 1, sizeof *d);
-    if (!d) return tg_arena_status(&job->arena, "the description");
-    tg_description_fill(d, job, s->view, s->forward);
+    tg_data *data = &o->data;
+    tg_status status = tg_data_open(data, &s->data, comm);
+    if (!status) status = tg_data_split(data, NULL);
+    if (status) return status;
+    const tg_model_settings model = tg_model_settings_for(s, s->model.task, data);
+    status = tg_model_create(&o->model, &model, s->optimizer, NULL, comm);
+    if (status) return status;
+    const tg_distribution distribution = {
+        tg_ceil_div(tg_min(s->data.batch_size, data->shape->events), o->ranks), 0, o->ranks};
+    const int candidates = (int)tg_max(1 + s->task.train_negatives, s->data.labelled ? 1 : 2);
+    status =
+        tg_capacity_find(&o->capacity, &o->model->settings, data->shape,
+                         tg_largest_share(distribution, tg_data_largest_step(data)), candidates, o->ranks);
+    if (!status) tg_program_take_scratch(&o->model->program, o->capacity.rows, NULL);
+    return status;
+}
+
+static tg_status print(const settings *s, tg_outline *outline)
+{
+    tg_description *d = tg_arena_take(&outline->data.arena, 1, sizeof *d);
+    if (!d) return tg_arena_status(&outline->data.arena, "the description");
+    tg_description_fill(d, outline, s->view, s->forward);
     if (s->format == TABLE) tg_describe_as_table(d);
     const int edges = s->format == MERMAID ? tg_describe_as_mermaid(d) : 0;
     if (edges > MERMAID_MAX_EDGES)
@@ -84,12 +105,15 @@ static tg_status print(const settings *s, tg_job *job)
 static tg_status run(const void *given, tg_comm *comm)
 {
     settings s = *(const settings *)given;
+    tg_outline outline = {.ranks = s.ranks ? (int)s.ranks : comm->size};
+    tg_training_settings training;
     tg_status status = complete(&s.train);
-    if (status) return status;
-    tg_job job;
-    status = tg_job_outline(&job, &s.train, s.ranks ? (int)s.ranks : comm->size, comm);
-    if (!status && !comm->rank) status = print(&s, &job);
-    tg_job_destroy(&job);
+    if (!status) status = tg_options_resolve(&s.train, outline.ranks, comm);
+    if (!status) status = tg_settings_from_options(&training, &s.train);
+    if (!status) status = make_outline(&outline, &training.common, comm);
+    if (!status && !comm->rank) status = print(&s, &outline);
+    tg_model_destroy(outline.model);
+    tg_data_destroy(&outline.data);
     return status;
 }
 

@@ -1,7 +1,7 @@
 /* What the files of `tgpipe describe` share: the graph as people read it, and its two formats. */
 #pragma once
 
-#include "train/job.h"
+#include "predict/instance.h"
 
 typedef enum { TG_VIEW_ALL, TG_VIEW_OPS, TG_VIEW_MODULES } tg_view;
 
@@ -15,8 +15,16 @@ typedef struct {
     int64_t bytes;      /* of the scratch arrays that it is the first to write */
 } tg_op_account;
 
+/* What a job would build, without its weights or its events. */
 typedef struct {
-    const tg_job *job; /* an outline */
+    tg_data data; /* split */
+    tg_model *model;
+    tg_capacity capacity;
+    int ranks;
+} tg_outline;
+
+typedef struct {
+    const tg_outline *outline;
     const tg_net *net;
     tg_view view;
     int op_count; /* that are shown */
@@ -27,7 +35,7 @@ typedef struct {
 } tg_description;
 
 /* Fills zeroed memory. With `forward` it leaves out the ops that only training runs. */
-void tg_description_fill(tg_description *d, const tg_job *job, tg_view view, bool forward);
+void tg_description_fill(tg_description *d, const tg_outline *outline, tg_view view, bool forward);
 
 const char *tg_describe_phase(const tg_description *d, int op);
 tg_label tg_describe_dim(int dim);
@@ -47,10 +55,10 @@ typedef struct {
     const char *rows; /* what it has one for */
     int64_t count;
     int columns; /* of floats; 0 if the job has no such store */
-} tg_store;
+} tg_described_store;
 
 enum { TG_STORES = 3, TG_NO_STORE = -1 };
-tg_store tg_describe_store(const tg_description *d, int store);
+tg_described_store tg_describe_store(const tg_description *d, int store);
 int tg_describe_store_of(const tg_description *d, int array);
 
 void tg_describe_as_table(const tg_description *d);

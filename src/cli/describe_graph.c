@@ -20,7 +20,7 @@ static tg_label TG_PRINTF(1, 2) label(const char *format, ...)
 static tg_phase phase_of(const tg_description *d, int op)
 {
     tg_phase phase = TG_PHASE_UPDATE;
-    while (op >= d->job->program.phase_start[phase + 1]) phase++;
+    while (op >= d->outline->model->program.phase_start[phase + 1]) phase++;
     return phase;
 }
 
@@ -68,7 +68,7 @@ tg_label tg_describe_shape(tg_tensor view)
 
 int64_t tg_describe_bytes(const tg_description *d, int array)
 {
-    return tg_program_floats(&d->net->arrays[array], d->job->capacity.rows) * (int64_t)sizeof(float);
+    return tg_program_floats(&d->net->arrays[array], d->outline->capacity.rows) * (int64_t)sizeof(float);
 }
 
 static int64_t common(int64_t a, int64_t a_count, int64_t b, int64_t b_count)
@@ -107,19 +107,19 @@ bool tg_describe_feeds(const tg_description *d, int op, tg_tensor operand)
 
 enum { MEMORY, NODE_FEATURES, EDGE_FEATURES };
 
-tg_store tg_describe_store(const tg_description *d, int store)
+tg_described_store tg_describe_store(const tg_description *d, int store)
 {
-    const tg_dataset_shape *data = &d->job->data;
+    const tg_dataset_shape *data = d->outline->data.shape;
     bool read = false;
     for (int array = 1; array < d->net->array_count; array++)
         read |= d->used[array] && tg_describe_store_of(d, array) == store;
-    const tg_store stores[TG_STORES] = {
-        [MEMORY] = {"node memory", "all nodes", data->nodes, d->job->model->memory.width},
+    const tg_described_store stores[TG_STORES] = {
+        [MEMORY] = {"node memory", "all nodes", data->nodes, d->outline->model->memory.width},
         [NODE_FEATURES] = {"node features", "all nodes", data->nodes,
                            tg_packed_words(data->node_dim, data->node_element)},
         [EDGE_FEATURES] = {"edge features", "all events", data->events,
                            tg_packed_words(data->edge_dim, data->edge_element)}};
-    return read ? stores[store] : (tg_store){0};
+    return read ? stores[store] : (tg_described_store){0};
 }
 
 int tg_describe_store_of(const tg_description *d, int array)
@@ -186,12 +186,12 @@ static bool is_first_use(const tg_net *net, int op, int operand)
     return true;
 }
 
-void tg_description_fill(tg_description *d, const tg_job *job, tg_view view, bool forward)
+void tg_description_fill(tg_description *d, const tg_outline *outline, tg_view view, bool forward)
 {
-    const tg_net *net = d->net = job->program.net;
-    d->job = job;
+    const tg_net *net = d->net = outline->model->program.net;
+    d->outline = outline;
     d->view = view;
-    d->op_count = job->program.phase_start[forward ? TG_PHASE_BACKWARD : TG_PHASES];
+    d->op_count = outline->model->program.phase_start[forward ? TG_PHASE_BACKWARD : TG_PHASES];
     for (int i = 0; i < d->op_count; i++) {
         tg_op_account *account = &d->ops[i];
         const bool clears = net->ops[i].kind == TG_OP_ZERO && /* for the next op */

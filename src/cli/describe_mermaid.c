@@ -91,11 +91,11 @@ static bool is_training(const tg_description *d)
 
 static void print_nodes(const tg_description *d)
 {
-    printf("  title>\"%s on ", tg_model_names[d->job->settings.model]);
-    print_text(d->job->settings.data, false);
+    printf("  title>\"%s on ", tg_model_names[d->outline->model->settings.kind]);
+    print_text(d->outline->data.settings.path, false);
     printf("\"]\n");
     for (int i = 0; i < TG_STORES; i++) {
-        const tg_store store = tg_describe_store(d, i);
+        const tg_described_store store = tg_describe_store(d, i);
         if (store.columns) print_node((node){'s', i}, "[(", store.name, 0, ")]");
     }
     for (int module = 0; module < d->module_count; module++)
@@ -119,7 +119,7 @@ static void print_exchange(chart *c, int array, node near)
 {
     const int number = tg_describe_store_of(c->d, array);
     if (number == TG_NO_STORE) return;
-    const tg_store store = tg_describe_store(c->d, number);
+    const tg_described_store store = tg_describe_store(c->d, number);
     const node far = {'s', number};
     const bool out = c->d->written[array];
     tg_label shape;

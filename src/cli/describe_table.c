@@ -105,7 +105,7 @@ static void print_modules(const tg_description *d)
         int64_t ops[2] = {0}, parameters = 0, bytes = 0;
         for (int i = 0; i < d->op_count; i++) {
             if (d->ops[i].module != module) continue;
-            ops[i >= d->job->program.phase_start[TG_PHASE_BACKWARD]]++;
+            ops[i >= d->outline->model->program.phase_start[TG_PHASE_BACKWARD]]++;
             parameters += d->ops[i].parameters;
             bytes += d->ops[i].bytes;
         }
@@ -125,7 +125,7 @@ static void print_rows(const tg_description *d)
     for (int dim = TG_DIM_FIXED + 1; dim < TG_DIMS; dim++)
         if (seen[dim])
             printf("  %-14s %13s\n", tg_describe_dim(dim).text,
-                   tg_count_text(d->job->capacity.rows[dim]).text);
+                   tg_count_text(d->outline->capacity.rows[dim]).text);
 }
 
 static void print_parameters(const tg_description *d)
@@ -159,7 +159,7 @@ static double print_bytes(const char *name, double bytes, const char *remark)
 
 static void print_memory(const tg_description *d)
 {
-    const tg_program *p = &d->job->program;
+    const tg_program *p = &d->outline->model->program;
     const double row = (double)p->trained_count * sizeof(float);
     const int moments = tg_optimizer_keeps(p->optimizer, 0) + tg_optimizer_keeps(p->optimizer, 1);
     printf("\nPlanned memory for training, on each rank\n");
@@ -173,7 +173,7 @@ static void print_memory(const tg_description *d)
 
     const char *heading = "\nSplit by owner, over all ranks\n";
     for (int i = 0; i < TG_STORES; i++) {
-        const tg_store store = tg_describe_store(d, i);
+        const tg_described_store store = tg_describe_store(d, i);
         if (!store.columns) continue;
         fputs(heading, stdout);
         heading = "";
@@ -183,12 +183,12 @@ static void print_memory(const tg_description *d)
 
 void tg_describe_as_table(const tg_description *d)
 {
-    const tg_job *job = d->job;
-    const int ranks = job->local.distribution.ranks;
-    printf("%s on ", tg_model_names[job->settings.model]);
-    for (const char *c = job->settings.data; *c; c++) putchar(iscntrl((unsigned char)*c) ? '?' : *c);
+    const tg_outline *outline = d->outline;
+    const int ranks = outline->ranks;
+    printf("%s on ", tg_model_names[outline->model->settings.kind]);
+    for (const char *c = outline->data.settings.path; *c; c++) putchar(iscntrl((unsigned char)*c) ? '?' : *c);
     printf(": %d ops, in steps of %s events on %d rank%s\n", d->op_count,
-           tg_count_text(job->settings.batch_size).text, ranks, ranks == 1 ? "" : "s");
+           tg_count_text(outline->data.settings.batch_size).text, ranks, ranks == 1 ? "" : "s");
     (d->view == TG_VIEW_MODULES ? print_modules : print_ops)(d);
     if (d->view == TG_VIEW_ALL) print_arrays(d);
     print_rows(d);

@@ -1,10 +1,11 @@
 /* tgpipe generate */
 #include "cli/command.h"
 
+#include "api/paths.h"
 #include "base/files.h"
-#include "cli/paths.h"
-#include "io/dataset.h"
-#include "io/generate.h"
+#include "cli/signals.h"
+#include "io/hdf5/dataset.h"
+#include "io/hdf5/generate.h"
 
 typedef struct {
     tg_generate_settings stream;

@@ -38,6 +38,14 @@ void tg_command_offer(const tg_command *command, tg_option_list *list)
     list->count = kept;
 }
 
+const char *tg_heading_before(const tg_option_list *list, int index)
+{
+    if (!index) return NULL;
+    const char *own = list->options[index].heading, *before = list->options[index - 1].heading;
+    if (!own) return before ? "Other" : NULL;
+    return before && !strcmp(own, before) ? NULL : own;
+}
+
 void tg_option_value_text(const tg_option *option, char *text, size_t size)
 {
     if (option->choices)
@@ -90,8 +98,8 @@ void tg_command_print_help(const tg_command *command, FILE *out)
     tg_command_usage(command, usage, sizeof usage);
     fprintf(out, "usage: %s\n\n%s.\n\n", usage, command->summary);
     for (int i = 0; i < list.count; i++) {
-        const char *heading = list.options[i].heading;
-        if (i && heading != list.options[i - 1].heading) fprintf(out, "\n%s:\n", heading ? heading : "Other");
+        const char *heading = tg_heading_before(&list, i);
+        if (heading) fprintf(out, "\n%s:\n", heading);
         print_option(out, &list.options[i]);
     }
 }

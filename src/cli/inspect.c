@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "cli/command.h"
-#include "io/outputs.h"
+#include "io/run/outputs.h"
 
 typedef struct {
     const char *const *paths;

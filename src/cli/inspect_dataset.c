@@ -4,9 +4,9 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "io/dataset_summary.h"
-#include "io/import/import.h"
-#include "io/import/values.h"
+#include "io/hdf5/dataset_summary.h"
+#include "io/text/import.h"
+#include "io/text/values.h"
 
 static json_t *time_json(tg_clock clock, tg_time time)
 {

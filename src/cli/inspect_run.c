@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "io/json.h"
-#include "io/outputs.h"
-#include "io/results.h"
-#include "io/scores.h"
+#include "io/run/json.h"
+#include "io/run/outputs.h"
+#include "io/run/results.h"
+#include "io/run/scores.h"
 #include "models/model.h"
-#include "train/scoring/metrics.h"
+#include "tasks/metrics.h"
 
 enum { TITLE_WIDTH = 15, LINE_WIDTH = 100 };
 static const double milliseconds = 1e3, percent = 100;

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/settings.h"
 #include "base/files.h"
-#include "io/json.h"
-#include "io/metrics.h"
-#include "io/outputs.h"
-#include "io/provenance.h"
-#include "train/resolve.h"
+#include "io/hdf5/provenance.h"
+#include "io/run/json.h"
+#include "io/run/metrics.h"
+#include "io/run/outputs.h"
 
 /* ---- Groups ---- */
 

@@ -3,19 +3,37 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "api/context.h"
 #include "base/names.h"
-#include "base/progress.h"
-#include "base/signals.h"
-#include "base/watchdog.h"
 #include "cli/about.h"
-#include "io/library.h"
+#include "cli/display.h"
+#include "cli/launch.h"
+#include "cli/signals.h"
+#include "cli/watchdog.h"
+#include "io/hdf5/library.h"
+
+static const tg_client_command *const clients[] = {&tg_train_command, &tg_stream_command, &tg_eval_command,
+                                                   &tg_predict_command, &tg_embed_command};
+static tg_command of_clients[TG_COUNT(clients)];
 
 static const tg_command *const commands[] = {
     &tg_import_command,    &tg_append_command, &tg_generate_command, &tg_inspect_command,
-    &tg_partition_command, &tg_train_command,  &tg_stream_command,   &tg_eval_command,
-    &tg_predict_command,   &tg_embed_command,  &tg_describe_command, &tg_selftest_command};
+    &tg_partition_command, &of_clients[0],     &of_clients[1],       &of_clients[2],
+    &of_clients[3],        &of_clients[4],     &tg_describe_command, &tg_selftest_command};
+
+static void describe_clients(void)
+{
+    static tg_option_list tables[TG_COUNT(clients)];
+    for (int i = 0; i < TG_COUNT(clients); i++) of_clients[i] = tg_command_of_client(clients[i], &tables[i]);
+}
+
+static const tgpipe_client terminal = {.log = tg_display_log,
+                                       .progress = tg_display_progress,
+                                       .activity = tg_watchdog_note,
+                                       .dashed_options = true};
 
 static void print_overview(FILE *out)
 {
@@ -74,17 +92,22 @@ static double timeout_of(const request *r, double otherwise)
     return timeout ? *timeout : otherwise;
 }
 
-static tg_status join_ranks(const request *r, tg_comm *comm)
+static tg_status join_ranks(const request *r, tgpipe_context **context)
 {
     enum { USUAL_TIMEOUT = 600 };
+    tgpipe_client client = terminal;
+    if (r->command && r->command->client && r->command->client->trains) client.cancel = tg_signal_cancel;
+    tg_watchdog_set_rank(tg_launch_rank(), (int)tg_max(1, tg_launch_count()));
     tg_watchdog_start(timeout_of(r, 0));
-    tg_watchdog_arm(
+    tg_call_block(
         timeout_of(r, USUAL_TIMEOUT),
         "MPI to connect the ranks; if the hosts have several networks, name the one that they share, "
         "as in OMPI_MCA_btl_tcp_if_include=eth0 and OMPI_MCA_oob_tcp_if_include=eth0, or "
         "UCX_NET_DEVICES");
-    const tg_status status = tg_comm_create(comm);
-    tg_watchdog_disarm();
+    const void *mpi_comm = NULL;
+    tg_status status = tg_launch_begin(&mpi_comm);
+    if (!status) status = tgpipe_context_create(context, &client, mpi_comm);
+    tg_call_unblock();
     return status;
 }
 
@@ -100,17 +123,21 @@ static tg_status compare_configs(const request *r, const tg_comm *comm)
                    comm->rank);
 }
 
-static tg_status run_command(const request *r, tg_comm *comm)
+static tg_status run_command(request *r, const tgpipe_context *context, tg_comm *comm)
 {
+    const tg_command *command = r->command;
     const tg_status status = tg_comm_agree(comm, compare_configs(r, comm));
-    if (status || !r->command) return status;
-    if (!r->arguments.wants_help)
-        return r->command->parallel || !comm->rank ? r->command->run(r->arguments.settings, comm) : TG_OK;
-    if (!comm->rank) tg_command_print_help(r->command, stdout);
-    return TG_OK;
+    if (status || !command) return status;
+    if (r->arguments.wants_help) {
+        if (!comm->rank) tg_command_print_help(command, stdout);
+        return TG_OK;
+    }
+    if (command->client) return tg_client_command_run(&r->arguments, context, comm);
+    return command->parallel || !comm->rank ? command->run(r->arguments.settings, comm) : TG_OK;
 }
 
-static tg_status dispatch(const request *r, int count, char *const *words, tg_comm *comm)
+static tg_status dispatch(request *r, int count, char *const *words, const tgpipe_context *context,
+                          tg_comm *comm)
 {
     if (!count) {
         if (!comm->rank) print_overview(stderr);
@@ -124,18 +151,40 @@ static tg_status dispatch(const request *r, int count, char *const *words, tg_co
         if (!comm->rank) tg_print_versions();
         return TG_OK;
     }
-    return run_command(r, comm);
+    return run_command(r, context, comm);
 }
 
-static tg_status serve(int count, char *const *words, tg_comm *comm)
+/* Agrees on the status, and says once why it is a failure. */
+static tg_status conclude(tg_status status, const tg_comm *comm)
+{
+    if ((fflush(stdout) || ferror(stdout)) && !status)
+        status = tg_fail(TG_FAILED, "cannot write to standard output: %s", strerror(errno));
+    status = tg_comm_agree(comm, status);
+    if (status) tg_comm_note(comm, "tgpipe: %s%s", status == TG_STOPPED ? "" : "error: ", tg_message());
+    return status;
+}
+
+static tg_status serve_in(const tgpipe_context *context, request *r, int count, char *const *words)
+{
+    tg_scope scope;
+    tg_scope_begin(&scope, context);
+    tg_comm *comm = &scope.comm;
+    const int *style = setting_of(r, "progress");
+    tg_watchdog_set_rank(comm->rank, comm->size);
+    if (!comm->rank) tg_display_set_style(style ? (tg_progress_style)*style : TG_PROGRESS_AUTO, comm->mpi);
+    if (r->command && r->command->parallel) comm->timeout = timeout_of(r, 0);
+    return tg_scope_end(&scope, conclude(dispatch(r, count, words, context, comm), comm));
+}
+
+static tg_status serve(int count, char *const *words)
 {
     request r = {0};
+    tgpipe_context *context = NULL;
     if (count) r.status = parse(&r, count, words);
-    tg_status status = join_ranks(&r, comm);
-    const int *style = setting_of(&r, "progress");
-    if (!comm->rank) tg_progress_set_style(style ? (tg_progress_style)*style : TG_PROGRESS_AUTO, comm->mpi);
-    if (!status) status = dispatch(&r, count, words, comm);
-    tg_progress_clear();
+    tg_status status = join_ranks(&r, &context);
+    status = status ? conclude(status, &TG_COMM_ALONE) : serve_in(context, &r, count, words);
+    tgpipe_context_destroy(context);
+    tg_launch_end();
     tg_arguments_destroy(&r.arguments);
     return status;
 }
@@ -156,16 +205,15 @@ static tg_status print_reference(int count, char *const *words)
 
 int main(int argc, char **argv)
 {
-    signal(SIGXFSZ, SIG_IGN); /* a file size limit then fails the write, which is reported */
-    tg_signal_catch(SIGUSR1); /* a warning that comes while MPI starts must not kill */
+    signal(SIGXFSZ, SIG_IGN);               /* a file size limit then fails the write, which is reported */
+    tg_signal_catch(SIGUSR1);               /* a warning that comes while MPI starts must not kill */
+    setenv("NCCL_RUNTIME_CONNECT", "0", 0); /* or each algorithm would connect when it is first chosen */
     tg_io_start();
-    tg_comm comm = {.size = 1, .host_size = 1};
-    tg_status status = wants_reference(argc - 1, argv + 1) ? print_reference(argc - 1, argv + 1)
-                                                           : serve(argc - 1, argv + 1, &comm);
-    if ((fflush(stdout) || ferror(stdout)) && !status)
-        status = tg_fail(TG_FAILED, "cannot write to standard output: %s", strerror(errno));
-    status = tg_comm_agree(&comm, status);
-    if (status) tg_comm_note(&comm, "tgpipe: %s%s", status == TG_STOPPED ? "" : "error: ", tg_message());
-    tg_comm_destroy(&comm);
-    return (int)status;
+    describe_clients();
+    tg_call call;
+    tg_call_begin(&call, &terminal);
+    const tg_status status = wants_reference(argc - 1, argv + 1)
+                                 ? conclude(print_reference(argc - 1, argv + 1), &TG_COMM_ALONE)
+                                 : serve(argc - 1, argv + 1);
+    return (int)tg_call_end(&call, status);
 }

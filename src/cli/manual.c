@@ -74,8 +74,8 @@ static void put_command(const tg_command *command)
     put(command->summary);
     puts(".");
     for (int i = 0; i < list.count; i++) {
-        const char *heading = list.options[i].heading;
-        if (i && heading != list.options[i - 1].heading) printf(".SS %s\n", heading ? heading : "Other");
+        const char *heading = tg_heading_before(&list, i);
+        if (heading) printf(".SS %s\n", heading);
         put_option(&list.options[i]);
     }
 }

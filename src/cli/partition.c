@@ -3,9 +3,10 @@
 
 #include <jansson.h>
 
+#include "api/paths.h"
 #include "base/arena.h"
-#include "cli/paths.h"
-#include "io/partition_table.h"
+#include "cli/signals.h"
+#include "io/hdf5/partition_table.h"
 #include "partition/method.h"
 #include "partition/quality.h"
 

@@ -1,32 +1,23 @@
 /* tgpipe stream */
-#include "cli/command.h"
+#include "cli/client.h"
 
-#include "cli/paths.h"
-#include "train/run/continual.h"
-
-static const tg_option options[] = {
-    {.type = TG_OPTION_GROUP, .offset = offsetof(tg_continual_settings, train), .group = &tg_train_options},
-    {.type = TG_OPTION_GROUP,
-     .offset = offsetof(tg_continual_settings, increments),
-     .group = &tg_increment_options}};
-
+static const tgpipe_option operand = {NULL, "DATA", TGPIPE_OPTION_PATH, .alias = "data",
+                                      .help = "a data set"};
 static const char *const refused[] = {"holdout-nodes", "max-steps", "mitigate", NULL};
 
-static tg_status run(const void *given, tg_comm *comm)
+static tgpipe_status run(const tg_invocation *invocation)
 {
-    tg_continual_settings settings = *(const tg_continual_settings *)given;
-    tg_path weights;
-    settings.train.init = tg_weights_path(settings.train.init, &weights);
-    comm->timeout = settings.train.timeout;
-    return tg_learn_continually(&settings, comm);
+    return tgpipe_stream(invocation->context, invocation->operand, invocation->options[0], NULL);
 }
 
-const tg_command tg_stream_command = {
+const tg_client_command tg_stream_command = {
     .name = "stream",
     .summary = "Train on a first share, then score and learn from each increment in turn",
-    .options = options,
-    .option_count = TG_COUNT(options),
+    .flags = &operand,
+    .flag_count = 1,
+    .sets = {TGPIPE_STREAM_OPTIONS},
+    .set_count = 1,
+    .preset = "runs-folder=runs",
     .refused = refused,
-    .settings_size = sizeof(tg_continual_settings),
-    .parallel = true,
+    .trains = true,
     .run = run};

@@ -4,7 +4,7 @@
 #include "comm/library.h"
 #include "cpu/library.h"
 #include "cuda/module.h"
-#include "io/library.h"
+#include "io/hdf5/library.h"
 
 static void print_cuda(void)
 {

@@ -1,121 +1,89 @@
 #include "comm/comm.h"
 
+#include <math.h>
 #include <sched.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/call.h"
 #include "base/system.h"
-#include "base/watchdog.h"
 #include "comm/handle.h"
 
-static int environment_number(const char *name)
-{
-    const char *text = getenv(name);
-    return text ? (int)strtol(text, NULL, 10) : 0;
-}
+/* Each rank's turn to give up comes this share of the timeout after the one before, and at least a second. */
+static const double turn_share = 0.05;
+enum { LAST_TURN = 3 };
 
-/* Whether a launcher left MPI the means to find the other ranks. */
-static bool launched(void)
-{
-    static const char *const signs[] = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK",          "PMI_RANK", "PMI_FD",
-                                        "PALS_RANKID",          "MV2_COMM_WORLD_RANK"};
-    for (int i = 0; i < TG_COUNT(signs); i++)
-        if (getenv(signs[i])) return true;
-    return false;
-}
+/* A wait that wasn't polled for so many seconds was suspended. */
+static const double suspension = 1;
 
-/* How many processes the launcher says that it started, or 0. */
-static int launched_count(void)
+tg_status tg_comm_create(tg_comm *comm, const void *mpi_comm)
 {
-    static const char *const counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    for (int i = 0; i < TG_COUNT(counts); i++)
-        if (getenv(counts[i])) return environment_number(counts[i]);
-    return 0;
-}
-
-/* Which of them this is, before MPI can say. */
-static int launched_rank(void)
-{
-    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
-    for (int i = 0; i < TG_COUNT(ranks); i++)
-        if (getenv(ranks[i])) return environment_number(ranks[i]);
-    return 0;
-}
-
-/* Other threads never call MPI, so the level that it provides makes no difference. */
-static void join_job(tg_comm *comm)
-{
-    int level = 0;
-    tg_watchdog_set_rank(launched_rank(), launched_count());
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level);
-    comm->mpi = malloc(sizeof *comm->mpi);
-    if (!comm->mpi) tg_comm_abort(comm, tg_fail(TG_FAILED, "out of memory"));
-    MPI_Comm_dup(MPI_COMM_WORLD, &comm->mpi->world);
-    MPI_Comm_rank(comm->mpi->world, &comm->rank);
-    MPI_Comm_size(comm->mpi->world, &comm->size);
-    MPI_Comm_split_type(comm->mpi->world, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL, &comm->mpi->host);
-    MPI_Comm_rank(comm->mpi->host, &comm->host_rank);
-    MPI_Comm_size(comm->mpi->host, &comm->host_size);
-    tg_watchdog_set_rank(comm->rank, comm->size);
-}
-
-tg_status tg_comm_create(tg_comm *comm)
-{
-    *comm = (tg_comm){.size = 1, .host_size = 1};
-    if (launched()) join_job(comm);
-    if (comm->size > 1 || launched_count() <= 1) return TG_OK;
-    comm->rank = launched_rank();
-    return tg_fail(TG_BAD_INPUT,
-                   "%d tasks were started, but each is alone in its MPI job; use `srun --mpi=pmix`, or the "
-                   "mpirun of the MPI that tgpipe was built with",
-                   launched_count());
+    *comm = TG_COMM_ALONE;
+    if (!mpi_comm) return TG_OK;
+    int begun = 0, ended = 0;
+    MPI_Initialized(&begun);
+    MPI_Finalized(&ended);
+    if (!begun || ended) return tg_fail(TG_BAD_INPUT, "a communicator was given, but MPI is not initialised");
+    MPI_Comm borrowed = *(const MPI_Comm *)mpi_comm;
+    if (borrowed == MPI_COMM_NULL) return tg_fail(TG_BAD_INPUT, "the communicator is MPI_COMM_NULL");
+    struct tg_comm_mpi *mpi = malloc(sizeof *mpi);
+    int all_have_memory = mpi != NULL;
+    MPI_Allreduce(MPI_IN_PLACE, &all_have_memory, 1, MPI_INT, MPI_LAND, borrowed);
+    if (!mpi || !all_have_memory) {
+        free(mpi);
+        return tg_fail(TG_FAILED, "out of memory");
+    }
+    comm->mpi = mpi;
+    MPI_Comm_dup(borrowed, &mpi->world);
+    MPI_Comm_set_errhandler(mpi->world, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(mpi->world, &comm->rank);
+    MPI_Comm_size(mpi->world, &comm->size);
+    MPI_Comm_split_type(mpi->world, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL, &mpi->host);
+    MPI_Comm_rank(mpi->host, &comm->host_rank);
+    MPI_Comm_size(mpi->host, &comm->host_size);
+    return TG_OK;
 }
 
 void tg_comm_destroy(tg_comm *comm)
 {
     if (!comm->mpi) return;
-    tg_watchdog_arm(comm->timeout, "MPI to shut down");
     MPI_Comm_free(&comm->mpi->host);
     MPI_Comm_free(&comm->mpi->world);
-    MPI_Finalize();
-    tg_watchdog_disarm();
     free(comm->mpi);
     comm->mpi = NULL;
 }
 
-void tg_comm_abort(const tg_comm *comm, tg_status status)
+void tg_comm_fail(const tg_comm *comm, tg_status status)
 {
+    tg_call_fail(status);
+    if (comm->size == 1) return;
     char host[256] = "";
     gethostname(host, sizeof host - 1);
-    if (comm->size > 1)
-        tg_note("tgpipe: error: rank %d on %s: %s", comm->rank, host, tg_message());
-    else
-        tg_note("tgpipe: error: %s", tg_message());
-    fflush(NULL);
-    if (comm->mpi) MPI_Abort(MPI_COMM_WORLD, (int)status);
-    _exit((int)status);
+    tg_log(TGPIPE_LOG_FATAL, "rank %d on %s: %s", comm->rank, host, tg_message());
+    MPI_Abort(comm->mpi->world, (int)status);
 }
 
-void tg_comm_idle(const tg_comm *comm, double since, const char *what)
+double tg_comm_deadline(double timeout, int rank, int ranks)
 {
-    if (tg_watchdog_poll(comm->timeout, since, what))
-        tg_comm_abort(comm, tg_fail(TG_FAILED, "gave up after waiting %g s for %s (see --timeout)",
-                                    comm->timeout, what));
+    return timeout + (ranks > 1 ? 1 + fmin(rank, LAST_TURN) : 0) * fmax(1, turn_share * timeout);
+}
+
+bool tg_comm_idle(const tg_comm *comm, double since, const char *what)
+{
+    tg_call *call = tg_call_current();
+    const double now = tg_seconds();
+    if (call->polled >= since && now - call->polled > suspension) call->resumed = now;
+    call->polled = now;
+    tg_call_report((tgpipe_activity){.waiting_for = what, .since = since, .timeout = comm->timeout});
     sched_yield();
-}
-
-void tg_comm_note(const tg_comm *comm, const char *format, ...)
-{
-    if (comm->rank) return;
-    char text[TG_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    tg_note("%s", text);
+    if (comm->timeout <= 0 ||
+        now - fmax(since, call->resumed) <= tg_comm_deadline(comm->timeout, comm->rank, comm->size))
+        return true;
+    tg_comm_fail(
+        comm, tg_fail(TG_FAILED, "gave up after waiting %g s for %s (see {timeout})", comm->timeout, what));
+    return false;
 }
 
 static void await(const tg_comm *comm, MPI_Request *request, const char *what)
@@ -134,7 +102,7 @@ static void reduce(const tg_comm *comm, void *values, int count, MPI_Datatype ty
 
 tg_status tg_comm_agree(const tg_comm *comm, tg_status status)
 {
-    if (comm->size == 1) return status;
+    if (comm->size == 1) return tg_call_status(status);
     int first = status ? comm->rank : comm->size;
     reduce(comm, &first, 1, MPI_INT, MPI_MIN);
     if (first == comm->size) return TG_OK;

@@ -1,7 +1,7 @@
 /* The ranks of a job, and the small collectives of set-up and reporting.
  *
- * A process that no launcher started is a job of one rank and never initialises MPI. Only the main thread may
- * call anything in this folder. A failure of MPI itself ends the job. */
+ * A job without a communicator has one rank, and never calls MPI. Only the thread that called the library may
+ * call anything in this folder. A failure of MPI itself aborts the ranks. */
 #pragma once
 
 #include "base/status.h"
@@ -9,27 +9,34 @@
 typedef struct {
     int rank, size;
     int host_rank, host_size; /* among the ranks that share this host */
-    double timeout;           /* seconds after which any wait ends the job; 0 for never */
-    struct tg_comm_mpi *mpi;  /* NULL without a launcher */
+    double timeout;           /* seconds after which a wait is given up; 0 for never */
+    struct tg_comm_mpi *mpi;  /* NULL without a communicator */
 } tg_comm;
 
-/* Collective, once in a process. Refuses a launch whose ranks can't find each other. `comm` is usable after a
- * failure, to tell who prints it. */
-tg_status tg_comm_create(tg_comm *comm);
+#define TG_COMM_ALONE ((tg_comm){.size = 1, .host_size = 1})
+
+/* Collective. Duplicates the MPI_Comm at `mpi_comm`, unless that is NULL. */
+tg_status tg_comm_create(tg_comm *comm, const void *mpi_comm);
 void tg_comm_destroy(tg_comm *comm);
 
 /* Collective. Gives every rank the status and message of the lowest rank that failed. */
 tg_status tg_comm_agree(const tg_comm *comm, tg_status status);
 
-/* For a failure that the other ranks can't be told of: prints tg_message() and ends the whole job. */
-__attribute__((noreturn)) void tg_comm_abort(const tg_comm *comm, tg_status status);
+/* For a failure in a place that can't return it, while other ranks may be waiting for this one. Several ranks
+ * are aborted. A lone rank goes on, and gets the failure from every later tg_comm_agree of the call. */
+void tg_comm_fail(const tg_comm *comm, tg_status status);
 
-/* Call on each turn of a loop that has waited for `what` since the time `since`. It yields the core, and ends
- * the job at the deadline, as base/watchdog.h describes. */
-void tg_comm_idle(const tg_comm *comm, double since, const char *what);
+/* After how long a rank gives up a wait. Several ranks take turns after the timeout, so that each has had
+ * time to say where it is, and only one reports the error. */
+double tg_comm_deadline(double timeout, int rank, int ranks);
 
-/* tg_note from rank 0 alone. */
-void tg_comm_note(const tg_comm *comm, const char *format, ...) TG_PRINTF(2, 3);
+/* Call on each turn of a loop that has waited for `what` since the time `since`. It yields the core. At the
+ * deadline it calls tg_comm_fail, and returns false. After a suspension, the deadline counts afresh. */
+bool tg_comm_idle(const tg_comm *comm, double since, const char *what);
+
+/* A note, or a line of results, from rank 0 alone. */
+#define tg_comm_note(comm, ...) ((comm)->rank ? (void)0 : tg_note(__VA_ARGS__))
+#define tg_comm_result(comm, ...) ((comm)->rank ? (void)0 : tg_log(TGPIPE_LOG_RESULT, __VA_ARGS__))
 
 /* All collective, on host memory of any size. */
 void tg_comm_barrier(const tg_comm *comm);

@@ -50,7 +50,10 @@ tg_cores tg_cores_find(const tg_comm *comm)
 {
     const cpu_set_t mine = own_mask();
     cpu_set_t *all = calloc((size_t)comm->host_size, sizeof *all);
-    if (!all) tg_comm_abort(comm, tg_fail(TG_FAILED, "out of memory"));
+    if (!all) {
+        tg_comm_fail(comm, tg_fail(TG_FAILED, "out of memory"));
+        return (tg_cores){.allowed = 1, .fair = 1};
+    }
     tg_comm_gather_host(comm, &mine, sizeof mine, all);
 
     double share = 0;

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/call.h"
 #include "base/system.h"
-#include "base/watchdog.h"
 #include "comm/handle.h"
 
-_Static_assert(sizeof(MPI_Request) <= sizeof(((tg_comm_request *)0)->handle), "a shipment holds a request");
+_Static_assert(sizeof(MPI_Request) <= sizeof(((tg_comm_request *)0)->handle), "there is room for the handle");
 
 enum { ROW_TYPES = 8 };
 
@@ -24,10 +24,13 @@ void tg_channel_create(tg_channel *channel, const tg_comm *comm, const char *nam
     *channel = (tg_channel){.comm = comm};
     if (comm->size == 1) return;
     channel->mpi = calloc(1, sizeof *channel->mpi);
-    if (!channel->mpi) tg_comm_abort(comm, tg_fail(TG_FAILED, "out of memory"));
-    tg_watchdog_arm(comm->timeout, "the other ranks");
+    if (!channel->mpi) {
+        tg_comm_fail(comm, tg_fail(TG_FAILED, "out of memory"));
+        return;
+    }
+    tg_call_block(comm->timeout, "the other ranks");
     MPI_Comm_dup(comm->mpi->world, &channel->mpi->comm);
-    tg_watchdog_disarm();
+    tg_call_unblock();
     MPI_Comm_set_name(channel->mpi->comm, name);
 }
 
@@ -184,12 +187,4 @@ void tg_route_wait(tg_route *route)
 {
     const double since = tg_seconds();
     while (!tg_route_poll(route)) tg_comm_idle(route->channel->comm, since, "keys from the other ranks");
-}
-
-void tg_route_reply(const tg_route *route, tg_comm_request *request, const void *served, void *arrived,
-                    size_t size)
-{
-    const tg_alltoall_args alltoall = {
-        &route->theirs, &route->mine, (const char *)served + (size_t)route->theirs.own * size, arrived, size};
-    tg_alltoall_begin(request, route->channel, &alltoall);
 }

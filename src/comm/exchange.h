@@ -78,20 +78,6 @@ void tg_route_begin(tg_route *route, const void *keys, const int *owners, tg_row
 /* Whether `theirs` and `asked` are ready. */
 bool tg_route_poll(tg_route *route);
 
-/* Collective. Begins sending back the answer of `size` bytes that `served` has for each key of `theirs`.
- * Those of other ranks arrive in `arrived`. */
-void tg_route_reply(const tg_route *route, tg_comm_request *request, const void *served, void *arrived,
-                    size_t size);
-
-/* After the reply is complete: the answer to the key at a place in `mine`. */
-static inline const void *tg_route_answer(const tg_route *route, int64_t place, const void *served,
-                                          const void *arrived, size_t size)
-{
-    const int64_t own = route->mine.own;
-    return place < own ? (const char *)served + (size_t)place * size
-                       : (const char *)arrived + (size_t)(place - own) * size;
-}
-
-/* These poll until the operation is complete. A timeout ends the job. */
+/* These poll until the operation is complete. The deadline aborts the ranks. */
 void tg_route_wait(tg_route *route);
 void tg_comm_request_wait(tg_comm_request *request, const tg_comm *comm);

@@ -1,5 +1,6 @@
 #include "comm/scatter.h"
 
+#include "base/call.h"
 #include "base/progress.h"
 #include "base/system.h"
 #include "comm/exchange.h"
@@ -33,7 +34,7 @@ tg_status tg_scatter_rows(const tg_comm *comm, const tg_scatter_args *scatter, v
     tg_arena arena = {0};
     tg_channel channel;
     tg_route route;
-    tg_channel_create(&channel, comm, "deal");
+    tg_channel_create(&channel, comm, "scatter");
     tg_route_create(&route, &channel, capacity, scatter->record_size, &arena);
     tg_slice slice = {.records = tg_arena_take(&arena, capacity, scatter->record_size),
                       .ranks = tg_arena_take(&arena, capacity, sizeof(int))};
@@ -44,14 +45,15 @@ tg_status tg_scatter_rows(const tg_comm *comm, const tg_scatter_args *scatter, v
         slice.first = tg_min(round + rows * comm->rank, scatter->rows);
         slice.rows = (tg_row)tg_min(rows, scatter->rows - slice.first);
         slice.count = 0;
-        status = tg_comm_agree(comm, slice.rows ? scatter->read(context, &slice) : TG_OK);
+        status = tg_call_check_cancelled();
+        status = tg_comm_agree(comm, status || !slice.rows ? status : scatter->read(context, &slice));
         if (status) break;
         tg_route_begin(&route, slice.records, slice.ranks, slice.count);
         tg_route_wait(&route);
         status = tg_comm_agree(comm, take_arrivals(scatter, context, &route));
         tg_progress_show(&progress, (double)(tg_min(scatter->rows, round + rows * comm->size)));
     }
-    tg_progress_clear();
+    tg_progress_end();
     tg_channel_destroy(&channel);
     tg_arena_release(&arena);
     return status;

@@ -1,7 +1,6 @@
 #include "cpu/cpu.h"
 
 #include <assert.h>
-#include <cblas.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -233,12 +232,6 @@ tg_status tg_cpu_create(tg_backend **backend, int threads, bool baseline)
     snprintf(cpu->backend.description, sizeof cpu->backend.description, "%d CPU thread%s (%s)", threads,
              threads == 1 ? "" : "s", isa);
 
-    /* The team is ours, and BLAS is to start none of its own. */
-    omp_set_dynamic(0);
-    omp_set_num_threads(1);
-#ifdef TG_HAVE_OPENBLAS
-    openblas_set_num_threads(1);
-#endif
     *backend = &cpu->backend;
     return prepare(*backend, NULL, 0);
 }

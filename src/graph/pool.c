@@ -1,10 +1,17 @@
 #include "graph/pool.h"
 
-void tg_pool_create(tg_pool *pool, tg_node nodes, tg_arena *arena)
+void tg_pool_reserve(tg_pool *pool, tg_node nodes, tg_arena *arena)
 {
-    *pool = (tg_pool){.word_count = tg_ceil_div(nodes, 64)};
-    pool->words = tg_arena_take(arena, pool->word_count, sizeof *pool->words);
-    pool->before = tg_arena_take(arena, pool->word_count, sizeof *pool->before);
+    if (nodes <= 64 * pool->word_count) return;
+    const int64_t count = tg_max(tg_ceil_div(nodes, 64), 2 * pool->word_count);
+    uint64_t *words = tg_arena_take(arena, count, sizeof *words);
+    int64_t *before = tg_arena_take(arena, count, sizeof *before);
+    if (!words || !before) return;
+    for (int64_t i = 0; i < count; i++) {
+        words[i] = i < pool->word_count ? pool->words[i] : 0;
+        before[i] = i < pool->word_count ? pool->before[i] : pool->size;
+    }
+    *pool = (tg_pool){words, before, count, pool->size};
 }
 
 void tg_pool_finish(tg_pool *pool, const tg_comm *comm)

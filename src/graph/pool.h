@@ -10,7 +10,8 @@ typedef struct {
     int64_t word_count, size;
 } tg_pool;
 
-void tg_pool_create(tg_pool *pool, tg_node nodes, tg_arena *arena);
+/* Gives a pool, which starts zeroed, room for so many nodes. The caller checks the arena's status. */
+void tg_pool_reserve(tg_pool *pool, tg_node nodes, tg_arena *arena);
 
 static inline void tg_pool_add(tg_pool *pool, tg_node node)
 {

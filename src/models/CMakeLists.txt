@@ -1,3 +1,3 @@
-target_sources(tgpipe_core PRIVATE
-  aggregators.c attention.c heads.c inputs.c memory.c model.c parts.c registry.c
-  apan.c dysat.c gat.c graphsage.c jodie.c pair.c tgat.c tgn.c)
+target_sources(tgpipe_objects PRIVATE
+  aggregators.c apan.c attention.c dysat.c gat.c graphsage.c heads.c inputs.c jodie.c memory.c model.c pair.c
+  parts.c registry.c tgat.c tgn.c weights.c)

@@ -72,7 +72,7 @@ enum {
     TG_PORT_MEMORY,         /* per node */
     TG_PORT_SIMILAR_MEMORY, /* per similar node */
     TG_PORT_WRITES,         /* a result: the new memory, per write */
-    TG_PORT_OUTPUTS,        /* a result: what the tg_task says */
+    TG_PORT_OUTPUTS,        /* a result: what the tg_task_kind says */
     TG_PORT_SUBJECT,        /* plus the snapshot: uint64 per timed node, for random draws */
     /* Plus the block: double per edge, the span from the event's time to the target's. */
     TG_PORT_AGE = TG_PORT_SUBJECT + TG_MAX_BLOCKS,

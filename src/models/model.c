@@ -1,5 +1,7 @@
 #include "models/layers.h"
 
+#include <stdlib.h>
+
 const char *const tg_task_names[] = {"link", "node", "event", NULL};
 const char *const tg_loss_names[] = {"bce", "softmax", "both", NULL};
 const char *const tg_norm_names[] = {"layer", "rms", "none", NULL};
@@ -21,4 +23,41 @@ void tg_model_build(tg_model *model, const tg_model_kind *kind, const tg_model_s
         tg_head_embedding(model, embeddings);
     else
         tg_head_classifier(model, embeddings);
+}
+
+void tg_model_choose_features(tg_model_settings *s, const tg_dataset_shape *data, bool scaled, bool on_disk)
+{
+    const bool edges = s->task == TG_TASK_EVENT || tg_has(s, TG_READS_EDGE_FEATURES | TG_HAS_MEMORY) ||
+                       (s->task == TG_TASK_LINK && tg_has(s, TG_HAS_PAIR_HISTORY));
+    s->edge_dim = edges ? data->edge_dim : 0;
+    s->node_dim = tg_has(s, TG_READS_NODE_FEATURES) ? data->node_dim : 0;
+    s->edge_element = data->edge_element;
+    s->node_element = data->node_element;
+    s->scales_edges = scaled && (on_disk || data->edge_element != TG_FLOAT32);
+    s->scales_nodes = scaled && (on_disk || data->node_element != TG_FLOAT32);
+}
+
+static tg_status create(tg_model *model, const tg_model_settings *settings, tg_optimizer optimizer,
+                        tg_backend *backend)
+{
+    tg_model_build(model, tg_model_kinds[settings->kind], settings);
+    const tg_status status = tg_program_complete(&model->program, &model->net, optimizer);
+    if (status || !backend) return status;
+    model->workspace = tg_workspace_for(backend);
+    tg_program_take_weights(&model->program, &model->workspace);
+    return tg_workspace_status(&model->workspace, "the weights (lower {dim})");
+}
+
+tg_status tg_model_create(tg_model **model, const tg_model_settings *settings, tg_optimizer optimizer,
+                          tg_backend *backend, const tg_comm *comm)
+{
+    *model = calloc(1, sizeof **model);
+    return tg_comm_agree(comm, *model ? create(*model, settings, optimizer, backend)
+                                      : tg_fail(TG_FAILED, "out of memory"));
+}
+
+void tg_model_destroy(tg_model *model)
+{
+    if (model) tg_workspace_release(&model->workspace);
+    free(model);
 }

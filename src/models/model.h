@@ -1,7 +1,10 @@
-/* The models, by name. */
+/* A model: its graph of ops, with their gradient and an optimizer, and its weights on a device. Also the
+ * kinds of model, by name. */
 #pragma once
 
+#include "io/hdf5/dataset.h"
 #include "models/inputs.h"
+#include "nn/program.h"
 
 /* What a step writes to a node is a *part*: a mail, which begins with the writer's state, and then its time.
  * A node's memory is one row of floats: its own latest part, and after it any mailbox's slots, a part each.
@@ -16,6 +19,8 @@ typedef struct {
     tg_memory_shape memory;
     tg_net net;
     tg_tensor edge_features, node_features; /* once a layer has asked for them */
+    tg_program program;
+    tg_workspace workspace; /* of the weights, their gradients and the optimizer */
 } tg_model;
 
 typedef struct {
@@ -40,3 +45,14 @@ extern const tg_model_kind *const tg_model_kinds[];
 
 /* Builds the graph in zeroed memory: the kind's embeddings, and the head of the settings' task. */
 void tg_model_build(tg_model *model, const tg_model_kind *kind, const tg_model_settings *settings);
+
+/* Sets the features that the model reads of such data. They are `scaled` as a rank loads them, if it holds
+ * them as floats, and else in each step. */
+void tg_model_choose_features(tg_model_settings *settings, const tg_dataset_shape *data, bool scaled,
+                              bool on_disk);
+
+/* Collective, with an agreed status. The weights are zero until models/weights.h sets them. Without a backend
+ * the model has none, and can only be described. Destroy `*model` whatever the status. */
+tg_status tg_model_create(tg_model **model, const tg_model_settings *settings, tg_optimizer optimizer,
+                          tg_backend *backend, const tg_comm *comm);
+void tg_model_destroy(tg_model *model); /* accepts NULL */

@@ -1,4 +1,4 @@
-/* Every model: NAME is what --model takes, and tg_NAME its tg_model_kind. */
+/* Every model: NAME is what `model` takes, and tg_NAME its tg_model_kind. */
 #include "models/model.h"
 
 #define MODELS(X) X(tgn) X(jodie) X(apan) X(tgat) X(dysat) X(graphsage) X(gat) X(pair) X(edgebank)

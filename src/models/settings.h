@@ -13,7 +13,7 @@ typedef enum {
     TG_TASK_NODE,  /* a logit for each class, from the source's embedding */
     TG_TASK_EVENT, /* likewise, from both embeddings and the event's features */
     TG_TASK_EMBED  /* the source's embedding itself */
-} tg_task;
+} tg_task_kind;
 
 typedef enum { TG_NORM_LAYER, TG_NORM_RMS, TG_NORM_NONE } tg_norm;
 
@@ -63,8 +63,9 @@ extern const char *const tg_task_names[], *const tg_norm_names[], *const tg_aggr
 extern const char *const tg_activation_names[], *const tg_loss_names[];
 
 typedef struct {
+    int kind; /* among tg_model_kinds */
     unsigned traits;
-    tg_task task;
+    tg_task_kind task;
     int classes;
     bool frozen; /* only the classifier is trained */
     tg_loss loss;
@@ -76,6 +77,7 @@ typedef struct {
     int aggregator_count;
     float dropout;
     bool learned_time, log_time, residual, mitigate;
+    float own_share; /* of an idle node's memory, under mitigation */
 
     int hops, fanout[TG_MAX_HOPS];
     int snapshots; /* at least one */

@@ -5,13 +5,18 @@
 void tg_backend_check(tg_backend *backend, const tg_comm *comm)
 {
     const tg_status status = backend->status(backend);
-    if (status) tg_comm_abort(comm, status);
+    if (status) tg_comm_fail(comm, status);
+}
+
+void tg_backend_idle(tg_backend *backend, const tg_comm *comm, double since, const char *what)
+{
+    if (!tg_comm_idle(comm, since, what) && backend->separate) backend->abandon(backend);
 }
 
 void tg_backend_wait(tg_backend *backend, const tg_comm *comm, tg_fence fence)
 {
     const double since = tg_seconds();
-    while (!backend->reached(backend, fence)) tg_comm_idle(comm, since, "the GPU");
+    while (!backend->reached(backend, fence)) tg_backend_idle(backend, comm, since, "the GPU");
     tg_backend_check(backend, comm);
 }
 

@@ -70,6 +70,9 @@ struct tg_backend {
 
     tg_status (*status)(tg_backend *backend);
 
+    /* Makes a device that doesn't answer count as failed; only if `separate`. */
+    void (*abandon)(tg_backend *backend);
+
     /* Collectives from device to device, on TG_QUEUE_MOVE, or NULL where data has to go through MPI. Every
      * rank calls them in the same order. `ship` moves what tg_alltoall_begin would. */
     void (*sum)(tg_backend *backend, float *values, int64_t count);
@@ -78,14 +81,15 @@ struct tg_backend {
     void (*destroy)(tg_backend *backend);
 };
 
-/* Waits for a fence. A failure of the device, or the deadline, ends the job. */
-void tg_backend_wait(tg_backend *backend, const tg_comm *comm, tg_fence fence);
+/* tg_comm_idle in a wait that may be for the device, which is abandoned at the deadline. */
+void tg_backend_idle(tg_backend *backend, const tg_comm *comm, double since, const char *what);
 
-/* Waits for all work, likewise. */
-void tg_backend_drain(tg_backend *backend, const tg_comm *comm);
-
-/* Ends the job if the device has failed: the other ranks may be waiting for this one's work. */
+/* Hands a failure of the device to tg_comm_fail, since the other ranks may be waiting for this one's work. */
 void tg_backend_check(tg_backend *backend, const tg_comm *comm);
+
+/* Wait for a fence, or for all work, and then check the device. */
+void tg_backend_wait(tg_backend *backend, const tg_comm *comm, tg_fence fence);
+void tg_backend_drain(tg_backend *backend, const tg_comm *comm);
 
 /* Copies after all earlier work, and waits. */
 void tg_backend_copy_now(tg_backend *backend, const tg_comm *comm, void *to, const void *from, size_t bytes);

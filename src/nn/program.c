@@ -16,19 +16,24 @@ static const tg_op_kind optimizer_ops[] = {[TG_ADAM] = TG_OP_ADAM,
                                            [TG_RMSPROP] = TG_OP_RMSPROP,
                                            [TG_ADAGRAD] = TG_OP_ADAGRAD};
 
-int64_t tg_program_floats(const tg_array *array, const tg_row *capacity)
+static int64_t floats_of(const tg_array *array, int64_t rows)
 {
-    const int64_t rows = array->whole.dim == TG_DIM_FIXED ? array->whole.rows : capacity[array->whole.dim];
     return tg_round_up(rows * array->whole.columns * array->item_size / (int)sizeof(float), ALIGNMENT);
 }
 
+int64_t tg_program_floats(const tg_array *array, const tg_row *capacity)
+{
+    return floats_of(array,
+                     array->whole.dim == TG_DIM_FIXED ? array->whole.rows : capacity[array->whole.dim]);
+}
+
 /* Places the trained weights, or the others, from `end` on, and returns the new end. */
-static int64_t place_weights(tg_net *net, bool trained, const tg_row *capacity, int64_t end)
+static int64_t place_weights(tg_net *net, bool trained, int64_t end)
 {
     for (tg_array *array = net->arrays; array < net->arrays + net->array_count; array++) {
         if (array->storage != TG_STORED_WEIGHTS || array->learns != trained) continue;
         array->offset = end;
-        end += tg_program_floats(array, capacity);
+        end += floats_of(array, array->whole.rows);
     }
     return end;
 }
@@ -93,7 +98,7 @@ static int64_t place_scratch(tg_net *net, const tg_row *capacity)
 }
 
 /* Puts the scratch arrays end to end instead, if they then take no more than `room` bytes. */
-static void input_grad_scratch(tg_program *program, const tg_row *capacity, size_t room)
+static void spread_scratch(tg_program *program, const tg_row *capacity, size_t room)
 {
     tg_array *const arrays = program->net->arrays, *const end = arrays + program->net->array_count;
     int64_t total = 0;
@@ -157,34 +162,43 @@ static tg_status append_training(tg_program *program)
     return status ? status : tg_layouts_settle(net, program->phase_start[TG_PHASE_OPTIMIZE], false);
 }
 
-tg_status tg_program_plan(tg_program *program, tg_net *net, tg_optimizer optimizer, const tg_row *capacity)
+tg_status tg_program_complete(tg_program *program, tg_net *net, tg_optimizer optimizer)
 {
     *program = (tg_program){.net = net, .optimizer = optimizer};
-    program->trained_count = place_weights(net, true, capacity, 0);
-    program->weight_count = place_weights(net, false, capacity, program->trained_count);
+    program->trained_count = place_weights(net, true, 0);
+    program->weight_count = place_weights(net, false, program->trained_count);
     if (program->weight_count >= INT32_MAX)
-        return tg_fail(TG_BAD_INPUT, "the model would have %s weights, and may have 2 billion; lower --dim",
+        return tg_fail(TG_BAD_INPUT, "the model would have %s weights, and may have 2 billion; lower {dim}",
                        tg_count_text(program->weight_count).text);
 
-    tg_status status = tg_layouts_settle(net, 0, false);
-    if (!status) status = append_training(program);
-    if (!status) program->scratch_count = place_scratch(net, capacity);
-    return status;
+    const tg_status status = tg_layouts_settle(net, 0, false);
+    return status ? status : append_training(program);
+}
+
+void tg_program_take_weights(tg_program *program, tg_workspace *workspace)
+{
+    program->weights = tg_arena_take(&workspace->device, program->weight_count, sizeof(float));
+    program->gradients = tg_workspace_mirror(workspace, program->trained_count + 1, sizeof(float));
+    for (int i = 0; i < TG_COUNT(program->moments); i++)
+        if (tg_optimizer_keeps(program->optimizer, i))
+            program->moments[i] = tg_arena_take(&workspace->device, program->trained_count, sizeof(float));
+}
+
+void tg_program_take_scratch(tg_program *program, const tg_row *capacity, tg_workspace *workspace)
+{
+    program->scratch_count = place_scratch(program->net, capacity);
+    if (!workspace) return;
+    spread_scratch(program, capacity, workspace->backend->spare_bytes);
+    program->scratch = tg_arena_take(&workspace->device, program->scratch_count, sizeof(float));
 }
 
 tg_status tg_program_create(tg_program *program, tg_net *net, tg_optimizer optimizer, const tg_row *capacity,
                             tg_workspace *workspace)
 {
-    const tg_status status = tg_program_plan(program, net, optimizer, capacity);
+    const tg_status status = tg_program_complete(program, net, optimizer);
     if (status) return status;
-    input_grad_scratch(program, capacity, workspace->backend->spare_bytes);
-    tg_arena *device = &workspace->device;
-    program->weights = tg_arena_take(device, program->weight_count, sizeof(float));
-    program->gradients = tg_workspace_mirror(workspace, program->trained_count + 1, sizeof(float));
-    for (int i = 0; i < TG_COUNT(program->moments); i++)
-        if (tg_optimizer_keeps(optimizer, i))
-            program->moments[i] = tg_arena_take(device, program->trained_count, sizeof(float));
-    program->scratch = tg_arena_take(device, program->scratch_count, sizeof(float));
+    tg_program_take_weights(program, workspace);
+    tg_program_take_scratch(program, capacity, workspace);
     return TG_OK;
 }
 

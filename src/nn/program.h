@@ -46,14 +46,22 @@ typedef enum {
 
 bool tg_optimizer_keeps(tg_optimizer optimizer, int moment);
 
-/* Completes `net`, which it borrows, and places its arrays for steps of up to capacity[dim] rows. Fails if
- * there are too many weights to index, or the graph breaks the rule of nn/layout.h. */
-tg_status tg_program_plan(tg_program *program, tg_net *net, tg_optimizer optimizer, const tg_row *capacity);
+/* Completes `net`, which it borrows, and places its weights. Fails if there are too many to index, or the
+ * graph breaks the rule of nn/layout.h. */
+tg_status tg_program_complete(tg_program *program, tg_net *net, tg_optimizer optimizer);
+
+/* Takes the memory of the weights, their gradients and the optimizer. Here and below, the caller checks the
+ * workspace's status. */
+void tg_program_take_weights(tg_program *program, tg_workspace *workspace);
+
+/* Places the other arrays for steps of up to capacity[dim] rows, and takes their memory unless `workspace` is
+ * NULL. It may be called again, for another capacity. */
+void tg_program_take_scratch(tg_program *program, const tg_row *capacity, tg_workspace *workspace);
 
 /* The room that this gives an array. */
 int64_t tg_program_floats(const tg_array *array, const tg_row *capacity);
 
-/* Plans, and takes the memory. The caller checks the workspace's status. */
+/* All three, in one workspace. */
 tg_status tg_program_create(tg_program *program, tg_net *net, tg_optimizer optimizer, const tg_row *capacity,
                             tg_workspace *workspace);
 

@@ -2,9 +2,9 @@
  * CPU with it, and the unit tests hold every backend to a float64 specification. */
 #pragma once
 
+#include "api/options.h"
 #include "nn/backend.h"
 #include "selftest/operand.h"
-#include "train/settings.h"
 
 typedef enum {
     TG_CASE_ACCUMULATE = 1 << 0,

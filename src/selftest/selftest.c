@@ -9,8 +9,8 @@
 #include "base/files.h"
 #include "comm/cores.h"
 #include "cpu/cpu.h"
+#include "engine/device.h"
 #include "selftest/case.h"
-#include "train/device.h"
 
 static void print_line(const tg_comm *comm, const char *evaluated, const char *name, const char *text)
 {
@@ -135,6 +135,7 @@ tg_status tg_selftest(const tg_selftest_settings *settings, const tg_comm *comm)
     tg_checks checks = {.settings = settings, .comm = comm};
     tg_status status = tg_comm_agree(comm, check_scratch(settings->scratch));
     if (!status) status = tg_device_open(&checks.backend, &settings->hardware, comm);
+    if (!status) tg_device_list(checks.backend, comm);
     if (!status) status = tg_comm_agree(comm, tg_cpu_create(&checks.reference, 1, true));
     if (!status) status = check_all(&checks);
     if (checks.reference) checks.reference->destroy(checks.reference);

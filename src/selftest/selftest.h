@@ -1,8 +1,8 @@
-/* `tgpipe selftest`: a device against the CPU, and the links between the ranks. See docs/selftest.md. */
+/* `tgpipe selftest`: a device against the CPU, and the links between the ranks.  */
 #pragma once
 
 #include "comm/comm.h"
-#include "train/settings.h"
+#include "engine/device.h"
 
 typedef struct {
     tg_device_settings hardware;

@@ -7,9 +7,11 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "api/resolve.h"
+#include "api/settings.h"
 #include "base/files.h"
-#include "io/generate.h"
-#include "train/job.h"
+#include "io/hdf5/generate.h"
+#include "train/trainer.h"
 
 enum { EPOCHS = 2 };
 
@@ -25,53 +27,49 @@ typedef struct {
     float *before, *after; /* the trained weights */
 } history;
 
-static tg_train_settings settings_for(const char *data, tg_device_settings hardware)
+static tg_status find_settings(tg_training_settings *settings, const char *data, tg_device_settings hardware,
+                               tg_arena *arena)
 {
-    tg_train_settings s = {.quiet = true};
-    tg_options_default(&tg_train_options, &s);
-    s.data = data;
-    s.dim = 20;
-    s.fanout = "5";
-    s.sampling = TG_UNIFORM;
-    s.dropout = 0.2;
-    s.optimizing.optimizer = TG_SGD;
-    s.optimizing.rate = 0.002;
-    s.batch_size = 100;
-    s.seed = 1;
-    s.staleness = "1";
-    s.mitigate = 0.5;
-    s.hardware = hardware;
-    s.hardware.listed = true;
-    s.progress = TG_PROGRESS_NONE;
-    return s;
+    static const char *const given[] = {
+        "dim=20",   "fanout=5",       "sampling=uniform", "dropout=0.2", "optimizer=sgd",
+        "lr=0.002", "batch-size=100", "seed=1",           "staleness=1", "mitigate=0.5",
+        NULL};
+    tg_options options = {.data = data};
+    tg_status status = tg_options_parse(&tg_train_table, given, &options, arena);
+    options.running.device = hardware;
+    if (!status) status = tg_options_resolve(&options, 1, NULL);
+    return status ? status : tg_settings_from_options(settings, &options);
 }
 
-static tg_status run_epochs(tg_job *job, history *h, tg_arena *arena)
+static tg_status run_epochs(tg_trainer *trainer, history *h, tg_arena *arena)
 {
-    h->count = job->program.trained_count;
+    const tg_instance *in = &trainer->instance;
+    const tg_program *program = &in->model->program;
+    h->count = program->trained_count;
     h->before = tg_arena_take(arena, h->count, sizeof(float));
     h->after = tg_arena_take(arena, h->count, sizeof(float));
-    tg_status status = tg_comm_agree(job->comm, tg_arena_status(arena, "the weights"));
+    tg_status status = tg_comm_agree(in->data.comm, tg_arena_status(arena, "the weights"));
     const size_t bytes = (size_t)h->count * sizeof(float);
-    if (!status) tg_backend_copy_now(job->backend, job->comm, h->before, job->program.weights, bytes);
+    if (!status) tg_backend_copy_now(in->backend, in->data.comm, h->before, program->weights, bytes);
     for (int epoch = 0; !status && epoch < EPOCHS; epoch++) {
         tg_pass_result pass;
-        status = tg_job_train(job, epoch + 1, &pass);
+        status = tg_trainer_train_epoch(trainer, epoch + 1, 0, &pass);
         h->loss[epoch] = pass.loss;
     }
-    if (!status) tg_backend_copy_now(job->backend, job->comm, h->after, job->program.weights, bytes);
-    h->steps = job->steps;
+    if (!status) tg_backend_copy_now(in->backend, in->data.comm, h->after, program->weights, bytes);
+    h->steps = trainer->steps;
     return status;
 }
 
 static tg_status train(const char *data, tg_device_settings hardware, const tg_comm *comm, history *h,
                        tg_arena *arena)
 {
-    const tg_train_settings settings = settings_for(data, hardware);
-    tg_job job;
-    tg_status status = tg_job_create(&job, &settings, comm);
-    if (!status) status = run_epochs(&job, h, arena);
-    tg_job_destroy(&job);
+    tg_training_settings settings;
+    tg_trainer trainer = {0};
+    tg_status status = tg_comm_agree(comm, find_settings(&settings, data, hardware, arena));
+    if (!status) status = tg_trainer_create(&trainer, &settings, (tg_trainer_scope){0}, comm);
+    if (!status) status = run_epochs(&trainer, h, arena);
+    tg_trainer_destroy(&trainer);
     return status;
 }
 
@@ -79,7 +77,7 @@ static tg_status generate_and_train(const char *data, history *h, tg_arena *aren
 {
     const tg_generate_settings local = {.events = 900, .nodes = 120, .edge_dim = 7, .node_dim = 5};
     const tg_device_settings reference = {.device = TG_DEVICE_CPU, .threads = 1, .baseline = true};
-    const tg_comm alone = {.size = 1, .host_size = 1};
+    const tg_comm alone = TG_COMM_ALONE;
     const tg_status status = tg_generate(&local, data);
     return status ? status : train(data, reference, &alone, h, arena);
 }

@@ -8,13 +8,13 @@ static const int64_t usual_bytes = 128 << 20;
 
 static const tg_table *table_of(const tg_fetcher *fetcher)
 {
-    return &fetcher->shard->features[fetcher->kind];
+    return &fetcher->store->features[fetcher->kind];
 }
 
-void tg_fetcher_create(tg_fetcher *fetcher, tg_feature_kind kind, const tg_shard *shard,
+void tg_fetcher_create(tg_fetcher *fetcher, tg_feature_kind kind, const tg_store *store,
                        tg_ordered_channel *ordered, tg_row capacity, tg_arena *arena)
 {
-    *fetcher = (tg_fetcher){.kind = kind, .shard = shard, .ordered = ordered, .capacity = capacity};
+    *fetcher = (tg_fetcher){.kind = kind, .store = store, .ordered = ordered, .capacity = capacity};
     fetcher->missed = tg_arena_take(arena, capacity, sizeof *fetcher->missed);
     fetcher->owners = tg_arena_take(arena, capacity, sizeof *fetcher->owners);
     fetcher->far_keys = tg_arena_take(arena, capacity, sizeof *fetcher->far_keys);
@@ -27,11 +27,12 @@ tg_status tg_fetcher_add_cache(tg_fetcher *fetcher, tg_cache_policy policy, doub
                                tg_workspace *workspace)
 {
     tg_backend *backend = workspace->backend;
-    const tg_shard *shard = fetcher->shard;
-    const tg_place place = shard->placement.place[tg_holding_of(fetcher->kind)];
+    const tg_store *store = fetcher->store;
+    const tg_place place = store->placement.place[tg_holding_of(fetcher->kind)];
     const int width = table_of(fetcher)->width;
-    fetcher->caches_own = shard->files[fetcher->kind] || (backend->separate && place == TG_PLACE_PINNED);
-    if (policy == TG_CACHE_NONE || !width || (shard->partition.parts == 1 && !fetcher->caches_own))
+    fetcher->caches_own = store->files[fetcher->kind] || (backend->separate && place == TG_PLACE_PINNED);
+    if (policy == TG_CACHE_NONE || !width || !fetcher->capacity ||
+        (store->partition.parts == 1 && !fetcher->caches_own))
         return TG_OK;
 
     const int64_t row_bytes = width * (int64_t)sizeof(float);
@@ -46,13 +47,13 @@ tg_status tg_fetcher_add_cache(tg_fetcher *fetcher, tg_cache_policy policy, doub
     fetcher->cached = (tg_table){tg_arena_take(device, slots, (size_t)row_bytes), (tg_row)slots, width};
     tg_cache_create(&fetcher->cache, policy, (tg_row)slots, fetcher->capacity, &workspace->host);
     return tg_workspace_status(workspace, fetcher->kind == TG_EDGE_FEATURES
-                                              ? "a step and its caches (lower --edge-cache-ratio)"
-                                              : "a step and its caches (lower --node-cache-ratio)");
+                                              ? "a step and its caches (lower {edge-cache-ratio})"
+                                              : "a step and its caches (lower {node-cache-ratio})");
 }
 
 static int owner_of(const tg_fetcher *fetcher, tg_key key)
 {
-    return tg_partition_owner(&fetcher->shard->partition, (tg_node)key.with);
+    return tg_partition_owner(&fetcher->store->partition, (tg_node)key.with);
 }
 
 static bool is_far(const tg_fetcher *fetcher, tg_key key)
@@ -99,7 +100,7 @@ static tg_row look_up_cache(tg_fetcher *fetcher, tg_fetch_plan *fetch)
             fetch->position[i] = -fetch->hits;
         } else {
             fetcher->missed[misses] = key;
-            fetcher->owners[misses] = fetcher->shard->files[fetcher->kind] ? 0 : owner_of(fetcher, key);
+            fetcher->owners[misses] = fetcher->store->files[fetcher->kind] ? 0 : owner_of(fetcher, key);
             fetcher->fills[misses] = asked ? fetcher->far_fill[far] : TG_NO_ROW;
             fetch->position[i] = misses++;
         }
@@ -127,18 +128,18 @@ bool tg_fetcher_poll(const tg_fetcher *fetcher, tg_fetch_plan *fetch)
 {
     tg_route *route = &fetch->lookup.route;
     if (!tg_route_poll(route)) return false;
-    const tg_shard *shard = fetcher->shard;
+    const tg_store *store = fetcher->store;
     const tg_key *asked = route->asked;
     tg_row *rows = fetch->lookup.rows.host;
-    for (tg_row i = 0; !shard->files[fetcher->kind] && i < route->theirs.total; i++)
-        rows[i] = fetcher->kind == TG_EDGE_FEATURES ? tg_shard_event_row(shard, asked[i].id)
-                                                    : tg_partition_row(&shard->partition, asked[i].id);
+    for (tg_row i = 0; !store->files[fetcher->kind] && i < route->theirs.total; i++)
+        rows[i] = fetcher->kind == TG_EDGE_FEATURES ? tg_store_event_row(store, asked[i].id)
+                                                    : tg_partition_row(&store->partition, asked[i].id);
     return true;
 }
 
 void tg_fetcher_fetch(const tg_fetcher *fetcher, const tg_fetch_plan *fetch, tg_transfer *transfer)
 {
-    tg_feature_file *file = fetcher->shard->files[fetcher->kind];
+    tg_feature_file *file = fetcher->store->files[fetcher->kind];
     if (file)
         tg_transfer_read(transfer, file, &fetch->lookup);
     else

@@ -4,7 +4,7 @@
 
 #include "base/distinct.h"
 #include "store/cache.h"
-#include "store/shard.h"
+#include "store/store.h"
 #include "store/transfer.h"
 
 /* Where one step's rows come from. They arrive in one buffer: those that the lookup brings, then the
@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     tg_feature_kind kind;
-    const tg_shard *shard;
+    const tg_store *store;
     tg_ordered_channel *ordered;
     tg_row capacity;
 
@@ -37,11 +37,11 @@ typedef struct {
     tg_row *far_found, *far_fill, *fills;
 } tg_fetcher;
 
-/* For steps of up to `capacity` rows. The shard may be loaded later. The caller checks the arena's status. */
-void tg_fetcher_create(tg_fetcher *fetcher, tg_feature_kind kind, const tg_shard *shard,
+/* For steps of up to `capacity` rows. The store may be loaded later. The caller checks the arena's status. */
+void tg_fetcher_create(tg_fetcher *fetcher, tg_feature_kind kind, const tg_store *store,
                        tg_ordered_channel *ordered, tg_row capacity, tg_arena *arena);
 
-/* Once the shard is loaded: gives the fetcher a cache for `ratio` of the data's `rows`, or a modest one if
+/* Once the store is loaded: gives the fetcher a cache for `ratio` of the data's `rows`, or a modest one if
  * the ratio is negative. It gets none where every row is as near as a cache's would be. */
 tg_status tg_fetcher_add_cache(tg_fetcher *fetcher, tg_cache_policy policy, double ratio, int64_t rows,
                                tg_workspace *workspace);

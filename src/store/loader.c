@@ -13,15 +13,16 @@ typedef struct {
 static tg_status read_ends(const tg_loader *l, const tg_slice *slice)
 {
     const tg_event first = l->first + slice->first;
-    const tg_status status = tg_dataset_read_nodes(l->dataset, TG_SOURCES, first, slice->rows, l->sources);
+    const tg_status status =
+        tg_dataset_read_nodes(l->store->dataset, TG_SOURCES, first, slice->rows, l->sources);
     if (status) return status;
-    return tg_dataset_read_nodes(l->dataset, TG_DESTINATIONS, first, slice->rows, l->destinations);
+    return tg_dataset_read_nodes(l->store->dataset, TG_DESTINATIONS, first, slice->rows, l->destinations);
 }
 
 /* Sends the slice's next record to the node's owner, and returns its number. */
 static tg_row address(const tg_loader *l, tg_slice *slice, tg_node node)
 {
-    slice->ranks[slice->count] = tg_partition_owner(&l->shard->partition, node);
+    slice->ranks[slice->count] = tg_partition_owner(&l->store->partition, node);
     return slice->count++;
 }
 
@@ -35,13 +36,13 @@ static tg_status file_changed(void)
 static tg_status read_endpoints(void *context, tg_slice *slice)
 {
     const tg_loader *l = context;
-    const tg_partition *partition = &l->shard->partition;
+    const tg_partition *partition = &l->store->partition;
     endpoint *records = slice->records;
     const tg_status status = read_ends(l, slice);
     for (tg_row i = 0; !status && i < slice->rows; i++) {
         const tg_node source = l->sources[i], destination = l->destinations[i];
         records[address(l, slice, source)] = (endpoint){tg_partition_row(partition, source), true};
-        if (destination != source && !l->shard->directed)
+        if (destination != source && !l->store->settings.directed)
             records[address(l, slice, destination)] =
                 (endpoint){tg_partition_row(partition, destination), false};
     }
@@ -51,7 +52,7 @@ static tg_status read_endpoints(void *context, tg_slice *slice)
 static tg_status count_endpoints(void *context, const void *records, tg_row count)
 {
     tg_loader *l = context;
-    tg_degrees *tally = &l->shard->tally;
+    tg_degrees *tally = &l->store->tally;
     for (const endpoint *e = records; e < (const endpoint *)records + count; e++) {
         if (!tally->of[e->row]++) tally->rows[tally->count++] = e->row;
         l->sourced += e->source;
@@ -59,20 +60,39 @@ static tg_status count_endpoints(void *context, const void *records, tg_row coun
     return TG_OK;
 }
 
+tg_status tg_store_count_rows(const tg_store *store, tg_row *rows)
+{
+    const int64_t nodes = tg_partition_rows(&store->partition, store->comm->rank);
+    *rows = (tg_row)tg_min(nodes, INT32_MAX);
+    if (nodes <= INT32_MAX) return TG_OK;
+    return tg_fail(TG_BAD_INPUT,
+                   "one rank would own %s nodes, and may own 2 billion; use more ranks, or number the nodes "
+                   "densely from 0",
+                   tg_count_text(nodes).text);
+}
+
 tg_status tg_loader_count(tg_loader *l)
 {
-    const tg_row slice = tg_slice_rows(l->comm, l->end - l->first, sizeof(float)); /* no record is smaller */
+    tg_store *store = l->store;
+    if (!store->counters.blocks) {
+        store->tally.of = tg_arena_take(&store->counters, store->memory.count, sizeof *store->tally.of);
+        store->tally.rows = tg_arena_take(&store->counters, store->memory.count, sizeof *store->tally.rows);
+    }
+    const tg_row slice =
+        tg_slice_rows(store->comm, l->end - l->first, sizeof(float)); /* no record is smaller */
     l->sources = tg_arena_take(&l->arena, slice, sizeof(tg_node));
     l->destinations = tg_arena_take(&l->arena, slice, sizeof(tg_node));
     l->times = tg_arena_take(&l->arena, slice, sizeof(tg_time));
-    const tg_status status = tg_comm_agree(l->comm, tg_arena_status(&l->arena, "reading the data set"));
+    const tg_status status =
+        tg_comm_agree(store->comm, tg_arena_status(store->counters.failed ? &store->counters : &l->arena,
+                                                   "reading the data set"));
     const tg_scatter_args scatter = {l->end - l->first, sizeof(endpoint), 2, read_endpoints, count_endpoints};
-    return status ? status : tg_scatter_rows(l->comm, &scatter, l);
+    return status ? status : tg_scatter_rows(store->comm, &scatter, l);
 }
 
 void tg_loader_end(tg_loader *l)
 {
-    for (tg_degrees *tally = &l->shard->tally; tally->count;) tally->of[tally->rows[--tally->count]] = 0;
+    for (tg_degrees *tally = &l->store->tally; tally->count;) tally->of[tally->rows[--tally->count]] = 0;
     tg_arena_release(&l->arena);
 }
 
@@ -81,17 +101,17 @@ void tg_loader_end(tg_loader *l)
 static tg_status read_listings(void *context, tg_slice *slice)
 {
     const tg_loader *l = context;
-    const tg_partition *partition = &l->shard->partition;
+    const tg_partition *partition = &l->store->partition;
     const tg_event first = l->first + slice->first;
     listing *records = slice->records;
     tg_status status = read_ends(l, slice);
-    if (!status) status = tg_dataset_read_times(l->dataset, first, slice->rows, l->times);
+    if (!status) status = tg_dataset_read_times(l->store->dataset, first, slice->rows, l->times);
     for (tg_row i = 0; !status && i < slice->rows; i++) {
         const tg_node source = l->sources[i], destination = l->destinations[i];
         const int64_t code = 2 * (first + i);
         records[address(l, slice, source)] =
             (listing){tg_partition_row(partition, source), {destination, l->times[i], code}};
-        if (destination != source && !l->shard->directed)
+        if (destination != source && !l->store->settings.directed)
             records[address(l, slice, destination)] =
                 (listing){tg_partition_row(partition, destination), {source, l->times[i], code + 1}};
     }
@@ -101,9 +121,9 @@ static tg_status read_listings(void *context, tg_slice *slice)
 static tg_status take_listings(void *context, const void *records, tg_row count)
 {
     tg_loader *l = context;
-    const tg_ring *ring = &l->shard->ring;
+    const tg_ring *ring = &l->store->ring;
     for (const listing *r = records; r < (const listing *)records + count; r++) {
-        const tg_status status = tg_graph_append(&l->shard->all.host, (tg_row)r->row, r->entry);
+        const tg_status status = tg_graph_append(&l->store->all.host, (tg_row)r->row, r->entry);
         if (status) return status;
         if (!ring->events || r->entry.code % 2) continue;
         if (l->placed == l->sourced) return file_changed();
@@ -116,7 +136,7 @@ tg_status tg_loader_list(tg_loader *l)
 {
     const tg_scatter_args scatter = {l->end - l->first, sizeof(listing), 2, read_listings, take_listings};
     l->placed = 0;
-    return tg_scatter_rows(l->comm, &scatter, l);
+    return tg_scatter_rows(l->store->comm, &scatter, l);
 }
 
 /* ---- Features ---- */
@@ -126,10 +146,12 @@ static tg_status read_features(void *context, tg_slice *slice)
 {
     const tg_loader *l = context;
     const tg_event first = l->first + slice->first;
-    const tg_status status = tg_dataset_read_nodes(l->dataset, TG_SOURCES, first, slice->rows, l->sources);
+    const tg_status status =
+        tg_dataset_read_nodes(l->store->dataset, TG_SOURCES, first, slice->rows, l->sources);
     if (status) return status;
-    for (tg_row i = 0; !l->shard->features_on_disk && i < slice->rows; i++) address(l, slice, l->sources[i]);
-    return tg_dataset_read_packed(l->dataset, TG_EDGE_FEATURES, first, slice->rows, slice->records);
+    for (tg_row i = 0; !l->store->settings.features_on_disk && i < slice->rows; i++)
+        address(l, slice, l->sources[i]);
+    return tg_dataset_read_packed(l->store->dataset, TG_EDGE_FEATURES, first, slice->rows, slice->records);
 }
 
 static tg_status take_features(void *context, const void *rows, tg_row count)
@@ -137,17 +159,17 @@ static tg_status take_features(void *context, const void *rows, tg_row count)
     tg_loader *l = context;
     if (count > l->sourced - l->placed) return file_changed();
     l->placed += count;
-    tg_ring_push(&l->shard->ring, &l->shard->features[TG_EDGE_FEATURES], rows, count,
-                 l->shard->scalers[TG_EDGE_FEATURES], l->backend, l->comm);
+    tg_ring_push(&l->store->ring, &l->store->features[TG_EDGE_FEATURES], rows, count,
+                 tg_loading_scaler(l->store, TG_EDGE_FEATURES), l->store->backend, l->store->comm);
     return TG_OK;
 }
 
 tg_status tg_loader_features(tg_loader *l)
 {
-    const size_t row_bytes = (size_t)l->shard->features[TG_EDGE_FEATURES].width * sizeof(float);
+    const size_t row_bytes = (size_t)l->store->features[TG_EDGE_FEATURES].width * sizeof(float);
     const tg_scatter_args scatter = {l->end - l->first, row_bytes, 1, read_features, take_features};
     l->placed = 0;
-    const tg_status status = row_bytes ? tg_scatter_rows(l->comm, &scatter, l) : TG_OK;
-    tg_backend_drain(l->backend, l->comm);
+    const tg_status status = row_bytes ? tg_scatter_rows(l->store->comm, &scatter, l) : TG_OK;
+    tg_backend_drain(l->store->backend, l->store->comm);
     return status;
 }

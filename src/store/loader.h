@@ -1,14 +1,11 @@
-/* Takes a range of a data set's events to the ranks that own them, for store/shard.h. One pass counts and
+/* Takes a range of a data set's events to the ranks that own them, for store/store.h. One pass counts and
  * another fills, so that room is made once. All collective, with an agreed status. */
 #pragma once
 
-#include "store/shard.h"
+#include "store/store.h"
 
 typedef struct {
-    tg_shard *shard;
-    tg_dataset *dataset;
-    tg_backend *backend;
-    const tg_comm *comm;
+    tg_store *store;
     tg_event first, end;
 
     int64_t sourced;                 /* once counted: the events whose source this rank owns */
@@ -18,7 +15,7 @@ typedef struct {
     tg_arena arena;
 } tg_loader;
 
-/* The caller has set the fields up to `end`. Adds the events to the shard's tally, which was clear. End the
+/* The caller has set the fields up to `end`. Adds the events to the store's tally, which was clear. End the
  * loader whatever the status. */
 tg_status tg_loader_count(tg_loader *l);
 
@@ -28,3 +25,12 @@ tg_status tg_loader_features(tg_loader *l);
 
 /* Not collective. Clears the tally. */
 void tg_loader_end(tg_loader *l);
+
+/* How features are scaled as they are loaded. */
+static inline tg_scaler tg_loading_scaler(const tg_store *store, tg_feature_kind kind)
+{
+    return store->contents.scaled_in_steps[kind] ? (tg_scaler){0} : store->scalers[kind];
+}
+
+/* Not collective. The rows that this rank's nodes need, unless they are too many. */
+tg_status tg_store_count_rows(const tg_store *store, tg_row *rows);

@@ -24,8 +24,8 @@ tg_status tg_placement_choose(tg_placement *placement, tg_placement_choice choic
     }
     if (used <= room) return TG_OK;
     return tg_fail(TG_FAILED,
-                   "--placement %s: graph, features and memory need %s of the GPU, which has %s free; use "
-                   "--placement auto or pinned, or more GPUs",
+                   "{placement} %s: graph, features and memory need %s of the GPU, which has %s free; use "
+                   "{placement} auto or pinned, or more GPUs",
                    tg_placement_names[choice], tg_bytes_text((double)used).text,
                    tg_bytes_text((double)room).text);
 }

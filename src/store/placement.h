@@ -1,7 +1,7 @@
 /* Whether a rank's graph, features and memory live on its GPU or in the host's pinned memory. */
 #pragma once
 
-#include "io/dataset.h"
+#include "io/hdf5/dataset.h"
 #include "nn/backend.h"
 
 /* A tg_place for everything, or this. */

@@ -30,7 +30,7 @@ void tg_ring_pop(tg_ring *ring, tg_row count)
 tg_status tg_ring_resize(tg_ring *ring, tg_table *table, int64_t room, bool lists, tg_backend *backend,
                          const tg_comm *comm)
 {
-    static const char purpose[] = "this rank's edge features (use more hosts, or --features-on-disk)";
+    static const char purpose[] = "this rank's edge features (use more hosts, or {features-on-disk})";
     if (room > INT32_MAX)
         return tg_fail(TG_BAD_INPUT,
                        "one rank would own %s events with features, and may own 2 billion; use more ranks",

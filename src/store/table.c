@@ -1,8 +1,26 @@
 #include "store/table.h"
 
-#include "base/progress.h"
-
 #include <assert.h>
+
+#include "base/progress.h"
+#include "base/system.h"
+#include "comm/remote_query.h"
+
+tg_status tg_table_resize(tg_table *table, tg_row count, tg_arena *arena, tg_backend *backend,
+                          const tg_comm *comm)
+{
+    tg_arena fresh = {.allocator = arena->allocator};
+    float *rows = tg_arena_take(&fresh, count, (size_t)table->width * sizeof(float));
+    if (!rows)
+        return tg_arena_status(&fresh,
+                               "this rank's part of the data (use more hosts, or {features-on-disk})");
+    if (table->rows) tg_backend_copy_now(backend, comm, rows, table->rows, tg_table_bytes(table));
+    tg_arena_release(arena);
+    *arena = fresh;
+    table->rows = rows;
+    table->count = count;
+    return TG_OK;
+}
 
 void tg_table_scale(const tg_table *table, tg_row first, tg_row count, tg_scaler scaler, tg_backend *backend)
 {
@@ -68,75 +86,70 @@ void tg_slice_to_owners(tg_slice *slice, const tg_partition *partition)
 }
 
 typedef struct {
+    const tg_table *table;
+    tg_backend *backend;
+    const tg_partition *partition;
+    tg_remote_query remote;
     tg_slice slice;
-    tg_route route;
-    size_t row_bytes;
-    tg_node *nodes;
-    char *served;  /* the rows of route.theirs */
-    char *arrived; /* those of route.mine from other ranks */
 } collection;
 
 /* The nodes that one rank asks for are consecutive, so their rows here are too. */
-static void serve_round(collection *c, const tg_table *table, tg_backend *backend,
-                        const tg_partition *partition)
+static bool serve_rows(void *context, const void *queries, void *answers, tg_row total)
 {
-    const tg_comm *comm = c->route.channel->comm;
-    const tg_node *asked = c->route.asked;
-    for (int rank = 0; rank < comm->size; rank++) {
-        const tg_row first = tg_shares_first(&c->route.theirs, comm, rank);
-        const tg_row count = tg_shares_count(&c->route.theirs, comm, rank);
+    const collection *c = context;
+    const tg_shares *shares = &c->remote.route.theirs;
+    const tg_comm *comm = c->remote.route.channel->comm;
+    const tg_node *asked = queries;
+    for (int rank = 0; total && rank < comm->size; rank++) {
+        const tg_row first = tg_shares_first(shares, comm, rank), count = tg_shares_count(shares, comm, rank);
         if (!count) continue;
-        const tg_row row = tg_partition_row(partition, asked[first]);
-        assert(tg_partition_row(partition, asked[first + count - 1]) == row + count - 1);
-        tg_backend_copy_now(backend, comm, c->served + (size_t)first * c->row_bytes,
-                            tg_at(tg_table_tensor(table), row), (size_t)count * c->row_bytes);
+        const tg_row row = tg_partition_row(c->partition, asked[first]);
+        assert(tg_partition_row(c->partition, asked[first + count - 1]) == row + count - 1);
+        tg_backend_copy_now(c->backend, comm, (char *)answers + (size_t)first * c->remote.answer_size,
+                            tg_at(tg_table_tensor(c->table), row), (size_t)count * c->remote.answer_size);
     }
+    return true;
 }
 
-static void collect_round(collection *c, const tg_table *table, tg_backend *backend,
-                          const tg_partition *partition)
+static void collect_slice(collection *c, const tg_comm *comm)
 {
-    tg_route *route = &c->route;
-    tg_slice_to_owners(&c->slice, partition);
-    for (tg_row i = 0; i < c->slice.rows; i++) c->nodes[i] = c->slice.first + i;
-    tg_route_begin(route, c->nodes, c->slice.ranks, c->slice.rows);
-    tg_route_wait(route);
-    serve_round(c, table, backend, partition);
-
-    tg_comm_request request = {0};
-    tg_route_reply(route, &request, c->served, c->arrived, c->row_bytes);
-    tg_comm_request_wait(&request, route->channel->comm);
+    const size_t row_bytes = c->remote.answer_size;
+    const double since = tg_seconds();
+    tg_slice_to_owners(&c->slice, c->partition);
+    for (tg_row i = 0; i < c->slice.rows; i++) ((tg_node *)c->remote.queries)[i] = c->slice.first + i;
+    tg_remote_query_begin(&c->remote, c->slice.rows);
+    while (!tg_remote_query_poll(&c->remote, serve_rows, c))
+        tg_comm_idle(comm, since, "rows from the other ranks");
     for (tg_row i = 0; i < c->slice.rows; i++)
-        memcpy((char *)c->slice.records + (size_t)i * c->row_bytes,
-               tg_route_answer(route, route->position[i], c->served, c->arrived, c->row_bytes), c->row_bytes);
+        memcpy((char *)c->slice.records + (size_t)i * row_bytes, tg_remote_query_answer(&c->remote, i),
+               row_bytes);
 }
 
 tg_status tg_table_collect(const tg_table *table, tg_backend *backend, const tg_comm *comm,
                            const tg_partition *partition,
                            tg_status (*write)(void *context, const tg_slice *slice), void *context)
 {
-    collection c = {.row_bytes = (size_t)table->width * sizeof(float)};
-    const int64_t nodes = partition->nodes, rows = tg_slice_rows(comm, nodes, c.row_bytes);
+    const size_t row_bytes = (size_t)table->width * sizeof(float);
+    const int64_t nodes = partition->nodes, rows = tg_slice_rows(comm, nodes, row_bytes);
+    collection c = {table, backend, .partition = partition};
     tg_arena arena = {0};
     tg_channel channel;
     tg_channel_create(&channel, comm, "collect");
-    tg_route_create(&c.route, &channel, (tg_row)rows, sizeof(tg_node), &arena);
-    c.slice.records = tg_arena_take(&arena, rows, c.row_bytes);
-    c.slice.ranks = tg_arena_take(&arena, rows, sizeof(int));
-    c.nodes = tg_arena_take(&arena, rows, sizeof(tg_node));
-    c.served = tg_arena_take(&arena, rows * comm->size, c.row_bytes);
-    c.arrived = tg_arena_take(&arena, rows, c.row_bytes);
+    tg_remote_query_create(&c.remote, &channel,
+                           (tg_remote_query_shape){(tg_row)rows, sizeof(tg_node), .answer_size = row_bytes},
+                           &arena);
+    c.slice = (tg_slice){.records = tg_arena_take(&arena, rows, row_bytes), .ranks = c.remote.owners};
     tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "writing a file"));
 
     const tg_progress progress = tg_progress_begin("saving", nodes, "nodes");
     for (int64_t round = 0; !status && round < nodes; round += rows * comm->size) {
         c.slice.first = tg_min(round + rows * comm->rank, nodes);
         c.slice.rows = (tg_row)tg_min(rows, nodes - c.slice.first);
-        collect_round(&c, table, backend, partition);
+        collect_slice(&c, comm);
         status = tg_comm_agree(comm, write(context, &c.slice));
         tg_progress_show(&progress, (double)(tg_min(nodes, round + rows * comm->size)));
     }
-    tg_progress_clear();
+    tg_progress_end();
     tg_channel_destroy(&channel);
     tg_arena_release(&arena);
     return status;

@@ -21,6 +21,10 @@ static inline tg_tensor tg_table_tensor(const tg_table *table)
     return tg_tensor_of(table->rows, table->count, table->width);
 }
 
+/* Gives a table `count` rows, with those that it has, in new memory of an arena that holds nothing else. */
+tg_status tg_table_resize(tg_table *table, tg_row count, tg_arena *arena, tg_backend *backend,
+                          const tg_comm *comm);
+
 /* How one kind of features is scaled: what SCALE needs. Without a table, they stay as they are. */
 typedef struct {
     float *table; /* the device's: the center, the factor and the limit of each column, one after the other */

@@ -157,7 +157,7 @@ static void read_rows(const tg_transfer *transfer)
     const tg_tensor rows = tg_tensor_of(transfer->mine.host, route->mine.total, transfer->width);
     for (tg_row i = 0; i < rows.rows; i++)
         if (tg_feature_file_read(transfer->file, keys[i].id, tg_at(rows, i)))
-            tg_comm_abort(transfer->ordered->channel.comm, TG_FAILED);
+            tg_comm_fail(transfer->ordered->channel.comm, TG_FAILED);
     tg_mirror_upload(transfer->ordered->backend, TG_QUEUE_MOVE, transfer->mine, 0,
                      (size_t)rows.rows * (size_t)rows.columns * sizeof(float));
 }

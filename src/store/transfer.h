@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/distinct.h"
-#include "io/features.h"
+#include "io/hdf5/features.h"
 #include "store/table.h"
 
 /* A route of tg_key, with the row that the owner has for each key that it was asked. */
@@ -50,7 +50,7 @@ void tg_transfer_create(tg_transfer *transfer, tg_ordered_channel *ordered, int 
  * queue. The lookup is borrowed until the poll returns true. */
 void tg_transfer_fetch(tg_transfer *transfer, const tg_table *table, const tg_lookup *lookup);
 
-/* The same from a file, for a lookup among this rank alone. A failure to read ends the job. */
+/* The same from a file, for a lookup among this rank alone. A failure to read goes to tg_comm_fail. */
 void tg_transfer_read(tg_transfer *transfer, tg_feature_file *file, const tg_lookup *lookup);
 
 /* Collective. Begins delivering `mine` to the owners. The lookup is borrowed until the rows are stored. */

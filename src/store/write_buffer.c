@@ -24,7 +24,7 @@ tg_status tg_write_buffer_reset(tg_write_buffer *buffer, int batches, int64_t pl
         make_room(buffer, width);
     }
     const tg_status status = tg_workspace_status(
-        &buffer->workspace, "the writes of the longest tie (use more ranks, or lower --staleness)");
+        &buffer->workspace, "the writes of the longest tie (use more ranks, or lower {staleness})");
     for (int i = 0; !status && i < buffer->count; i++) buffer->ring[i].batch = -1;
     return status;
 }

@@ -8,7 +8,7 @@
 /* The writes of one batch, on their owner. */
 typedef struct {
     int64_t batch;      /* -1 for none */
-    tg_distinct places; /* a key is a place, as train/plan/writes.h has it */
+    tg_distinct places; /* a key is a place, as plan/writes.h has it */
     tg_table rows;      /* by the places' numbers */
     tg_row *targets;    /* on the device, likewise: the index that takes each row into the memory */
 } tg_batch_writes;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/import/array.h"
+#include "io/text/array.h"
 #include "tests/fuzz/scratch.h"
 
 enum { MOST_NUMBERS = 1 << 12 };

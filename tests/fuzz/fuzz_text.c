@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "io/dataset_summary.h"
-#include "io/import/import.h"
+#include "io/hdf5/dataset_summary.h"
+#include "io/text/import.h"
 #include "tests/fuzz/scratch.h"
 
 enum { EVENTS, MORE_EVENTS, NODES, LABELS, FILES };

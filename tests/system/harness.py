@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -14,6 +15,7 @@ MPIEXEC = os.environ.get("TGPIPE_MPIEXEC", "mpirun")
 DELAY_LAYER = Path(
     os.environ.get("TGPIPE_DELAY_LAYER", Path(PROGRAM).parent / "tests" / "libtgpipe_delay.so")
 )
+UNSPELLED_OPTION = re.compile(r"(?<!%)\{[a-z][a-z-]*\}")
 TIMEOUT = 240
 
 # Open MPI itself leaks, and waits a second before it ends the other ranks of a failed job.
@@ -74,6 +76,7 @@ def tgpipe(*words, status=0, **options):
         stdout, stderr = process.communicate(given, timeout=TIMEOUT)
     result = subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
     assert result.returncode == status, result.stderr
+    assert not UNSPELLED_OPTION.search(str(result.stderr)), result.stderr
     return result
 
 

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "io/dataset_writer.h"
+#include "io/hdf5/dataset_writer.h"
 #include "unit.h"
 
 tg_node source_of(tg_event e)

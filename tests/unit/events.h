@@ -2,7 +2,7 @@
  * events, every eleventh event is a self-loop, and four events share each time. */
 #pragma once
 
-#include "io/dataset.h"
+#include "io/hdf5/dataset.h"
 
 enum { NODES = 53, WIDTH = 3 };
 

@@ -2,7 +2,8 @@
 #include <float.h>
 
 #include "base/names.h"
-#include "train/local_events.h"
+#include "base/random.h"
+#include "data/local_events.h"
 #include "unit.h"
 
 static void integer_times_keep_every_nanosecond(void **state)

@@ -229,8 +229,8 @@ static void a_pool_lists_what_all_ranks_added(void **state)
 {
     const tg_comm *comm = comm_of(state);
     tg_arena arena = {0};
-    tg_pool pool;
-    tg_pool_create(&pool, 1001, &arena);
+    tg_pool pool = {0};
+    tg_pool_reserve(&pool, 1001, &arena);
     for (tg_node node = 0; node <= 1000; node++)
         if (pooled(node) && (node % 7 == 0 || node % comm->size == comm->rank)) tg_pool_add(&pool, node);
     tg_pool_finish(&pool, comm);

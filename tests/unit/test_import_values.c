@@ -9,8 +9,8 @@
 #include <cmocka.h>
 
 #include "base/random.h"
-#include "io/import/dictionary.h"
-#include "io/import/values.h"
+#include "io/text/dictionary.h"
+#include "io/text/values.h"
 
 static void assert_reads_as_strtod(char *text)
 {

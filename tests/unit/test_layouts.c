@@ -119,7 +119,7 @@ static void gradients_are_partial_until_the_optimizer(void **state)
                  tg_net_parameters(&g->net, "offset", 1, 1, true));
     g->net.objective.logits = logits;
     tg_program program;
-    assert_ok(tg_program_plan(&program, &g->net, (tg_optimizer){.descent.clip_norm = 1}, (tg_row[]){1, 1}));
+    assert_ok(tg_program_complete(&program, &g->net, (tg_optimizer){.descent.clip_norm = 1}));
     int partial = 0;
     for (const tg_array *array = g->net.arrays + 1; array < g->net.arrays + g->net.array_count; array++) {
         const bool summed = array->storage == TG_STORED_GRADIENTS || !strcmp(array->name, "loss");

@@ -1,5 +1,5 @@
 /* AP and AUC against their definitions, pair by pair. */
-#include "train/scoring/metrics.h"
+#include "tasks/metrics.h"
 #include "unit.h"
 
 enum { MOST_EVENTS = 450 };

@@ -3,21 +3,22 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "api/options.h"
 #include "base/names.h"
 #include "cpu/cpu.h"
 #include "pytorch/optimizers.inc"
-#include "train/optimizing.h"
+#include "train/schedule.h"
 #include "unit.h"
 
 /* `flags` is "name=value name=value". */
 static tg_optimizing_settings settings_of(const char *flags)
 {
     tg_optimizing_settings settings = {0};
-    tg_options_default(&tg_optimizing_options, &settings);
+    tg_options_default(&tg_optimizing_table, &settings);
     settings.rate = peak_rate;
     settings.schedule = TG_SCHEDULE_CONSTANT;
     tg_option_list list;
-    tg_options_flatten(&list, tg_optimizing_options.options, tg_optimizing_options.count);
+    tg_options_flatten(&list, tg_optimizing_table.options, tg_optimizing_table.count);
     char name[32], value[32];
     for (int used = 0; sscanf(flags, " %31[^=]=%31s%n", name, value, &used) == 2; flags += used) {
         const tg_option *option = list.options;

@@ -10,8 +10,9 @@
 #include <cmocka.h>
 
 #include "base/files.h"
-#include "io/generate.h"
-#include "io/partition_table.h"
+#include "cli/launch.h"
+#include "io/hdf5/generate.h"
+#include "io/hdf5/partition_table.h"
 #include "partition/choose.h"
 #include "partition/method.h"
 
@@ -39,7 +40,8 @@ static tg_status create_files(fixture *f)
 static int set_up(void **state)
 {
     fixture *f = *state = calloc(1, sizeof *f);
-    return !f || tg_comm_create(&f->comm) || create_files(f) ||
+    const void *mpi_comm = NULL;
+    return !f || tg_launch_begin(&mpi_comm) || tg_comm_create(&f->comm, mpi_comm) || create_files(f) ||
            tg_dataset_open(&f->dataset, f->data.text, &f->comm);
 }
 
@@ -51,6 +53,7 @@ static int tear_down(void **state)
     const bool failed =
         !f->comm.rank && (remove(f->data.text) || remove(f->table.text) || rmdir(f->folder.text));
     tg_comm_destroy(&f->comm);
+    tg_launch_end();
     free(f);
     return failed;
 }

@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "base/system.h"
+#include "data/distribution.h"
 #include "events.h"
 #include "models/model.h"
-#include "train/distribution.h"
-#include "train/plan/planner.h"
+#include "plan/planner.h"
 #include "unit.h"
 
 extern const tg_model_kind tg_tgn, tg_jodie, tg_apan, tg_tgat, tg_graphsage;
@@ -17,7 +17,7 @@ typedef struct {
     const tg_comm *comm;
     tg_model_settings model;
     tg_capacity capacity;
-    tg_shard shard;
+    tg_store store;
     tg_workspace workspace;
     tg_channel channel, feature_channel;
     tg_planner planner;
@@ -86,7 +86,7 @@ static void assert_features_of(const fixture *f, int map, tg_row row, tg_event e
     if (!f->plan.maps[map].index) return;
     const tg_row featured = follow(f, map, row);
     if (f->planner.builder.in_place) {
-        assert_int_equal(featured, tg_shard_event_row(&f->shard, event));
+        assert_int_equal(featured, tg_store_event_row(&f->store, event));
         return;
     }
     const tg_key key = f->plan.fetches[TG_EDGE_FEATURES].keys[featured];
@@ -204,7 +204,7 @@ static void check_sent_writes(const fixture *f)
 /* The owner of a place keeps one write of all ranks': the last. */
 static void check_kept_writes(const fixture *f)
 {
-    const tg_partition *partition = &f->shard.partition;
+    const tg_partition *partition = &f->store.partition;
     const tg_lookup *writes = &f->plan.writes;
     const int places = tg_places_per_node(&f->model);
     int64_t best[2 * NODES];
@@ -243,14 +243,15 @@ static void check_model(const unit_job *job, const tg_model_kind *kind, tg_model
     f.model.snapshots = 1;
     f.model.fanout[0] = f.model.fanout[1] = FANOUT;
     tg_dataset *dataset = open_events(EVENTS, comm);
-    const tg_shard_settings settings = {
-        {.nodes = NODES, .parts = comm->size}, WIDTH, .placement = TG_PLACE_AUTO};
-    assert_ok(tg_shard_load(&f.shard, dataset, &settings, job->backend, comm));
+    const tg_store_settings settings = {"hash", .placement = TG_PLACE_AUTO};
+    assert_ok(tg_store_create(&f.store, dataset, &settings, (tg_store_contents){.memory.width = WIDTH},
+                              job->backend, comm));
+    assert_ok(tg_store_load(&f.store, 0, EVENTS, 0));
     assert_ok(
         tg_capacity_find(&f.capacity, &f.model, tg_dataset_shape_of(dataset), BLOCK, CANDIDATES, comm->size));
     tg_channel_create(&f.channel, comm, "plans");
     tg_channel_create(&f.feature_channel, comm, "features");
-    const tg_plan_sources from = {&f.model, &f.capacity, &f.shard.partition, &f.shard, 1, time_unit};
+    const tg_plan_sources from = {&f.model, &f.capacity, &f.store.partition, &f.store, 1, time_unit};
     tg_planner_create(&f.planner, &from, &f.channel, &f.workspace);
     tg_plan_create(&f.plan, &f.capacity, &f.channel, &f.feature_channel, &f.workspace);
     assert_ok(tg_workspace_status(&f.workspace, "the test"));
@@ -263,7 +264,7 @@ static void check_model(const unit_job *job, const tg_model_kind *kind, tg_model
     tg_channel_destroy(&f.channel);
     tg_channel_destroy(&f.feature_channel);
     tg_workspace_release(&f.workspace);
-    tg_shard_destroy(&f.shard);
+    tg_store_destroy(&f.store);
     tg_dataset_close(dataset);
 }
 

@@ -4,8 +4,8 @@
 #include <time.h>
 
 #include "base/system.h"
-#include "train/pipeline/pause.h"
-#include "train/restart.h"
+#include "engine/pause.h"
+#include "train/timer.h"
 #include "unit.h"
 
 static void durations(void **state)
@@ -31,7 +31,7 @@ static void durations(void **state)
 /* Of a job that began `age` seconds ago, and has had a checkpoint that took `saving`. */
 static unsigned reasons_of(const char *limit, double minutes, double age, double saving)
 {
-    const tg_restart_settings settings = {.time_limit = limit, .checkpoint_minutes = minutes};
+    const tg_timer_settings settings = {.time_limit = limit, .checkpoint_minutes = minutes};
     tg_timer timer;
     assert_int_equal(tg_timer_start(&timer, &settings, tg_seconds() - age), TG_OK);
     if (saving > 0) tg_timer_saved(&timer, tg_seconds() - saving);

@@ -145,7 +145,7 @@ static void with_uneven_parts(void **state)
     const tg_comm *comm = &((const unit_job *)*state)->comm;
     tg_arena arena = {0};
     const tg_partition partition = {NODES, comm->size, unit_take(&arena, NODES, sizeof(tg_home)),
-                                    unit_take(&arena, comm->size, sizeof(int64_t))};
+                                    .sizes = unit_take(&arena, comm->size, sizeof(int64_t))};
     for (tg_node node = 0; node < NODES; node++) {
         const int owner = node % 10 ? comm->size - 1 : 0;
         partition.homes[node] = (tg_home){owner, (tg_row)partition.sizes[owner]++};

@@ -5,19 +5,33 @@
 
 #include "base/names.h"
 #include "base/random.h"
+#include "cli/launch.h"
 
 enum { SKIPPED = 77 };
 
+static void print_line(void *unused, tgpipe_log_level level, const char *line)
+{
+    (void)unused, (void)level;
+    fprintf(stderr, "%s\n", line);
+}
+
 void unit_begin(unit_job *job, int argc, char **argv)
 {
-    *job = (unit_job){.settings = {.device = TG_DEVICE_CPU, .threads = 1}};
-    tg_status status = tg_comm_create(&job->comm);
+    *job = (unit_job){.settings = {.device = TG_DEVICE_CPU, .threads = 1},
+                      .threading = tg_cpu_threading_begin()};
+    tg_call_begin(&job->call, &(tgpipe_client){.log = print_line});
+    const void *mpi_comm = NULL;
+    tg_status status = tg_launch_begin(&mpi_comm);
+    if (!status) status = tg_comm_create(&job->comm, mpi_comm);
     job->comm.timeout = 60;
     if (!status && argc > 1)
         status = tg_names_find(tg_device_names, argv[1], "device", &job->settings.device);
     if (!status && argc > 2)
         status = tg_names_find(tg_precision_names, argv[2], "precision", &job->settings.precision);
-    if (status) tg_comm_abort(&job->comm, status);
+    if (status) {
+        tg_note("%s", tg_message());
+        exit(EXIT_FAILURE);
+    }
 
     /* A rank that went on to its next test would leave the others waiting. */
     if (job->comm.size > 1) setenv("CMOCKA_TEST_ABORT", "1", 1);
@@ -31,7 +45,9 @@ int unit_end(unit_job *job, int failures)
 {
     if (job->backend) job->backend->destroy(job->backend);
     tg_comm_destroy(&job->comm);
-    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    tg_launch_end();
+    tg_cpu_threading_end(job->threading);
+    return tg_call_end(&job->call, TG_OK) || failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 void assert_ok(tg_status status)

@@ -8,13 +8,17 @@
 
 #include <cmocka.h>
 
-#include "train/device.h"
+#include "base/call.h"
+#include "cpu/library.h"
+#include "engine/device.h"
 
 /* The state of every test of a program that begins with unit_begin. */
 typedef struct {
     tg_comm comm;
     tg_device_settings settings;
     tg_backend *backend;
+    tg_call call;
+    tg_cpu_threading threading;
 } unit_job;
 
 /* Joins the job, and opens the device that argv[1] names (default: cpu) at the precision of argv[2]. If there

@@ -1,0 +1,23 @@
+/* Rows that follow those of an array in a file, and are held in memory. */
+#pragma once
+
+#include "io/hdf5/h5.h"
+
+/* Zeroed, it has none, and the file has all. */
+typedef struct {
+    int64_t first, count, capacity; /* `first` is the file's number of rows */
+    size_t row_bytes;
+    char *rows;
+} tg_appended;
+
+/* Makes room for `more` rows after the array's and the earlier ones, and gives their place. They count once
+ * the caller has added them to `count`. */
+tg_status tg_appended_reserve(tg_appended *appended, const tg_h5_array *array, int64_t more, size_t row_bytes,
+                              void **room);
+
+/* Copies those of the rows [first, first + count) that are here to their places in `rows`. Returns how many,
+ * from the first on, are left for the file. */
+int64_t tg_appended_read(const tg_appended *appended, int64_t first, int64_t count, void *rows);
+
+/* Packs features as tg_h5_read_packed gives those of `array`. Refuses a value that its type can't hold. */
+tg_status tg_appended_pack(const tg_h5_array *array, const float *values, int64_t count, void *rows);

@@ -1,0 +1,430 @@
+#include "io/hdf5/dataset.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/arena.h"
+#include "base/system.h"
+#include "io/hdf5/appended.h"
+
+const char *const tg_feature_kind_names[] = {[TG_EDGE_FEATURES] = "edge", [TG_NODE_FEATURES] = "node"};
+const char *const tg_feature_arrays[] = {
+    [TG_EDGE_FEATURES] = "/events/features", [TG_NODE_FEATURES] = "/nodes/features"};
+
+/* Whole numbers up to here are exact as doubles, through which node numbers of any type are read. */
+static const double largest_count = 9007199254740992.0;
+
+/* The arrays that can be appended to, of which the first two are tg_node_column. */
+enum { TIMES = TG_NEGATIVES, LABELS, FEATURES, APPENDABLE = FEATURES + TG_FEATURE_KINDS };
+
+struct tg_dataset {
+    tg_h5_file file;
+    tg_h5_array nodes[3], time, labels, features[2];
+    tg_appended appended[APPENDABLE];
+    tg_dataset_shape shape;
+};
+
+/* Fails the file with the message that was just set, prefixed by its path. */
+static tg_status refuse(tg_dataset *dataset, tg_status status)
+{
+    dataset->file.status = tg_fail(status, "%s: %s", dataset->file.path.text, tg_message());
+    return status;
+}
+
+typedef enum { INTEGERS, DOUBLES, FLOATS, PACKED } number_type;
+
+static tg_status read_numbers(const tg_h5_array *array, int64_t first, int64_t count, number_type type,
+                              void *values)
+{
+    if (!count) return TG_OK;
+    tg_h5_lock();
+    const tg_status status = type == PACKED ? tg_h5_read_packed(array, first, count, values)
+                                            : tg_h5_read(array, first, count,
+                                                         type == INTEGERS  ? H5T_NATIVE_INT64
+                                                         : type == DOUBLES ? H5T_NATIVE_DOUBLE
+                                                                           : H5T_NATIVE_FLOAT,
+                                                         values);
+    tg_h5_unlock();
+    return status;
+}
+
+static bool is_count(double value, double limit)
+{
+    return value >= 0 && value < limit && value == floor(value);
+}
+
+/* Opens an array of numbers with `rows` rows, or any if that is negative. Only a `table` has columns. */
+static tg_status open_numbers(tg_dataset *dataset, const char *name, bool table, int64_t rows,
+                              tg_h5_array *array)
+{
+    if (!tg_h5_has(&dataset->file, name))
+        return refuse(dataset, tg_fail(TG_BAD_INPUT, "there is no %s, which a data set must have", name));
+    *array = tg_h5_array_open(&dataset->file, name);
+    if (dataset->file.status) return dataset->file.status;
+    const bool boolean = (table || array == &dataset->labels) && array->kind == H5T_ENUM; /* from h5py */
+    if (array->kind != H5T_INTEGER && array->kind != H5T_FLOAT && !boolean)
+        return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s must hold numbers", name));
+    if (array->rank < 1 || array->rank > 2)
+        return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s has %d dimensions, and must have %d", name,
+                                       array->rank, table ? 2 : 1));
+    if (table ? array->columns > TG_MAX_FEATURES : array->columns != 1)
+        return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s has %" PRId64 " columns, and may have %d", name,
+                                       array->columns, table ? TG_MAX_FEATURES : 1));
+    if (rows >= 0 && array->rows != rows)
+        return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s has %" PRId64 " rows, but there are %" PRId64 " %s",
+                                       name, array->rows, rows, name[1] == 'e' ? "events" : "nodes"));
+    return TG_OK;
+}
+
+static tg_status open_events(tg_dataset *dataset)
+{
+    tg_dataset_shape *shape = &dataset->shape;
+    tg_status status = open_numbers(dataset, "/events/src", false, -1, &dataset->nodes[TG_SOURCES]);
+    const tg_event events = shape->events = dataset->nodes[TG_SOURCES].rows;
+    if (!status && !events) return refuse(dataset, tg_fail(TG_BAD_INPUT, "there are no events"));
+    if (!status)
+        status = open_numbers(dataset, "/events/dst", false, events, &dataset->nodes[TG_DESTINATIONS]);
+    if (!status) status = open_numbers(dataset, "/events/time", false, events, &dataset->time);
+
+    shape->has_labels = tg_h5_has(&dataset->file, "/events/label");
+    shape->has_negatives = tg_h5_has(&dataset->file, "/events/negative");
+    if (!status && shape->has_labels)
+        status = open_numbers(dataset, "/events/label", false, events, &dataset->labels);
+    if (!status && shape->has_negatives)
+        status = open_numbers(dataset, "/events/negative", false, events, &dataset->nodes[TG_NEGATIVES]);
+    if (!status && tg_h5_has(&dataset->file, "/events/features"))
+        status =
+            open_numbers(dataset, "/events/features", true, events, &dataset->features[TG_EDGE_FEATURES]);
+    shape->edge_dim = (int)dataset->features[TG_EDGE_FEATURES].columns;
+    if (!status && shape->edge_dim) shape->edge_element = tg_h5_element(&dataset->features[TG_EDGE_FEATURES]);
+    return status;
+}
+
+/* Reads an optional attribute that counts something, up to `most`; -1 if it is missing. */
+static tg_status read_count(tg_dataset *dataset, const char *name, double most, int64_t *count)
+{
+    double value = 0;
+    *count = -1;
+    if (!tg_h5_get(&dataset->file, "/", name, H5T_NATIVE_DOUBLE, &value)) return dataset->file.status;
+    if (!is_count(value, most + 1))
+        return refuse(dataset,
+                      tg_fail(TG_BAD_INPUT, "the attribute %s is %s, not a whole number from 0 to %.0f", name,
+                              tg_real_text(value).text, most));
+    *count = (int64_t)value;
+    return TG_OK;
+}
+
+static tg_status read_attributes(tg_dataset *dataset)
+{
+    tg_dataset_shape *shape = &dataset->shape;
+    tg_status status = read_count(dataset, "num_nodes", largest_count, &shape->nodes);
+    if (!status) status = read_count(dataset, "train_end", (double)shape->events, &shape->train_end);
+    if (!status) status = read_count(dataset, "val_end", (double)shape->events, &shape->val_end);
+    if (!status && shape->val_end >= 0 && shape->val_end < shape->train_end)
+        return refuse(dataset,
+                      tg_fail(TG_BAD_INPUT, "val_end (%" PRId64 ") is before train_end (%" PRId64 ")",
+                              shape->val_end, shape->train_end));
+    return status;
+}
+
+static tg_status read_stamps(tg_dataset *dataset, tg_event first, int64_t count, void *stamps)
+{
+    count = tg_appended_read(&dataset->appended[TIMES], first, count, stamps);
+    return read_numbers(&dataset->time, first, count, dataset->time.kind == H5T_INTEGER ? INTEGERS : DOUBLES,
+                        stamps);
+}
+
+static tg_status start_clock(tg_dataset *dataset)
+{
+    tg_stamp first = {0};
+    tg_time time = 0;
+    const tg_status status = read_stamps(dataset, 0, 1, &first);
+    dataset->shape.clock = tg_clock_starting_at(first, dataset->time.kind == H5T_INTEGER);
+    return status ? status : tg_dataset_read_times(dataset, 0, 1, &time);
+}
+
+/* Raises `*highest` to the highest node in this rank's share of a column. */
+static tg_status scan_column(tg_dataset *dataset, tg_node_column column, tg_node *highest)
+{
+    const tg_comm *comm = dataset->file.comm;
+    const int64_t events = dataset->shape.events, share = tg_ceil_div(events, comm ? comm->size : 1);
+    const int64_t begin = share * (comm ? comm->rank : 0), end = tg_min(begin + share, events);
+    const int64_t chunk = tg_min(share, tg_chunk_rows(sizeof(tg_node)));
+    tg_arena arena = {0};
+    tg_node *nodes = tg_arena_take(&arena, chunk, sizeof *nodes);
+    tg_status status = tg_arena_status(&arena, "reading events");
+    for (tg_event first = begin; !status && first < end; first += chunk) {
+        const int64_t count = tg_min(chunk, end - first);
+        status = tg_dataset_read_nodes(dataset, column, first, count, nodes);
+        for (int64_t i = 0; !status && i < count; i++) *highest = tg_max(*highest, nodes[i]);
+    }
+    tg_arena_release(&arena);
+    return status;
+}
+
+static tg_status agree(const tg_dataset *dataset, tg_status status)
+{
+    return dataset->file.comm ? tg_comm_agree(dataset->file.comm, status) : status;
+}
+
+/* Without `num_nodes`, the count is the rows of the node features, or else one past the highest node. */
+static tg_status open_nodes(tg_dataset *dataset)
+{
+    tg_dataset_shape *shape = &dataset->shape;
+    shape->has_names = tg_h5_has(&dataset->file, "/nodes/name");
+    if (tg_h5_has(&dataset->file, "/nodes/features")) {
+        tg_h5_array *features = &dataset->features[TG_NODE_FEATURES];
+        const tg_status status = open_numbers(dataset, "/nodes/features", true, shape->nodes, features);
+        shape->nodes = features->rows;
+        shape->node_dim = (int)features->columns;
+        if (!status) shape->node_element = tg_h5_element(features);
+        return status;
+    }
+    if (shape->nodes >= 0) return TG_OK;
+    tg_node highest = 0;
+    tg_status status = agree(dataset, scan_column(dataset, TG_SOURCES, &highest));
+    if (!status) status = agree(dataset, scan_column(dataset, TG_DESTINATIONS, &highest));
+    shape->nodes =
+        1 + (dataset->file.comm ? (tg_node)tg_comm_max(dataset->file.comm, (double)highest) : highest);
+    return status;
+}
+
+static tg_status check_names(tg_dataset *dataset)
+{
+    const tg_h5_array names = tg_h5_array_open(&dataset->file, "/nodes/name");
+    if (dataset->file.status) return dataset->file.status;
+    if (names.kind == H5T_STRING && names.rank == 1 && names.rows >= dataset->shape.nodes) return TG_OK;
+    return refuse(dataset,
+                  tg_fail(TG_BAD_INPUT, "/nodes/name must hold a string for each of %" PRId64 " nodes",
+                          dataset->shape.nodes));
+}
+
+tg_status tg_dataset_open(tg_dataset **opened, const char *path, const tg_comm *comm)
+{
+    *opened = NULL;
+    tg_dataset *dataset = calloc(1, sizeof *dataset);
+    tg_status status = dataset ? TG_OK : tg_fail(TG_FAILED, "out of memory");
+    if (comm) status = tg_comm_agree(comm, status);
+    if (status || !dataset) {
+        free(dataset);
+        return TG_FAILED;
+    }
+    status = tg_h5_open(&dataset->file, path, comm);
+    if (dataset->file.foreign)
+        tg_message_set("%s; `tgpipe import` makes a data set of a text file", tg_message());
+    if (!status) status = tg_h5_check_format(&dataset->file, TG_DATASET_FORMAT);
+    if (!status) status = open_events(dataset);
+    if (!status) status = read_attributes(dataset);
+    if (!status) status = start_clock(dataset);
+    status = agree(dataset, status);
+    if (!status) status = agree(dataset, open_nodes(dataset));
+    if (!status && dataset->shape.has_names) status = agree(dataset, check_names(dataset));
+    if (status) {
+        tg_h5_close(&dataset->file, status);
+        free(dataset);
+        return status;
+    }
+    tg_h5_keep_open(&dataset->file);
+    *opened = dataset;
+    return TG_OK;
+}
+
+void tg_dataset_close(tg_dataset *dataset)
+{
+    if (!dataset) return;
+    dataset->file.status = TG_OK; /* already reported, and not to be reported again */
+    tg_h5_close(&dataset->file, TG_OK);
+    for (int i = 0; i < APPENDABLE; i++) free(dataset->appended[i].rows);
+    free(dataset);
+}
+
+const tg_dataset_shape *tg_dataset_shape_of(const tg_dataset *dataset)
+{
+    return &dataset->shape;
+}
+
+const char *tg_dataset_path(const tg_dataset *dataset)
+{
+    return dataset->file.path.text;
+}
+
+void tg_dataset_narrow(tg_dataset *dataset, tg_event events, tg_node nodes, tg_event train_end,
+                       tg_event val_end)
+{
+    dataset->shape.events = events;
+    dataset->shape.nodes = nodes;
+    dataset->shape.train_end = train_end;
+    dataset->shape.val_end = val_end;
+}
+
+void tg_dataset_add_spare_nodes(tg_dataset *dataset, tg_node count)
+{
+    dataset->shape.nodes += count;
+    dataset->shape.spare_nodes += count;
+}
+
+tg_status tg_dataset_append(tg_dataset *dataset, const tg_event_columns *events, int64_t count,
+                            const float *node_features, tg_node nodes)
+{
+    tg_dataset_shape *shape = &dataset->shape;
+    const struct {
+        const tg_h5_array *array;
+        const void *values;
+        int64_t count;
+        int words;
+    } parts[APPENDABLE] = {{&dataset->nodes[TG_SOURCES], events->sources, count, 2},
+                           {&dataset->nodes[TG_DESTINATIONS], events->destinations, count, 2},
+                           {&dataset->time, events->stamps, count, 2},
+                           {&dataset->labels, events->labels, shape->has_labels ? count : 0, 2},
+                           {&dataset->features[TG_EDGE_FEATURES], events->features, count,
+                            tg_packed_words(shape->edge_dim, shape->edge_element)},
+                           {&dataset->features[TG_NODE_FEATURES], node_features, nodes,
+                            tg_packed_words(shape->node_dim, shape->node_element)}};
+    for (int i = 0; i < APPENDABLE; i++) {
+        const size_t row_bytes = (size_t)parts[i].words * sizeof(float);
+        void *room = NULL;
+        if (!parts[i].count || !row_bytes) continue;
+        tg_status status =
+            tg_appended_reserve(&dataset->appended[i], parts[i].array, parts[i].count, row_bytes, &room);
+        if (!status && i >= FEATURES)
+            status = tg_appended_pack(parts[i].array, parts[i].values, parts[i].count, room);
+        if (status) return status;
+        if (i < LABELS) memcpy(room, parts[i].values, (size_t)count * row_bytes);
+        for (int64_t k = 0; i == LABELS && k < count; k++) ((double *)room)[k] = events->labels[k];
+    }
+    for (int i = 0; i < APPENDABLE; i++) dataset->appended[i].count += parts[i].words ? parts[i].count : 0;
+    shape->events += count;
+    shape->nodes += nodes;
+    return TG_OK;
+}
+
+tg_status tg_dataset_read_nodes(tg_dataset *dataset, tg_node_column column, tg_event first, int64_t count,
+                                tg_node *nodes)
+{
+    const tg_h5_array *array = &dataset->nodes[column];
+    const tg_node known = dataset->shape.nodes - dataset->shape.spare_nodes;
+    const double limit = known < 0 ? largest_count : (double)known;
+    if (column != TG_NEGATIVES) count = tg_appended_read(&dataset->appended[column], first, count, nodes);
+    if (read_numbers(array, first, count, DOUBLES, nodes)) return dataset->file.status;
+    for (int64_t i = 0; i < count; i++) {
+        double value;
+        memcpy(&value, &nodes[i], sizeof value);
+        if (!is_count(value, limit))
+            return refuse(dataset,
+                          tg_fail(TG_BAD_INPUT, "%s[%" PRId64 "] is %s, not a node number from 0 to %.0f",
+                                  array->name, first + i, tg_real_text(value).text, limit - 1));
+        nodes[i] = (tg_node)value;
+    }
+    return TG_OK;
+}
+
+static tg_short_text stamp_text(tg_stamp stamp, bool integer)
+{
+    if (!integer) return tg_real_text(stamp.real);
+    tg_short_text result;
+    snprintf(result.text, sizeof result.text, "%" PRId64, stamp.integer);
+    return result;
+}
+
+tg_short_text tg_stamp_text(tg_clock clock, tg_time time)
+{
+    return stamp_text(tg_clock_stamp(clock, time), clock.integer);
+}
+
+static tg_status check_stamp(tg_dataset *dataset, tg_event event, tg_stamp stamp, tg_stamp previous)
+{
+    const bool integer = dataset->shape.clock.integer;
+    if (!integer && !isfinite(stamp.real))
+        return refuse(dataset, tg_fail(TG_BAD_INPUT, "/events/time[%" PRId64 "] is %s", event,
+                                       isnan(stamp.real) ? "NaN" : "infinite"));
+    if (integer && stamp.integer == INT64_MIN)
+        return refuse(dataset,
+                      tg_fail(TG_BAD_INPUT,
+                              "/events/time[%" PRId64 "] is missing: it is the least int64, pandas' NaT",
+                              event));
+    if (integer && stamp.integer == INT64_MAX) /* where HDF5 clips larger unsigned values */
+        return refuse(dataset,
+                      tg_fail(TG_BAD_INPUT, "/events/time[%" PRId64 "] is too large for int64", event));
+    if (integer ? stamp.integer < previous.integer : stamp.real < previous.real)
+        return refuse(dataset,
+                      tg_fail(TG_BAD_INPUT,
+                              "/events/time[%" PRId64 "] is %s, before the previous event's %s; events "
+                              "must be sorted by time",
+                              event, stamp_text(stamp, integer).text, stamp_text(previous, integer).text));
+    return TG_OK;
+}
+
+tg_status tg_dataset_read_times(tg_dataset *dataset, tg_event first, int64_t count, tg_time *times)
+{
+    if (!count) return TG_OK;
+    tg_stamp previous = {0};
+    tg_status status = read_stamps(dataset, tg_max(first - 1, 0), 1, &previous);
+    if (!status) status = read_stamps(dataset, first, count, times);
+    for (int64_t i = 0; !status && i < count; i++) {
+        tg_stamp stamp;
+        memcpy(&stamp, &times[i], sizeof stamp);
+        status = check_stamp(dataset, first + i, stamp, previous);
+        times[i] = tg_clock_time(dataset->shape.clock, stamp);
+        previous = stamp;
+    }
+    return status;
+}
+
+tg_status tg_dataset_read_labels(tg_dataset *dataset, tg_event first, int64_t count, double *labels)
+{
+    count = tg_appended_read(&dataset->appended[LABELS], first, count, labels);
+    if (read_numbers(&dataset->labels, first, count, DOUBLES, labels)) return dataset->file.status;
+    for (int64_t i = 0; i < count; i++)
+        if (isinf(labels[i]))
+            return refuse(dataset,
+                          tg_fail(TG_BAD_INPUT, "/events/label[%" PRId64 "] is infinite", first + i));
+    return TG_OK;
+}
+
+static tg_status refuse_feature(tg_dataset *dataset, const tg_h5_array *array, int64_t row, int64_t column,
+                                bool nan)
+{
+    return refuse(dataset, tg_fail(TG_BAD_INPUT, "%s[%" PRId64 ", %" PRId64 "] is %s", array->name, row,
+                                   column, nan ? "NaN" : "infinite, or too large for float32"));
+}
+
+tg_status tg_dataset_read_features(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
+                                   float *rows)
+{
+    const tg_h5_array *array = &dataset->features[kind];
+    if (read_numbers(array, first, count, FLOATS, rows)) return dataset->file.status;
+    for (int64_t i = 0; i < count * array->columns; i++)
+        if (!isfinite(rows[i]))
+            return refuse_feature(dataset, array, first + i / array->columns, i % array->columns,
+                                  isnan(rows[i]));
+    return TG_OK;
+}
+
+tg_status tg_dataset_read_packed(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
+                                 void *rows)
+{
+    enum { HALF_MAGNITUDE = 0x7fff, HALF_INFINITY = 0x7c00 };
+    const tg_element element =
+        kind == TG_EDGE_FEATURES ? dataset->shape.edge_element : dataset->shape.node_element;
+    const tg_h5_array *array = &dataset->features[kind];
+    const tg_appended *appended = &dataset->appended[FEATURES + kind];
+    const int64_t spare = tg_min(count, first + count - array->rows - appended->count),
+                  words = tg_packed_words((int)array->columns, element);
+    if (spare > 0) {
+        count -= spare;
+        memset((float *)rows + count * words, 0, (size_t)(spare * words) * sizeof(float));
+    }
+    count = tg_appended_read(appended, first, count, rows);
+    if (element == TG_FLOAT32) return tg_dataset_read_features(dataset, kind, first, count, rows);
+    if (read_numbers(array, first, count, PACKED, rows)) return dataset->file.status;
+    const uint16_t *halves = rows;
+    const int64_t stride = tg_round_up(array->columns, 2);
+    for (int64_t i = 0; element == TG_FLOAT16 && i < count * stride; i++) {
+        const int magnitude = halves[i] & HALF_MAGNITUDE;
+        if (magnitude >= HALF_INFINITY)
+            return refuse_feature(dataset, array, first + i / stride, i % stride, magnitude > HALF_INFINITY);
+    }
+    return TG_OK;
+}

@@ -1,0 +1,80 @@
+/* Reads a data set: any HDF5 file that has its arrays, in any numeric type, and any rows that were appended
+ * to it in memory. See docs/data.md. */
+#pragma once
+
+#include "base/element.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "comm/comm.h"
+#include "io/hdf5/formats.h"
+
+/* The widest feature row that is accepted. */
+enum { TG_MAX_FEATURES = 1 << 20 };
+
+typedef enum { TG_EDGE_FEATURES, TG_NODE_FEATURES, TG_FEATURE_KINDS } tg_feature_kind;
+
+/* By kind: "edge" or "node", and the array's path in a file. */
+extern const char *const tg_feature_kind_names[], *const tg_feature_arrays[];
+
+typedef struct {
+    tg_event events; /* at least one */
+    tg_node nodes;
+    tg_node spare_nodes; /* the last of those, which the file lacks */
+    int edge_dim, node_dim;
+    tg_element edge_element, node_element;
+    bool has_labels, has_negatives, has_names;
+    tg_event train_end, val_end; /* as stored, or -1 */
+    tg_clock clock;
+} tg_dataset_shape;
+
+typedef struct tg_dataset tg_dataset;
+
+/* Opens a file and checks its types and shapes. With `comm` it is collective, goes through parallel HDF5, and
+ * the ranks agree on the status; with NULL it is this rank's alone. `*opened` is NULL after a failure. */
+tg_status tg_dataset_open(tg_dataset **opened, const char *path, const tg_comm *comm);
+
+/* Collective if the opening was. Accepts NULL. */
+void tg_dataset_close(tg_dataset *dataset);
+
+const tg_dataset_shape *tg_dataset_shape_of(const tg_dataset *dataset);
+const char *tg_dataset_path(const tg_dataset *dataset);
+
+/* From now on the data set is only its first events and nodes, with this stored split. */
+void tg_dataset_narrow(tg_dataset *dataset, tg_event events, tg_node nodes, tg_event train_end,
+                       tg_event val_end);
+
+/* From now on it has this many more nodes, which are in no event and whose packed features are zeros. */
+void tg_dataset_add_spare_nodes(tg_dataset *dataset, tg_node count);
+
+/* A run of events, by columns. */
+typedef struct {
+    tg_node *sources, *destinations;
+    tg_stamp *stamps;
+    float *labels;   /* unused without labels */
+    float *features; /* [count, edge_dim] */
+    int64_t capacity;
+} tg_event_columns;
+
+/* Adds events, which are valid and no earlier than the last, and new nodes with their features, in memory
+ * alone. The new nodes take the numbers of any spare ones, which move on. The data set must not have been
+ * narrowed to less than its file. A failure changes nothing. Not collective. */
+tg_status tg_dataset_append(tg_dataset *dataset, const tg_event_columns *events, int64_t count,
+                            const float *node_features, tg_node nodes);
+
+/* Readers of rows [first, first + count), none of them collective. Each refuses the first bad value by its
+ * place: a node out of range, a time that isn't finite or is before the previous event's, a feature that
+ * isn't finite as a float32, an infinite label. A label of NaN is a missing one. */
+typedef enum { TG_SOURCES, TG_DESTINATIONS, TG_NEGATIVES } tg_node_column;
+tg_status tg_dataset_read_nodes(tg_dataset *dataset, tg_node_column column, tg_event first, int64_t count,
+                                tg_node *nodes);
+tg_status tg_dataset_read_times(tg_dataset *dataset, tg_event first, int64_t count, tg_time *times);
+tg_status tg_dataset_read_labels(tg_dataset *dataset, tg_event first, int64_t count, double *labels);
+tg_status tg_dataset_read_features(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
+                                   float *rows); /* of the file alone */
+
+/* Features in their tg_element, each row tg_packed_words long. */
+tg_status tg_dataset_read_packed(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
+                                 void *rows);
+
+/* A time as the data set has it. */
+tg_short_text tg_stamp_text(tg_clock clock, tg_time time);

@@ -1,0 +1,2 @@
+target_sources(tgpipe_objects PRIVATE
+  chart.c page.c timeline.c)

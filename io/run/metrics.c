@@ -1,0 +1,67 @@
+#include "io/run/metrics.h"
+
+#include <math.h>
+#include <stdio.h>
+
+const tg_metric_info tg_metric_infos[TG_METRIC_COUNT] = {
+    [TG_AP] = {"ap", "AP", "average precision over the whole split; equal logits share one threshold"},
+    [TG_AUC] = {"auc", "AUC", "the area under the ROC curve; a tie counts half"},
+    [TG_AP_PER_200] = {"ap_per_200", "AP per 200", "the mean AP of consecutive groups of 200 events"},
+    [TG_MRR] = {"mrr", "MRR", "the mean reciprocal rank of the true destination among its candidates"},
+    [TG_HITS_AT_10] = {"hits_at_10", "Hits@10",
+                       "the share of events whose destination ranks among the first 10"},
+    [TG_ACCURACY] = {"accuracy", "accuracy", "the share of events whose likeliest class is the true one"},
+    [TG_MACRO_F1] = {"macro_f1", "macro F1", "the unweighted mean of the classes' F1 scores"}};
+
+const char *const tg_metric_choices[TG_METRIC_COUNT + 1] = {[TG_AP] = "ap",
+                                                            [TG_AUC] = "auc",
+                                                            [TG_AP_PER_200] = "ap-per-200",
+                                                            [TG_MRR] = "mrr",
+                                                            [TG_HITS_AT_10] = "hits-at-10",
+                                                            [TG_ACCURACY] = "accuracy",
+                                                            [TG_MACRO_F1] = "macro-f1"};
+
+tg_metrics tg_metrics_blank(int64_t events)
+{
+    tg_metrics metrics = {.events = events};
+    for (int f = 0; f < TG_METRIC_COUNT; f++) metrics.of[f] = NAN;
+    return metrics;
+}
+
+bool tg_metrics_have(const tg_metrics *metrics, tg_metric metric)
+{
+    return metrics->events && isfinite(metrics->of[metric]);
+}
+
+json_t *tg_metrics_json(const tg_metrics *metrics)
+{
+    if (!metrics->events) return json_null();
+    json_t *object = json_object();
+    for (tg_metric f = 0; f < TG_METRIC_COUNT; f++)
+        if (tg_metrics_have(metrics, f))
+            json_object_set_new(object, tg_metric_infos[f].name, json_real(metrics->of[f]));
+    return object;
+}
+
+tg_metrics tg_metrics_from_json(const json_t *object, int64_t events)
+{
+    tg_metrics metrics = tg_metrics_blank(json_is_object(object) ? events : 0);
+    for (int f = 0; f < TG_METRIC_COUNT; f++) {
+        const json_t *value = json_object_get(object, tg_metric_infos[f].name);
+        if (json_is_number(value)) metrics.of[f] = json_number_value(value);
+    }
+    return metrics;
+}
+
+tg_metrics_line tg_metrics_text(const tg_metrics *metrics, int most)
+{
+    tg_metrics_line line = {""};
+    size_t used = 0;
+    for (tg_metric f = 0; f < TG_METRIC_COUNT && most > 0 && used < sizeof line.text; f++) {
+        if (!tg_metrics_have(metrics, f)) continue;
+        used += (size_t)snprintf(line.text + used, sizeof line.text - used, "%s%s %.4f", used ? "  " : "",
+                                 tg_metric_infos[f].label, metrics->of[f]);
+        most--;
+    }
+    return line;
+}

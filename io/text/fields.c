@@ -1,0 +1,171 @@
+#include "io/text/fields.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+
+#include "base/system.h"
+
+tg_status tg_fields_create(tg_fields *fields, int count)
+{
+    fields->field = tg_arena_take(&fields->arena, count, sizeof *fields->field);
+    if (!fields->field) return tg_arena_status(&fields->arena, "the columns");
+    fields->count = fields->width = count;
+    for (int i = 0; i < count; i++) fields->field[i] = (tg_field){.name = "", .width = 1, .scale = 1};
+    return TG_OK;
+}
+
+void tg_fields_destroy(tg_fields *fields)
+{
+    for (int i = 0; i < fields->count; i++) tg_dictionary_destroy(&fields->field[i].texts);
+    tg_spool_close(&fields->spool);
+    tg_arena_release(&fields->arena);
+}
+
+const char *tg_fields_keep(tg_fields *fields, const char *format, ...)
+{
+    va_list arguments, again;
+    va_start(arguments, format);
+    va_copy(again, arguments);
+    const int length = vsnprintf(NULL, 0, format, arguments);
+    char *text = tg_arena_take(&fields->arena, length + 1, 1);
+    if (text) vsnprintf(text, (size_t)length + 1, format, again);
+    va_end(again);
+    va_end(arguments);
+    return text ? text : "";
+}
+
+tg_status tg_fields_copy_row(tg_fields *fields, tg_array_file *array, int64_t row, float *values)
+{
+    const float *found = NULL;
+    const tg_status status = tg_array_row(array, row, &found);
+    for (int i = 0; !status && i < array->columns; i++) {
+        values[i] = found[i];
+        if (isfinite(found[i])) continue;
+        if (isinf(found[i]) || !fields->missing)
+            return tg_fail(
+                TG_BAD_INPUT, "%s[%" PRId64 ", %d] is %s", array->path, row, i,
+                isinf(found[i])
+                    ? "infinite, or too large for float32"
+                    : tg_spell_options("NaN; {missing} zero or {missing} mean fills such gaps").text);
+        fields->gaps++;
+    }
+    return status;
+}
+
+/* Of a number's values in the training rows, by Welford's method. */
+typedef struct {
+    double count, mean, squares;
+} moments;
+
+static void learn_row(tg_fields *fields, const float *values, bool training, moments *sums)
+{
+    for (int i = 0; i < fields->count; i++) {
+        tg_field *field = &fields->field[i];
+        if (isnan(values[i])) continue;
+        if (field->category && !field->places[(int)values[i]]) field->places[(int)values[i]] = ++field->width;
+        if (field->category || !training) continue;
+        const double step = values[i] - sums[i].mean;
+        sums[i].mean += step / ++sums[i].count;
+        sums[i].squares += step * (values[i] - sums[i].mean);
+    }
+}
+
+static double filling(const tg_fields *fields, const tg_field *field)
+{
+    return fields->missing == TG_MISSING_MEAN ? field->mean : 0 - field->offset;
+}
+
+/* To mean 0 and variance 1 over `rows` rows, their gaps filled. A constant is only shifted. */
+static void set_scale(tg_field *field, moments sum, double rows, double fill)
+{
+    const double gaps = (rows - sum.count) / rows, step = fill - sum.mean;
+    const double variance = sum.squares / rows + step * step * gaps * (1 - gaps);
+    field->center = sum.mean + step * gaps;
+    field->scale = variance > 0 ? sqrt(variance) : 1;
+}
+
+static tg_status learn(tg_fields *fields, const int64_t *order, int64_t count, int64_t training,
+                       moments *sums)
+{
+    const size_t row_bytes = (size_t)fields->count * sizeof(float);
+    const int64_t chunk = tg_min(count, tg_chunk_rows(row_bytes));
+    tg_arena arena = {0};
+    float *values = tg_arena_take(&arena, chunk, row_bytes);
+    tg_status status = tg_arena_status(&arena, "fitting features");
+    for (int64_t first = 0; !status && first < count; first += chunk) {
+        const int64_t rows = tg_min(chunk, count - first);
+        status = tg_spool_gather(&fields->spool, order, first, rows, values);
+        for (int64_t i = 0; !status && i < rows; i++)
+            learn_row(fields, values + i * fields->count, first + i < training, sums);
+    }
+    tg_arena_release(&arena);
+    return status;
+}
+
+tg_status tg_fields_fit(tg_fields *fields, const int64_t *order, int64_t count, int64_t training,
+                        bool normalize)
+{
+    if (fields->fixed || !fields->count) return TG_OK;
+    fields->fitted = normalize || fields->missing == TG_MISSING_MEAN;
+    int64_t rows = fields->fitted ? training : 0, width = 0;
+    for (tg_field *field = fields->field; field < fields->field + fields->count; field++) {
+        if (!field->category) continue;
+        field->width = 0;
+        field->places = tg_arena_take(&fields->arena, field->texts.count, sizeof *field->places);
+        rows = count;
+    }
+    moments *sums = tg_arena_take(&fields->arena, fields->count, sizeof *sums);
+    tg_status status = tg_arena_status(&fields->arena, "fitting features");
+    if (!status) status = learn(fields, order, rows, training, sums);
+    for (int i = 0; !status && i < fields->count; i++) {
+        tg_field *field = &fields->field[i];
+        field->mean = sums[i].mean;
+        if (normalize && training && !field->category)
+            set_scale(field, sums[i], (double)training, filling(fields, field));
+        width += field->width;
+    }
+    if (width > TG_MAX_FEATURES)
+        return tg_fail(TG_BAD_INPUT, "the categories make %s features, and there may be %s",
+                       tg_count_text(width).text, tg_count_text(TG_MAX_FEATURES).text);
+    fields->width = (int)width;
+    return status;
+}
+
+static float scaled(const tg_field *field, double value)
+{
+    return (float)fmax(-FLT_MAX, fmin(FLT_MAX, (value - field->center) / field->scale));
+}
+
+void tg_fields_expand(const tg_fields *fields, const float *values, float *features)
+{
+    for (int i = 0; i < fields->count; i++) {
+        const tg_field *field = &fields->field[i];
+        const bool gap = isnan(values[i]);
+        if (field->category) {
+            memset(features, 0, (size_t)field->width * sizeof *features);
+            if (!gap) features[field->places ? field->places[(int)values[i]] - 1 : (int)values[i]] = 1;
+        } else if (fields->fitted) {
+            *features = scaled(field, gap ? filling(fields, field) : values[i]);
+        } else {
+            *features = gap ? (float)filling(fields, field) : values[i];
+        }
+        features += field->width;
+    }
+}
+
+void tg_fields_report(const tg_fields *fields, const char *what)
+{
+    if (fields->gaps)
+        tg_note("  missing %s feature values, filled with %s: %s", what,
+                fields->missing == TG_MISSING_MEAN ? "the training rows' mean" : "zero",
+                tg_count_text(fields->gaps).text);
+    for (const tg_field *field = fields->field; field < fields->field + fields->count; field++)
+        if (field->offset != 0 && !fields->fixed)
+            tg_note("  '%.60s' is stored less %s, since it varies beyond float32's digits", field->name,
+                    tg_real_text(field->offset).text);
+    if (fields->strangers)
+        tg_note("note: %s %s category values were not in the imported data, so all their features are 0",
+                tg_count_text(fields->strangers).text, what);
+}

@@ -1,0 +1,60 @@
+/* The values of a table's rows, and how they become features: a gap is filled, a number is scaled, and a
+ * category becomes a feature of 0 or 1 for each of its texts. */
+#pragma once
+
+#include "base/arena.h"
+#include "io/text/array.h"
+#include "io/text/dictionary.h"
+#include "io/text/import.h"
+#include "io/text/spool.h"
+
+typedef struct {
+    const char *name;
+    bool category;
+    int width; /* in features */
+
+    tg_dictionary texts; /* a category's value is its code here, or NaN for a text that has no feature */
+    int *places;         /* by code: its feature plus one, or zero. NULL if that is the code itself */
+
+    double offset; /* is taken off each number as it is read, before that is rounded to a float32 value */
+
+    double mean;          /* of the training rows that have a value */
+    double center, scale; /* the feature is (value - center) / scale */
+} tg_field;
+
+/* `tg_fields fields = {0}` is an empty one. */
+typedef struct {
+    tg_field *field;
+    int count;
+    int width;   /* in features, once fitted or fixed */
+    bool fixed;  /* by a data set: no category is added, and nothing is fitted */
+    bool fitted; /* the means are known */
+    bool bytes;  /* all values came from arrays of uint8 or bool */
+    tg_missing missing;
+    int64_t strangers; /* texts that were met and have no feature */
+    int64_t gaps;      /* values that were missing */
+    tg_spool spool;
+    tg_arena arena; /* holds the names */
+} tg_fields;
+
+/* Gives an empty `fields` that many plain numbers, whose names and kinds the caller sets. */
+tg_status tg_fields_create(tg_fields *fields, int count);
+void tg_fields_destroy(tg_fields *fields);
+
+/* Formats a text that lives as long as `fields`. Gives "" if memory runs out, which sticks in the arena. */
+const char *tg_fields_keep(tg_fields *fields, const char *format, ...) TG_PRINTF(2, 3);
+
+/* Copies a row of `array` to `values`, refusing infinity, and NaN unless gaps are filled. */
+tg_status tg_fields_copy_row(tg_fields *fields, tg_array_file *array, int64_t row, float *values);
+
+/* Goes through `count` rows of the spool in `order`, as for tg_spool_gather. Numbers each category's texts by
+ * first appearance, and takes means, and with `normalize` scales, from the first `training` rows. Does
+ * nothing to fixed fields. */
+tg_status tg_fields_fit(tg_fields *fields, const int64_t *order, int64_t count, int64_t training,
+                        bool normalize);
+
+/* Writes the `width` features of a row of values. */
+void tg_fields_expand(const tg_fields *fields, const float *values, float *features);
+
+/* Says how many gaps and unknown texts there were, and which offsets, if any. `what` is "edge" or "node". */
+void tg_fields_report(const tg_fields *fields, const char *what);

@@ -1,0 +1,134 @@
+#include "api/predictor.h"
+
+#include <stdlib.h>
+
+#include "api/import.h"
+#include "api/option_sets.h"
+#include "io/run/record.h"
+
+typedef struct {
+    tg_trained_options trained;
+    bool lazy;
+} open_options;
+
+#define FIELD(name) .offset = offsetof(open_options, name)
+
+static const tg_option options[] = {
+    {.type = TG_OPTION_GROUP, FIELD(trained), .group = &tg_trained_table},
+    {"lazy", NULL, TG_OPTION_SWITCH, FIELD(lazy),
+     .help = "load the events and the model only once a query has been read"},
+    {.type = TG_OPTION_GROUP, FIELD(trained), .group = &tg_trained_running_table},
+};
+const tg_option_group tg_open_call_table = {NULL, options, TG_COUNT(options)};
+
+/* ---- Opening ---- */
+
+/* In a stream of format version 1, the increments bear on an answer only if they let events go. */
+static tg_status recall_increments(tgpipe_predictor *p, tg_predictor_source *source)
+{
+    const tg_checkpoint_header *header = &p->run.header;
+    if (tg_record_apply(header->settings, &tg_increment_table, &p->increments))
+        return tg_fail(TG_BAD_INPUT, "%s: its settings: %s", p->run.path.text, tg_message());
+    const bool streamed = json_object_get(header->settings, "tune_epochs");
+    if (p->increments.retain > 0 || (streamed && header->first_version > 1))
+        source->increments = &p->increments;
+    return TG_OK;
+}
+
+static tg_status open_run(tgpipe_predictor *p, const char *place, const open_options *o)
+{
+    tg_status status = tg_trained_run_find(&p->run, place, &o->trained, true, &p->comm);
+    if (status) return status;
+    /* Nothing is evaluated or trained, so the run's negatives need no room, and appended events need none
+     * stored. */
+    tg_options *recorded = &p->run.options;
+    recorded->negatives = recorded->select = -1;
+    recorded->train_negatives = tg_min(recorded->train_negatives, 1);
+    tg_settings settings;
+    tg_predictor_source source = {p->run.path.text, &p->run.header, NULL};
+    status = tg_trained_run_settings(&p->run, &settings, &p->comm);
+    if (!status) status = recall_increments(p, &source);
+    if (!status) status = tg_predictor_open(&p->core, &settings, source, &p->comm);
+    return status || o->lazy ? status : tg_predictor_prepare(&p->core, TG_TO_SCORE);
+}
+
+static void destroy(tgpipe_predictor *p)
+{
+    tg_predictor_destroy(&p->core);
+    tg_trained_run_release(&p->run);
+    tg_arena_release(&p->arena);
+    free(p);
+}
+
+tgpipe_status tgpipe_predictor_open(tgpipe_predictor **predictor, const tgpipe_context *context,
+                                    const char *run, const char *const *given)
+{
+    if (!predictor) return tg_require((const void *)predictor, "predictor");
+    tg_scope scope;
+    tg_scope_begin(&scope, context);
+    tg_status status = tg_scope_allocate(&scope, (void *)predictor, sizeof **predictor);
+    if (status) return tg_scope_end(&scope, status);
+    tgpipe_predictor *p = *predictor;
+    open_options o = {0};
+    status = tg_scope_parse(&scope, &tg_open_call_table, given, &o, &p->arena);
+    p->context = context;
+    p->comm = scope.comm;
+    p->comm.timeout = o.trained.running.timeout;
+    status = tg_call_status(status ? status : open_run(p, run, &o));
+    if (status) {
+        destroy(p);
+        *predictor = NULL;
+    }
+    return tg_scope_end(&scope, status);
+}
+
+tg_status tg_predictor_call_begin(tg_scope *scope, const tgpipe_predictor *predictor)
+{
+    if (!predictor) return tg_require(predictor, "predictor");
+    tg_scope_begin(scope, predictor->context);
+    scope->comm = predictor->comm;
+    return TG_OK;
+}
+
+void tgpipe_predictor_close(tgpipe_predictor *predictor)
+{
+    tg_scope scope;
+    if (!predictor || tg_predictor_call_begin(&scope, predictor)) return;
+    destroy(predictor);
+    tg_scope_end(&scope, TG_OK);
+}
+
+const char *tgpipe_predictor_task(const tgpipe_predictor *predictor)
+{
+    return tg_task_names[predictor->run.options.task];
+}
+
+/* ---- Adding events ---- */
+
+static tg_status read_rows(const tg_predictor *core, const tgpipe_table *events, const tgpipe_table *nodes,
+                           tg_import_settings *settings, tg_new_rows *rows)
+{
+    const tg_open_dataset dataset = tg_ids_open_dataset(&core->ids, core->instance.data.dataset);
+    tg_import_tables tables = {0};
+    tg_status status = tg_import_tables_open(&tables, events, nodes, settings);
+    if (!status) status = tg_import_rows(settings, &dataset, rows);
+    tg_import_tables_close(&tables);
+    return status;
+}
+
+tgpipe_status tgpipe_predictor_add(tgpipe_predictor *p, const tgpipe_table *events, const tgpipe_table *nodes,
+                                   const char *const *given)
+{
+    tg_scope scope;
+    tg_status status = tg_predictor_call_begin(&scope, p);
+    if (status) return status;
+    tg_import_settings settings = {0};
+    tg_new_rows rows = {0};
+    status = tg_scope_parse(&scope, &tg_append_table, given, &settings, &scope.arena);
+    if (!status)
+        status = tg_comm_agree(&p->comm,
+                               p->comm.rank ? TG_OK : read_rows(&p->core, events, nodes, &settings, &rows));
+    if (!status) status = tg_predictor_add(&p->core, &rows);
+    tg_arena_release(&rows.arena);
+    return tg_scope_end(&scope, status);
+}

@@ -1,0 +1,18 @@
+/* The handle of a predictor. api/queries.c has what it can be asked. */
+#pragma once
+
+#include "api/context.h"
+#include "api/trained_run.h"
+#include "predict/predictor.h"
+
+struct tgpipe_predictor {
+    const tgpipe_context *context;
+    tg_comm comm;   /* the context's, with its timeout */
+    tg_arena arena; /* of its options */
+    tg_trained_run run;
+    tg_increment_settings increments;
+    tg_predictor core;
+};
+
+/* Begins a call on a predictor. Refuses one that is NULL, and then no scope has begun. */
+tg_status tg_predictor_call_begin(tg_scope *scope, const tgpipe_predictor *predictor);

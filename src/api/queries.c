@@ -1,0 +1,281 @@
+/* tgpipe_score, tgpipe_classify, tgpipe_top and tgpipe_embed. Each reads its tables on rank 0, asks the
+ * predictor, and writes any output. */
+#include <strings.h>
+
+#include "api/answers.h"
+#include "api/option_sets.h"
+#include "api/paths.h"
+#include "api/predictor.h"
+#include "predict/embeddings.h"
+#include "predict/queries.h"
+
+typedef struct {
+    tg_request_settings requests;
+    const char *since, *output;
+    int side;
+    bool exclude_seen, force;
+} query_options;
+
+#define FIELD(name) .offset = offsetof(query_options, name)
+
+static const tg_option shared[] = {
+    {"at", "TIME", TG_OPTION_TEXT, FIELD(requests.at),
+     .help = "the time of whatever has none of its own (default: the data's next tick after its last event)"},
+    {"time-format", "FORMAT", TG_OPTION_TEXT, FIELD(requests.time_format),
+     .help = "of dates, as for strptime (default: the import's, or a usual one)"},
+    {"delimiter", NULL, TG_OPTION_CHOICE, FIELD(requests.delimiter), .fallback = "auto",
+     .choices = tg_delimiter_names, .help = "between a file's cells"},
+    {"output", "FILE", TG_OPTION_TEXT, FIELD(output), .letter = 'o',
+     .help = "also write the answers here: as CSV, or embeddings as HDF5 unless it ends in .csv"},
+    {"force", NULL, TG_OPTION_SWITCH, FIELD(force), .help = "replace the output if it exists"},
+};
+static const tg_option_group shared_group = {NULL, shared, TG_COUNT(shared)};
+
+static const tg_option predicting[] = {
+    {"exclude-seen", NULL, TG_OPTION_SWITCH, FIELD(exclude_seen),
+     .help = "leave out the destinations that a source has had before"},
+    {"since", "TIME", TG_OPTION_TEXT, FIELD(since),
+     .help = "without a file, a classifier takes the data set's events from this time on (default: all)"},
+    {.type = TG_OPTION_GROUP, .group = &shared_group},
+};
+const tg_option_group tg_predict_call_table = {NULL, predicting, TG_COUNT(predicting)};
+
+static const tg_option embedding[] = {
+    {"side", NULL, TG_OPTION_CHOICE, FIELD(side), .fallback = "either", .choices = tg_side_names,
+     .help = "whose ids are meant, in a bipartite data set"},
+    {.type = TG_OPTION_GROUP, .group = &shared_group},
+};
+const tg_option_group tg_embed_call_table = {NULL, embedding, TG_COUNT(embedding)};
+
+/* ---- A query's call ---- */
+
+typedef struct {
+    tgpipe_predictor *predictor;
+    const tgpipe_table *rows, *candidates; /* rank 0's */
+    int64_t k;
+    query_options options;
+    tg_answers *answers;
+} query;
+
+typedef struct {
+    const tg_option_group *options;
+    tg_status (*read)(const query *q); /* on rank 0; it also refuses what doesn't fit the model */
+    tg_status (*ask)(const query *q);
+    bool embeds;
+} query_kind;
+
+static tg_status read_table(tg_requests *requests, const tgpipe_table *table, const char *name,
+                            tg_request_file kind, tg_side side)
+{
+    tg_user_table opened;
+    tg_status status = tg_user_table_open(&opened, table, name);
+    if (!status) status = tg_requests_read(requests, &opened, kind, side);
+    tg_user_table_close(&opened);
+    return status;
+}
+
+static tg_status read_requests(const query *q, const query_kind *kind)
+{
+    tg_answers *a = q->answers;
+    const query_options *o = &q->options;
+    a->settings = o->requests;
+    tg_status status =
+        o->output ? tg_trained_run_check_output(&q->predictor->run, o->output, o->force) : TG_OK;
+    if (!status) status = tg_requests_create(&a->requests, &q->predictor->core.ids, &a->settings);
+    return status ? status : kind->read(q);
+}
+
+static tg_status write_csv(const tg_answers *answers, const char *path)
+{
+    tg_csv csv;
+    const tg_status status = tg_csv_open(&csv, path);
+    if (status) return status;
+    tg_answers_write_csv(answers, &csv);
+    return tg_csv_close(&csv);
+}
+
+static tg_status write_output(const query *q, const query_kind *kind)
+{
+    const tg_trained_run *run = &q->predictor->run;
+    const char *path = q->options.output, *ending = strrchr(path, '.');
+    const bool as_csv = !kind->embeds || (ending && !strcasecmp(ending, ".csv"));
+    const tg_status status =
+        as_csv ? write_csv(q->answers, path)
+               : tg_embeddings_write(q->answers, tg_model_names[run->options.model], run->path.text, path);
+    if (status) return status;
+    tg_note("wrote %s", path);
+    tg_warn_of_ending(path, as_csv ? "CSV" : "HDF5");
+    return TG_OK;
+}
+
+static tg_status answer(query q, const query_kind *kind, const char *const *given, tgpipe_answers **answers)
+{
+    if (answers) *answers = NULL;
+    tg_scope scope;
+    tg_status status = tg_predictor_call_begin(&scope, q.predictor);
+    if (status) return status;
+    const tg_comm *comm = &scope.comm;
+    tgpipe_answers *made = NULL;
+    status = tg_scope_allocate(&scope, (void *)&made, sizeof *made);
+    if (status) return tg_scope_end(&scope, status);
+    q.answers = &made->table;
+    status = tg_scope_parse(&scope, kind->options, given, &q.options, &made->table.arena);
+    if (!status) status = tg_comm_agree(comm, comm->rank ? TG_OK : read_requests(&q, kind));
+    if (!status) status = kind->ask(&q);
+    if (!status && q.options.output)
+        status = tg_comm_agree(comm, comm->rank ? TG_OK : write_output(&q, kind));
+    status = tg_scope_end(&scope, status);
+    if (answers && !status)
+        *answers = made;
+    else
+        tgpipe_answers_destroy(made);
+    return status;
+}
+
+static tg_task_kind task_of(const query *q)
+{
+    return (tg_task_kind)q->predictor->run.options.task;
+}
+
+/* Refuses the options of other kinds of query. */
+static tg_status check_options(const query *q, bool ranks, bool of_events)
+{
+    const query_options *o = &q->options;
+    if (o->exclude_seen && !ranks) return tg_fail(TG_BAD_INPUT, "{exclude-seen} is for ranking destinations");
+    if (o->since && !of_events)
+        return tg_fail(TG_BAD_INPUT, "{since} is for a classifier, without a table of pairs or of sources");
+    if (o->requests.at && of_events)
+        return tg_fail(TG_BAD_INPUT, "{at}: events have times of their own; give sources, pairs or {since}");
+    return TG_OK;
+}
+
+/* ---- Pairs ---- */
+
+static tg_status read_pairs(const query *q)
+{
+    tg_requests *requests = &q->answers->requests;
+    tg_status status = check_options(q, false, false);
+    if (!status) status = tg_require(q->rows, "pairs");
+    if (!status) status = read_table(requests, q->rows, "the table of pairs", TG_READ_PAIRS, TG_SOURCE_SIDE);
+    if (status || task_of(q) != TG_TASK_EVENT || !requests->ids->shape.edge_dim) return status;
+    if (requests->has_features)
+        return tg_fail(TG_BAD_INPUT,
+                       "pairs are scored without features, and %s has some. To classify these events with "
+                       "them, `tgpipe append` "
+                       "them to the data set, and predict {since} their first time",
+                       q->rows->path ? q->rows->path : "their table");
+    tg_note("warning: pairs have no features, and get the typical ones; append events to classify them with "
+            "theirs");
+    return TG_OK;
+}
+
+static tg_status ask_pairs(const query *q)
+{
+    return tg_predict_rows(&q->predictor->core, TG_OF_PAIRS, q->answers);
+}
+
+tgpipe_status tgpipe_score(tgpipe_predictor *predictor, const tgpipe_table *pairs, const char *const *options,
+                           tgpipe_answers **answers)
+{
+    static const query_kind kind = {&tg_predict_call_table, read_pairs, ask_pairs, false};
+    return answer((query){predictor, .rows = pairs}, &kind, options, answers);
+}
+
+/* ---- Classes ---- */
+
+static tg_status read_classified(const query *q)
+{
+    tg_answers *a = q->answers;
+    if (task_of(q) == TG_TASK_LINK)
+        return tg_fail(TG_BAD_INPUT, "this run's model scores links, and has no classes");
+    if (task_of(q) == TG_TASK_EVENT && q->rows)
+        return tg_fail(TG_BAD_INPUT, "this run's model classifies events, and not sources; give pairs");
+    const tg_status status = check_options(q, false, !q->rows);
+    if (status) return status;
+    return q->rows ? read_table(&a->requests, q->rows, "the table of nodes", TG_READ_NODES, TG_SOURCE_SIDE)
+                   : tg_requests_add_events(&a->requests, q->predictor->core.instance.data.dataset,
+                                            q->options.since, &a->first_event);
+}
+
+static tg_status ask_classes(const query *q)
+{
+    const tg_comm *comm = &q->predictor->comm;
+    const bool of_events = tg_comm_sum(comm, !comm->rank && !q->rows);
+    return tg_predict_rows(&q->predictor->core, of_events ? TG_OF_EVENTS : TG_OF_SOURCES_ALONE, q->answers);
+}
+
+tgpipe_status tgpipe_classify(tgpipe_predictor *predictor, const tgpipe_table *nodes,
+                              const char *const *options, tgpipe_answers **answers)
+{
+    static const query_kind kind = {&tg_predict_call_table, read_classified, ask_classes, false};
+    return answer((query){predictor, .rows = nodes}, &kind, options, answers);
+}
+
+/* ---- The top K ---- */
+
+static tg_status read_ranked(const query *q)
+{
+    tg_answers *a = q->answers;
+    if (task_of(q) != TG_TASK_LINK)
+        return tg_fail(TG_BAD_INPUT, "this run's model classifies, and ranks no destinations");
+    if (q->k < 1)
+        return tg_fail(TG_BAD_INPUT, "the argument `k` is %lld; it must be at least 1", (long long)q->k);
+    a->candidates = a->requests; /* which is still empty */
+    tg_status status = check_options(q, true, false);
+    if (!status && q->rows)
+        status = read_table(&a->requests, q->rows, "the table of sources", TG_READ_NODES, TG_SOURCE_SIDE);
+    if (status || !q->candidates) return status;
+    status = read_table(&a->candidates, q->candidates, "the table of candidates", TG_READ_CANDIDATES,
+                        TG_DESTINATION_SIDE);
+    if (status || a->candidates.count) return status;
+    return tg_fail(TG_BAD_INPUT, "there are no candidates: %s has no ids",
+                   q->candidates->path ? q->candidates->path : "their table");
+}
+
+static tg_status ask_top(const query *q)
+{
+    return tg_predict_top(&q->predictor->core,
+                          (tg_top_query){q->k, .all_sources = !q->rows, q->options.exclude_seen}, q->answers);
+}
+
+tgpipe_status tgpipe_top(tgpipe_predictor *predictor, const tgpipe_table *sources,
+                         const tgpipe_table *candidates, int64_t k, const char *const *options,
+                         tgpipe_answers **answers)
+{
+    static const query_kind kind = {&tg_predict_call_table, read_ranked, ask_top, false};
+    return answer((query){predictor, sources, candidates, .k = k}, &kind, options, answers);
+}
+
+/* ---- Embeddings ---- */
+
+static tg_status read_embedded(const query *q)
+{
+    tg_requests *requests = &q->answers->requests;
+    const tg_ids *ids = requests->ids;
+    const int model = q->predictor->run.options.model;
+    const tg_side side = q->answers->side = (tg_side)q->options.side;
+    if (!tg_model_kinds[model]->embed)
+        return tg_fail(TG_BAD_INPUT,
+                       "{model} %s has no embeddings: it scores pairs, as `tgpipe predict` does",
+                       tg_model_names[model]);
+    if (!ids->sides && side != TG_EITHER_SIDE)
+        tg_note("note: {side} does not apply: the data set is not bipartite");
+    if (q->rows) return read_table(requests, q->rows, "the table of nodes", TG_READ_NODES, side);
+    tg_status status = TG_OK;
+    for (tg_node node = 0; !status && node < ids->shape.nodes; node++)
+        if (!ids->sides || side == TG_EITHER_SIDE || side == (ids->sides[node] != 0))
+            status = tg_requests_add(requests, (tg_request){{node, TG_NO_NODE}, requests->usual_time});
+    return status;
+}
+
+static tg_status ask_embeddings(const query *q)
+{
+    return tg_predict_embeddings(&q->predictor->core, q->answers);
+}
+
+tgpipe_status tgpipe_embed(tgpipe_predictor *predictor, const tgpipe_table *nodes, const char *const *options,
+                           tgpipe_answers **answers)
+{
+    static const query_kind kind = {&tg_embed_call_table, read_embedded, ask_embeddings, true};
+    return answer((query){predictor, .rows = nodes}, &kind, options, answers);
+}

@@ -1,0 +1,109 @@
+#include "api/run_setup.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "api/paths.h"
+#include "api/reconcile.h"
+#include "api/resolve.h"
+#include "api/result.h"
+#include "api/settings.h"
+#include "base/system.h"
+#include "io/run/record.h"
+
+/* ---- The call ---- */
+
+static tg_status name_after_model(tg_path *folder, const tg_options *options)
+{
+    char stamp[32] = "";
+    const time_t now = time(NULL);
+    struct tm local;
+    if (localtime_r(&now, &local)) strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);
+    const tg_status status = tg_path_format(folder, "%s/%s-%s-%d", options->runs_folder,
+                                            tg_model_names[options->model], stamp, (int)getpid());
+    if (!status) tg_note("note: without {output}, the run folder is %s", folder->text);
+    return status;
+}
+
+static tg_status make_temporary(tg_run_paths *paths, const tg_comm *comm)
+{
+    if (comm->host_size < comm->size)
+        return tg_fail(TG_BAD_INPUT,
+                       "ranks on several hosts need a run folder that they share: give {output}");
+    const char *parent = getenv("TMPDIR");
+    const tg_status status =
+        tg_path_format(&paths->folder, "%s/tgpipe-XXXXXX", parent && *parent ? parent : P_tmpdir);
+    paths->is_temporary = !status && mkdtemp(paths->folder.text);
+    return status || paths->is_temporary
+               ? status
+               : tg_fail(TG_FAILED, "cannot create %s: %s", paths->folder.text, strerror(errno));
+}
+
+tg_status tg_run_call_begin(tg_run_paths *paths, tg_options *options, tg_scope *scope)
+{
+    const tg_comm *comm = &scope->comm;
+    scope->comm.timeout = options->running.timeout;
+    tg_call_set_place("set-up", 0);
+    options->init = tg_weights_path(options->init, &paths->weights);
+    tg_options trial = *options;
+    tg_status status = tg_options_resolve(&trial, comm->size, NULL);
+    if (status || options->output) return status;
+    if (options->resume) return tg_fail(TG_BAD_INPUT, "{resume} needs the run's folder: give {output} RUN");
+    if (!comm->rank)
+        status =
+            options->runs_folder ? name_after_model(&paths->folder, options) : make_temporary(paths, comm);
+    tg_comm_broadcast(comm, &paths->folder, sizeof paths->folder, 0);
+    options->output = paths->folder.text;
+    return tg_comm_agree(comm, status);
+}
+
+tg_status tg_run_call_end(const tg_run_paths *paths, const tg_options *options, tg_scope *scope,
+                          tg_status status, tgpipe_result **result)
+{
+    if (result) *result = NULL;
+    status = tg_call_status(status);
+    if (result && !status) status = tg_result_read(result, options->output, scope);
+    if (result && *result)
+        (*result)->owns_folder = paths->is_temporary;
+    else if (paths->is_temporary)
+        tg_folder_remove(paths->folder.text);
+    return tg_scope_end(scope, status);
+}
+
+/* ---- The run ---- */
+
+tg_status tg_run_setup_create(tg_run_setup *s, const tg_options *options, const tg_comm *comm)
+{
+    *s = (tg_run_setup){.comm = comm, .options = *options};
+    const char *trace = options->running.trace;
+    tg_status status = tg_timer_start(&s->timer, &options->timer, tg_seconds());
+    if (!status) status = tg_run_folder_claim(&s->folder, options->output, options->resume, comm);
+    if (!status && trace)
+        status = tg_comm_agree(comm, comm->rank
+                                         ? TG_OK
+                                         : tg_run_folder_check_trace(
+                                               &s->folder, trace, options->resume && tg_is_timeline(trace)));
+    return status || !options->resume ? status : tg_recovery_find(&s->recovery, &s->folder, comm);
+}
+
+void tg_run_setup_destroy(tg_run_setup *s)
+{
+    json_decref(s->record);
+    tg_recovery_release(&s->recovery);
+    tg_run_folder_release(&s->folder);
+}
+
+tg_status tg_run_setup_resolve(tg_run_setup *s, const tg_recovery *from, bool quietly)
+{
+    const tg_status status = tg_options_reconcile(&s->options, from, quietly, &s->staleness, s->comm);
+    return tg_comm_agree(s->comm, status ? status : tg_settings_from_options(&s->settings, &s->options));
+}
+
+tg_status tg_run_setup_record(tg_run_setup *s, const char *data)
+{
+    s->options.data = s->settings.common.data.path = data;
+    s->record = tg_record_settings(&tg_record_table, &s->options);
+    return tg_comm_agree(s->comm, s->record ? TG_OK : tg_fail(TG_FAILED, "out of memory"));
+}

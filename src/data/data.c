@@ -1,0 +1,125 @@
+#include "data/data.h"
+
+tg_status tg_data_open(tg_data *data, const tg_data_settings *settings, const tg_comm *comm)
+{
+    *data = (tg_data){.comm = comm, .settings = *settings};
+    const tg_status status = tg_dataset_open(&data->dataset, settings->path, comm);
+    if (!status) data->shape = tg_dataset_shape_of(data->dataset);
+    return status;
+}
+
+void tg_data_destroy(tg_data *data)
+{
+    tg_scaling_destroy(&data->scaling);
+    tg_local_events_destroy(&data->local);
+    tg_arena_release(&data->arena);
+    tg_dataset_close(data->dataset);
+}
+
+static tg_status list_batches(tg_data *data)
+{
+    const tg_data_settings *s = &data->settings;
+    const tg_split *split = &data->split;
+    const int64_t count = s->chunks + 2;
+    data->training = tg_arena_take(&data->arena, count, sizeof *data->training);
+    tg_status status = tg_comm_agree(data->comm, tg_arena_status(&data->arena, "the list of steps"));
+    if (status) return status;
+    data->validation = data->training + s->chunks;
+    data->test = data->validation + 1;
+    for (int64_t chunk = 0; chunk < s->chunks; chunk++)
+        data->training[chunk] =
+            tg_batches_of(0, split->train_end, s->batch_size, chunk * s->batch_size / s->chunks);
+    *data->validation = tg_batches_of(split->train_end, split->val_end, s->eval_batch_size, 0);
+    *data->test = tg_batches_of(split->val_end, split->end, s->eval_batch_size, 0);
+    for (int64_t i = 0; !status && i < count && (s->ties != TG_TIES_CUT || s->timed_batches); i++)
+        status = tg_batches_list(&data->training[i], s->ties, data->dataset, data->comm, &data->arena);
+    return status;
+}
+
+tg_status tg_data_split(tg_data *data, const tg_split *known)
+{
+    const tg_comm *comm = data->comm;
+    const tg_data_settings *s = &data->settings;
+    tg_status status = TG_OK;
+    if (known)
+        data->split = *known;
+    else if (!comm->rank)
+        status = tg_split_find(&data->split, &s->split, s->whole_ties, data->dataset);
+    tg_comm_broadcast(comm, &data->split, sizeof data->split, 0);
+    status = tg_comm_agree(comm, status);
+    if (!status) status = list_batches(data);
+    if (status || !s->labelled) return status;
+    return tg_labels_list(&data->labels, data->dataset, data->split.train_end, comm, &data->arena);
+}
+
+int64_t tg_data_largest_step(const tg_data *data)
+{
+    int64_t largest = 0;
+    for (const tg_batches *batches = data->training; batches <= data->test; batches++)
+        largest = tg_max(largest, batches->largest_step);
+    return largest;
+}
+
+static void weigh_classes(tg_data *data)
+{
+    const tg_local_events *local = &data->local;
+    tg_labels *labels = &data->labels;
+    for (int64_t place = tg_local_count_before(local->distribution, data->split.train_end); place--;) {
+        const tg_interaction *e = tg_local_event(local, place);
+        if (e->truth != TG_NO_ROW && tg_local_events_keeps(local, e)) labels->counts[e->truth]++;
+    }
+    tg_comm_sum_each(data->comm, labels->counts, labels->classes);
+    tg_labels_weigh(labels, data->kept_share * (double)data->split.train_end, data->settings.balanced);
+}
+
+static tg_status choose_training_events(tg_data *data)
+{
+    const tg_data_settings *s = &data->settings;
+    const tg_split *split = &data->split;
+    if (s->held_out_share > 0) {
+        const int64_t count = (int64_t)(s->held_out_share * (double)data->run_nodes);
+        const tg_status status = tg_local_events_hold_out(&data->local, split->train_end, split->end, count,
+                                                          s->held_out_seed, data->comm);
+        if (status) return status;
+    }
+    const int64_t kept = tg_local_events_admit(&data->local, split->train_end, data->comm);
+    if (!kept)
+        return tg_fail(TG_BAD_INPUT, "{holdout-nodes} %g leaves no event to train on", s->held_out_share);
+    data->kept_share = (double)kept / (double)split->train_end;
+    if (data->labels.classes) weigh_classes(data);
+    return TG_OK;
+}
+
+/* The time from the stream's start to the last event before `end`. */
+static double time_until(const tg_data *data, tg_event end)
+{
+    const int64_t count = tg_local_count_before(data->local.distribution, end);
+    return tg_comm_max(
+        data->comm,
+        count ? tg_clock_gap(data->shape->clock, tg_local_event(&data->local, count - 1)->time, 0) : 0);
+}
+
+tg_status tg_data_load(tg_data *data, const tg_data_request *request)
+{
+    const tg_comm *comm = data->comm;
+    const tg_data_settings *s = &data->settings;
+    const tg_event train_end = data->split.train_end;
+    data->run_nodes = request->run_nodes;
+    data->local = (tg_local_events){.distribution = tg_distribution_of(
+                                        tg_min(s->batch_size, data->shape->events), comm->rank, comm->size),
+                                    .labels = &data->labels,
+                                    .has_negatives = s->stored_negatives && data->shape->has_negatives};
+    const tg_scaling_sources from = {&s->scaling,  request->columns, data->dataset,
+                                     &data->local, train_end,        request->checkpoint};
+    tg_status status = tg_local_events_extend(&data->local, data->dataset, request->end, comm);
+    if (!status) status = choose_training_events(data);
+    if (!status) status = tg_scaling_find(&data->scaling, &from, comm);
+    if (status) return status;
+
+    const double training_span = time_until(data, train_end);
+    data->span = time_until(data, request->end);
+    data->pace = training_span > 0 ? training_span / (double)train_end
+                 : s->whole_ties   ? data->scaling.tick
+                                   : 1;
+    return TG_OK;
+}

@@ -1,0 +1,65 @@
+/* A data set as a model meets it: open, split, cut into batches, with this rank's events loaded and the
+ * training split's statistics known. Open it, split it, and load it. All collective, with an agreed status.
+ */
+#pragma once
+
+#include "data/batches.h"
+#include "data/scaling.h"
+#include "data/split.h"
+
+typedef struct {
+    const char *path;
+    tg_split_rule split;
+    bool whole_ties; /* no timestamp is divided between splits or increments */
+
+    tg_ties ties;
+    int64_t batch_size, eval_batch_size;
+    int64_t chunks;     /* so many ways to cut the training split, each with a shorter first batch */
+    bool timed_batches; /* their times are needed, even under TG_TIES_CUT */
+
+    double held_out_share; /* of the nodes */
+    uint64_t held_out_seed;
+    bool stored_negatives;
+    bool labelled, balanced; /* there are classes; and each counts equally in the loss */
+    tg_scaling_settings scaling;
+} tg_data_settings;
+
+typedef struct {
+    const tg_comm *comm;
+    tg_data_settings settings;
+    tg_dataset *dataset;
+    const tg_dataset_shape *shape;
+
+    /* Once it is split: */
+    tg_split split;
+    tg_batches *training, *validation, *test; /* in one array, with training once for each chunk */
+    tg_labels labels;
+
+    /* Once it is loaded: */
+    tg_local_events local;
+    tg_scaling scaling;
+    tg_node run_nodes; /* that the data set had when the run began */
+    double kept_share; /* of the training split's events: those without a held-out node */
+    double span, pace; /* of the first loaded events' times; and the training split's time per event */
+    tg_arena arena;
+} tg_data;
+
+/* `data` must stay where it is. Destroy it whatever the status; a zeroed one too. */
+tg_status tg_data_open(tg_data *data, const tg_data_settings *settings, const tg_comm *comm);
+void tg_data_destroy(tg_data *data);
+
+/* Takes the `known` split, or with NULL finds it by the settings' rule. Lists its batches and its classes. */
+tg_status tg_data_split(tg_data *data, const tg_split *known);
+
+typedef struct {
+    tg_event end;                  /* of the events to load: at least the split's */
+    tg_node run_nodes;             /* as above */
+    int columns[TG_FEATURE_KINDS]; /* of the features that the model reads */
+    const char *checkpoint;        /* whose statistics hold, or NULL */
+} tg_data_request;
+
+/* Later events come by tg_local_events_extend. */
+tg_status tg_data_load(tg_data *data, const tg_data_request *request);
+
+/* Not collective. The most events in a step of any split. */
+int64_t tg_data_largest_step(const tg_data *data);

@@ -1,0 +1,109 @@
+#include "data/labels.h"
+
+#include <math.h>
+
+#include "comm/scatter.h"
+
+typedef struct {
+    tg_labels *labels;
+    tg_dataset *dataset;
+    double *read; /* a slice */
+} loading;
+
+/* How many classes are below a label. */
+static int place_of(const tg_labels *labels, double label)
+{
+    int low = 0;
+    for (int count = labels->classes, half; count; count = half) {
+        half = count / 2;
+        low += labels->values[low + half] < label ? count - half : 0;
+    }
+    return low;
+}
+
+tg_row tg_labels_class_of(const tg_labels *labels, double label)
+{
+    if (isnan(label)) return TG_NO_ROW;
+    const int place = place_of(labels, label);
+    return place < labels->classes && labels->values[place] == label ? place : labels->classes;
+}
+
+static tg_status add_class(tg_labels *labels, double label)
+{
+    if (tg_labels_class_of(labels, label) < labels->classes) return TG_OK;
+    if (labels->classes == TG_MAX_CLASSES)
+        return tg_fail(TG_BAD_INPUT,
+                       "/events/label has more than %d distinct values; a label is a class, not a quantity",
+                       TG_MAX_CLASSES);
+    const int place = place_of(labels, label);
+    memmove(labels->values + place + 1, labels->values + place,
+            (size_t)(labels->classes++ - place) * sizeof label);
+    labels->values[place] = label;
+    return TG_OK;
+}
+
+/* Sends nothing: each rank notes the labels that it reads. */
+static tg_status note_classes(void *context, tg_slice *slice)
+{
+    const loading *l = context;
+    tg_status status = tg_dataset_read_labels(l->dataset, slice->first, slice->rows, l->read);
+    for (tg_row i = 0; !status && i < slice->rows; i++) status = add_class(l->labels, l->read[i]);
+    return status;
+}
+
+static tg_status read_labels(tg_labels *labels, tg_dataset *dataset, tg_event end, const tg_comm *comm)
+{
+    tg_arena arena = {0};
+    loading l = {labels, dataset,
+                 tg_arena_take(&arena, tg_slice_rows(comm, end, sizeof(tg_row)), sizeof *l.read)};
+    tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "reading the labels"));
+    if (!status)
+        status = tg_scatter_rows(comm, &(tg_scatter_args){end, sizeof(tg_row), 1, note_classes, NULL}, &l);
+    tg_arena_release(&arena);
+    return status;
+}
+
+/* Each rank in turn tells the others of its classes. `told` is room for those. */
+static tg_status unite(tg_labels *labels, double *told, const tg_comm *comm)
+{
+    tg_status status = TG_OK;
+    for (int rank = 0; rank < comm->size; rank++) {
+        int count = labels->classes;
+        memcpy(told, labels->values, (size_t)count * sizeof *told);
+        tg_comm_broadcast(comm, &count, sizeof count, rank);
+        tg_comm_broadcast(comm, told, (size_t)count * sizeof *told, rank);
+        for (int i = 0; !status && i < count; i++) status = add_class(labels, told[i]);
+    }
+    return tg_comm_agree(comm, status);
+}
+
+tg_status tg_labels_list(tg_labels *labels, tg_dataset *dataset, tg_event train_end, const tg_comm *comm,
+                         tg_arena *arena)
+{
+    const char *path = tg_dataset_path(dataset);
+    if (!tg_dataset_shape_of(dataset)->has_labels)
+        return tg_fail(TG_BAD_INPUT, "{task}: %s has no /events/label; import it with a label column", path);
+    *labels = (tg_labels){.values = tg_arena_take(arena, TG_MAX_CLASSES, sizeof *labels->values)};
+    labels->counts = tg_arena_take(arena, TG_MAX_CLASSES, sizeof *labels->counts);
+    labels->weights = tg_arena_take(arena, TG_MAX_CLASSES, sizeof *labels->weights);
+    double *told = tg_arena_take(arena, TG_MAX_CLASSES, sizeof *told);
+    tg_status status = tg_comm_agree(comm, tg_arena_status(arena, "the classes"));
+    if (!status) status = read_labels(labels, dataset, train_end, comm);
+    if (!status) status = unite(labels, told, comm);
+    if (status || labels->classes >= 2) return status;
+    return tg_fail(TG_BAD_INPUT, "{task}: the training split of %s has %s, so there is nothing to tell apart",
+                   path, labels->classes ? "only one label" : "no labels");
+}
+
+void tg_labels_weigh(tg_labels *labels, double events, bool balanced)
+{
+    const uint64_t *counts = labels->counts;
+    double labelled = 0, present = 0;
+    for (int c = 0; c < labels->classes; c++) {
+        labelled += (double)counts[c], present += counts[c] > 0;
+        if (counts[c] > counts[labels->commonest]) labels->commonest = c;
+    }
+    for (int c = 0; c < labels->classes; c++)
+        if (counts[c])
+            labels->weights[c] = (float)(events / (balanced ? present * (double)counts[c] : labelled));
+}

@@ -1,0 +1,27 @@
+/* Classes, from /events/label: each distinct label of the training split is one. */
+#pragma once
+
+#include "base/arena.h"
+#include "io/hdf5/dataset.h"
+
+enum { TG_MAX_CLASSES = 4096 };
+
+/* Zeroed, it is that of a task without classes. Each array is by class. */
+typedef struct {
+    int classes;
+    double *values;   /* ascending: the label that it stands for */
+    uint64_t *counts; /* of the events that training sees */
+    float *weights;   /* in the loss */
+    int commonest;
+} tg_labels;
+
+/* Collective, with an agreed status. Finds the classes, and leaves their counts zero. */
+tg_status tg_labels_list(tg_labels *labels, tg_dataset *dataset, tg_event train_end, const tg_comm *comm,
+                         tg_arena *arena);
+
+/* From the counts. The weights of the `events` that training sees have a mean of 1, counting those without a
+ * label as 0; if `balanced`, each class has an equal share of their sum. */
+void tg_labels_weigh(tg_labels *labels, double events, bool balanced);
+
+/* TG_NO_ROW for a missing label, and the number of classes for one that is none's. */
+tg_row tg_labels_class_of(const tg_labels *labels, double label);

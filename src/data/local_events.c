@@ -1,0 +1,172 @@
+#include "data/local_events.h"
+
+#include <stdlib.h>
+
+#include "base/shuffle.h"
+#include "comm/scatter.h"
+#include "io/hdf5/provenance.h"
+
+/* ---- Loading ---- */
+
+typedef struct {
+    tg_local_events *local;
+    tg_dataset *dataset;
+    tg_node *columns[3]; /* of a slice, by tg_node_column */
+    tg_time *times;
+    double *labels;
+    int64_t taken;
+    uint64_t fingerprint, strangers; /* the latter have a label that is no class */
+} loading;
+
+static tg_status read_columns(const loading *l, const tg_slice *slice)
+{
+    const tg_node_column last = l->local->has_negatives ? TG_NEGATIVES : TG_DESTINATIONS;
+    tg_status status = tg_dataset_read_times(l->dataset, slice->first, slice->rows, l->times);
+    for (tg_node_column column = 0; !status && column <= last; column++)
+        status = tg_dataset_read_nodes(l->dataset, column, slice->first, slice->rows, l->columns[column]);
+    if (status || !l->local->labels->classes) return status;
+    return tg_dataset_read_labels(l->dataset, slice->first, slice->rows, l->labels);
+}
+
+static tg_status read_events(void *context, tg_slice *slice)
+{
+    loading *l = context;
+    const tg_local_events *local = l->local;
+    slice->first += local->loaded;
+    const tg_status status = read_columns(l, slice);
+    const uint64_t origin = tg_dataset_shape_of(l->dataset)->clock.origin;
+    for (; !status && slice->count < slice->rows; slice->count++) {
+        const tg_row i = slice->count;
+        const tg_event event = slice->first + i;
+        tg_interaction e = {l->columns[TG_SOURCES][i],
+                            l->columns[TG_DESTINATIONS][i],
+                            l->times[i],
+                            {l->columns[TG_NEGATIVES][i]}};
+        if (local->labels->classes) {
+            e.truth = tg_labels_class_of(local->labels, l->labels[i]);
+            l->strangers += e.truth == local->labels->classes;
+        }
+        ((tg_interaction *)slice->records)[i] = e;
+        slice->ranks[i] = tg_rank_of_event(local->distribution, event);
+        l->fingerprint += tg_event_fingerprint(event, e.source, e.destination, e.time + origin);
+    }
+    return status;
+}
+
+static tg_status take_events(void *context, const void *records, tg_row count)
+{
+    loading *l = context;
+    tg_local_events *local = l->local;
+    for (const tg_interaction *e = records; e < (const tg_interaction *)records + count; e++) {
+        local->events[l->taken++] = *e;
+        tg_pool_add(&local->sources, e->source);
+        tg_pool_add(&local->destinations, e->destination);
+    }
+    return TG_OK;
+}
+
+static tg_status reserve(tg_local_events *local, tg_event end, tg_node nodes)
+{
+    static const char purpose[] = "this rank's events";
+    tg_pool *const pools[] = {&local->sources, &local->destinations, &local->held_out, &local->trained,
+                              &local->train_destinations};
+    for (int i = 0; i < TG_COUNT(pools); i++) tg_pool_reserve(pools[i], nodes, &local->arena);
+    const tg_status status = tg_arena_status(&local->arena, purpose);
+    return status ? status
+                  : tg_array_reserve((void *)&local->events, &local->capacity,
+                                     tg_local_count_before(local->distribution, end) - local->first_held,
+                                     sizeof *local->events, purpose);
+}
+
+static void warn_of_strangers(const tg_labels *labels, uint64_t count, const tg_comm *comm)
+{
+    if (count)
+        tg_comm_note(comm, "warning: %s later events have a label that the training split lacks, and %s",
+                     tg_count_text((int64_t)count).text,
+                     labels->classes == 2 ? "are left out of AP and AUC" : "can only be predicted wrongly");
+}
+
+tg_status tg_local_events_extend(tg_local_events *local, tg_dataset *dataset, tg_event end,
+                                 const tg_comm *comm)
+{
+    const tg_event events = end - local->loaded;
+    if (events <= 0) return TG_OK;
+    tg_arena arena = {0};
+    const tg_row slice = tg_slice_rows(comm, events, sizeof(tg_interaction));
+    loading l = {.local = local,
+                 .dataset = dataset,
+                 .times = tg_arena_take(&arena, slice, sizeof(tg_time)),
+                 .labels = tg_arena_take(&arena, slice, sizeof(double)),
+                 .taken = tg_local_count_before(local->distribution, local->loaded) - local->first_held};
+    for (int i = 0; i < TG_COUNT(l.columns); i++)
+        l.columns[i] = tg_arena_take(&arena, slice, sizeof(tg_node));
+    tg_status status = tg_arena_status(&arena, "reading the data set");
+    status = tg_comm_agree(comm, status ? status : reserve(local, end, tg_dataset_shape_of(dataset)->nodes));
+    const tg_scatter_args scatter = {events, sizeof(tg_interaction), 1, read_events, take_events};
+    if (!status) status = tg_scatter_rows(comm, &scatter, &l);
+    tg_arena_release(&arena);
+    if (status) return status;
+
+    local->fingerprint += tg_comm_sum(comm, l.fingerprint);
+    local->loaded = end;
+    tg_pool_finish(&local->sources, comm);
+    tg_pool_finish(&local->destinations, comm);
+    warn_of_strangers(local->labels, tg_comm_sum(comm, l.strangers), comm);
+    return TG_OK;
+}
+
+void tg_local_events_destroy(tg_local_events *local)
+{
+    free(local->events);
+    tg_arena_release(&local->arena);
+}
+
+/* ---- What training sees ---- */
+
+tg_status tg_local_events_hold_out(tg_local_events *local, tg_event first, tg_event end, int64_t count,
+                                   uint64_t seed, const tg_comm *comm)
+{
+    tg_pool later = {0};
+    tg_pool_reserve(&later, 64 * local->held_out.word_count, &local->arena);
+    const tg_status status = tg_comm_agree(comm, tg_arena_status(&local->arena, "the held-out nodes"));
+    if (status) return status;
+    const int64_t last = tg_local_count_before(local->distribution, end);
+    for (int64_t place = tg_local_count_before(local->distribution, first); place < last; place++) {
+        tg_pool_add(&later, tg_local_event(local, place)->source);
+        tg_pool_add(&later, tg_local_event(local, place)->destination);
+    }
+    tg_pool_finish(&later, comm);
+    const uint64_t key = tg_mix_pair(seed, TG_DRAW_HOLDOUT);
+    for (int64_t i = 0; i < tg_min(count, later.size); i++)
+        tg_pool_add(&local->held_out, tg_pool_member(&later, tg_shuffled(key, i, later.size)));
+    tg_pool_finish(&local->held_out, comm);
+    return TG_OK;
+}
+
+int64_t tg_local_events_admit(tg_local_events *local, tg_event end, const tg_comm *comm)
+{
+    const int64_t last = tg_local_count_before(local->distribution, end);
+    uint64_t kept = 0;
+    for (int64_t place = tg_local_count_before(local->distribution, local->admitted); place < last; place++) {
+        const tg_interaction *e = tg_local_event(local, place);
+        if (!tg_local_events_keeps(local, e)) continue;
+        tg_pool_add(&local->train_destinations, e->destination);
+        tg_pool_add(&local->trained, e->source);
+        tg_pool_add(&local->trained, e->destination);
+        kept++;
+    }
+    tg_pool_finish(&local->train_destinations, comm);
+    tg_pool_finish(&local->trained, comm);
+    local->admitted = end;
+    return (int64_t)tg_comm_sum(comm, kept);
+}
+
+/* The others move up once they are the fewer, so that this costs a constant for each event. */
+void tg_local_events_forget(tg_local_events *local, tg_event first)
+{
+    const int64_t place = tg_local_count_before(local->distribution, tg_min(first, local->loaded));
+    const int64_t left = tg_local_count_before(local->distribution, local->loaded) - place;
+    if (place - local->first_held <= left) return;
+    memmove(local->events, tg_local_event(local, place), (size_t)left * sizeof *local->events);
+    local->first_held = place;
+}

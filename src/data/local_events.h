@@ -1,0 +1,63 @@
+/* The events that this rank trains on and scores, and the sets of nodes that all ranks' events have. */
+#pragma once
+
+#include "data/distribution.h"
+#include "data/labels.h"
+#include "graph/pool.h"
+
+typedef struct {
+    tg_node source, destination;
+    tg_time time;
+    union {
+        tg_node negative; /* the stored one, if those are loaded */
+        tg_row truth;     /* or its class, as tg_labels_class_of gives it */
+    };
+} tg_interaction;
+
+/* The owner sets the first three fields, and zeroes the rest. */
+typedef struct {
+    tg_distribution distribution;
+    const tg_labels *labels;
+    bool has_negatives; /* one is stored for each event, and is loaded */
+
+    tg_interaction *events; /* by local index, from `first_held` on */
+    int64_t first_held, capacity;
+    tg_event admitted,
+        loaded;           /* the ends of the events that training may see, and of those that are loaded */
+    uint64_t fingerprint; /* of the endpoints and times of all loaded events, on any number of ranks */
+
+    tg_pool sources, destinations;       /* of the loaded events */
+    tg_pool held_out;                    /* the nodes that training may not see */
+    tg_pool trained, train_destinations; /* those of the events that it does */
+    tg_arena arena;
+} tg_local_events;
+
+void tg_local_events_destroy(tg_local_events *local);
+
+/* Collective, with an agreed status. Loads the events up to `end`, so that they can be scored. */
+tg_status tg_local_events_extend(tg_local_events *local, tg_dataset *dataset, tg_event end,
+                                 const tg_comm *comm);
+
+/* Collective, with an agreed status; before any event is admitted. Holds out `count` nodes, chosen among
+ * those of the events [first, end), as DyGLib does (Yu et al., NeurIPS 2023). */
+tg_status tg_local_events_hold_out(tg_local_events *local, tg_event first, tg_event end, int64_t count,
+                                   uint64_t seed, const tg_comm *comm);
+
+/* Collective. Lets training see the events up to `end`, and returns how many of the new ones it keeps. */
+int64_t tg_local_events_admit(tg_local_events *local, tg_event end, const tg_comm *comm);
+
+/* Says that the events before `first` are no longer needed. */
+void tg_local_events_forget(tg_local_events *local, tg_event first);
+
+/* The event with a local index. */
+static inline const tg_interaction *tg_local_event(const tg_local_events *local, int64_t place)
+{
+    return &local->events[place - local->first_held];
+}
+
+/* Whether training keeps an event: neither end is held out. */
+static inline bool tg_local_events_keeps(const tg_local_events *local, const tg_interaction *event)
+{
+    return !tg_pool_has(&local->held_out, event->source) &&
+           !tg_pool_has(&local->held_out, event->destination);
+}

@@ -1,0 +1,65 @@
+/* What a user asks a trained model about, from a table in their own ids and times. Not collective. */
+#pragma once
+
+#include "data/ids.h"
+#include "data/user_table.h"
+
+typedef struct {
+    tg_node ends[2]; /* TG_NO_NODE for an unknown id, or for none */
+    tg_time time;
+} tg_request;
+
+/* The columns of a file: the ends, and then this. */
+enum { TG_REQUEST_TIME = 2, TG_REQUEST_COLUMNS };
+
+typedef struct {
+    const char *at, *time_format;
+    int delimiter; /* a tg_delimiter */
+} tg_request_settings;
+
+typedef struct {
+    const tg_ids *ids;
+    const tg_request_settings *settings;
+    tg_time usual_time; /* of a row that gives none */
+
+    tg_request *rows;
+    int32_t (*codes)[TG_REQUEST_COLUMNS]; /* in `texts`, of the cells that are kept as written; else -1 */
+    int64_t count, capacity;
+    tg_dictionary texts;
+    bool timed;        /* some row gave its time */
+    bool has_features; /* a file seems to have edge features, which are not read */
+} tg_requests;
+
+/* Makes an empty list, which borrows its arguments. Destroy the zeroed `requests` whatever the status. */
+tg_status tg_requests_create(tg_requests *requests, const tg_ids *ids, const tg_request_settings *settings);
+void tg_requests_destroy(tg_requests *requests);
+
+tg_status tg_requests_add(tg_requests *requests, tg_request request);
+
+typedef enum {
+    TG_READ_PAIRS,
+    TG_READ_NODES,     /* an id that is on both sides gives two rows, if both are asked for */
+    TG_READ_CANDIDATES /* without times, and each once */
+} tg_request_file;
+
+/* Adds a table's rows, whose first id is on that `side`, and warns of unknown ids. */
+tg_status tg_requests_read(tg_requests *requests, const tg_user_table *table, tg_request_file kind,
+                           tg_side side);
+
+/* Adds the data set's events from the time `since` on, or all for NULL, and says which is the first. */
+tg_status tg_requests_add_events(tg_requests *requests, tg_dataset *dataset, const char *since,
+                                 tg_event *first);
+
+/* A row's id or time as the user writes it, borrowed from `requests` or `room`. */
+const char *tg_requests_text(const tg_requests *requests, int64_t row, int column, tg_short_text *room);
+
+/* For the reader: */
+
+/* Reads a number or a date. `*format` is that of the earlier dates of its file, or NULL before the first. A
+ * time before the first event's becomes that, and sets `*early`. One that is implausibly far from the events
+ * is refused. The message names no place. */
+tg_status tg_requests_parse_time(const tg_requests *requests, const char *text, const char **format,
+                                 tg_time *time, bool *early);
+
+/* Whether it is a number or a date at all. */
+bool tg_requests_is_time(const tg_requests *requests, const char *text);

@@ -1,0 +1,2 @@
+target_sources(tgpipe_objects PRIVATE
+  caches.c device.c engine.c monitor.c pause.c probe.c stages.c step.c summaries.c trace.c unlanded.c)

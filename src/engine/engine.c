@@ -1,0 +1,271 @@
+/* The engine's buffers and channels. */
+#include "engine/stages.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "base/call.h"
+#include "base/system.h"
+
+/* Beyond the staleness: the current step, the next one, and two that the host may be ahead of a device. The
+ * ring is even, so that it turns with that of the inputs and a replaying backend meets the fewest sets of
+ * addresses. */
+static int buffers_for(int staleness)
+{
+    return (int)tg_round_up(staleness + 4, 2);
+}
+
+static void create_channels(tg_engine *e)
+{
+    e->alone = TG_COMM_ALONE;
+    e->feature_channel.backend = e->read_channel.backend = e->write_channel.backend = e->backend;
+    tg_channel_create(&e->sample_channel, e->comm, "sample");
+    tg_channel_create(&e->fetch_plan_channel, e->comm, "order features");
+    tg_channel_create(&e->feature_channel.channel, e->comm, "fetch features");
+    tg_channel_create(&e->read_channel.channel, e->comm, "fetch memory");
+    tg_channel_create(&e->gradient_channel, e->comm, "gradients");
+    tg_channel_create(&e->write_channel.channel, e->comm, "write memory");
+    tg_channel_create(&e->file_channel, &e->alone, "features on disk");
+    tg_channel_create(&e->vote_channel, e->comm, "votes");
+}
+
+static void create_inputs(tg_engine *e, tg_inputs *inputs)
+{
+    const tg_model_settings *model = tg_model_of(e);
+    const tg_row *rows = e->capacity.rows;
+    const int memory_width = e->store->memory.width;
+    const int widths[] = {[TG_EDGE_FEATURES] = tg_packed_words(model->edge_dim, model->edge_element),
+                          [TG_NODE_FEATURES] = tg_packed_words(model->node_dim, model->node_element)};
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
+        tg_transfer_create(&inputs->of[kind], &e->feature_channel, widths[kind], e->capacity.features[kind],
+                           e->store->settings.features_on_disk, &e->workspace);
+    tg_transfer_create(&inputs->of[TG_INPUT_MEMORY], &e->read_channel, memory_width, rows[TG_DIM_NODES],
+                       false, &e->workspace);
+    tg_transfer_create(&inputs->of[TG_INPUT_SIMILAR], &e->read_channel, model->mitigate ? memory_width : 0,
+                       rows[TG_DIM_SIMILAR], false, &e->workspace);
+}
+
+static void create_rings(tg_engine *e)
+{
+    const tg_capacity *capacity = &e->capacity;
+    tg_workspace *workspace = &e->workspace;
+    tg_channel *for_features =
+        e->store->settings.features_on_disk ? &e->file_channel : &e->fetch_plan_channel;
+    for (int i = 0; i < e->most_slots; i++)
+        tg_plan_create(&e->slots[i].plan, capacity, &e->sample_channel, for_features, workspace);
+    for (tg_step_buffers *buffers = e->buffer_ring; buffers < e->buffer_ring + e->most_buffers; buffers++) {
+        if (e->backend->separate)
+            buffers->plan_block = tg_arena_take(&workspace->device, 1, e->slots->plan.block_bytes);
+        buffers->outputs = tg_workspace_mirror(
+            workspace, capacity->rows[TG_DIM_EVENTS],
+            (size_t)tg_outputs_per_event(capacity->model, capacity->candidates) * sizeof(float));
+        buffers->loss = tg_arena_take(&workspace->pinned, 1, sizeof(float));
+        tg_transfer_create(&buffers->write, &e->write_channel, e->store->contents.memory.part_width,
+                           capacity->rows[TG_DIM_WRITES], false, workspace);
+        buffers->buffer_index = tg_arena_take(
+            &workspace->pinned, (int64_t)capacity->rows[TG_DIM_WRITES] * e->comm->size, sizeof(tg_row));
+    }
+    for (int i = 0; i < TG_COUNT(e->inputs); i++) create_inputs(e, &e->inputs[i]);
+}
+
+/* For a data set that is `growth` times as large. */
+static tg_status find_capacity(tg_capacity *capacity, const tg_model_settings *model, const tg_data *data,
+                               tg_engine_settings settings)
+{
+    tg_dataset_shape bounds = *data->shape;
+    bounds.nodes *= tg_max(1, settings.growth);
+    bounds.events *= tg_max(1, settings.growth);
+    return tg_capacity_find(capacity, model, &bounds,
+                            tg_largest_share(data->local.distribution, settings.step_events),
+                            settings.candidates, data->comm->size);
+}
+
+static tg_status take_memory(tg_engine *e)
+{
+    const tg_model_settings *model = tg_model_of(e);
+    const tg_plan_sources from = {model,    &e->capacity,  &e->store->partition,
+                                  e->store, e->data->pace, e->data->settings.scaling.time_unit};
+    tg_workspace *workspace = &e->workspace;
+    tg_program_take_scratch(e->program, e->capacity.rows, workspace);
+    tg_planner_create(&e->planner, &from, &e->sample_channel, workspace);
+    tg_feature_planner_create(&e->feature_planner, e->store, &e->capacity, e->program, &e->feature_channel,
+                              workspace);
+
+    const bool may_look_ahead =
+        e->settings.cache.policy == TG_CACHE_LOOKAHEAD && (model->edge_dim || model->node_dim);
+    e->buffer_count = e->most_buffers = buffers_for(e->settings.max_staleness);
+    e->slot_count = e->most_slots = e->most_buffers + (may_look_ahead ? TG_LOOKAHEAD_STEPS : 0);
+    e->slots = tg_arena_take(&workspace->host, e->most_slots, sizeof *e->slots);
+    e->buffer_ring = tg_arena_take(&workspace->host, e->most_buffers, sizeof *e->buffer_ring);
+    if (e->slots && e->buffer_ring) create_rings(e);
+    const tg_status status = tg_workspace_status(workspace, "a step (lower {batch-size}, {fanout} or {dim})");
+    if (status || !e->slots || !e->buffer_ring) return status;
+
+    int count = 0;
+    tg_plan_attach(&e->slots->plan,
+                   e->backend->separate ? e->buffer_ring->plan_block : e->slots->plan.block.host);
+    tg_engine_bind(e, 0, e->capacity.rows);
+    const tg_op *ops = tg_program_ops(e->program, 0, TG_PHASES - 1, &count);
+    return e->backend->prepare(e->backend, ops, count);
+}
+
+tg_status tg_engine_create(tg_engine **engine, tg_model *model, tg_store *store, const tg_data *data,
+                           const tg_engine_settings *settings)
+{
+    const tg_comm *comm = store->comm;
+    tg_engine *e = *engine = calloc(1, sizeof *e);
+    tg_status status = tg_comm_agree(comm, e ? TG_OK : tg_fail(TG_FAILED, "out of memory"));
+    if (status || !e) return status;
+    *e = (tg_engine){.comm = comm,
+                     .backend = store->backend,
+                     .program = &model->program,
+                     .store = store,
+                     .data = data,
+                     .settings = *settings,
+                     .workspace = tg_workspace_for(store->backend),
+                     .store_rows = store->memory.count,
+                     .nodes = data->shape->nodes};
+    create_channels(e);
+    if (tg_comm_sum(comm, tg_call_current()->client.cancel != NULL))
+        e->cancellation = tg_pauses_to_cancel(comm);
+    status = find_capacity(&e->capacity, &model->settings, data, *settings);
+    if (!status) status = take_memory(e);
+    e->device_bytes = e->workspace.device.bytes + model->workspace.device.bytes;
+    return tg_comm_agree(comm, status);
+}
+
+void tg_engine_destroy(tg_engine *e)
+{
+    if (!e) return;
+    tg_channel *const channels[] = {
+        &e->sample_channel,       &e->fetch_plan_channel, &e->feature_channel.channel,
+        &e->read_channel.channel, &e->gradient_channel,   &e->write_channel.channel,
+        &e->file_channel,         &e->vote_channel};
+    for (int i = 0; e->comm && i < TG_COUNT(channels); i++) tg_channel_destroy(channels[i]);
+    tg_write_buffer_destroy(&e->write_buffer);
+    tg_workspace_release(&e->workspace);
+    free(e);
+}
+
+/* New nodes take the numbers of spare ones, whose empty features a cache may hold. */
+bool tg_engine_fits(const tg_engine *e, int64_t step_events, int candidates)
+{
+    tg_capacity needed;
+    const tg_engine_settings steps = {step_events, .candidates = candidates};
+    bool fits =
+        !find_capacity(&needed, tg_model_of(e), e->data, steps) && candidates <= e->capacity.candidates &&
+        e->store_rows == e->store->memory.count &&
+        (e->nodes == e->data->shape->nodes || !e->feature_planner.fetchers[TG_NODE_FEATURES].cache.slots);
+    for (int dim = 0; fits && dim < TG_DIMS; dim++) fits = needed.rows[dim] <= e->capacity.rows[dim];
+    return !tg_comm_sum(e->comm, !fits);
+}
+
+tg_store *tg_engine_store(const tg_engine *e)
+{
+    return e->store;
+}
+
+const tg_capacity *tg_engine_capacity(const tg_engine *e)
+{
+    return &e->capacity;
+}
+
+size_t tg_engine_device_bytes(const tg_engine *e)
+{
+    return e->device_bytes;
+}
+
+void tg_engine_set_pauses(tg_engine *e, tg_pauses *pauses)
+{
+    e->pauses = pauses;
+}
+
+void tg_engine_set_undo_log(tg_engine *e, tg_undo_log *log, bool blank)
+{
+    e->undo_log = log;
+    e->blanks_memory = log && blank;
+}
+
+const tg_stale_reads *tg_engine_stale_reads(const tg_engine *e)
+{
+    return &e->planner.stale_reads;
+}
+
+void tg_engine_bind(tg_engine *e, int64_t step, const tg_row *rows)
+{
+    const tg_transfer *inputs = tg_inputs_of(e, step)->of;
+    const tg_step_buffers *buffers = tg_buffers_of(e, step);
+    void *ports[TG_PORTS] = {[TG_PORT_NODE_FEATURES] = inputs[TG_NODE_FEATURES].mine.device,
+                             [TG_PORT_EDGE_FEATURES] = inputs[TG_EDGE_FEATURES].mine.device,
+                             [TG_PORT_NODE_SCALING] = e->store->scalers[TG_NODE_FEATURES].table,
+                             [TG_PORT_EDGE_SCALING] = e->store->scalers[TG_EDGE_FEATURES].table,
+                             [TG_PORT_MEMORY] = inputs[TG_INPUT_MEMORY].mine.device,
+                             [TG_PORT_SIMILAR_MEMORY] = inputs[TG_INPUT_SIMILAR].mine.device,
+                             [TG_PORT_WRITES] = buffers->write.mine.device,
+                             [TG_PORT_OUTPUTS] = buffers->outputs.device};
+    if (tg_reads_in_place(&e->planner.builder.from))
+        ports[TG_PORT_EDGE_FEATURES] = e->store->features[TG_EDGE_FEATURES].rows;
+    tg_plan_ports(&tg_slot_of(e, step)->plan, ports);
+    tg_program_bind(e->program, rows, ports);
+}
+
+void tg_engine_forget_memory(tg_engine *e)
+{
+    e->memory_end = -1;
+}
+
+static int64_t count_rounds(const tg_pass *pass)
+{
+    const int64_t steps = pass->batches->steps - pass->first_step;
+    if (!pass->rounds) return pass->max_steps ? tg_min(pass->max_steps, steps) : steps;
+    int64_t rounds = 0;
+    for (int64_t step = 0; step < steps; step++) rounds += pass->rounds(pass, step);
+    return rounds;
+}
+
+void tg_pass_begin(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
+{
+    const tg_event begin = tg_batches_start(pass->batches, pass->first_step);
+    *result = (tg_pass_result){.end = begin};
+    e->pass = pass;
+    e->result = result;
+    e->buffer_count = buffers_for(pass->staleness);
+    e->slot_count =
+        e->buffer_count + (tg_feature_planner_looks_ahead(&e->feature_planner) ? TG_LOOKAHEAD_STEPS : 0);
+    assert(e->buffer_count <= e->most_buffers && e->slot_count <= e->most_slots);
+    e->steps = e->planned_steps = count_rounds(pass);
+    e->next_round = (tg_round){0};
+    tg_net_set_candidates(e->program->net, pass->width);
+    e->done = (tg_counts){0};
+    e->buffers_writes = pass->batches->divided && e->store->memory.width;
+    e->flushing = false;
+    e->bad_step = -1;
+    e->stage = TG_STAGE_TRAIN;
+    e->stage_began = tg_seconds();
+    if (pass->training) tg_stale_reads_begin(&e->planner.stale_reads);
+    if (pass->training || begin != e->memory_end) tg_similar_planner_forget(&e->planner.similar);
+}
+
+static int64_t most_places(const tg_engine *e, int64_t events)
+{
+    const tg_model_settings *model = tg_model_of(e);
+    return tg_min(events * tg_places_per_event(model),
+                  (int64_t)e->store->memory.count * tg_places_per_node(model));
+}
+
+/* A batch is stored only after the one that is staleness + 1 before it has landed. */
+tg_status tg_pass_prepare_writes(tg_engine *e)
+{
+    if (!e->buffers_writes) return TG_OK;
+    const tg_batches *batches = e->pass->batches;
+    const int64_t count = tg_batches_number(batches, batches->steps) - tg_batches_number(batches, 0);
+    return tg_comm_agree(e->comm,
+                         tg_write_buffer_reset(&e->write_buffer, 1 + (int)tg_min(e->pass->staleness, count),
+                                               most_places(e, batches->largest_batch),
+                                               e->buffer_ring->write.width, e->backend));
+}
+
+tg_batch_writes *tg_pass_open_batch(tg_engine *e, int64_t batch, int64_t events)
+{
+    return tg_write_buffer_open(&e->write_buffer, batch, most_places(e, events));
+}

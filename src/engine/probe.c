@@ -1,0 +1,128 @@
+/* Passes that measure and don't train: pre-sampling for a static cache, and timing the stages. */
+#include "engine/stages.h"
+
+#include <stdlib.h>
+
+#include "base/system.h"
+
+/* The first steps are slow while buffers are touched and graphs captured. */
+enum { WARM_STEPS = 3, TIMED_STEPS = TG_MEASURED_STEPS - WARM_STEPS };
+
+static bool is_built(tg_engine *e, void *unused)
+{
+    (void)unused;
+    return tg_planner_poll(&e->planner);
+}
+
+static bool has_feature_plan(tg_engine *e, void *unused)
+{
+    (void)unused;
+    return tg_feature_planner_poll(&e->feature_planner);
+}
+
+static bool is_delivered(tg_engine *e, void *write)
+{
+    (void)e;
+    return tg_transfer_poll(write);
+}
+
+/* Begins a pass in which polling starts nothing, and returns how many steps it has. */
+static int64_t begin_by_hand(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
+{
+    tg_pass_begin(e, pass, result);
+    tg_engine_forget_memory(e); /* these steps' writes are not those of the next pass */
+    const int64_t steps = e->steps;
+    e->steps = 0;
+    return steps;
+}
+
+void tg_engine_presample(tg_engine *e, const tg_pass *pass, tg_cache *counters)
+{
+    tg_pass_result result;
+    const int64_t steps = begin_by_hand(e, pass, &result);
+    for (int64_t step = 0; step < steps; step++) {
+        tg_stage_build_plan(e, step, step);
+        tg_await(e, is_built, NULL, TG_STAGE_SAMPLE, "a pre-sampled step's plan");
+        for (int kind = 0; counters && kind < TG_FEATURE_KINDS; kind++)
+            if (counters[kind].slots)
+                tg_fetcher_count(&e->feature_planner.fetchers[kind], &tg_slot_of(e, step)->plan.fetches[kind],
+                                 &counters[kind]);
+    }
+    if (pass->training) tg_stale_reads_end(&e->planner.stale_reads, e->comm);
+    e->result = NULL;
+}
+
+/* Ends one stage on this rank and begins the next on all. Returns how long the slowest took. */
+static double lap(tg_engine *e, double *began)
+{
+    tg_backend_drain(e->backend, e->comm);
+    const double seconds = tg_comm_max(e->comm, tg_seconds() - *began);
+    *began = tg_seconds();
+    return seconds;
+}
+
+static tg_stage_times time_step(tg_engine *e, int64_t index)
+{
+    static const char what[] = "a measured step";
+    tg_stage_times times = {0};
+    tg_inputs *inputs = tg_inputs_of(e, 0);
+    tg_transfer *write = &tg_buffers_of(e, 0)->write;
+    double began = tg_seconds();
+
+    tg_stage_build_plan(e, 0, index);
+    tg_await(e, is_built, NULL, TG_STAGE_WAIT, what);
+    times.seconds[TG_STAGE_SAMPLE] = lap(e, &began);
+
+    tg_feature_planner_announce(&e->feature_planner, &tg_slot_of(e, 0)->plan);
+    tg_stage_plan_features(e, 0);
+    tg_await(e, has_feature_plan, NULL, TG_STAGE_WAIT, what);
+    tg_stage_fetch_features(e, 0);
+    tg_await(e, tg_features_are_here, inputs, TG_STAGE_WAIT, what);
+    times.seconds[TG_STAGE_FETCH_FEATURES] = lap(e, &began);
+
+    tg_stage_fetch_memory(e, 0);
+    tg_await(e, tg_memory_is_here, inputs, TG_STAGE_WAIT, what);
+    times.seconds[TG_STAGE_FETCH_MEMORY] = lap(e, &began);
+
+    tg_step_update(e, 0);
+    const double update = lap(e, &began);
+
+    tg_stage_deliver(e, 0);
+    tg_await(e, is_delivered, write, TG_STAGE_WAIT, what);
+    tg_transfer_store(write, &e->store->memory);
+    times.seconds[TG_STAGE_WRITE_MEMORY] = lap(e, &began);
+
+    tg_step_learn(e, 0);
+    times.seconds[TG_STAGE_TRAIN] = update + lap(e, &began);
+    times.update_share = update / times.seconds[TG_STAGE_TRAIN];
+    return times;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double values[TIMED_STEPS])
+{
+    qsort(values, TIMED_STEPS, sizeof *values, ascending);
+    return values[TIMED_STEPS / 2];
+}
+
+tg_stage_times tg_engine_measure(tg_engine *e, const tg_pass *pass)
+{
+    tg_pass_result result;
+    const int64_t steps = begin_by_hand(e, pass, &result);
+    tg_stage_times all[WARM_STEPS + TIMED_STEPS], typical;
+    for (int i = 0; i < TG_COUNT(all); i++) all[i] = time_step(e, i % steps);
+
+    double values[TIMED_STEPS];
+    for (int stage = 0; stage < TG_COUNT(typical.seconds); stage++) {
+        for (int i = 0; i < TIMED_STEPS; i++) values[i] = all[WARM_STEPS + i].seconds[stage];
+        typical.seconds[stage] = median(values);
+    }
+    for (int i = 0; i < TIMED_STEPS; i++) values[i] = all[WARM_STEPS + i].update_share;
+    typical.update_share = median(values);
+    e->result = NULL;
+    return typical;
+}

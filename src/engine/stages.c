@@ -1,0 +1,297 @@
+/* When each stage of each step may begin. */
+#include "engine/stages.h"
+
+#include <math.h>
+
+#include "base/call.h"
+#include "base/system.h"
+
+tg_stage tg_stages_enter(tg_engine *e, tg_stage stage)
+{
+    const tg_stage before = e->stage;
+    const double now = tg_seconds();
+    e->result->stage_seconds[before] += now - e->stage_began;
+    tg_trace_thread(e->settings.trace, before, e->done.queued, e->stage_began, now);
+    e->stage = stage;
+    e->stage_began = now;
+    return before;
+}
+
+/* ---- Plans ---- */
+
+/* Rounds are planned in order. */
+static tg_round find_round(tg_engine *e, int64_t index)
+{
+    const tg_pass *pass = e->pass;
+    if (!pass->rounds) return (tg_round){pass->first_step + index, 0};
+    while (e->next_round.round == pass->rounds(pass, e->next_round.step))
+        e->next_round = (tg_round){e->next_round.step + 1, 0};
+    return (tg_round){e->next_round.step, e->next_round.round++};
+}
+
+static void make_queries(const tg_pass *pass, tg_round at, tg_queries *queries)
+{
+    queries->width = pass->width;
+    queries->wants_marks = pass->wants_marks;
+    queries->wants_baseline = pass->wants_baseline;
+    queries->now = NULL;
+    pass->make_queries(pass, at, queries);
+}
+
+/* Without the write buffer, each step's write lands by itself, even if it is empty. */
+static void find_batch(tg_engine *e, tg_slot *slot, int64_t number)
+{
+    const tg_batches *batches = e->pass->batches;
+    const int64_t end = tg_batches_end_step(batches, number);
+    slot->plan.batch_first = tg_batches_start(batches, tg_batches_first_step(batches, number));
+    slot->plan.batch_end = tg_batches_end(batches, end - 1);
+    slot->ends_batch = !e->buffers_writes || (slot->plan.queries.writes && number + 1 == end);
+    slot->batch = e->done.batches_built;
+    e->done.batches_built += slot->ends_batch;
+}
+
+/* A batch's factor, whose logarithm is uniform. */
+static double jitter_of(const tg_pass *pass, const tg_plan *plan)
+{
+    const tg_random_block bits = tg_random(pass->key, TG_DRAW_JITTER, (uint64_t)plan->batch_first, 0);
+    return pow(pass->time_jitter, 2 * tg_random_unit(bits.word[0]) - 1);
+}
+
+static void fill_numbers(const tg_engine *e, const tg_plan *plan, int64_t index, int64_t number)
+{
+    const tg_pass *pass = e->pass;
+    const tg_batches *batches = pass->batches;
+    tg_step *step = plan->step;
+    *step = (tg_step){.clock = e->data->shape->clock,
+                      .time_unit = e->data->scaling.time_unit,
+                      .log_time = tg_model_of(e)->log_time,
+                      .key = pass->key,
+                      .training = pass->training,
+                      .idle_limit = e->store->similarity.idle_limit,
+                      .own_share = tg_model_of(e)->own_share,
+                      .event_weight =
+                          1 / (float)((double)tg_max(1, plan->end - plan->first) * e->data->kept_share)};
+    if (pass->training) pass->set_rate(pass->schedule, pass->steps_before + index, step);
+    if (batches->times && batches->steps)
+        step->first_time = batches->times[tg_min(number, batches->steps - 1)];
+    if (plan->queries.now) step->first_time = *plan->queries.now;
+    if (pass->time_jitter > 1) step->time_unit *= jitter_of(pass, plan);
+}
+
+void tg_stage_build_plan(tg_engine *e, int64_t step, int64_t index)
+{
+    const tg_pass *pass = e->pass;
+    tg_slot *slot = tg_slot_of(e, step);
+    tg_plan *plan = &slot->plan;
+    slot->round = find_round(e, index);
+    make_queries(pass, slot->round, &plan->queries);
+    plan->first = tg_batches_start(pass->batches, slot->round.step);
+    plan->end = tg_batches_end(pass->batches, slot->round.step);
+    find_batch(e, slot, slot->round.step);
+    fill_numbers(e, plan, index, slot->round.step);
+    if (step > pass->staleness && !e->buffers_writes)
+        tg_similar_planner_see(&e->planner.similar, &tg_slot_of(e, step - 1 - pass->staleness)->plan);
+    tg_planner_begin(&e->planner, plan);
+}
+
+void tg_stage_plan_features(tg_engine *e, int64_t step)
+{
+    tg_plan *plan = &tg_slot_of(e, step)->plan;
+    tg_plan_attach(plan, e->backend->separate ? tg_buffers_of(e, step)->plan_block : plan->block.host);
+    tg_feature_planner_begin(&e->feature_planner, plan);
+}
+
+/* Whether an earlier step, if there is one, has no more use for its buffers. */
+static bool is_over(const tg_engine *e, int64_t step)
+{
+    return step < 0 || (step < e->done.retired && step < e->done.write_stored &&
+                        e->backend->reached(e->backend, tg_slot_of(e, step)->stored));
+}
+
+static void advance_plans(tg_engine *e)
+{
+    tg_counts *done = &e->done;
+    const int64_t step = done->built;
+    if (done->build_begun == step && (step >= e->steps || !is_over(e, step - e->slot_count))) return;
+    tg_stages_enter(e, TG_STAGE_SAMPLE);
+    if (done->build_begun == step) tg_stage_build_plan(e, step, done->build_begun++);
+    done->built += tg_planner_poll(&e->planner);
+}
+
+/* Steps are planned before they get device buffers, so that the cache can see which rows they will need. */
+static void advance_feature_plans(tg_engine *e)
+{
+    tg_counts *done = &e->done;
+    const int64_t step = done->planned,
+                  horizon = tg_min(e->steps, step + 1 + e->slot_count - e->buffer_count);
+    if (done->features_begun == step &&
+        (step >= e->steps || done->built < horizon || !is_over(e, step - e->buffer_count)))
+        return;
+    tg_stages_enter(e, TG_STAGE_FETCH_FEATURES);
+    if (done->features_begun == step) {
+        while (done->announced < horizon)
+            tg_feature_planner_announce(&e->feature_planner, &tg_slot_of(e, done->announced++)->plan);
+        tg_stage_plan_features(e, done->features_begun++);
+    }
+    done->planned += tg_feature_planner_poll(&e->feature_planner);
+}
+
+/* ---- Memory ---- */
+
+static void keep_for_undo(const tg_engine *e, const tg_lookup *lookup, int places)
+{
+    tg_undo_log_add_lookup(e->undo_log, TG_UNDO, lookup, places);
+    tg_undo_log_copy(e->undo_log, &e->store->memory, e->blanks_memory);
+}
+
+void tg_stage_fetch_memory(tg_engine *e, int64_t step)
+{
+    const tg_plan *plan = &tg_slot_of(e, step)->plan;
+    if (e->blanks_memory) keep_for_undo(e, &plan->nodes, 1);
+    tg_transfer_fetch(&tg_inputs_of(e, step)->of[TG_INPUT_MEMORY], &e->store->memory, &plan->nodes);
+    tg_transfer_fetch(&tg_inputs_of(e, step)->of[TG_INPUT_SIMILAR], &e->store->memory, &plan->similar);
+}
+
+void tg_stage_deliver(tg_engine *e, int64_t step)
+{
+    tg_backend_order(e->backend, TG_QUEUE_MOVE, TG_QUEUE_STEP);
+    tg_transfer_deliver(&tg_buffers_of(e, step)->write, &tg_slot_of(e, step)->plan.writes);
+}
+
+static void store(tg_engine *e, int64_t step)
+{
+    tg_slot *slot = tg_slot_of(e, step);
+    const tg_step_buffers *buffers = tg_buffers_of(e, step);
+    const tg_plan *plan = &slot->plan;
+    if (e->undo_log) keep_for_undo(e, &plan->writes, tg_places_per_node(tg_model_of(e)));
+    if (!e->buffers_writes) {
+        tg_transfer_store(&buffers->write, &e->store->memory);
+        e->done.batches_landed++;
+    } else if (plan->queries.writes) {
+        tg_batch_writes_add(tg_pass_open_batch(e, slot->batch, plan->batch_end - plan->batch_first),
+                            &buffers->write, buffers->buffer_index);
+    }
+    e->done.batches_stored += slot->ends_batch;
+    slot->stored = e->backend->mark(e->backend, TG_QUEUE_MOVE);
+    tg_trace_transfer(e->settings.trace, TG_STAGE_WRITE_MEMORY, step, buffers->write.began,
+                      buffers->write.ended);
+}
+
+/* A fetch begins once the step before is in hand and the last batch that it may see has landed. */
+static bool may_fetch(const tg_engine *e)
+{
+    const int64_t step = e->done.memory_asked;
+    return step < e->done.admitted &&
+           e->done.batches_landed == tg_max(0, tg_slot_of(e, step)->batch - e->pass->staleness);
+}
+
+/* A batch's writes are held back until every fetch that must not see them has begun. */
+static bool next_batch_is_due(const tg_engine *e)
+{
+    return e->flushing || e->done.batches_landed < e->done.batches_asked - e->pass->staleness;
+}
+
+static bool may_store(const tg_engine *e)
+{
+    const tg_counts *done = &e->done;
+    return done->write_stored < done->write_sent && (e->buffers_writes || next_batch_is_due(e)) &&
+           tg_transfer_poll(&tg_buffers_of(e, done->write_stored)->write);
+}
+
+static void advance_memory(tg_engine *e)
+{
+    tg_counts *done = &e->done;
+    for (int64_t step = done->write_stored; step < done->write_sent; step++)
+        tg_transfer_poll(&tg_buffers_of(e, step)->write);
+    for (;;) {
+        if (may_fetch(e)) {
+            tg_stages_enter(e, TG_STAGE_FETCH_MEMORY);
+            done->batches_asked += tg_slot_of(e, done->memory_asked)->ends_batch;
+            tg_stage_fetch_memory(e, done->memory_asked++);
+        } else if (done->batches_landed < done->batches_stored && next_batch_is_due(e)) {
+            tg_stages_enter(e, TG_STAGE_WRITE_MEMORY);
+            tg_batch_writes_land(tg_write_buffer_of(&e->write_buffer, done->batches_landed++),
+                                 &e->store->memory, e->backend);
+        } else if (may_store(e)) {
+            tg_stages_enter(e, TG_STAGE_WRITE_MEMORY);
+            store(e, done->write_stored++);
+        } else {
+            return;
+        }
+    }
+}
+
+void tg_stages_send_write(tg_engine *e)
+{
+    const tg_stage before = tg_stages_enter(e, TG_STAGE_WRITE_MEMORY);
+    tg_stage_deliver(e, e->done.write_sent++);
+    advance_memory(e);
+    tg_stages_enter(e, before);
+}
+
+/* ---- Features ---- */
+
+void tg_stage_fetch_features(tg_engine *e, int64_t step)
+{
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
+        tg_fetcher_fetch(&e->feature_planner.fetchers[kind], &tg_slot_of(e, step)->plan.fetches[kind],
+                         &tg_inputs_of(e, step)->of[kind]);
+}
+
+void tg_stages_admit(tg_engine *e)
+{
+    const tg_stage before = tg_stages_enter(e, TG_STAGE_FETCH_FEATURES);
+    /* The step that last read these inputs is the latest on the queue. */
+    tg_backend_order(e->backend, TG_QUEUE_MOVE, TG_QUEUE_STEP);
+    tg_stage_fetch_features(e, e->done.admitted++);
+    advance_memory(e);
+    tg_stages_enter(e, before);
+}
+
+/* ---- Results ---- */
+
+/* Every rank sees the same loss, but not at the same moment. None can have begun a plan a whole ring of slots
+ * further on, so that is where they all stop. */
+static void take_loss(tg_engine *e, int64_t step, const tg_plan *plan)
+{
+    const float loss = *tg_buffers_of(e, step)->loss;
+    e->result->loss += loss * (double)(plan->end - plan->first);
+    if (tg_is_logged(e, step))
+        tg_monitor_note(e->pass->monitor, e->pass->steps_before + step + 1, loss, plan->step->rate);
+    if (isfinite(loss) || e->bad_step >= 0) return;
+    e->bad_step = step;
+    e->steps = tg_min(e->steps, step + e->slot_count);
+}
+
+static void retire(tg_engine *e)
+{
+    const tg_pass *pass = e->pass;
+    for (; e->done.retired < e->done.queued; e->done.retired++) {
+        const int64_t step = e->done.retired;
+        const tg_slot *slot = tg_slot_of(e, step);
+        if (!e->backend->reached(e->backend, slot->computed)) return;
+        tg_backend_check(e->backend, e->comm);
+        if (pass->training) take_loss(e, step, &slot->plan);
+        if (pass->take)
+            pass->take(pass, slot->round, &slot->plan.queries, tg_buffers_of(e, step)->outputs.host);
+        e->result->end = slot->plan.end;
+        tg_progress_show(&e->progress, pass->training
+                                           ? (double)(slot->plan.end - pass->batches->begin)
+                                           : e->progress.total * ((double)(step + 1) / (double)e->steps));
+    }
+}
+
+void tg_stages_poll(tg_engine *e)
+{
+    const tg_stage before = e->stage;
+    advance_memory(e);
+    for (int i = 0; i < TG_COUNT(e->inputs); i++)
+        for (int input = 0; input < TG_INPUTS; input++) tg_transfer_poll(&e->inputs[i].of[input]);
+    retire(e);
+    advance_plans(e);
+    advance_feature_plans(e);
+    if (e->stage != before) tg_stages_enter(e, before);
+    tg_backend_check(e->backend, e->comm);
+    if (tg_call_current()->failure)
+        e->steps = tg_min(e->steps, e->done.build_begun); /* the rest is pointless */
+}

@@ -1,0 +1,178 @@
+/* The inside of the engine: its buffers, how far each stage has come, and what moves the stages on.
+ *
+ * One thread drives it all, by polling between ops and in every wait. Timing decides when a transfer
+ * completes, never what it carries: each begins by a rule on the step counts below. In these files a *step*
+ * is one trip through the pipeline, and so a round of the pass. */
+#pragma once
+
+#include "base/progress.h"
+#include "engine/pause.h"
+#include "plan/feature_planner.h"
+#include "store/write_buffer.h"
+
+/* A step's state on the host, from the start of its plan until its results are in and its write has
+ * landed. */
+typedef struct {
+    tg_plan plan;
+    tg_round round;
+    int64_t batch; /* counted from the pass's first */
+    bool ends_batch;
+    tg_fence computed; /* after its results reach the host */
+    tg_fence stored;   /* after its write reaches the memory, or the write buffer */
+} tg_slot;
+
+/* A step's device buffers, which it holds from the completion of its plan until its slot is free. */
+typedef struct {
+    void *plan_block;
+    tg_mirror outputs;
+    float *loss; /* pinned */
+    tg_transfer write;
+    tg_row *buffer_index; /* pinned: where that goes in the write buffer */
+} tg_step_buffers;
+
+/* What a step reads. The next step's arrives while one step's is in use. */
+enum { TG_INPUT_MEMORY = TG_FEATURE_KINDS, TG_INPUT_SIMILAR, TG_INPUTS };
+typedef struct {
+    tg_transfer of[TG_INPUTS];
+} tg_inputs;
+
+/* How many steps of the pass have got past each point. */
+typedef struct {
+    int64_t build_begun, built;
+    int64_t announced, features_begun, planned;
+    int64_t admitted;     /* their features are on the way, and their memory may follow */
+    int64_t memory_asked; /* their fetch of memory has begun */
+    int64_t write_sent, write_stored;
+    int64_t queued;  /* all their work is on the backend's queues */
+    int64_t retired; /* their results are in */
+
+    /* How many batches have had their last step planned, its memory asked for and its write stored; and how
+     * many have their writes in the memory. */
+    int64_t batches_built, batches_asked, batches_stored, batches_landed;
+} tg_counts;
+
+struct tg_engine {
+    const tg_comm *comm;
+    tg_comm alone;
+    tg_backend *backend;
+    tg_program *program;
+    tg_store *store;
+    const tg_data *data;
+    tg_engine_settings settings;
+    tg_capacity capacity;
+    tg_workspace workspace;
+    size_t device_bytes;
+    tg_row store_rows; /* for nodes, when it was created */
+    tg_node nodes;     /* likewise */
+    tg_planner planner;
+    tg_feature_planner feature_planner;
+    tg_channel sample_channel, fetch_plan_channel, gradient_channel, file_channel, vote_channel;
+    tg_ordered_channel feature_channel, read_channel, write_channel;
+
+    /* Rings, by step. A pass uses as much of the first two as its staleness and lookahead need. */
+    tg_slot *slots;
+    tg_step_buffers *buffer_ring;
+    tg_inputs inputs[2];
+    int most_slots, most_buffers;
+    tg_write_buffer write_buffer;
+
+    tg_pauses *pauses;      /* the client's, or NULL */
+    tg_pauses cancellation; /* else these, which have functions if the call has no checkpoints and can be
+                               cancelled */
+    tg_comm_request vote_request;
+    float votes[TG_REASONS];
+    tg_undo_log *undo_log;
+    bool blanks_memory;
+
+    const tg_pass *pass;
+    tg_pass_result *result;
+    tg_progress progress;
+    tg_round next_round; /* to be planned, in a pass that has `rounds` */
+    int slot_count, buffer_count;
+    int64_t planned_steps, steps; /* a failure lowers the second */
+    tg_counts done;
+    bool buffers_writes; /* some batch has several steps; else a write lands as it is stored */
+    bool flushing;       /* every step is queued, so the last writes may land */
+    int64_t bad_step;    /* the first whose loss wasn't finite, or -1 */
+    tg_event memory_end; /* of the events that the latest pass got through */
+    tg_stage stage;      /* what the thread is busy with */
+    double stage_began;
+    tg_summaries *summaries; /* while a step that they are taken of is being queued */
+};
+
+static inline tg_slot *tg_slot_of(const tg_engine *engine, int64_t step)
+{
+    return &engine->slots[step % engine->slot_count];
+}
+
+static inline tg_step_buffers *tg_buffers_of(const tg_engine *engine, int64_t step)
+{
+    return &engine->buffer_ring[step % engine->buffer_count];
+}
+
+static inline tg_inputs *tg_inputs_of(tg_engine *engine, int64_t step)
+{
+    return &engine->inputs[step % TG_COUNT(engine->inputs)];
+}
+
+static inline const tg_model_settings *tg_model_of(const tg_engine *engine)
+{
+    return engine->capacity.model;
+}
+
+/* Whether the pass's monitor wants to know of that step. */
+static inline bool tg_is_logged(const tg_engine *engine, int64_t step)
+{
+    const tg_pass *pass = engine->pass;
+    return pass->monitor && tg_monitor_logs(pass->monitor, pass->steps_before + step + 1,
+                                            pass->first_step + step + 1 == pass->batches->steps);
+}
+
+/* ---- engine.c ---- */
+
+/* Makes `pass` the current one, with no step begun. */
+void tg_pass_begin(tg_engine *engine, const tg_pass *pass, tg_pass_result *result);
+
+/* Collective, with an agreed status. Makes the write buffer ready, if the current pass needs it. */
+tg_status tg_pass_prepare_writes(tg_engine *engine);
+
+/* The part of the write buffer that has, or will have, a batch of so many events. */
+tg_batch_writes *tg_pass_open_batch(tg_engine *engine, int64_t batch, int64_t events);
+
+/* Points the program at a step's buffers. */
+void tg_engine_bind(tg_engine *engine, int64_t step, const tg_row *rows);
+
+/* ---- stages.c ---- */
+
+/* Charges the time from now on to `stage`, and returns the one that it was charged to. */
+tg_stage tg_stages_enter(tg_engine *engine, tg_stage stage);
+
+/* Moves every stage on as far as it can go without waiting. */
+void tg_stages_poll(tg_engine *engine);
+
+/* Begins the next step's fetch of features, and allows that of its memory. It must be planned. */
+void tg_stages_admit(tg_engine *engine);
+
+/* Begins the next write, which the queue has been told to compute. */
+void tg_stages_send_write(tg_engine *engine);
+
+/* The single stages behind those three functions, for a caller that keeps its own order. The pass's step
+ * `index` takes the buffers of `step`. */
+void tg_stage_build_plan(tg_engine *engine, int64_t step, int64_t index);
+void tg_stage_plan_features(tg_engine *engine, int64_t step);
+void tg_stage_fetch_features(tg_engine *engine, int64_t step);
+void tg_stage_fetch_memory(tg_engine *engine, int64_t step);
+void tg_stage_deliver(tg_engine *engine, int64_t step);
+
+/* ---- step.c ---- */
+
+/* Polls until `holds`, charging the time to `stage`. The deadline fails the call, naming `what`. */
+typedef bool tg_condition(tg_engine *engine, void *subject);
+void tg_await(tg_engine *engine, tg_condition *holds, void *subject, tg_stage stage, const char *what);
+
+/* Whether a tg_inputs has arrived, as far as it has been asked for. */
+tg_condition tg_features_are_here, tg_memory_is_here;
+
+/* Queue a step whose inputs are here: up to its write, and then the rest of its training. */
+void tg_step_update(tg_engine *engine, int64_t step);
+void tg_step_learn(tg_engine *engine, int64_t step);

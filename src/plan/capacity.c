@@ -1,0 +1,67 @@
+/* How large a step can get. */
+#include "plan/plan.h"
+
+#include <math.h>
+
+/* Every timed node but a root is one end of an event, or, where time is kept, any node at a root's time.
+ * Returns the edges of all blocks, and adds to the nodes. */
+static double count_levels(double rows[TG_DIMS], const tg_model_settings *model, const tg_dataset_shape *data)
+{
+    const double roots = rows[TG_DIM_ROOTS];
+    const double most_timed_nodes = tg_has(model, TG_KEEPS_TIME) ? rows[TG_DIM_EVENTS] * (double)data->nodes
+                                                                 : roots + 2 * (double)data->events;
+    double all_edges = 0;
+    for (int snapshot = 0; snapshot < model->snapshots; snapshot++) {
+        double timed_nodes = roots;
+        for (int hop = 0; hop < model->hops; hop++) {
+            const int block = tg_block_of(model, snapshot, hop);
+            all_edges += rows[TG_DIM_EDGES + block] = timed_nodes * model->fanout[hop];
+            timed_nodes = fmax(timed_nodes, fmin(timed_nodes + rows[TG_DIM_EDGES + block], most_timed_nodes));
+            if (hop < tg_last_level(model)) rows[TG_DIM_REACHED + block] = timed_nodes;
+        }
+        if (tg_reads_nodes(model)) rows[TG_DIM_NODES] += timed_nodes;
+    }
+    return all_edges;
+}
+
+static void count_rows(double rows[TG_DIMS], const tg_model_settings *model, const tg_dataset_shape *data)
+{
+    const double events = rows[TG_DIM_EVENTS], nodes = (double)data->nodes;
+    rows[TG_DIM_ROOTS] = events + rows[TG_DIM_CANDIDATES];
+    const double edges = count_levels(rows, model, data);
+    rows[TG_DIM_NODES] = fmin(rows[TG_DIM_NODES], nodes);
+
+    const double featured = events + (tg_has(model, TG_READS_EDGE_FEATURES) ? edges : 0) +
+                            (tg_has(model, TG_HAS_PAIR_HISTORY) ? rows[TG_DIM_ROOTS] : 0);
+    if (model->edge_dim) rows[TG_DIM_FEATURED] = fmin(featured, (double)data->events);
+    if (tg_recalls_events(model)) rows[TG_DIM_RECALLED] = fmin(rows[TG_DIM_ROOTS], (double)data->events);
+    if (tg_has(model, TG_HAS_MEMORY)) rows[TG_DIM_WRITES] = fmin(2 * events, nodes);
+    if (model->slots) {
+        rows[TG_DIM_WRITES] += fmin(2 * events * (1 + model->mail_fanout), nodes);
+        rows[TG_DIM_SLOTS] = rows[TG_DIM_ROOTS] * model->slots;
+        rows[TG_DIM_MEMORY_PARTS] = rows[TG_DIM_NODES] * (1 + model->slots);
+    }
+    if (model->mitigate) rows[TG_DIM_SIMILAR_SLOTS] = rows[TG_DIM_NODES] * TG_SIMILAR_NODES;
+    rows[TG_DIM_SIMILAR] = fmin(rows[TG_DIM_SIMILAR_SLOTS], nodes);
+}
+
+tg_status tg_capacity_find(tg_capacity *capacity, const tg_model_settings *model,
+                           const tg_dataset_shape *data, int64_t events, int candidates, int ranks)
+{
+    const int64_t limit = INT32_MAX / 4 / ranks;
+    double rows[TG_DIMS] = {
+        [TG_DIM_EVENTS] = (double)events, [TG_DIM_CANDIDATES] = (double)events * candidates};
+    count_rows(rows, model, data);
+    *capacity = (tg_capacity){.model = model, .candidates = candidates};
+    double most = rows[TG_DIM_ROOTS] * model->mail_fanout;
+    for (int dim = 0; dim < TG_DIMS; dim++) most = fmax(most, rows[dim]);
+    if (most > (double)limit)
+        return tg_fail(
+            TG_BAD_INPUT,
+            "a step could have %s rows on each rank, and may have %s; lower {batch-size} or {fanout}",
+            tg_count_text((int64_t)fmin(most, 9e18)).text, tg_count_text(limit).text);
+    for (int dim = 0; dim < TG_DIMS; dim++) capacity->rows[dim] = (tg_row)rows[dim];
+    capacity->features[TG_EDGE_FEATURES] = capacity->rows[TG_DIM_FEATURED];
+    capacity->features[TG_NODE_FEATURES] = model->node_dim ? capacity->rows[TG_DIM_NODES] : 0;
+    return TG_OK;
+}

@@ -1,0 +1,25 @@
+/* The queries of a step on this rank. A query is a source at a time, and all of a step's have the same number
+ * of candidates. */
+#pragma once
+
+#include "base/time.h"
+
+typedef struct {
+    tg_node source;
+    tg_time time;
+    tg_event event; /* if the query is an event; else a number of the caller's choice */
+    tg_row truth;   /* its class, or TG_NO_ROW */
+    float weight;   /* of that class in the loss */
+} tg_query;
+
+typedef struct {
+    tg_query *items;
+    tg_node *candidates; /* `width` for each; TG_NO_NODE is none, and gets a score that means nothing */
+    uint8_t *marks;      /* once planned, if they were wanted: each candidate's tg_pair_mark */
+    float *baseline;     /* likewise: each candidate's score by plan/baseline.h */
+    tg_row count;
+    int width;
+    bool wants_marks, wants_baseline;
+    bool writes; /* they are events in order, each with its destination first, and go into the memory */
+    const tg_time *now; /* at which nodes are idle or not; NULL for the time of the batch's first event */
+} tg_queries;

@@ -1,0 +1,85 @@
+#include "plan/similar_planner.h"
+
+#include "plan/writes.h"
+
+void tg_similar_planner_create(tg_similar_planner *planner, const tg_store *store, int64_t rows,
+                               const tg_capacity *capacity, tg_channel *channel, tg_arena *arena)
+{
+    const tg_remote_query_shape shape = {capacity->rows[TG_DIM_NODES], sizeof(tg_row),
+                                         .answer_size = sizeof(tg_similar_list)};
+    *planner = (tg_similar_planner){.store = store, .reached = tg_arena_take(arena, rows, sizeof(tg_time))};
+    tg_remote_query_create(&planner->lists, channel, shape, arena);
+    planner->owners = tg_arena_take(arena, capacity->rows[TG_DIM_SIMILAR], sizeof *planner->owners);
+    tg_distinct_create(&planner->distinct, capacity->rows[TG_DIM_SIMILAR], arena);
+}
+
+void tg_similar_planner_forget(tg_similar_planner *planner)
+{
+    if (planner->reached)
+        memset(planner->reached, 0, (size_t)planner->store->memory.count * sizeof *planner->reached);
+}
+
+void tg_similar_planner_see(tg_similar_planner *planner, const tg_plan *earlier)
+{
+    const tg_row *rows = earlier->writes.rows.host, each = tg_places_per_node(earlier->capacity->model);
+    for (tg_row i = 0; planner->reached && i < earlier->writes.route.theirs.total; i++)
+        if (rows[i] != TG_NO_ROW && rows[i] % each == 0)
+            planner->reached[rows[i] / each] = earlier->step->first_time;
+}
+
+void tg_similar_planner_begin(tg_similar_planner *planner, tg_plan *plan, const tg_distinct *nodes)
+{
+    const tg_partition *partition = &planner->store->partition;
+    for (tg_row i = 0; i < nodes->count; i++) {
+        const tg_row row = plan->nodes.route.position[i];
+        planner->lists.owners[row] = tg_partition_owner(partition, nodes->keys[i].id);
+        ((tg_row *)planner->lists.queries)[row] = tg_partition_row(partition, nodes->keys[i].id);
+    }
+    tg_remote_query_begin(&planner->lists, nodes->count);
+    planner->plan = plan;
+    planner->state = TG_SIMILAR_PLANNER_LISTING;
+}
+
+static bool list_similar(void *context, const void *queries, void *answers, tg_row count)
+{
+    const tg_similar_planner *planner = context;
+    const tg_row *rows = queries;
+    tg_similar_list *lists = answers;
+    for (tg_row i = 0; i < count; i++) {
+        const bool maybe_idle = tg_is_idle(planner->plan->step, planner->reached[rows[i]]);
+        for (int k = 0; k < TG_SIMILAR_NODES; k++)
+            lists[i][k] = maybe_idle ? planner->store->similarity.nodes[rows[i]][k] : TG_NO_NODE;
+    }
+    return true;
+}
+
+static void route_similar(tg_similar_planner *planner)
+{
+    tg_plan *plan = planner->plan;
+    tg_distinct *distinct = &planner->distinct;
+    const tg_row nodes = plan->rows[TG_DIM_NODES];
+    const tg_row places = plan->rows[TG_DIM_SIMILAR_SLOTS] = nodes * TG_SIMILAR_NODES;
+    tg_row *index = plan->maps[TG_MAP_SIMILAR].index;
+    tg_distinct_reset(distinct, (tg_row)tg_min(places, plan->similar.route.capacity));
+    for (tg_row node = 0; node < nodes; node++) {
+        const tg_node *list = tg_remote_query_answer(&planner->lists, node);
+        for (int k = 0; k < TG_SIMILAR_NODES; k++)
+            *index++ = list[k] == TG_NO_NODE ? TG_NO_ROW : tg_distinct_add(distinct, (tg_key){.id = list[k]});
+    }
+    tg_lookup_nodes(&plan->similar, &planner->store->partition, distinct, planner->owners);
+    tg_plan_renumber(plan, TG_DIM_SIMILAR, plan->similar.route.position);
+    plan->rows[TG_DIM_SIMILAR] = distinct->count;
+}
+
+bool tg_similar_planner_poll(tg_similar_planner *planner)
+{
+    if (planner->state == TG_SIMILAR_PLANNER_LISTING &&
+        tg_remote_query_poll(&planner->lists, list_similar, planner)) {
+        route_similar(planner);
+        planner->state = TG_SIMILAR_PLANNER_ROUTING;
+    }
+    if (planner->state == TG_SIMILAR_PLANNER_ROUTING &&
+        tg_lookup_poll(&planner->plan->similar, &planner->store->partition))
+        planner->state = TG_SIMILAR_PLANNER_DONE;
+    return planner->state == TG_SIMILAR_PLANNER_DONE;
+}

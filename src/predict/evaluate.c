@@ -1,0 +1,383 @@
+/* A step takes as many rounds as its negatives need, and the last one writes. Each rank keeps a record of
+ * each of its events, which rank 0 gathers. */
+#include "predict/evaluate.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "io/run/scores.h"
+#include "predict/gather.h"
+#include "tasks/historical.h"
+#include "tasks/metrics.h"
+
+/* What tasks/metrics.h takes of an event: for links, for ranking, and for classes. */
+enum { POSITIVE, NEGATIVE };
+enum { ABOVE = NEGATIVE, TIED, RANKED };
+enum { TRUTH, LOGITS };
+
+/* A record's columns: those by the baseline, which has at most two classes, and then those by the model. */
+enum { SEEN, BASELINE, MODEL = BASELINE + RANKED };
+
+typedef struct {
+    tg_task *task;
+    tg_engine *engine;
+    const tg_data *data;
+    const tg_eval_protocol *eval;
+    tg_evaluation what;
+    const tg_batches *batches;
+    int64_t rounds, first_place;
+    int64_t stride; /* of the records */
+    float *records;
+    bool keeps_negatives; /* when ranking: the model's, from RANKED on */
+    bool with_baseline;
+    tg_pair_of_nodes *pairs; /* the negative ones, by event */
+
+} evaluation;
+
+/* Which of this rank's events in the batches a query is. */
+static int64_t index_of(const evaluation *s, const tg_query *query)
+{
+    return tg_local_count_before(s->data->local.distribution, query->event) - s->first_place;
+}
+
+/* ---- Asking ---- */
+
+static void list_negatives(const evaluation *s, const tg_query *query, int64_t first, tg_node *nodes,
+                           int count)
+{
+    const tg_eval_protocol *eval = s->eval;
+    const tg_pool *pool = &s->data->local.destinations;
+    int64_t listed = 0;
+    if (eval->kind == TG_EVAL_ALL) {
+        for (; listed < tg_min(count, pool->size - first); listed++)
+            nodes[listed] = tg_pool_member(pool, first + listed);
+    } else {
+        const tg_candidate_list list = eval->lists[index_of(s, query) + s->first_place - eval->first_place];
+        listed = tg_max(0, tg_min(count, list.count - first));
+        if (tg_candidates_read(eval->file, list.first + first, listed, nodes)) {
+            tg_comm_fail(s->data->comm, TG_FAILED);
+            listed = 0;
+        }
+    }
+    while (listed < count) nodes[listed++] = TG_NO_NODE;
+}
+
+/* Gives the events the negatives of one round of ranking. */
+static void add_negatives(const evaluation *s, int64_t round, tg_queries *queries)
+{
+    const int width = queries->width;
+    tg_node *candidates = queries->candidates;
+    for (int64_t i = 0; i < queries->count; i++) {
+        if (i && s->eval->kind == TG_EVAL_ALL)
+            memcpy(candidates + i * width + 1, candidates + 1, (size_t)(width - 1) * sizeof *candidates);
+        else
+            list_negatives(s, &queries->items[i], round * (width - 1), candidates + i * width + 1, width - 1);
+    }
+}
+
+static int64_t rounds_of(const tg_pass *pass, int64_t step)
+{
+    (void)step;
+    return ((const evaluation *)pass->context)->rounds;
+}
+
+static void make_queries(const tg_pass *pass, tg_round at, tg_queries *queries)
+{
+    const evaluation *s = pass->context;
+    const bool ranks = tg_eval_protocol_ranks(s->eval);
+    tg_task_make_queries(s->task, pass, at.step, ranks ? 0 : queries->width - 1, queries);
+    queries->writes = at.round + 1 == s->rounds;
+    if (ranks) add_negatives(s, at.round, queries);
+    for (tg_row i = 0; s->pairs && !queries->writes && i < queries->count; i++) {
+        const tg_pair_of_nodes pair = s->pairs[index_of(s, &queries->items[i])];
+        queries->items[i].source = pair.source;
+        queries->candidates[i] = pair.destination;
+    }
+}
+
+/* ---- Recording ---- */
+
+/* Candidates that a model can't tell apart get logits that differ in their last bits, since a product rounds
+ * a row by its place in the step. One this close to the positive's takes its value, also when saved. */
+static float settle_tie(float logit, float positive)
+{
+    const float rounding = 16 * FLT_EPSILON * fmaxf(1, fabsf(positive));
+    return isfinite(logit) && fabsf(logit - positive) <= rounding ? positive : logit;
+}
+
+/* The positive's logit is the first round's. Any that isn't finite takes its place, to be found later. */
+static void rank_round(const evaluation *s, int64_t round, const tg_queries *queries, int64_t first,
+                       const float *logits, float *record, bool keeps_negatives)
+{
+    if (!round) record[POSITIVE] = logits[first];
+    for (int c = 1; c < queries->width; c++) {
+        const int64_t column = round * (queries->width - 1) + c - 1;
+        const bool excluded = queries->candidates[first + c] == TG_NO_NODE ||
+                              (queries->wants_marks && queries->marks[first + c] & TG_MEET_NOW);
+        const float logit = settle_tie(logits[first + c], record[POSITIVE]);
+        if (keeps_negatives && column < s->eval->negatives) record[RANKED + column] = excluded ? NAN : logit;
+        if (excluded) continue;
+        if (!isfinite(logit)) record[POSITIVE] = logit;
+        record[ABOVE] += logit > record[POSITIVE] ? 1.0F : 0.0F;
+        record[TIED] += logit == record[POSITIVE] ? 1.0F : 0.0F;
+    }
+}
+
+static void record_link(const evaluation *s, int64_t round, const tg_queries *queries, int64_t i,
+                        const float *logits, float *record, bool keeps_negatives)
+{
+    const int64_t first = i * queries->width;
+    if (tg_eval_protocol_ranks(s->eval))
+        rank_round(s, round, queries, first, logits, record, keeps_negatives);
+    else
+        memcpy(record + (queries->writes ? POSITIVE : NEGATIVE), logits + first,
+               (size_t)queries->width * sizeof *record);
+}
+
+static void take(const tg_pass *pass, tg_round at, const tg_queries *queries, const float *outputs)
+{
+    const evaluation *s = pass->context;
+    const tg_local_events *local = &s->data->local;
+    const int64_t each = tg_outputs_per_event(tg_engine_capacity(s->engine)->model, queries->width);
+    for (int64_t i = 0; i < queries->count; i++) {
+        const int64_t index = index_of(s, &queries->items[i]);
+        const tg_interaction *e = tg_local_event(local, s->first_place + index);
+        float *record = s->records + index * s->stride;
+        record[SEEN] =
+            tg_pool_has(&local->trained, e->source) && tg_pool_has(&local->trained, e->destination) ? 1 : 0;
+        if (s->eval->kind == TG_EVAL_CLASSES) {
+            record[BASELINE + TRUTH] = record[MODEL + TRUTH] = (float)e->truth;
+            memcpy(record + MODEL + LOGITS, outputs + i * each, (size_t)each * sizeof *record);
+            if (s->with_baseline) record[BASELINE + LOGITS + 1] = queries->baseline[i];
+            continue;
+        }
+        record_link(s, at.round, queries, i, outputs, record + MODEL, s->keeps_negatives);
+        if (s->with_baseline)
+            record_link(s, at.round, queries, i, queries->baseline, record + BASELINE, false);
+    }
+}
+
+/* ---- Judging, on rank 0 ---- */
+
+static tg_status measure(const evaluation *s, const float *all, int64_t count, tg_metrics *metrics)
+{
+    const tg_records records = {all, count, s->stride};
+    if (s->eval->kind == TG_EVAL_CLASSES)
+        return tg_metrics_of_classes(metrics, records, s->data->labels.classes);
+    if (!tg_eval_protocol_ranks(s->eval)) return tg_metrics_of_links(metrics, records);
+    tg_metrics_of_ranks(metrics, records);
+    return TG_OK;
+}
+
+/* Of the events whose SEEN is `seen`, which are copied to `room` without their ranked negatives. */
+static tg_status measure_some(evaluation s, const float *all, float seen, float *room, tg_metrics *metrics)
+{
+    const int64_t stride = s.stride;
+    int64_t count = 0;
+    if (s.keeps_negatives) s.stride = MODEL + RANKED;
+    for (int64_t i = 0; i < s.batches->end - s.batches->begin; i++)
+        if (all[i * stride + SEEN] == seen)
+            memcpy(room + count++ * s.stride, all + i * stride, (size_t)s.stride * sizeof *all);
+    return measure(&s, room + MODEL, count, metrics);
+}
+
+static tg_status save(const evaluation *s, const float *all, const char *path)
+{
+    const tg_labels *labels = &s->data->labels;
+    tg_scores scores = {.first_event = s->batches->begin,
+                        .events = s->batches->end - s->batches->begin,
+                        .stride = s->stride,
+                        .ranks = tg_eval_protocol_ranks(s->eval),
+                        .seen = all + SEEN,
+                        .negatives =
+                            labels->classes ? NULL : tg_negatives_names[s->task->settings.negatives.kind],
+                        .batch_size = s->batches->size,
+                        .eval_seed = (int64_t)s->task->settings.eval_seed,
+                        .departs = s->what.departs};
+    if (labels->classes)
+        return tg_scores_write_classes(path, &scores, all + MODEL + TRUTH, labels->values, labels->classes);
+    return tg_scores_write_links(path, &scores, all + MODEL + POSITIVE,
+                                 all + MODEL + (s->keeps_negatives ? RANKED : NEGATIVE), s->eval->negatives);
+}
+
+static bool is_validation(const evaluation *s)
+{
+    return s->what.purpose == TG_VALIDATING;
+}
+
+static tg_status calibrate(const evaluation *s, float *all, int64_t events)
+{
+    tg_calibration *calibration = &s->task->calibration;
+    const tg_records records = {all + MODEL, events, s->stride};
+    const tg_status status = is_validation(s) ? tg_calibration_fit(calibration, records)
+                             : s->what.purpose == TG_RECALIBRATING
+                                 ? tg_calibration_adjust(calibration, records)
+                                 : TG_OK;
+    for (int64_t i = 0; i < events; i++)
+        tg_calibration_apply(calibration, all + i * s->stride + MODEL + LOGITS);
+    return status;
+}
+
+/* Validation decides whether a high or a low degree speaks for the second class. */
+static tg_status measure_degree(const evaluation *s, float *all, int64_t events, tg_metrics *metrics)
+{
+    double *sign = &s->task->calibration.degree_sign;
+    tg_status status = is_validation(s) ? measure(s, all + BASELINE, events, metrics) : TG_OK;
+    if (is_validation(s) && tg_metrics_have(metrics, TG_AUC)) *sign = metrics->of[TG_AUC] < 0.5 ? -1 : 1;
+    for (int64_t i = 0; i < events; i++) all[i * s->stride + BASELINE + LOGITS + 1] *= (float)*sign;
+    return status ? status : measure(s, all + BASELINE, events, metrics);
+}
+
+static tg_status measure_baseline(const evaluation *s, float *all, int64_t events, tg_eval_result *evaluated)
+{
+    const tg_labels *labels = &s->data->labels;
+    if (!labels->classes) return measure(s, all + BASELINE, events, &evaluated->baseline);
+    if (labels->classes == 2) return measure_degree(s, all, events, &evaluated->baseline);
+    tg_metrics_of_one_class(&evaluated->baseline, (tg_records){all + MODEL, events, s->stride},
+                            labels->classes, labels->commonest);
+    return TG_OK;
+}
+
+static tg_status compute_metrics(const evaluation *s, float *all, tg_eval_result *evaluated)
+{
+    const int64_t events = s->batches->end - s->batches->begin,
+                  checked = s->keeps_negatives ? MODEL + RANKED : s->stride;
+    for (int64_t i = 0; i < events * checked; i++)
+        if (!isfinite(all[i / checked * s->stride + i % checked]))
+            return tg_fail(TG_FAILED, "%s: the score of event %lld is NaN or infinite; lower {lr}",
+                           s->what.label, (long long)(s->batches->begin + i / checked));
+    tg_arena arena = {0};
+    float *room = tg_arena_take(&arena, events * checked, sizeof *room);
+    tg_status status = tg_arena_status(&arena, "the metrics");
+    if (!status && s->eval->kind == TG_EVAL_CLASSES) status = calibrate(s, all, events);
+    if (!status) status = measure(s, all + MODEL, events, &evaluated->all);
+    if (!status && s->with_baseline) status = measure_baseline(s, all, events, evaluated);
+    if (!status) status = measure_some(*s, all, 1, room, &evaluated->seen);
+    if (!status) status = measure_some(*s, all, 0, room, &evaluated->unseen);
+    tg_arena_release(&arena);
+    return status || !s->what.scores_path ? status : save(s, all, s->what.scores_path);
+}
+
+/* ---- The whole ---- */
+
+static evaluation evaluation_for(tg_task *task, tg_engine *engine, const tg_evaluation *what)
+{
+    const tg_eval_protocol *eval = &task->eval;
+    const tg_data *data = task->data;
+    evaluation s = {task,  engine,        data,        eval,
+                    *what, what->batches, .rounds = 1, .stride = MODEL + NEGATIVE + 1};
+    s.first_place = tg_local_count_before(data->local.distribution, what->batches->begin);
+    s.with_baseline = !is_validation(&s) || data->split.val_end == data->split.end || data->labels.classes;
+    if (eval->kind == TG_EVAL_CLASSES) s.stride = MODEL + LOGITS + data->labels.classes;
+    if (eval->kind == TG_EVAL_NEGATIVE_PAIR) s.rounds = 2;
+    if (!tg_eval_protocol_ranks(eval)) return s;
+    s.rounds = tg_ceil_div(eval->negatives, eval->width - 1);
+    s.keeps_negatives = what->scores_path;
+    s.stride = MODEL + RANKED + (s.keeps_negatives ? eval->negatives : 0);
+    return s;
+}
+
+static tg_pass pass_of(evaluation *s)
+{
+    return (tg_pass){.label = s->what.label,
+                     .batches = s->batches,
+                     .key = tg_task_scoring_key(s->task),
+                     .width = s->eval->width,
+                     .context = s};
+}
+
+/* Negative pairs first met at this event or later. */
+static tg_event first_meetings_since(const evaluation *s)
+{
+    const tg_negative_settings *negatives = &s->task->settings.negatives;
+    const tg_split *split = &s->data->split;
+    if (negatives->kind != TG_NEGATIVES_INDUCTIVE) return 0;
+    return s->batches->begin >= split->val_end && !negatives->new_since_training ? split->val_end
+                                                                                 : split->train_end;
+}
+
+/* Fills this rank's records. */
+static tg_status score(evaluation *s, int64_t *substitutes)
+{
+    tg_store *store = tg_engine_store(s->engine);
+    const bool needs_history =
+        tg_eval_protocol_needs_history(s->eval) || (s->with_baseline && !s->data->labels.classes);
+    tg_status status = tg_comm_agree(
+        store->comm, needs_history ? tg_adjacency_index(&store->all, store->backend->host_threads) : TG_OK);
+    if (!status && s->pairs)
+        status =
+            tg_historical_draw(s->task, store, s->batches, first_meetings_since(s), s->pairs, substitutes);
+    tg_pass pass = pass_of(s);
+    pass.wants_marks = s->eval->kind == TG_EVAL_ALL;
+    pass.wants_baseline = s->with_baseline;
+    pass.rounds = rounds_of;
+    pass.make_queries = make_queries;
+    pass.take = take;
+    return status ? status : tg_engine_run(s->engine, &pass, NULL);
+}
+
+static void warn(const evaluation *s, const tg_eval_result *result)
+{
+    const tg_comm *comm = s->data->comm;
+    if (result->substitutes)
+        tg_comm_note(comm, "%s: %s of %s negatives are random, for want of %s pairs", s->what.label,
+                     tg_count_text(result->substitutes).text, tg_count_text(result->all.events).text,
+                     tg_negatives_names[s->task->settings.negatives.kind]);
+    if (!tg_metrics_have(&result->all, s->eval->metric))
+        tg_comm_note(comm, "warning: %s has no %s: its events lack labels, or one of the two classes",
+                     s->what.label, tg_metric_infos[s->eval->metric].label);
+}
+
+tg_status tg_evaluate(tg_task *task, tg_engine *engine, const tg_evaluation *what, tg_eval_result *result)
+{
+    evaluation s = evaluation_for(task, engine, what);
+    const tg_batches *batches = what->batches;
+    const tg_comm *comm = task->data->comm;
+    const size_t record_bytes = (size_t)s.stride * sizeof(float);
+    const tg_gathering gathering = {task->data->local.distribution, batches->begin, batches->end,
+                                    record_bytes, NULL};
+    const int64_t most = tg_gathering_most(&gathering);
+    tg_arena arena = {0};
+    *result = (tg_eval_result){0};
+    s.records = tg_arena_take(&arena, most, record_bytes);
+    float *all = comm->size > 1
+                     ? tg_arena_take(&arena, comm->rank ? 0 : batches->end - batches->begin, record_bytes)
+                     : s.records;
+    if (s.eval->kind == TG_EVAL_NEGATIVE_PAIR) s.pairs = tg_arena_take(&arena, most, sizeof *s.pairs);
+    tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "the scores"));
+    if (!status) status = score(&s, &result->substitutes);
+    if (!status && comm->size > 1) tg_gather(&gathering, s.records, all, comm);
+    if (!status) status = tg_comm_agree(comm, comm->rank ? TG_OK : compute_metrics(&s, all, result));
+    tg_arena_release(&arena);
+    if (status) return status;
+    tg_comm_broadcast(comm, result, sizeof *result, 0);
+    tg_calibration_share(&task->calibration, comm);
+    if (batches->steps && what->purpose != TG_RECALIBRATING) warn(&s, result);
+    return TG_OK;
+}
+
+static void query_last_round(const tg_pass *pass, tg_round at, tg_queries *queries)
+{
+    make_queries(pass, (tg_round){at.step, rounds_of(pass, at.step) - 1}, queries);
+}
+
+/* A product's last bits may depend on its other rows, so the round that writes keeps its negatives. */
+tg_status tg_evaluate_memory_only(tg_task *task, tg_engine *engine, const char *label,
+                                  const tg_batches *batches)
+{
+    if (!tg_engine_store(engine)->memory.width) return TG_OK;
+    evaluation s = evaluation_for(task, engine, &(tg_evaluation){label, .batches = batches});
+    tg_pass pass = pass_of(&s);
+    pass.make_queries = query_last_round;
+    return tg_engine_run(engine, &pass, NULL);
+}
+
+tg_baseline_result tg_compare_with_baseline(const tg_task *task, const char *split, const tg_metrics *model,
+                                            const tg_metrics *baseline)
+{
+    const int classes = task->data->labels.classes;
+    const tg_metric metric = task->eval.metric;
+    const char *name = !classes ? "recency" : classes == 2 ? "degree" : "commonest class";
+    return (tg_baseline_result){name, split, metric, *baseline,
+                                tg_metrics_have(model, metric) ? model->of[metric] : NAN};
+}

@@ -1,0 +1,211 @@
+#include "predict/predictor.h"
+
+#include "base/call.h"
+#include "io/hdf5/identity.h"
+#include "models/weights.h"
+
+/* Once the data has grown, an engine is made for this many times as much, so that few are made. */
+enum { GROWTH = 2 };
+
+tg_status tg_predictor_open(tg_predictor *p, const tg_settings *settings, tg_predictor_source source,
+                            const tg_comm *comm)
+{
+    *p = (tg_predictor){.source = source};
+    const tg_status status = tg_instance_open(&p->instance, settings, comm);
+    return status ? status
+                  : tg_comm_agree(comm, comm->rank ? TG_OK : tg_ids_load(&p->ids, p->instance.data.dataset));
+}
+
+void tg_predictor_destroy(tg_predictor *p)
+{
+    tg_replay_destroy(&p->replay);
+    tg_engine_destroy(p->idle.engine);
+    tg_model_destroy(p->idle.model);
+    tg_ids_destroy(&p->ids);
+    tg_instance_destroy(&p->instance);
+}
+
+tg_status tg_check_run_data(const tg_checkpoint_header *header, const tg_data *data)
+{
+    const tg_status status = tg_identity_check(&header->data, data->dataset, data->comm);
+    return status == TG_BAD_INPUT ? tg_fail(status, "%s; give the run's own with {data}", tg_message())
+                                  : status;
+}
+
+/* ---- Preparing ---- */
+
+static tg_status build(tg_predictor *p)
+{
+    tg_instance *in = &p->instance;
+    tg_data *data = &in->data;
+    const tg_predictor_source *source = &p->source;
+    const tg_data_identity *run = &source->header->data;
+    tg_status status = tg_check_run_data(source->header, data);
+    tg_dataset_add_spare_nodes(data->dataset, TG_SPARE_NODES);
+    if (!status) status = tg_instance_open_device(in, true);
+    if (!status) status = tg_data_split(data, &(tg_split){run->train_end, run->val_end, run->events});
+    if (!status) status = tg_replay_create(&p->replay, in, source->path, source->header, source->increments);
+    if (!status)
+        status = tg_instance_build(
+            in, (tg_data_request){data->shape->events, run->nodes, .checkpoint = source->path});
+    return status || !in->settings.trace ? status : tg_trace_start(&in->trace, data->comm);
+}
+
+static tg_status choose_head(tg_predictor *p, bool embeds)
+{
+    tg_instance *in = &p->instance;
+    if (embeds == (in->model->settings.task == TG_TASK_EMBED)) return TG_OK;
+    if (!p->idle.model) {
+        const tg_model_settings settings = tg_model_settings_for(&in->settings, TG_TASK_EMBED, &in->data);
+        tg_model *model = NULL;
+        tg_status status =
+            tg_model_create(&model, &settings, in->settings.optimizer, in->backend, in->data.comm);
+        if (!status && p->state == TG_PREDICTOR_LOADED)
+            status = tg_weights_copy(model, in->model, in->data.comm);
+        if (status) {
+            tg_model_destroy(model);
+            return status;
+        }
+        p->idle.model = model;
+    }
+    const tg_head active = {in->model, in->engine};
+    in->model = p->idle.model;
+    in->engine = p->idle.engine;
+    p->idle = active;
+    if (in->engine) tg_engine_forget_memory(in->engine);
+    return TG_OK;
+}
+
+static int64_t step_events(const tg_predictor *p)
+{
+    return tg_max(p->replay.index.batches.largest_step, tg_data_largest_step(&p->instance.data));
+}
+
+int tg_predictor_ranking_width(const tg_predictor *p)
+{
+    return tg_eval_protocol_most_width(&p->instance.model->settings,
+                                       tg_instance_share(&p->instance, step_events(p)));
+}
+
+static tg_status load_store(tg_predictor *p)
+{
+    tg_instance *in = &p->instance;
+    const tg_event events = in->data.shape->events;
+    tg_status status =
+        tg_instance_load_store(in, 0, events, p->replay.retention.settings.retain > 0 ? events : 0);
+    if (!status) status = tg_replay_restore(&p->replay);
+    if (status || !p->idle.model) return status;
+    p->idle.model->settings.window = in->model->settings.window;
+    return tg_weights_load(p->idle.model, p->source.path, in->data.comm);
+}
+
+/* A static cache is filled for the events that the store holds. */
+static tg_status add_caches(tg_predictor *p)
+{
+    const tg_instance *in = &p->instance;
+    const tg_batch_index *index = &p->replay.index;
+    const int64_t first = in->store.first ? tg_batch_index_step_of(index, in->store.first) + 1 : 0;
+    const tg_batches held =
+        tg_batch_index_slice(index, tg_min(first, index->batches.steps - 1), index->batches.steps);
+    const tg_pass sample = tg_task_pass(&in->task, "pre-sampling", &held);
+    return tg_engine_add_caches(in->engine, &sample, 1);
+}
+
+static void drop_engine(tg_predictor *p)
+{
+    tg_engine_destroy(p->instance.engine);
+    p->instance.engine = NULL;
+}
+
+static tg_status prepare_engine(tg_predictor *p, tg_predictor_use use)
+{
+    tg_instance *in = &p->instance;
+    const tg_engine_settings settings = {.step_events = step_events(p),
+                                         .candidates = use == TG_TO_RANK ? tg_predictor_ranking_width(p)
+                                                                         : in->task.eval.width,
+                                         .growth = p->has_grown ? GROWTH : 1};
+    if (in->engine && tg_engine_fits(in->engine, settings.step_events, settings.candidates)) return TG_OK;
+    tg_status status = tg_instance_create_engine(in, settings);
+    if (!status && p->state == TG_PREDICTOR_OPEN) status = load_store(p);
+    if (!status) status = add_caches(p);
+    if (status) drop_engine(p);
+    return status;
+}
+
+tg_status tg_predictor_prepare(tg_predictor *p, tg_predictor_use use)
+{
+    if (p->state == TG_PREDICTOR_BROKEN)
+        return tg_fail(TG_FAILED, "an earlier failure has left the predictor incomplete; open it again");
+    const bool loads = p->state == TG_PREDICTOR_OPEN;
+    tg_status status = loads ? build(p) : TG_OK;
+    if (!status) status = choose_head(p, use == TG_TO_EMBED);
+    if (!status) status = prepare_engine(p, use);
+    if (loads) p->state = status ? TG_PREDICTOR_BROKEN : TG_PREDICTOR_LOADED;
+    return status;
+}
+
+tg_status tg_predictor_infer(tg_predictor *p, tg_inference inference, tg_arena *arena, void **answers)
+{
+    tg_instance *in = &p->instance;
+    tg_status status =
+        inference.wants_marks ? tg_adjacency_index(&in->store.all, in->backend->host_threads) : TG_OK;
+    status = tg_comm_agree(in->data.comm, status);
+    if (!status) status = tg_inference_run(&p->replay, inference, arena, answers);
+    if (status) drop_engine(p);
+    if (status && in->store.is_incomplete) p->state = TG_PREDICTOR_BROKEN;
+    return status || !in->settings.trace ? status
+                                         : tg_trace_write(&in->trace, in->settings.trace, in->data.comm);
+}
+
+/* ---- Growing ---- */
+
+static tg_status broadcast_rows(tg_new_rows *rows, const tg_data *data)
+{
+    const tg_comm *comm = data->comm;
+    const tg_dataset_shape *shape = data->shape;
+    const tg_status status = tg_comm_agree(comm, comm->rank ? tg_new_rows_reserve(rows, shape) : TG_OK);
+    if (status) return status;
+    const size_t count = (size_t)rows->count;
+    tg_comm_broadcast(comm, rows->events.sources, count * sizeof(tg_node), 0);
+    tg_comm_broadcast(comm, rows->events.destinations, count * sizeof(tg_node), 0);
+    tg_comm_broadcast(comm, rows->events.stamps, count * sizeof(tg_stamp), 0);
+    if (shape->has_labels) tg_comm_broadcast(comm, rows->events.labels, count * sizeof(float), 0);
+    tg_comm_broadcast(comm, rows->events.features, count * (size_t)shape->edge_dim * sizeof(float), 0);
+    tg_comm_broadcast(comm, rows->node_features, (size_t)(rows->nodes * shape->node_dim) * sizeof(float), 0);
+    return TG_OK;
+}
+
+static tg_status take_in(tg_predictor *p, const tg_new_rows *rows)
+{
+    tg_instance *in = &p->instance;
+    tg_data *data = &in->data;
+    tg_status status =
+        tg_comm_agree(data->comm, data->comm->rank ? TG_OK : tg_ids_append(&p->ids, rows, data->dataset));
+    if (!status) status = tg_replay_update(&p->replay);
+    if (!status)
+        status = tg_local_events_extend(&data->local, data->dataset, data->shape->events, data->comm);
+    return status ? status : tg_store_append(&in->store, data->shape->events);
+}
+
+tg_status tg_predictor_add(tg_predictor *p, tg_new_rows *rows)
+{
+    const tg_data *data = &p->instance.data;
+    const tg_comm *comm = data->comm;
+    tg_comm_broadcast(comm, &rows->count, sizeof rows->count, 0);
+    tg_comm_broadcast(comm, &rows->nodes, sizeof rows->nodes, 0);
+    tg_status status = p->state == TG_PREDICTOR_LOADED ? TG_OK : tg_predictor_prepare(p, TG_TO_SCORE);
+    if (status || !rows->count) return status;
+    status = broadcast_rows(rows, data);
+    if (status) return status;
+
+    const tg_status own =
+        tg_dataset_append(data->dataset, &rows->events, rows->count, rows->node_features, rows->nodes);
+    const bool changed = tg_comm_sum(comm, !own);
+    status = tg_comm_agree(comm, own);
+    if (!changed) return status;
+    tg_call_current()->is_atomic = true;
+    p->has_grown = true;
+    if (!status) status = take_in(p, rows);
+    if (status) p->state = TG_PREDICTOR_BROKEN;
+    return status ? TG_FAILED : TG_OK;
+}

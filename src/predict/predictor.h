@@ -1,0 +1,52 @@
+/* A run's model, set up again from one of its checkpoints, with all the events of its data set. It takes
+ * further events and answers any number of queries, and changes no file. All collective, with an agreed
+ * status. */
+#pragma once
+
+#include "predict/inference.h"
+
+typedef struct {
+    const char *path; /* of the checkpoint */
+    const tg_checkpoint_header *header;
+    const tg_increment_settings *increments; /* of its stream, or NULL */
+} tg_predictor_source;
+
+/* A model and the engine that runs it. Scores and embeddings have one each, on the same store. */
+typedef struct {
+    tg_model *model;
+    tg_engine *engine;
+} tg_head;
+
+typedef struct {
+    tg_instance instance;
+    tg_predictor_source source;
+    tg_ids ids; /* on rank 0 */
+    tg_replay replay;
+    tg_head idle; /* the one that the instance doesn't have */
+    bool has_grown;
+    enum { TG_PREDICTOR_OPEN, TG_PREDICTOR_LOADED, TG_PREDICTOR_BROKEN } state;
+} tg_predictor;
+
+/* Reads only the data set's ids. What the arguments point at is borrowed. `predictor` must stay where it is;
+ * destroy it whatever the status, and a zeroed one too. */
+tg_status tg_predictor_open(tg_predictor *predictor, const tg_settings *settings, tg_predictor_source source,
+                            const tg_comm *comm);
+void tg_predictor_destroy(tg_predictor *predictor);
+
+typedef enum { TG_TO_SCORE, TG_TO_RANK, TG_TO_EMBED } tg_predictor_use;
+
+/* Loads whatever that use needs and isn't there yet. */
+tg_status tg_predictor_prepare(tg_predictor *predictor, tg_predictor_use use);
+
+/* Not collective. Once it is prepared to rank: the most candidates in a round. */
+int tg_predictor_ranking_width(const tg_predictor *predictor);
+
+/* tg_inference_run, once it is prepared. */
+tg_status tg_predictor_infer(tg_predictor *predictor, tg_inference inference, tg_arena *arena,
+                             void **answers);
+
+/* Takes in rank 0's `rows`. Those of the other ranks are empty, and get a copy. */
+tg_status tg_predictor_add(tg_predictor *predictor, tg_new_rows *rows);
+
+/* Refuses a data set that doesn't begin as the checkpoint's did, with advice. */
+tg_status tg_check_run_data(const tg_checkpoint_header *header, const tg_data *data);

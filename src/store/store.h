@@ -1,0 +1,95 @@
+/* What a rank owns of a data set: its nodes' events in both roles, their features and their memory, and the
+ * features of the events that they are the source of. Create it, load it, and then let it grow.
+ *
+ * All that takes a status is collective, with an agreed one, and needs an idle device. */
+#pragma once
+
+#include "data/data.h"
+#include "io/hdf5/features.h"
+#include "models/model.h"
+#include "store/adjacency.h"
+#include "store/placement.h"
+#include "store/ring.h"
+#include "store/similar.h"
+#include "store/table.h"
+
+typedef struct {
+    const char *partition; /* a method's name, or a table's path */
+    tg_placement_choice placement;
+    bool features_on_disk;
+    bool directed; /* lists an event with its source alone */
+} tg_store_settings;
+
+/* What a store is to hold. Zeroed, it is the graph and all features as they are. */
+typedef struct {
+    tg_memory_shape memory;
+    bool skips[TG_FEATURE_KINDS]; /* features that the model doesn't read */
+    bool history, similarity;
+
+    const tg_scaling *scaling; /* of the features, or NULL */
+    int scale_variant;
+    bool scaled_in_steps[TG_FEATURE_KINDS]; /* and so held as they are */
+
+    const tg_pool *held_out; /* or NULL */
+    tg_event train_end;
+    uint64_t fingerprint; /* of the events, which a stored partition must have too */
+} tg_store_contents;
+
+/* What a model needs of loaded data, which it borrows. */
+tg_store_contents tg_store_contents_for(const tg_model *model, const tg_data *data);
+
+typedef struct {
+    const tg_comm *comm;
+    tg_backend *backend;
+    tg_dataset *dataset;
+    tg_store_settings settings;
+    tg_store_contents contents;
+    tg_partition partition;
+    tg_placement placement;
+
+    tg_event first, end;    /* the events that the ranks hold */
+    tg_adjacency all, kept; /* the second only if nodes are held out: the training events without them */
+    tg_ring ring;           /* of the edge features */
+
+    tg_table memory, features[TG_FEATURE_KINDS]; /* packed; those by node may have rows to spare */
+    tg_feature_file *files[TG_FEATURE_KINDS];    /* for features that stay on disk, whose table has no rows */
+    tg_scaler scalers[TG_FEATURE_KINDS];
+    tg_node first_spare; /* the nodes from this one on have no features */
+    tg_similarity similarity;
+
+    bool is_incomplete; /* tg_store_retain has failed, and it can only be destroyed */
+    tg_degrees tally;   /* of the events that are coming or going */
+    tg_workspace workspace;
+    tg_arena counters, memory_arena, feature_arena;
+} tg_store;
+
+/* Chooses the nodes' owners, and holds nothing yet, so that an engine can take its memory first. The data
+ * set, the backend and `comm` are borrowed. Destroy the zeroed `store` whatever the status. */
+tg_status tg_store_create(tg_store *store, tg_dataset *dataset, const tg_store_settings *settings,
+                          tg_store_contents contents, tg_backend *backend, const tg_comm *comm);
+void tg_store_destroy(tg_store *store);
+
+/* Places the tables, and takes in the nodes and the events [first, end): every rank reads a slice of them,
+ * and ends up with its part. The memory is zero, and any bad value is refused. `expected` is the most events
+ * that it will hold at once, if it is known to grow, or else 0. It may grow beyond that. */
+tg_status tg_store_load(tg_store *store, tg_event first, tg_event end, int64_t expected);
+
+/* Takes in any nodes that the data set has gained, and its events up to `end`. The amortised cost is
+ * proportional to their number; a history adds a pass over the entries of those events' nodes. Views made
+ * before are stale. */
+tg_status tg_store_append(tg_store *store, tg_event end);
+
+/* Makes `first` the oldest event that it holds. Letting events go costs as taking them in does. Going back
+ * loads all of them again. */
+tg_status tg_store_retain(tg_store *store, tg_event first);
+
+static inline const tg_adjacency *tg_store_adjacency(const tg_store *store, bool training)
+{
+    return training && store->kept.view.spans ? &store->kept : &store->all;
+}
+
+/* The row of an event's features, on its source's owner. */
+tg_row tg_store_event_row(const tg_store *store, tg_event event);
+
+/* Queues a return to the start of the stream. */
+void tg_store_clear_memory(const tg_store *store);

@@ -1,0 +1,212 @@
+#include "tasks/calibration.h"
+
+#include <math.h>
+
+/* The fit takes every so many records, to stay within that many logits. */
+enum { ROUNDS = 40, BIAS_ROUNDS = 8, MOST_LOGITS = 1 << 20, LEAST_RECORDS = 4096 };
+
+/* The prior is normal around the terms as they are. Its precision, for a slope of 1, is worth about that many
+ * events of a rare class. */
+static const double fit_precision = 0.25, adjust_precision = 8, least_slope = 0.01;
+
+tg_status tg_calibration_create(tg_calibration *c, const tg_labels *labels, bool enabled, tg_arena *arena)
+{
+    *c =
+        (tg_calibration){.classes = labels->classes, .enabled = enabled && labels->classes, .degree_sign = 1};
+    c->terms = tg_arena_take(arena, 1 + c->classes, sizeof *c->terms);
+    c->start = tg_arena_take(arena, c->classes, sizeof *c->start);
+    const tg_status status = tg_arena_status(arena, "the calibration");
+    if (status) return status;
+    for (int k = 0; c->enabled && k < c->classes; k++)
+        c->start[k] = labels->weights[k] > 0 ? -log((double)labels->weights[k]) : 0;
+    tg_calibration_reset(c);
+    return TG_OK;
+}
+
+void tg_calibration_reset(tg_calibration *c)
+{
+    if (!c->classes) return;
+    c->terms[0] = 1;
+    memcpy(c->terms + 1, c->start, (size_t)c->classes * sizeof *c->start);
+}
+
+static double calibrated(const tg_calibration *c, int k, double logit)
+{
+    return c->terms[0] * logit + c->terms[1 + k];
+}
+
+void tg_calibration_apply(const tg_calibration *c, float *logits)
+{
+    for (int k = 0; c->enabled && k < c->classes; k++) logits[k] = (float)calibrated(c, k, logits[k]);
+}
+
+/* ---- Fitting ---- */
+
+/* The model is slope (logit - mean) + the mean as it is calibrated now + shift. Taking each class's mean
+ * logit out nearly decouples the slope from the shifts, so that Newton's steps can take turns. */
+typedef struct {
+    const tg_calibration *calibration;
+    tg_records records;
+    int64_t stride; /* among them */
+    double precision;
+    double slope, slope_gradient, slope_curvature;
+    double *means, *shifts, *gradients, *curvatures, *shares; /* by class */
+} fitting;
+
+/* NULL if the record has no class that the model knows. */
+static const float *logits_of(const fitting *f, int64_t i, int *truth)
+{
+    const float *record = f->records.first + i * f->records.stride;
+    *truth = (int)record[0];
+    return *truth >= 0 && *truth < f->calibration->classes ? record + 1 : NULL;
+}
+
+static void find_means(const fitting *f)
+{
+    double count = 0;
+    for (int64_t i = 0; i < f->records.count; i += f->stride) {
+        int truth = 0;
+        const float *logits = logits_of(f, i, &truth);
+        count += logits != NULL;
+        for (int k = 0; logits && k < f->calibration->classes; k++)
+            f->means[k] += (logits[k] - f->means[k]) / count;
+    }
+}
+
+static void add_record(fitting *f, const float *logits, int truth)
+{
+    const int classes = f->calibration->classes;
+    double most = -INFINITY, sum = 0, mean = 0, square = 0;
+    for (int k = 0; k < classes; k++) {
+        f->shares[k] =
+            f->slope * (logits[k] - f->means[k]) + calibrated(f->calibration, k, f->means[k]) + f->shifts[k];
+        most = fmax(most, f->shares[k]);
+    }
+    for (int k = 0; k < classes; k++) sum += f->shares[k] = exp(f->shares[k] - most);
+    for (int k = 0; k < classes; k++) {
+        const double p = f->shares[k] / sum, centered = logits[k] - f->means[k];
+        f->gradients[k] += p - (k == truth);
+        f->curvatures[k] += p * (1 - p);
+        mean += p * centered;
+        square += p * centered * centered;
+    }
+    f->slope_gradient += mean - (logits[truth] - f->means[truth]);
+    f->slope_curvature += square - mean * mean;
+}
+
+static void differentiate(fitting *f)
+{
+    const double slope = f->calibration->terms[0];
+    f->slope_curvature = f->precision / (slope * slope);
+    f->slope_gradient = f->slope_curvature * (f->slope - slope);
+    for (int k = 0; k < f->calibration->classes; k++) {
+        f->gradients[k] = f->precision * f->shifts[k];
+        f->curvatures[k] = f->precision;
+    }
+    for (int64_t i = 0; i < f->records.count; i += f->stride) {
+        int truth = 0;
+        const float *logits = logits_of(f, i, &truth);
+        if (logits) add_record(f, logits, truth);
+    }
+}
+
+static double within(double limit, double value)
+{
+    return fmax(-limit, fmin(limit, value));
+}
+
+/* All shifts move at once, so each takes half its step. The last rounds are theirs alone, which leaves each
+ * class's mean probability at its share. */
+static void descend(fitting *f)
+{
+    for (int round = 0; round < ROUNDS + BIAS_ROUNDS; round++) {
+        differentiate(f);
+        if (round < ROUNDS && round % 2) {
+            f->slope =
+                fmax(least_slope, f->slope - within(f->slope / 2, f->slope_gradient / f->slope_curvature));
+            continue;
+        }
+        for (int k = 0; k < f->calibration->classes; k++)
+            f->shifts[k] -= within(1, f->gradients[k] / f->curvatures[k] / 2);
+    }
+}
+
+static tg_status fit(tg_calibration *c, tg_records records, double precision)
+{
+    if (!c->enabled) return TG_OK;
+    tg_arena arena = {0};
+    fitting f = {.calibration = c, .records = records, .precision = precision, .slope = c->terms[0]};
+    f.stride = tg_max(1, tg_ceil_div(records.count, tg_max(LEAST_RECORDS, MOST_LOGITS / c->classes)));
+    double **const arrays[] = {&f.means, &f.shifts, &f.gradients, &f.curvatures, &f.shares};
+    for (int i = 0; i < TG_COUNT(arrays); i++) *arrays[i] = tg_arena_take(&arena, c->classes, sizeof(double));
+    const tg_status status = tg_arena_status(&arena, "the calibration");
+    if (!status) {
+        find_means(&f);
+        descend(&f);
+        for (int k = 0; k < c->classes; k++)
+            c->terms[1 + k] = calibrated(c, k, f.means[k]) - f.slope * f.means[k] + f.shifts[k];
+        c->terms[0] = f.slope;
+    }
+    tg_arena_release(&arena);
+    return status;
+}
+
+tg_status tg_calibration_fit(tg_calibration *c, tg_records records)
+{
+    tg_calibration_reset(c);
+    return fit(c, records, fit_precision);
+}
+
+tg_status tg_calibration_adjust(tg_calibration *c, tg_records records)
+{
+    return fit(c, records, adjust_precision);
+}
+
+void tg_calibration_share(tg_calibration *c, const tg_comm *comm)
+{
+    if (!c->classes) return;
+    tg_comm_broadcast(comm, c->terms, (1 + (size_t)c->classes) * sizeof *c->terms, 0);
+    tg_comm_broadcast(comm, &c->degree_sign, sizeof c->degree_sign, 0);
+}
+
+/* ---- In a checkpoint ---- */
+
+enum { ARRAYS = 2 };
+
+static void describe(const tg_calibration *c, tg_saved_array arrays[ARRAYS], const void *values[ARRAYS])
+{
+    arrays[0] = (tg_saved_array){"/calibration/terms", "the slope, then each class's bias", TG_SAVED_DOUBLE,
+                                 1 + c->classes, 0};
+    arrays[1] = (tg_saved_array){"/calibration/degree_sign", "value", TG_SAVED_DOUBLE, 1, 0};
+    values[0] = c->terms;
+    values[1] = &c->degree_sign;
+}
+
+void tg_calibration_save(const tg_calibration *c, tg_checkpoint *file)
+{
+    tg_saved_array arrays[ARRAYS];
+    const void *values[ARRAYS];
+    describe(c, arrays, values);
+    for (int i = 0; c->classes && i < ARRAYS; i++) tg_checkpoint_put(file, &arrays[i], values[i]);
+}
+
+tg_status tg_calibration_load(tg_calibration *c, tg_checkpoint *file, const tg_comm *comm)
+{
+    tg_saved_array arrays[ARRAYS];
+    const void *values[ARRAYS];
+    describe(c, arrays, values);
+    tg_saved_array stored = arrays[0];
+    tg_checkpoint_measure(file, &stored);
+    tg_status status = TG_OK;
+    for (int i = 0; !status && c->classes && stored.rows && i < ARRAYS; i++)
+        status = tg_checkpoint_get(file, &arrays[i], (void *)values[i]);
+    return tg_comm_agree(comm, status);
+}
+
+tg_status tg_calibration_amend(const tg_calibration *c, const char *path)
+{
+    tg_saved_array arrays[ARRAYS];
+    const void *values[ARRAYS];
+    describe(c, arrays, values);
+    return c->classes ? tg_checkpoint_amend(path, arrays, values, ARRAYS) : TG_OK;
+}

@@ -1,0 +1,44 @@
+/* What turns a classifier's logits into those of calibrated probabilities: one slope, and a bias for each
+ * class (Platt, 1999; Guo et al., ICML 2017). It starts as what undoes the class weights of the loss, goes
+ * back to that in each epoch, and each validation fits it from there. A stream adjusts it in each increment.
+ * Also what else validation decides: the direction of the baseline. */
+#pragma once
+
+#include "data/labels.h"
+#include "io/run/checkpoint.h"
+#include "tasks/metrics.h"
+
+/* Zeroed, it is that of a model that doesn't classify, and nothing below has an effect. */
+typedef struct {
+    int classes;
+    bool enabled;       /* else logits stay as they are */
+    double *terms;      /* the slope, and then the biases */
+    double *start;      /* the biases that it starts with */
+    double degree_sign; /* 1 if the baseline takes a high degree for a sign of the second class, else -1 */
+} tg_calibration;
+
+/* Not collective. Takes its memory from `arena`. */
+tg_status tg_calibration_create(tg_calibration *calibration, const tg_labels *labels, bool enabled,
+                                tg_arena *arena);
+
+void tg_calibration_reset(tg_calibration *calibration);
+
+/* Not collective. Fits it to records of a true class and raw logits, by maximum likelihood under a weak
+ * prior. The slope stays positive, so the order of two classes' scores never changes. */
+tg_status tg_calibration_fit(tg_calibration *calibration, tg_records records);
+
+/* The same from where it stands, under a stronger prior: for a few records of weights that have moved a
+ * little. */
+tg_status tg_calibration_adjust(tg_calibration *calibration, tg_records records);
+
+void tg_calibration_apply(const tg_calibration *calibration, float *logits);
+
+/* Collective. Gives every rank that of rank 0. */
+void tg_calibration_share(tg_calibration *calibration, const tg_comm *comm);
+
+/* Collective. Write /calibration, and read it if it is there. */
+void tg_calibration_save(const tg_calibration *calibration, tg_checkpoint *file);
+tg_status tg_calibration_load(tg_calibration *calibration, tg_checkpoint *file, const tg_comm *comm);
+
+/* Not collective. Puts it into a checkpoint that was written before its validation. */
+tg_status tg_calibration_amend(const tg_calibration *calibration, const char *path);

@@ -1,0 +1,70 @@
+#include "tasks/task.h"
+
+tg_status tg_task_create(tg_task *task, const tg_task_settings *settings, const tg_data *data)
+{
+    *task = (tg_task){.settings = *settings, .data = data};
+    const tg_status status =
+        tg_comm_agree(data->comm, tg_calibration_create(&task->calibration, &data->labels,
+                                                        settings->calibrates, &task->arena));
+    return status ? status
+                  : tg_eval_protocol_create(&task->eval, settings->negatives.kind, settings->metric, data,
+                                            data->split.train_end, data->split.end);
+}
+
+void tg_task_destroy(tg_task *task)
+{
+    tg_eval_protocol_destroy(&task->eval);
+    tg_arena_release(&task->arena);
+}
+
+tg_status tg_task_move_on(tg_task *task, tg_event first, tg_event end)
+{
+    const int width = task->eval.width;
+    tg_eval_protocol_destroy(&task->eval);
+    task->eval = (tg_eval_protocol){0};
+    const tg_status status = tg_eval_protocol_create(&task->eval, task->settings.negatives.kind,
+                                                     task->settings.metric, task->data, first, end);
+    task->eval.width = width;
+    return status;
+}
+
+void tg_task_make_queries(const tg_task *task, const tg_pass *pass, int64_t step, int drawn,
+                          tg_queries *queries)
+{
+    const tg_local_events *local = &task->data->local;
+    const tg_labels *labels = &task->data->labels;
+    const tg_distribution distribution = local->distribution;
+    const int64_t last = tg_local_count_before(distribution, tg_batches_end(pass->batches, step));
+    tg_node *candidate = queries->candidates;
+    queries->count = 0;
+    queries->writes = true;
+    for (int64_t place = tg_local_count_before(distribution, tg_batches_start(pass->batches, step));
+         place < last; place++) {
+        const tg_interaction *e = tg_local_event(local, place);
+        if (pass->training && !tg_local_events_keeps(local, e)) continue;
+        const bool known = labels->classes && e->truth != TG_NO_ROW && e->truth < labels->classes;
+        queries->items[queries->count++] =
+            (tg_query){e->source, e->time, tg_global_event(distribution, place), known ? e->truth : TG_NO_ROW,
+                       known ? labels->weights[e->truth] : 0};
+        *candidate++ = e->destination;
+        for (int k = 0; k + 1 < queries->width; k++)
+            *candidate++ = k < drawn ? tg_negative_draw(&task->settings.negatives, task->data, place, k,
+                                                        pass->key, pass->training)
+                                     : TG_NO_NODE;
+    }
+}
+
+static void query_events(const tg_pass *pass, tg_round at, tg_queries *queries)
+{
+    tg_task_make_queries(pass->context, pass, at.step, pass->width - 1, queries);
+}
+
+tg_pass tg_task_pass(const tg_task *task, const char *label, const tg_batches *batches)
+{
+    return (tg_pass){label,
+                     batches,
+                     tg_task_scoring_key(task),
+                     .width = 1,
+                     .make_queries = query_events,
+                     .context = (void *)task};
+}

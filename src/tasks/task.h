@@ -1,0 +1,49 @@
+/* A task turns a data set's events into a model's queries, and says how the answers are judged: a link
+ * against its negatives, or a class against its label. The head and the loss of each are in models/heads.c.
+ */
+#pragma once
+
+#include "engine/engine.h"
+#include "tasks/calibration.h"
+#include "tasks/eval_protocol.h"
+
+typedef struct {
+    tg_negative_settings negatives;
+    int train_negatives; /* for each event */
+    uint64_t eval_seed;
+    int metric; /* the tg_metric that picks the best epoch; negative for the usual one */
+    bool calibrates;
+} tg_task_settings;
+
+typedef struct {
+    tg_task_settings settings;
+    const tg_data *data;
+    tg_eval_protocol eval;
+    tg_calibration calibration; /* of a classifier */
+    tg_arena arena;
+} tg_task;
+
+/* Collective, with an agreed status. Borrows `data`, which is loaded. Destroy the zeroed `task` whatever the
+ * status. */
+tg_status tg_task_create(tg_task *task, const tg_task_settings *settings, const tg_data *data);
+void tg_task_destroy(tg_task *task);
+
+/* Collective, with an agreed status. Makes ready to evaluate the loaded events [first, end), in place of
+ * those after the training split. The protocol keeps its width. */
+tg_status tg_task_move_on(tg_task *task, tg_event first, tg_event end);
+
+/* The key of the random draws in every pass that scores. So evaluation has the same negatives and neighbours
+ * in every epoch, whatever the seed of training. */
+static inline uint64_t tg_task_scoring_key(const tg_task *task)
+{
+    return tg_mix_pair(task->settings.eval_seed, 0);
+}
+
+/* Makes this rank's events of a pass's step the queries, each with its destination. Up to `drawn` of the
+ * other candidates are negatives, and the rest are none. Training leaves out the events of held-out nodes. */
+void tg_task_make_queries(const tg_task *task, const tg_pass *pass, int64_t step, int drawn,
+                          tg_queries *queries);
+
+/* A pass that takes the events of `batches` through the model and into the memory, with their destinations
+ * alone. A caller may widen it, which adds negatives, and make it train. It borrows the arguments. */
+tg_pass tg_task_pass(const tg_task *task, const char *label, const tg_batches *batches);

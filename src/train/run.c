@@ -1,0 +1,151 @@
+#include "train/run.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/call.h"
+#include "base/system.h"
+#include "io/report/page.h"
+#include "io/run/epochs.h"
+#include "io/run/increments.h"
+
+tg_status tg_run_create(tg_run *run, tg_trainer *trainer, tg_run_context context)
+{
+    const tg_instance *in = &trainer->instance;
+    const tg_data *data = &in->data;
+    const tg_comm *comm = data->comm;
+    *run = (tg_run){trainer, comm, context, .loads = calloc((size_t)comm->size, sizeof *run->loads),
+                    .first_version = TG_CHECKPOINT_VERSION};
+    run->results = (tg_results){.state = "running",
+                                .settings = json_deep_copy(context.record),
+                                .data = {data->shape->events, data->split.train_end, data->split.val_end,
+                                         data->shape->nodes, data->shape->clock, data->local.fingerprint,
+                                         trainer->contents},
+                                .device = in->backend->name,
+                                .hardware = in->backend->description,
+                                .ranks = comm->size,
+                                .partition = in->settings.store.partition,
+                                .cache = tg_cache_names[in->settings.cache.policy],
+                                .staleness = trainer->staleness.asked,
+                                .time_unit = data->scaling.time_unit,
+                                .window = data->scaling.window,
+                                .peak_rss_bytes = calloc((size_t)comm->size, sizeof(int64_t)),
+                                .loads = run->loads,
+                                .tensorboard = &trainer->monitor.tensorboard};
+    const bool created =
+        run->loads && run->results.peak_rss_bytes &&
+        !json_object_set_new(run->results.settings, "staleness", json_integer(trainer->staleness.asked));
+    return tg_comm_agree(comm, created ? TG_OK : tg_fail(TG_FAILED, "out of memory"));
+}
+
+void tg_run_destroy(tg_run *run)
+{
+    json_decref(run->results.settings);
+    json_decref(run->results.increments);
+    free(run->results.epochs);
+    free(run->results.peak_rss_bytes);
+    free(run->loads);
+}
+
+/* ---- Files ---- */
+
+static tg_status write_results(const tg_run *run)
+{
+    const char *folder = run->context.folder->path;
+    json_t *summary = NULL;
+    tg_status status = tg_results_write(&run->results, folder, &summary);
+    if (!status) status = tg_page_write(folder, summary, run->results.tensorboard);
+    json_decref(summary);
+    return status;
+}
+
+tg_status tg_run_publish(tg_run *run, tg_status status)
+{
+    const int64_t peak = tg_peak_rss_bytes();
+    tg_comm_gather_all(run->comm, &peak, sizeof peak, run->results.peak_rss_bytes);
+    run->results.steps = run->trainer->steps;
+    if (!status) status = tg_lock_check(&run->context.folder->lock);
+    return tg_comm_agree(run->comm, status || run->comm->rank ? status : write_results(run));
+}
+
+static tg_status write_checkpoint(const tg_run *run, const tg_checkpoint_header *header,
+                                  const tg_unlanded *unlanded)
+{
+    const tg_results *results = &run->results;
+    tg_checkpoint *file = NULL;
+    tg_status status = tg_checkpoint_create(&file, run->context.folder->last.text, header, run->comm);
+    if (!status) status = tg_trainer_save(run->trainer, file, header->steps);
+    if (!status && unlanded) status = tg_unlanded_save(unlanded, &run->trainer->instance.store, file);
+    if (!status)
+        status = results->increments ? tg_increments_write(file, results->increments, run->comm)
+                                     : tg_epochs_write(file, results, run->comm);
+    return tg_checkpoint_close(file, status);
+}
+
+tg_status tg_run_save(tg_run *run, tg_checkpoint_header header, const tg_unlanded *unlanded)
+{
+    const tg_run_folder *folder = run->context.folder;
+    const double began = tg_seconds();
+    header.first_version = run->first_version;
+    header.data = run->results.data;
+    header.settings = run->results.settings;
+    tg_call_set_place("checkpoint", header.steps);
+    tg_status status = header.progress ? tg_lock_check(&folder->lock) : tg_fail(TG_FAILED, "out of memory");
+    if (!status && !run->comm->rank && !access(folder->last.text, F_OK))
+        status = tg_file_duplicate(folder->last.text, folder->previous.text);
+    status = tg_comm_agree(run->comm, status);
+    if (!status) status = write_checkpoint(run, &header, unlanded);
+    json_decref(header.progress);
+    tg_timer_saved(run->context.timer, began);
+    return status;
+}
+
+/* ---- The loop ---- */
+
+tg_status tg_run_stop_for(const tg_run *run, unsigned reasons, const char *when)
+{
+    if (!(reasons & ~(1U << TG_CHECKPOINT_DUE))) return TG_OK;
+    return tg_fail(TG_STOPPED, "stopped %s, with a checkpoint after %s; go on with {resume}",
+                   tg_reasons_text(reasons, run->comm).text, when);
+}
+
+static tg_status begin(tg_run *run)
+{
+    const tg_comm *comm = run->comm;
+    tg_run_folder *folder = run->context.folder;
+    tg_call_current()->has_checkpoints = true;
+    tg_call_cancellation(); /* which tells the client so */
+    folder->begun = true;
+    const tg_status status = tg_recovery_apply(run->context.recovery, folder, comm);
+    run->results.setup_seconds = tg_comm_max(comm, tg_seconds() - run->context.timer->began);
+    return status ? status : tg_run_publish(run, comm->rank ? TG_OK : tg_run_folder_open(folder));
+}
+
+/* Returns the first failure. */
+static tg_status end(tg_run *run, tg_status status)
+{
+    const tg_trainer *t = run->trainer;
+    const bool failed = status && status != TG_STOPPED;
+    const tg_line cause = tg_line_of("%s", tg_message());
+    run->results.state = failed ? "failed" : status ? "stopped" : "finished";
+    run->results.error = failed ? cause.text : NULL;
+    const tg_status written = tg_run_publish(run, TG_OK);
+    run->results.error = NULL;
+    const bool will_go_on = run->results.increments || t->steps == t->settings.max_steps;
+    if (!status && !written && !will_go_on && !run->comm->rank) unlink(run->context.folder->previous.text);
+    return failed || (status && !written) ? tg_fail(status, "%s", cause.text) : written;
+}
+
+tg_status tg_run_loop(tg_run *run, const tg_run_units *units)
+{
+    tg_instance *in = &run->trainer->instance;
+    const char *trace = in->settings.trace;
+    tg_status status = begin(run);
+    if (status) return status;
+    if (trace) status = tg_trace_start(&in->trace, run->comm);
+    while (!status && units->has_next(units->state)) status = units->take_next(units->state);
+    if (!status) status = units->finish(units->state);
+    if (!status && !run->comm->rank) tg_baseline_log(&run->results.baseline);
+    if (!status && trace) status = tg_trace_write(&in->trace, trace, run->comm);
+    return end(run, status);
+}
