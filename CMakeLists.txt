@@ -36,6 +36,8 @@ add_subdirectory(io)
 add_subdirectory(partition)
 add_subdirectory(cuda)
 add_subdirectory(examples)
+target_link_libraries(example_train PRIVATE tgpipe_options)
+target_link_libraries(example_communicator PRIVATE tgpipe_options)
 add_subdirectory(bench)
 include(cmake/Install.cmake)
 

@@ -1,4 +1,4 @@
-# All that tgpipe needs, for users without root. docs/site.md has the commands.
+# All that tgpipe needs, for users without root. docs/reference/clusters.md has the commands.
 name: tgpipe
 channels:
   - conda-forge
@@ -19,6 +19,7 @@ dependencies:
   # For the tests.
   - cxx-compiler
   - cmocka
+  - pkg-config
   - python
   - pytest
   - h5py

@@ -1,10 +1,20 @@
-# `cmake --install` and the packages of `cpack`. An installation can be moved: the program finds the CUDA module,
-# and the quick start finds the program, by relative paths, which is why the folders' names are fixed.
+# `cmake --install` and the packages of `cpack`. An installation can be moved: its parts find each other by
+# relative paths, which is why the folders' names are fixed.
 
 install(TARGETS tgpipe DESTINATION bin)
 if(TARGET tgpipe_cuda)
   install(TARGETS tgpipe_cuda DESTINATION lib/tgpipe)
 endif()
+
+install(TARGETS tgpipe_shared EXPORT tgpipe DESTINATION lib INCLUDES DESTINATION include)
+install(FILES include/tgpipe.h DESTINATION include)
+install(EXPORT tgpipe NAMESPACE tgpipe:: FILE tgpipe-config.cmake DESTINATION lib/cmake/tgpipe)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(tgpipe-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES "${PROJECT_BINARY_DIR}/tgpipe-config-version.cmake" DESTINATION lib/cmake/tgpipe)
+configure_file(cmake/tgpipe.pc.in tgpipe.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/tgpipe.pc" DESTINATION lib/pkgconfig)
+install(DIRECTORY examples DESTINATION share/tgpipe)
 
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/tgpipe)
 install(DIRECTORY docs DESTINATION share/doc/tgpipe)

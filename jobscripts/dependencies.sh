@@ -60,6 +60,8 @@ require_build() {
 require_test() {
     require_build
     require "a C++ compiler" g++ has "${CXX:-c++}"
+    require pkg-config pkgconf has pkg-config
+    require nm binutils has nm
     require cmocka libcmocka-dev cmake_finds CMOCKA_LIBRARY
     require "Python 3 with pytest, h5py and NumPy" "python3-pytest python3-h5py python3-numpy" \
         python_has "pytest, h5py, numpy"

@@ -86,3 +86,4 @@ target_link_libraries(tgpipe_delay PRIVATE tgpipe_options MPI::MPI_C)
 
 add_subdirectory(system)
 include(cuda.cmake)
+add_subdirectory(library)

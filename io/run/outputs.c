@@ -10,7 +10,6 @@
 #include "io/run/checkpoint.h"
 #include "io/run/results.h"
 #include "io/run/scores.h"
-#include "predict/embeddings.h"
 
 static bool is_folder(const char *path)
 {

@@ -160,9 +160,8 @@ static tg_status read_pairs(const query *q)
     if (status || task_of(q) != TG_TASK_EVENT || !requests->ids->shape.edge_dim) return status;
     if (requests->has_features)
         return tg_fail(TG_BAD_INPUT,
-                       "pairs are scored without features, and %s has some. To classify these events with "
-                       "them, `tgpipe append` "
-                       "them to the data set, and predict {since} their first time",
+                       "a query of pairs can't read the features in %s. To classify these events with them, "
+                       "`tgpipe append` them to the data set, and predict {since} their first time",
                        q->rows->path ? q->rows->path : "their table");
     tg_note("warning: pairs have no features, and get the typical ones; append events to classify them with "
             "theirs");

@@ -84,7 +84,9 @@ static tg_status recall_options(tg_trained_run *t, const tg_trained_options *giv
 {
     tg_options *o = &t->options;
     tg_options_default(&tg_record_table, o);
-    if (tg_record_apply(t->header.settings, &tg_record_table, o))
+    t->record = json_deep_copy(t->header.settings);
+    if (!t->record) return tg_fail(TG_FAILED, "out of memory");
+    if (tg_record_apply(t->record, &tg_record_table, o))
         return tg_fail(TG_BAD_INPUT, "%s: its settings: %s", t->path.text, tg_message());
     o->running = given->running;
     o->init = o->split = NULL;
@@ -121,6 +123,7 @@ tg_status tg_trained_run_find(tg_trained_run *t, const char *place, const tg_tra
 
 void tg_trained_run_release(tg_trained_run *t)
 {
+    json_decref(t->record);
     tg_checkpoint_header_release(&t->header);
 }
 

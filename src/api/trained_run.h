@@ -17,6 +17,7 @@ typedef struct {
     tg_path folder, path; /* the second is the checkpoint's */
     tg_checkpoint_header header;
     tg_options options; /* as recorded, but for the data set and those of running; not yet resolved */
+    json_t *record;     /* which they borrow from */
     tg_path moved_data;
 } tg_trained_run;
 

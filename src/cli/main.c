@@ -182,9 +182,12 @@ static tg_status serve(int count, char *const *words)
     tgpipe_context *context = NULL;
     if (count) r.status = parse(&r, count, words);
     tg_status status = join_ranks(&r, &context);
-    status = status ? conclude(status, &TG_COMM_ALONE) : serve_in(context, &r, count, words);
+    status = status ? conclude(status, &(tg_comm){.rank = tg_launch_rank(), .size = 1})
+                    : serve_in(context, &r, count, words);
+    tg_call_block(timeout_of(&r, 0), "MPI to shut down");
     tgpipe_context_destroy(context);
     tg_launch_end();
+    tg_call_unblock();
     tg_arguments_destroy(&r.arguments);
     return status;
 }

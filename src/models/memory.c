@@ -1,8 +1,6 @@
 /* The layers that read and write node memory. */
 #include "models/layers.h"
 
-#include "store/similar.h"
-
 enum { TIME_FLOATS = sizeof(tg_time) / sizeof(float), ROW_ALIGNMENT = 4 };
 
 /* A write sets the state to s~(v) and the mail to [s~(v), s~(u), e], so the state needs no extra columns. */

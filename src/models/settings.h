@@ -8,6 +8,9 @@
 /* A *block* is one hop of one snapshot. */
 enum { TG_MAX_HOPS = 4, TG_MAX_BLOCKS = 32 };
 
+/* Under mitigation, an idle node reads the memory of so many others. */
+enum { TG_SIMILAR_NODES = 10 };
+
 typedef enum {
     TG_TASK_LINK,  /* a logit for each candidate */
     TG_TASK_NODE,  /* a logit for each class, from the source's embedding */

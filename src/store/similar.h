@@ -3,10 +3,11 @@
 
 #include "comm/comm.h"
 #include "graph/graph.h"
+#include "models/settings.h"
 #include "partition/partition.h"
 
 enum {
-    TG_SIMILAR_NODES = 10,
+
     /* Only this many of a node's latest distinct neighbours count, so a hub costs at most their square. */
     TG_SIMILAR_NEIGHBOURS = 64
 };

@@ -6,8 +6,7 @@ endif()
 
 # The readers alone, with what they call, and with limits small enough to reach.
 file(GLOB readers CONFIGURE_DEPENDS
-  "${PROJECT_SOURCE_DIR}/io/import/*.c" "${PROJECT_SOURCE_DIR}/io/h5*.c" "${PROJECT_SOURCE_DIR}/io/dataset*.c"
-  "${PROJECT_SOURCE_DIR}/io/features.c" "${PROJECT_SOURCE_DIR}/io/tally.c"
+  "${PROJECT_SOURCE_DIR}/io/text/*.c" "${PROJECT_SOURCE_DIR}/io/hdf5/*.c"
   "${PROJECT_SOURCE_DIR}/src/base/*.c" "${PROJECT_SOURCE_DIR}/src/comm/*.c")
 add_library(fuzzed_readers STATIC ${readers} scratch.c)
 target_link_libraries(fuzzed_readers PUBLIC tgpipe_options tgpipe_libraries)

@@ -20,7 +20,7 @@ RUNNING = ["--device", "cpu", "--threads", 1]
 # Each leaves what it can to the release's defaults. Those with --max-steps have stopped within an epoch.
 RUNS = {
     "tgn": "train --dim 4 --staleness 1 --epochs 3",
-    "apan": "train --model apan --dim 2 --mailbox 2 --epochs 3 --negatives inductive",
+    "apan": "train --model apan --dim 6 --mailbox 2 --epochs 3 --negatives inductive",
     "dysat": "train --model dysat --dim 2 --snapshots 2 --fanout 2 --epochs 3",
     "graphsage": "train --model graphsage --dim 4 --epochs 3 --protocol mspipe --lr 0.01",
     "pair": "train --model pair --dim 4",

@@ -2,13 +2,14 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import PROGRAM, TIMEOUT, refusal, tgpipe
+from harness import MPIEXEC, PROGRAM, TIMEOUT, environment, refusal, tgpipe
 from hosts import TEMPLATES, need
 
 BUILD = Path(PROGRAM).parent
@@ -131,3 +132,53 @@ def test_completion_in_zsh(prefix, typed, line):
 def test_the_reference_needs_no_other_ranks():
     assert tgpipe("--manual", env={"SLURM_STEP_NUM_TASKS": "4"}).stdout.startswith(".TH TGPIPE 1")
     assert "'csh' is not one of bash, zsh, fish" in refusal("--completion", "csh")
+
+
+def run_example(program, *words, ranks=None, **options):
+    launcher = [MPIEXEC, "-n", str(ranks)] if ranks else []
+    return output(*launcher, program, *words, env=environment(ranks), **options)
+
+
+def check_examples(train, communicator, folder):
+    shown = run_example(train, cwd=folder)
+    assert float(re.search(r"^test AP (.*)", shown, re.MULTILINE)[1]) > 0.9
+    habit, other, _, taken_up = map(float, re.findall(r"item \d+: (.*)", shown))
+    assert habit > other < taken_up
+    tgpipe("generate", "--events", 2000, "--nodes", 50, "-o", folder / "data.h5")
+    shown = run_example(communicator, folder / "data.h5", folder / "runs", ranks=3)
+    assert sorted(re.findall(r"(\w+) on (\d) ranks: test AP 0", shown)) == [("jodie", "1"), ("tgn", "2")]
+
+
+def test_the_examples_build_by_pkg_config(prefix, tmp_path):
+    need("pkg-config")
+    env = os.environ | {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    words = shlex.split(output("pkg-config", "--cflags", "--libs", "tgpipe", env=env))
+    for compiler, name in [("cc", "train"), ("mpicc", "communicator")]:
+        output(compiler, prefix / f"share/tgpipe/examples/{name}.c", *words, "-o", tmp_path / name)
+    assert str(prefix) in output("ldd", tmp_path / "train")
+    check_examples(tmp_path / "train", tmp_path / "communicator", tmp_path)
+
+
+def test_the_examples_build_by_cmake(prefix, tmp_path):
+    output("cmake", "-S", prefix / "share/tgpipe/examples", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    output("cmake", "--build", tmp_path)
+    assert str(prefix) in output("ldd", tmp_path / "example_train")
+    check_examples(tmp_path / "example_train", tmp_path / "example_communicator", tmp_path)
+
+
+def symbols(prefix, which):
+    listed = output("nm", "--dynamic", f"--{which}-only", prefix / "lib/libtgpipe.so")
+    return {line.split()[-1].split("@")[0] for line in listed.splitlines()}
+
+
+def test_the_library_exports_its_header_and_no_more(prefix):
+    declared = re.findall(r"^TGPIPE_API [^(]*?(\w+)\(", (prefix / "include/tgpipe.h").read_text(), re.MULTILINE)
+    assert symbols(prefix, "defined") == set(declared)
+
+
+def test_the_library_leaves_the_process_alone(prefix):
+    imported = symbols(prefix, "undefined")
+    assert {"MPI_Comm_dup", "calloc"} <= imported
+    ending = {"exit", "_exit", "_Exit", "quick_exit", "atexit", "MPI_Init", "MPI_Init_thread", "MPI_Finalize"}
+    settings = {"signal", "sigaction", "raise", "setenv", "putenv", "setlocale", "chdir", "umask"}
+    assert not imported & (ending | settings | {"printf", "__printf_chk", "puts", "putchar", "stderr"})
