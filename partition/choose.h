@@ -1,4 +1,4 @@
-/* The partition that a job runs with. See docs/partitioning.md. */
+/* The partition that a job runs with. See docs/reference/clusters.md. */
 #pragma once
 
 #include "io/hdf5/dataset.h"

@@ -1,4 +1,4 @@
-/* The ways to give every node an owner. See docs/partitioning.md. */
+/* The ways to give every node an owner. See docs/reference/clusters.md. */
 #pragma once
 
 #include "io/hdf5/dataset.h"

@@ -70,7 +70,7 @@ tgpipe_parallel_test(store unit/events.c)
 tgpipe_parallel_test(similar)
 
 # The model that the manual adds, cut out of its page, and the registry with that one more word.
-set(page "${PROJECT_SOURCE_DIR}/docs/new-model.md")
+set(page "${PROJECT_SOURCE_DIR}/docs/contributing.md")
 set(registry "${PROJECT_SOURCE_DIR}/src/models/registry.c")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}" "${registry}")
 file(READ "${page}" example)

@@ -1,5 +1,5 @@
 /* Reads a data set: any HDF5 file that has its arrays, in any numeric type, and any rows that were appended
- * to it in memory. See docs/data.md. */
+ * to it in memory. See docs/reference/data.md. */
 #pragma once
 
 #include "base/element.h"

@@ -1,4 +1,5 @@
-/* Writes a data set from one process, piece by piece. It appears whole, or not at all. See docs/data.md.
+/* Writes a data set from one process, piece by piece. It appears whole, or not at all. See
+ * docs/reference/data.md.
  *
  * The first failure sticks and later calls do nothing, so a caller need check only its last call of a row. */
 #pragma once

@@ -1,4 +1,4 @@
-/* A synthetic stream with hubs, repeats and drifting communities. See docs/data.md. */
+/* A synthetic stream with hubs, repeats and drifting communities. See docs/reference/data.md. */
 #pragma once
 
 #include "base/status.h"

@@ -1,4 +1,5 @@
-/* A stored partition: the nodes' owners, and what it is for. See docs/partitioning.md. Not collective. */
+/* A stored partition: the nodes' owners, and what it is for. See docs/reference/clusters.md. Not collective.
+ */
 #pragma once
 
 #include "base/status.h"

@@ -1,4 +1,4 @@
-/* Checkpoint files. docs/run-files.md gives their layout, which doesn't depend on the writing ranks. */
+/* Checkpoint files. docs/reference/runs.md gives their layout, which doesn't depend on the writing ranks. */
 #pragma once
 
 #include "comm/comm.h"

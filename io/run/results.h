@@ -1,4 +1,5 @@
-/* A run's results: the files that docs/run-files.md lays out, but for checkpoints. None is collective. */
+/* A run's results: the files that docs/reference/runs.md lays out, but for checkpoints. None is collective.
+ */
 #pragma once
 
 #include "base/status.h"

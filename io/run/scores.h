@@ -1,4 +1,4 @@
-/* scores.h5, as docs/run-files.md lays it out. Not collective. */
+/* scores.h5, as docs/reference/runs.md lays it out. Not collective. */
 #pragma once
 
 #include "base/arena.h"

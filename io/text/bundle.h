@@ -12,5 +12,5 @@ typedef struct {
     bool bipartite;
 } tg_bundle;
 
-/* Says on standard error which layout it found. */
+/* Notes which layout it found. */
 tg_status tg_bundle_find(tg_bundle *bundle, const char *input, const tg_import_settings *settings);

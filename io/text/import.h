@@ -1,4 +1,4 @@
-/* Makes a data set of a user's events, or adds them to one. See docs/import.md and docs/append.md.
+/* Makes a data set of a user's events, or adds them to one. See docs/reference/data.md.
  *
  *     bundle ──► input ──► rows ──► table ──► staging, fields ──► data set
  *        │                  └─► sample ──► layout ─┘     ▲

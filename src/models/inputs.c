@@ -1,5 +1,7 @@
 #include "models/inputs.h"
 
+/* ---- Maps ---- */
+
 static tg_map_dims provided(bool exists, int from, int to)
 {
     return exists ? (tg_map_dims){from, to} : (tg_map_dims){TG_DIM_FIXED, TG_DIM_FIXED};
@@ -39,6 +41,52 @@ tg_map_dims tg_map_dims_of(int map, const tg_model_settings *model)
     case TG_MAP_SLOT: return provided(model->slots, TG_DIM_SLOTS, TG_DIM_MEMORY_PARTS);
     case TG_MAP_SLOT_ROOT: return provided(model->slots, TG_DIM_SLOTS, TG_DIM_ROOTS);
     default: return provided(memory, TG_DIM_WRITES, TG_DIM_ROOTS);
+    }
+}
+
+/* ---- Ports ---- */
+
+#define OF_QUERY(field) offsetof(tg_query, field), sizeof((tg_query){0}.field)
+
+const tg_query_port tg_query_ports[] = {
+    {TG_PORT_EVENT, tg_classifies, OF_QUERY(event)},
+    {TG_PORT_CLASS, tg_classifies, OF_QUERY(truth)},
+    {TG_PORT_CLASS_WEIGHT, tg_classifies, OF_QUERY(weight)},
+    {0},
+};
+
+static tg_port_shape sized(bool exists, int dim, size_t item_size)
+{
+    return (tg_port_shape){dim, exists ? item_size : 0, 0};
+}
+
+static tg_port_shape map_port_shape(const tg_model_settings *model, int port)
+{
+    const tg_map_dims dims = tg_map_dims_of((port - TG_PORT_MAPS) / TG_MAP_PORTS, model);
+    const bool starts = (port - TG_PORT_MAPS) % TG_MAP_PORTS == TG_MAP_STARTS;
+    return (tg_port_shape){starts ? dims.to : dims.from, dims.from == TG_DIM_FIXED ? 0 : sizeof(tg_row),
+                           starts};
+}
+
+tg_port_shape tg_port_shape_of(int port, const tg_model_settings *model)
+{
+    const int age = port - TG_PORT_AGE, snapshot = port - TG_PORT_SUBJECT;
+    if (port >= TG_PORT_MAPS) return map_port_shape(model, port);
+    if (age >= 0)
+        return sized(age < model->snapshots * model->hops && tg_has(model, TG_ENCODES_TIME),
+                     TG_DIM_EDGES + age, sizeof(double));
+    if (snapshot >= 0)
+        return sized(snapshot < model->snapshots,
+                     tg_level_dim(model, snapshot, (int)tg_max(0, model->hops - 1)), sizeof(uint64_t));
+    for (const tg_query_port *own = tg_query_ports; own->size; own++)
+        if (own->port == port) return sized(own->is_read(model), TG_DIM_EVENTS, own->size);
+    switch (port) {
+    case TG_PORT_STEP: return (tg_port_shape){TG_DIM_FIXED, sizeof(tg_step), 1};
+    case TG_PORT_TIME:
+        return sized(tg_has(model, TG_HAS_MEMORY), tg_level_dim(model, 0, model->hops), sizeof(tg_time));
+    case TG_PORT_NODE: return sized(tg_has_random_features(model), TG_DIM_NODES, sizeof(tg_node));
+    case TG_PORT_HISTORY: return sized(true, TG_DIM_CANDIDATES, tg_history_width(model) * sizeof(float));
+    default: return sized(false, 0, 0);
     }
 }
 

@@ -14,6 +14,7 @@
 #pragma once
 
 #include "graph/pair_features.h"
+#include "models/queries.h"
 #include "models/settings.h"
 #include "nn/net.h"
 
@@ -109,6 +110,25 @@ typedef struct {
 } tg_map_dims;
 
 tg_map_dims tg_map_dims_of(int map, const tg_model_settings *model);
+
+/* A port that the planner fills has `item_size` bytes for each row of `dim`, and `extra` more items. Any
+ * other has no size. */
+typedef struct {
+    int dim;
+    size_t item_size;
+    int extra;
+} tg_port_shape;
+
+tg_port_shape tg_port_shape_of(int port, const tg_model_settings *model);
+
+/* A port that has one field of each tg_query. The planner copies all that the table lists, which ends with a
+ * zeroed row. */
+typedef struct {
+    int port;
+    bool (*is_read)(const tg_model_settings *model);
+    size_t offset, size;
+} tg_query_port;
+extern const tg_query_port tg_query_ports[];
 
 /* How many floats TG_PORT_OUTPUTS has for an event with so many candidates. */
 int tg_outputs_per_event(const tg_model_settings *model, int candidates);

@@ -5,49 +5,7 @@ enum { ALIGNMENT = 64, SKIPPED_BYTES = 256 << 10 };
 
 /* ---- The block ---- */
 
-/* A port has `item_size` bytes for each row of `dim`, and `extra` more items. With no size it is absent. */
-typedef struct {
-    int dim;
-    size_t item_size;
-    int extra;
-} port_shape;
-
-static port_shape provided(bool exists, int dim, size_t item_size)
-{
-    return (port_shape){dim, exists ? item_size : 0, 0};
-}
-
-static port_shape map_port_shape(const tg_model_settings *model, int port)
-{
-    const tg_map_dims dims = tg_map_dims_of((port - TG_PORT_MAPS) / TG_MAP_PORTS, model);
-    const bool starts = (port - TG_PORT_MAPS) % TG_MAP_PORTS == TG_MAP_STARTS;
-    return (port_shape){starts ? dims.to : dims.from, dims.from == TG_DIM_FIXED ? 0 : sizeof(tg_row), starts};
-}
-
-static port_shape shape_of(const tg_model_settings *model, int port)
-{
-    const int age = port - TG_PORT_AGE, snapshot = port - TG_PORT_SUBJECT;
-    if (port >= TG_PORT_MAPS) return map_port_shape(model, port);
-    if (age >= 0)
-        return provided(age < model->snapshots * model->hops && tg_has(model, TG_ENCODES_TIME),
-                        TG_DIM_EDGES + age, sizeof(double));
-    if (snapshot >= 0)
-        return provided(snapshot < model->snapshots,
-                        tg_level_dim(model, snapshot, (int)tg_max(0, model->hops - 1)), sizeof(uint64_t));
-    switch (port) {
-    case TG_PORT_STEP: return (port_shape){TG_DIM_FIXED, sizeof(tg_step), 1};
-    case TG_PORT_TIME:
-        return provided(tg_has(model, TG_HAS_MEMORY), tg_level_dim(model, 0, model->hops), sizeof(tg_time));
-    case TG_PORT_NODE: return provided(tg_has_random_features(model), TG_DIM_NODES, sizeof(tg_node));
-    case TG_PORT_EVENT: return provided(tg_classifies(model), TG_DIM_EVENTS, sizeof(tg_event));
-    case TG_PORT_CLASS: return provided(tg_classifies(model), TG_DIM_EVENTS, sizeof(tg_row));
-    case TG_PORT_CLASS_WEIGHT: return provided(tg_classifies(model), TG_DIM_EVENTS, sizeof(float));
-    case TG_PORT_HISTORY: return provided(true, TG_DIM_CANDIDATES, tg_history_width(model) * sizeof(float));
-    default: return provided(false, 0, 0);
-    }
-}
-
-static size_t bytes_of(port_shape shape, const tg_row *rows)
+static size_t bytes_of(tg_port_shape shape, const tg_row *rows)
 {
     return shape.item_size ? (size_t)(rows[shape.dim] + shape.extra) * shape.item_size : 0;
 }
@@ -101,7 +59,7 @@ static void lay_out(tg_plan *plan)
 {
     plan->block_bytes = 0;
     for (int port = 0; port < TG_PORTS; port++) {
-        const port_shape shape = shape_of(plan->capacity->model, port);
+        const tg_port_shape shape = tg_port_shape_of(port, plan->capacity->model);
         if (shape.item_size) plan->ports[port] = carve(plan, bytes_of(shape, plan->capacity->rows));
     }
     row_list lists[LISTS];
@@ -265,7 +223,7 @@ static void upload(tg_plan *plan, const bool inverted[TG_MAPS], tg_backend *back
         const bool unused = of_maps > 0 && of_maps % TG_MAP_PORTS && !inverted[of_maps / TG_MAP_PORTS];
         if (plan->ports[port] && !unused)
             upload_with(plan, backend, &copy, offset_of(plan, plan->ports[port]),
-                        bytes_of(shape_of(plan->capacity->model, port), plan->padded));
+                        bytes_of(tg_port_shape_of(port, plan->capacity->model), plan->padded));
     }
     row_list lists[LISTS];
     find_lists(plan, lists);

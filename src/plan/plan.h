@@ -4,7 +4,7 @@
 
 #include "models/model.h"
 #include "nn/program.h"
-#include "plan/queries.h"
+
 #include "store/fetcher.h"
 
 /* The rows of the largest step that a rank can meet. */

@@ -39,18 +39,20 @@ void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, tg_chan
         tg_similar_planner_create(&planner->similar, from->store, remembered, from->capacity, channel, arena);
 }
 
-static void list_classes(tg_plan_builder *builder)
+static void describe_queries(tg_plan_builder *builder)
 {
     tg_plan *plan = builder->plan;
-    tg_row *featured = plan->maps[TG_MAP_OWN_EVENT].index;
-    for (tg_row i = 0; i < plan->queries.count; i++) {
-        const tg_query *q = &plan->queries.items[i];
-        ((tg_event *)plan->ports[TG_PORT_EVENT])[i] = q->event;
-        ((tg_row *)plan->ports[TG_PORT_CLASS])[i] = q->truth;
-        ((float *)plan->ports[TG_PORT_CLASS_WEIGHT])[i] = q->weight;
-        if (featured)
-            featured[i] = plan->queries.writes ? tg_builder_feature(builder, q->event, q->source) : TG_NO_ROW;
+    const tg_queries *queries = &plan->queries;
+    for (const tg_query_port *own = tg_query_ports; own->size; own++) {
+        char *items = plan->ports[own->port];
+        for (tg_row i = 0; items && i < queries->count; i++)
+            memcpy(items + (size_t)i * own->size, (const char *)&queries->items[i] + own->offset, own->size);
     }
+    tg_row *featured = plan->maps[TG_MAP_OWN_EVENT].index;
+    for (tg_row i = 0; featured && i < queries->count; i++)
+        featured[i] = queries->writes
+                          ? tg_builder_feature(builder, queries->items[i].event, queries->items[i].source)
+                          : TG_NO_ROW;
 }
 
 /* `position` is where each of the builder's nodes is among the plan's, or NULL if that is where it was. */
@@ -148,7 +150,7 @@ void tg_planner_begin(tg_planner *planner, tg_plan *plan)
     builder->in_place = tg_reads_in_place(&builder->from);
     tg_distinct_reset(&builder->featured, builder->in_place ? 0 : plan->capacity->rows[TG_DIM_FEATURED]);
     tg_roots_find(&planner->roots, builder);
-    if (tg_classifies(builder->from.model)) list_classes(builder);
+    describe_queries(builder);
     tg_baseline_begin(&planner->baseline, builder);
     planner->phase = TG_PLANNER_BASELINE;
 }

@@ -16,7 +16,7 @@ typedef struct {
     tg_query *items;
     tg_node *candidates; /* `width` for each; TG_NO_NODE is none, and gets a score that means nothing */
     uint8_t *marks;      /* once planned, if they were wanted: each candidate's tg_pair_mark */
-    float *baseline;     /* likewise: each candidate's score by plan/baseline.h */
+    float *baseline;     /* likewise: each candidate's score by the baseline */
     tg_row count;
     int width;
     bool wants_marks, wants_baseline;
