@@ -1,5 +1,5 @@
 /* What tgpipe_train and tgpipe_stream do before they train: they name a run folder, claim it, and reconcile
- * their options with what it holds. All that takes a status is collective, with an agreed one. */
+ * their options with what it holds. Whatever returns a status is collective, and the ranks agree on it. */
 #pragma once
 
 #include "api/context.h"
@@ -29,7 +29,7 @@ typedef struct {
     tg_recovery recovery;
 
     tg_training_settings settings; /* once it is resolved */
-    tg_short_text staleness;
+    tg_short_text staleness;       /* what `options.staleness` may point at */
     json_t *record;
 } tg_run_setup;
 

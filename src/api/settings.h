@@ -5,9 +5,11 @@
 
 #include "api/options.h"
 
-/* Refuses a value that the tables only know as text, such as a list. `settings` borrows the options' texts.
+/* Parses the options that are text, such as `fanout` and `split`, and refuses bad values and combinations.
+ * `settings` borrows the options' texts.
  */
 tg_status tg_settings_from_options(tg_training_settings *settings, const tg_options *options);
 
-/* A new record of the same options, with each that this release has, in one spelling. NULL on failure. */
+/* For comparing runs: a copy of a run's record, with the defaults filled in and its lists normalised. The
+ * caller releases it. NULL on failure. */
 json_t *tg_settings_canonical(const json_t *record);

@@ -16,10 +16,11 @@ typedef struct {
     tg_query *items;
     tg_node *candidates; /* `width` for each; TG_NO_NODE is none, and gets a score that means nothing */
     uint8_t *marks;      /* once planned, if they were wanted: each candidate's tg_pair_mark */
-    float *baseline;     /* likewise: each candidate's score by the baseline */
+    float *baseline;     /* likewise: each candidate's score by recency, without a model */
     tg_row count;
     int width;
     bool wants_marks, wants_baseline;
     bool writes; /* they are events in order, each with its destination first, and go into the memory */
-    const tg_time *now; /* at which nodes are idle or not; NULL for the time of the batch's first event */
+    const tg_time *now; /* at which mitigation judges whether a node's memory is old; NULL for the time of the
+                           batch's first event */
 } tg_queries;

@@ -8,14 +8,14 @@
 /* A *block* is one hop of one snapshot. */
 enum { TG_MAX_HOPS = 4, TG_MAX_BLOCKS = 32 };
 
-/* Under mitigation, an idle node reads the memory of so many others. */
+/* Staleness mitigation blends an idle node's memory with that of so many similar nodes. */
 enum { TG_SIMILAR_NODES = 10 };
 
 typedef enum {
     TG_TASK_LINK,  /* a logit for each candidate */
     TG_TASK_NODE,  /* a logit for each class, from the source's embedding */
     TG_TASK_EVENT, /* likewise, from both embeddings and the event's features */
-    TG_TASK_EMBED  /* the source's embedding itself */
+    TG_TASK_EMBED  /* the source's embedding itself; no user names it, so it stays last */
 } tg_task_kind;
 
 typedef enum { TG_NORM_LAYER, TG_NORM_RMS, TG_NORM_NONE } tg_norm;
@@ -52,7 +52,7 @@ typedef enum {
     TG_MULTIPLIES_EMBEDDINGS = 1 << 14,
     TG_HAS_PAIR_HISTORY = 1 << 15,
     TG_LOOKS_UP_PAIRS = 1 << 16, /* scores by whether a pair has met, and learns nothing */
-    TG_SPLITS_DIM = 1 << 17,     /* among its heads */
+    TG_SPLITS_DIM = 1 << 17,     /* among its attention heads */
     TG_HAS_RESIDUAL = 1 << 18,
 
     /* Those that go with tg_layer_attention, and those of the models that see no times. */
@@ -91,7 +91,7 @@ typedef struct {
     int edge_dim, node_dim; /* of the data's features; 0 if the model doesn't read them */
     tg_element edge_element, node_element;
     bool scales_edges, scales_nodes; /* in each step, since the store holds those features unscaled */
-    int scale_variant;               /* of that SCALE */
+    int scale_variant;               /* TG_SCALE_LINEAR or TG_SCALE_ASINH */
 } tg_model_settings;
 
 static inline bool tg_has(const tg_model_settings *model, unsigned any_of)

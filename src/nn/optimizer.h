@@ -44,8 +44,8 @@ TG_SCALAR float tg_adam_change(float gradient, float *first, float *second, cons
     return -step->rate / step->first_correction * (*first / spread);
 }
 
-/* Takes weight `i` and its moments one step on. `kind` and `momentum`, which says whether there is a first
- * moment, are apart from the rest so that a loop can have them as constants. */
+/* Takes weight `i` and its moments one step on. `kind` and `momentum`, which says whether an optimizer other
+ * than Adam keeps a velocity, are apart from the rest so that a loop can have them as constants. */
 TG_SCALAR void tg_optimize_at(tg_op_kind kind, bool momentum, const tg_optimize_args *a, const tg_step *step,
                               float clip_factor, int64_t i)
 {

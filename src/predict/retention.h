@@ -1,6 +1,6 @@
 /* The increments of the stream that trained a model, applied to whoever asks that model: batches begin anew
- * at each increment, and a query sees the events that the store held, or will hold, with its increment. All
- * that takes a status is collective, with an agreed one. */
+ * at each increment, and a query sees the events that the store held, or will hold, with its increment.
+ * Whatever returns a status is collective, and the ranks agree on it. */
 #pragma once
 
 #include "data/increments.h"

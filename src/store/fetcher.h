@@ -27,10 +27,11 @@ typedef struct {
 
     tg_cache cache; /* without slots if there is none */
     tg_table cached;
-    bool caches_own;      /* rows that this rank owns are far away too */
+    bool caches_own;      /* this rank's own rows are far too */
     int64_t asked, found; /* rows that the cache could have had, and those that it had */
 
-    /* For the current fetch plan. */
+    /* For the current fetch plan. A row is *far*, and so worth caching, if it is on another rank, on disk, or
+     * in the host's memory beside a GPU. */
     tg_key *missed;
     int *owners;
     int64_t *far_keys;
@@ -41,8 +42,8 @@ typedef struct {
 void tg_fetcher_create(tg_fetcher *fetcher, tg_feature_kind kind, const tg_store *store,
                        tg_ordered_channel *ordered, tg_row capacity, tg_arena *arena);
 
-/* Once the store is loaded: gives the fetcher a cache for `ratio` of the data's `rows`, or a modest one if
- * the ratio is negative. It gets none where every row is as near as a cache's would be. */
+/* Once the store is loaded: gives the fetcher a cache for `ratio` of the data's `rows`, or for the default
+ * share if the ratio is negative. It gets none where every row is as near as a cache's would be. */
 tg_status tg_fetcher_add_cache(tg_fetcher *fetcher, tg_cache_policy policy, double ratio, int64_t rows,
                                tg_workspace *workspace);
 

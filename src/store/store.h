@@ -1,7 +1,7 @@
 /* What a rank owns of a data set: its nodes' events in both roles, their features and their memory, and the
  * features of the events that they are the source of. Create it, load it, and then let it grow.
  *
- * All that takes a status is collective, with an agreed one, and needs an idle device. */
+ * Whatever returns a status is collective, and the ranks agree on it. It needs an idle device. */
 #pragma once
 
 #include "data/data.h"

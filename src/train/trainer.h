@@ -1,5 +1,6 @@
 /* An instance that learns: its optimizer's progress, its staleness, and its passes of training. It writes no
- * file but the checkpoints that it is asked for. All that takes a status is collective, with an agreed one.
+ * file but the checkpoints that it is asked for. Whatever returns a status is collective, and the ranks agree
+ * on it.
  */
 #pragma once
 

@@ -3,12 +3,13 @@
 
 #include "train/trainer.h"
 
-/* No stage is slower than the slowest, so a write and a fetch together never span more than two steps. */
+/* A step lasts as long as its slowest stage, so a write and a fetch together span at most two steps. */
 enum { TG_MOST_AUTO_STALENESS = 2 };
 
 /* The least staleness at which training needn't wait for memory (MSPipe: Sheng et al., KDD 2024). */
 int tg_staleness_needed(const tg_stage_times *times);
 
-/* Collective, with an agreed status. Measures the stages where that tells something, and sets a staleness
- * that is automatic. It then leaves the starting weights. */
+/* Collective, with an agreed status. For a model with a memory, times the stages if the staleness is
+ * automatic or NCCL moves the rows, and chooses an automatic one. That trains, so it then resets the weights
+ * and the optimizer. */
 tg_status tg_tune_staleness(tg_trainer *trainer);
