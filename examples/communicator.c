@@ -20,7 +20,9 @@ static tgpipe_status train(MPI_Comm team, const char *model, const char *data, c
     tgpipe_context *context = NULL;
     tgpipe_result *run = NULL;
     tgpipe_status status = tgpipe_context_create(&context, NULL, (const void *)&team);
-    if (!status) status = tgpipe_train(context, &(tgpipe_table){.path = data}, options, &run);
+    if (!status)
+        status = tgpipe_train(context, &(tgpipe_table){.path = data}, options,
+                              tgpipe_context_rank(context) ? NULL : &run);
     if (tgpipe_context_rank(context) == 0 && status) fprintf(stderr, "%s: %s\n", model, tgpipe_message());
     if (tgpipe_context_rank(context) == 0 && !status)
         printf("%s on %.0f ranks: test AP %.4f\n", model, tgpipe_result_number(run, "ranks"),

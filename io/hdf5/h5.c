@@ -55,7 +55,9 @@ void tg_io_start(void)
 tg_short_text tg_io_version(void)
 {
     unsigned major = 0, minor = 0, release = 0;
+    tg_h5_lock();
     H5get_libversion(&major, &minor, &release);
+    tg_h5_unlock();
     tg_short_text version;
     snprintf(version.text, sizeof version.text, "%u.%u.%u", major, minor, release);
     return version;
@@ -148,12 +150,29 @@ static void attach(tg_h5_file *file, bool parallel)
     H5Pclose(access);
 }
 
+static void close_arrays(tg_h5_file *file)
+{
+    hid_t array = H5I_INVALID_HID;
+    while (file->id >= 0 && H5Fget_obj_ids(file->id, H5F_OBJ_DATASET | H5F_OBJ_LOCAL, 1, &array) > 0)
+        if (!tg_h5_check(file, H5Dclose(array), "")) break;
+}
+
+void tg_h5_suspend(tg_h5_file *file)
+{
+    close_arrays(file);
+    tg_h5_keep_open(file);
+}
+
+void tg_h5_resume(tg_h5_file *file)
+{
+    if (!file->locks) tg_h5_lock();
+    file->locks = true;
+}
+
 static void detach(tg_h5_file *file)
 {
     if (file->id < 0) return;
-    hid_t array = H5I_INVALID_HID;
-    while (H5Fget_obj_ids(file->id, H5F_OBJ_DATASET | H5F_OBJ_LOCAL, 1, &array) > 0)
-        if (!tg_h5_check(file, H5Dclose(array), "")) break;
+    close_arrays(file);
     tg_h5_check(file, H5Fclose(file->id), "");
     file->id = H5I_INVALID_HID;
 }

@@ -19,7 +19,7 @@
 /* The version of a format that this release writes, and the newest that it reads. */
 int tg_format_version(const char *format);
 
-typedef struct {
+typedef struct tg_h5_file {
     hid_t id;
     tg_status status;
     const tg_comm *comm; /* NULL for a file of this rank alone */
@@ -46,6 +46,11 @@ void tg_h5_unlock(void);
 
 /* For a file that stays open: gives up its lock, so that each use has to take one. */
 void tg_h5_keep_open(tg_h5_file *file);
+
+/* Or, for a file that is read now and then, whatever becomes of its path: the first also closes its arrays,
+ * and the second takes the lock again, for more reading or for closing. */
+void tg_h5_suspend(tg_h5_file *file);
+void tg_h5_resume(tg_h5_file *file);
 
 /* Opens for reading. With `comm` it is collective, and the ranks agree on the status. */
 tg_status tg_h5_open(tg_h5_file *file, const char *path, const tg_comm *comm);

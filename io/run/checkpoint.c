@@ -60,6 +60,16 @@ tg_status tg_checkpoint_open(tg_checkpoint **checkpoint, const char *path, const
     return comm ? tg_comm_agree(comm, status) : status;
 }
 
+void tg_checkpoint_suspend(tg_checkpoint *checkpoint)
+{
+    tg_h5_suspend(&checkpoint->file);
+}
+
+void tg_checkpoint_resume(tg_checkpoint *checkpoint)
+{
+    tg_h5_resume(&checkpoint->file);
+}
+
 /* Ends an array that has been written. */
 static void seal(open_array *array)
 {
@@ -72,6 +82,7 @@ static void seal(open_array *array)
 tg_status tg_checkpoint_close(tg_checkpoint *checkpoint, tg_status status)
 {
     if (!checkpoint) return status;
+    tg_checkpoint_resume(checkpoint);
     for (int i = 0; !status && checkpoint->file.writing && i < TG_MOST_SHARED_ARRAYS; i++)
         if (checkpoint->shared[i].stored.file) seal(&checkpoint->shared[i]);
     status = tg_h5_close(&checkpoint->file, status);

@@ -41,6 +41,10 @@ tg_status tg_checkpoint_create(tg_checkpoint **checkpoint, const char *path,
 tg_status tg_checkpoint_open(tg_checkpoint **checkpoint, const char *path, const tg_comm *comm);
 tg_status tg_checkpoint_close(tg_checkpoint *checkpoint, tg_status status);
 
+/* As io/hdf5/h5.h describes them, for one that is being read. Closing resumes it. */
+void tg_checkpoint_suspend(tg_checkpoint *checkpoint);
+void tg_checkpoint_resume(tg_checkpoint *checkpoint);
+
 /* Not collective. Replaces the file by a copy that has these arrays in place of any with their names. */
 tg_status tg_checkpoint_amend(const char *path, const tg_saved_array *arrays, const void *const *values,
                               int count);

@@ -18,7 +18,7 @@ tg_status tg_run_folder_claim(tg_run_folder *folder, const char *path, bool resu
 
 /* For rank 0. Refuses a place for the run's trace that is a folder, could be one of the run's own files, or
  * can't be written. With `replace`, a file may be there. */
-tg_status tg_run_folder_check_trace(const tg_run_folder *folder, const char *trace, bool replace);
+tg_status tg_run_folder_check_trace(const tg_run_folder *folder, const char *path, bool replace);
 
 /* For rank 0, after set-up: the folder then exists, and is locked. */
 tg_status tg_run_folder_open(tg_run_folder *folder);

@@ -196,7 +196,8 @@ tg_status tg_append(const tg_import_settings *settings, const char *path, tg_dat
 tg_status tg_import_rows(const tg_import_settings *settings, const tg_open_dataset *dataset,
                          tg_new_rows *rows)
 {
-    tg_import_state import = {.settings = *settings, .output = dataset->path, .base.open = dataset};
+    tg_import_state import = {
+        .settings = *settings, .output = dataset->file->path.text, .base.open = dataset};
     tg_status status = tg_import_load_base(&import);
     if (!status) status = tg_import_read_events(&import);
     if (!status && import.staging.count) status = complete(&import);

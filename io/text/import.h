@@ -90,7 +90,7 @@ tg_status tg_feature_names(const char *path, tg_feature_kind kind, int columns, 
 
 /* A data set whose reader holds its ids, and perhaps events that its file lacks. */
 typedef struct {
-    const char *path;
+    struct tg_h5_file *file; /* suspended */
     tg_dataset_shape shape;
     tg_stamp last;
     tg_node (*find)(const void *ids, int side, const char *id); /* TG_NO_NODE for an unknown one */

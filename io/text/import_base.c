@@ -133,13 +133,18 @@ tg_status tg_import_load_base(tg_import_state *import)
         import->base = (tg_base){open->shape, open->last, .numbered = !open->shape.has_names, .open = open};
     tg_status status = open ? TG_OK : load_shape(&import->base, import->output);
     if (status) return status;
-    tg_h5_file file;
-    status = tg_h5_open(&file, import->output, NULL);
-    if (!status) status = load_record(import, &file);
+    tg_h5_file own, *file = open ? open->file : &own;
+    if (open)
+        tg_h5_resume(file);
+    else
+        status = tg_h5_open(file, import->output, NULL);
+    if (!status) status = load_record(import, file);
     import->staging.whole_times = import->base.shape.clock.integer;
     import->staging.real_times = !import->staging.whole_times;
     import->staging.has_labels = import->base.shape.has_labels;
     if (!status && import->base.numbered)
         tg_note("%s has no names, so an id is a node's number", import->output);
-    return tg_h5_close(&file, status);
+    if (!open) return tg_h5_close(file, status);
+    tg_h5_suspend(file);
+    return status ? status : file->status;
 }

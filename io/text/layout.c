@@ -167,11 +167,12 @@ static const char *advice_without_events(const tg_sample *sample)
 static tg_status find_start(tg_table_layout *layout, tg_rows *rows, const tg_import_settings *settings)
 {
     const tg_sample *sample = &layout->sample;
-    if (settings->source && sample->count)
+    if (settings->source && sample->count) {
         layout->header = &sample->rows[layout->first++];
-    else if (!find_known_header(layout, settings))
-        find_first_event(layout, settings);
-    find_numbered_header(layout);
+    } else {
+        if (!find_known_header(layout, settings)) find_first_event(layout, settings);
+        find_numbered_header(layout);
+    }
     pass_matrix_sizes(layout);
     while (layout->first < sample->count && sample->rows[layout->first].comment) layout->first++;
     if (layout->first < sample->count && (layout->header || sample->width >= 3)) return TG_OK;

@@ -4,20 +4,27 @@
 
 #include "api/context.h"
 
+/* A failed call leaves NULL, which reads as empty. */
+static const tg_answers *table_of(const tgpipe_answers *answers)
+{
+    static const tg_answers empty;
+    return answers ? &answers->table : &empty;
+}
+
 int64_t tgpipe_answers_rows(const tgpipe_answers *answers)
 {
-    return answers->table.rows;
+    return table_of(answers)->rows;
 }
 
 const float *tgpipe_answers_values(const tgpipe_answers *answers, int *width)
 {
-    if (width) *width = answers->table.width;
-    return answers->table.values;
+    if (width) *width = table_of(answers)->width;
+    return table_of(answers)->values;
 }
 
 const char *tgpipe_answers_text(tgpipe_answers *answers, int64_t row, const char *column)
 {
-    const tg_answers *table = &answers->table;
+    const tg_answers *table = table_of(answers);
     const char *text = NULL;
     tg_call call;
     tg_call_begin(&call, NULL);
@@ -32,7 +39,7 @@ void tgpipe_answers_write_csv(const tgpipe_answers *answers, FILE *file)
 {
     tg_call call;
     tg_call_begin(&call, NULL);
-    tg_answers_write_csv(&answers->table, &(tg_csv){.file = file});
+    tg_answers_write_csv(table_of(answers), &(tg_csv){.file = file});
     tg_call_end(&call, TG_OK);
 }
 
@@ -41,7 +48,7 @@ tgpipe_status tgpipe_answers_to_arrow(const tgpipe_answers *answers, struct Arro
     tg_call call;
     tg_call_begin(&call, NULL);
     const tg_status status = tg_require(stream, "stream");
-    return tg_call_end(&call, status ? status : tg_answers_export(&answers->table, stream));
+    return tg_call_end(&call, status ? status : tg_answers_export(table_of(answers), stream));
 }
 
 void tgpipe_answers_destroy(tgpipe_answers *answers)

@@ -64,28 +64,30 @@ static bool was_imported(const char *copy, const char *typed, tg_path *origin)
            !strcmp(last_name(origin->text), last_name(typed));
 }
 
-static tg_status take_in(tg_auto_import *auto_import, tg_import_settings table, tg_run_folder *folder)
+static tg_status take_in(tg_auto_import *auto_import, tg_user_table *events, tg_import_settings table,
+                         tg_run_folder *folder)
 {
     const char *typed = table.input, *copy = auto_import->data.text;
     tg_path resolved;
     struct stat facts;
-    const bool is_file = !table.source && strcmp(typed, "-") != 0;
-    table.run_input = is_file && (realpath(typed, resolved.text) || was_imported(copy, typed, &resolved))
-                          ? resolved.text
-                          : typed;
+    const bool found = !table.source && strcmp(typed, "-") != 0 &&
+                       (realpath(typed, resolved.text) || was_imported(copy, typed, &resolved));
+    table.run_input = found ? resolved.text : table.source ? events->identity.text : typed;
     tg_call_set_place("importing", 0);
-    return lstat(copy, &facts) ? import(auto_import, &table, folder) : reuse(copy, typed, table.run_input);
+    if (lstat(copy, &facts)) return import(auto_import, &table, folder);
+    const tg_status status = tg_user_table_skip(events);
+    return status ? status : reuse(copy, typed, table.run_input);
 }
 
-static tg_status find_data(tg_auto_import *auto_import, const tg_import_settings *table,
-                           tg_run_folder *folder)
+static tg_status find_data(tg_auto_import *auto_import, tg_user_table *events,
+                           const tg_import_settings *table, tg_run_folder *folder)
 {
     tg_path origin;
     const tg_status status = tg_path_format(&auto_import->data, "%s/data.h5", folder->path);
     if (status) return status;
     if (table->source || tg_import_applies(table->input) ||
         (auto_import->goes_on && was_imported(auto_import->data.text, table->input, &origin)))
-        return take_in(auto_import, *table, folder);
+        return take_in(auto_import, events, *table, folder);
     if (auto_import->reading) tg_note("note: the flags for reading text do not apply to a data set");
     return tg_path_format(&auto_import->data, "%s", table->input);
 }
@@ -95,11 +97,9 @@ tg_status tg_auto_import_run(tg_auto_import *auto_import, tg_run_folder *folder,
     tg_import_settings table = auto_import->reading ? *auto_import->reading : (tg_import_settings){0};
     tg_import_tables tables = {0};
     tg_status status = comm->rank ? TG_OK : tg_import_tables_open(&tables, auto_import->table, NULL, &table);
-    if (!status && !comm->rank) status = find_data(auto_import, &table, folder);
+    if (!status && !comm->rank) status = find_data(auto_import, &tables.events, &table, folder);
     tg_import_tables_close(&tables);
-    tg_comm patient = *comm; /* an import takes as long as it takes */
-    patient.timeout = 0;
-    status = tg_comm_agree(&patient, status);
+    status = tg_comm_agree_patiently(comm, status);
     tg_comm_broadcast(comm, &auto_import->data, sizeof auto_import->data, 0);
     return status;
 }

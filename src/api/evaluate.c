@@ -129,7 +129,7 @@ tgpipe_status tgpipe_evaluate(const tgpipe_context *context, const char *place, 
     scope.comm.timeout = o.trained.running.timeout;
     if (!status) status = tg_trained_run_find(&run, place, &o.trained, false, &scope.comm);
     if (!status) status = evaluate(&run, &o, &scope.comm, &metrics);
-    if (!status && result) status = tg_result_create(result, metrics, run.folder.text, &scope);
+    if (!status) status = tg_result_create(result, metrics, run.folder.text, &scope);
     json_decref(metrics);
     tg_trained_run_release(&run);
     return tg_scope_end(&scope, status);

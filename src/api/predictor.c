@@ -87,6 +87,7 @@ tg_status tg_predictor_call_begin(tg_scope *scope, const tgpipe_predictor *predi
     if (!predictor) return tg_require(predictor, "predictor");
     tg_scope_begin(scope, predictor->context);
     scope->comm = predictor->comm;
+    tg_comm_agree_patiently(&scope->comm, TG_OK); /* the ranks may come at any times */
     return TG_OK;
 }
 
@@ -100,7 +101,7 @@ void tgpipe_predictor_close(tgpipe_predictor *predictor)
 
 const char *tgpipe_predictor_task(const tgpipe_predictor *predictor)
 {
-    return tg_task_names[predictor->run.options.task];
+    return predictor ? tg_task_names[predictor->run.options.task] : NULL;
 }
 
 /* ---- Adding events ---- */
@@ -108,7 +109,7 @@ const char *tgpipe_predictor_task(const tgpipe_predictor *predictor)
 static tg_status read_rows(const tg_predictor *core, const tgpipe_table *events, const tgpipe_table *nodes,
                            tg_import_settings *settings, tg_new_rows *rows)
 {
-    const tg_open_dataset dataset = tg_ids_open_dataset(&core->ids, core->instance.data.dataset);
+    const tg_open_dataset dataset = tg_ids_open_dataset(&core->ids);
     tg_import_tables tables = {0};
     tg_status status = tg_import_tables_open(&tables, events, nodes, settings);
     if (!status) status = tg_import_rows(settings, &dataset, rows);
@@ -126,8 +127,8 @@ tgpipe_status tgpipe_predictor_add(tgpipe_predictor *p, const tgpipe_table *even
     tg_new_rows rows = {0};
     status = tg_scope_parse(&scope, &tg_append_table, given, &settings, &scope.arena);
     if (!status)
-        status = tg_comm_agree(&p->comm,
-                               p->comm.rank ? TG_OK : read_rows(&p->core, events, nodes, &settings, &rows));
+        status = tg_comm_agree_patiently(
+            &p->comm, p->comm.rank ? TG_OK : read_rows(&p->core, events, nodes, &settings, &rows));
     if (!status) status = tg_predictor_add(&p->core, &rows);
     tg_arena_release(&rows.arena);
     return tg_scope_end(&scope, status);

@@ -120,7 +120,7 @@ static tg_status answer(query q, const query_kind *kind, const char *const *give
     if (status) return tg_scope_end(&scope, status);
     q.answers = &made->table;
     status = tg_scope_parse(&scope, kind->options, given, &q.options, &made->table.arena);
-    if (!status) status = tg_comm_agree(comm, comm->rank ? TG_OK : read_requests(&q, kind));
+    if (!status) status = tg_comm_agree_patiently(comm, comm->rank ? TG_OK : read_requests(&q, kind));
     if (!status) status = kind->ask(&q);
     if (!status && q.options.output)
         status = tg_comm_agree(comm, comm->rank ? TG_OK : write_output(&q, kind));

@@ -22,17 +22,20 @@ static tg_status fill(tgpipe_result *result, const json_t *object, const tg_scop
 tg_status tg_result_create(tgpipe_result **result, const json_t *object, const char *folder,
                            const tg_scope *scope)
 {
-    tg_status status = tg_scope_allocate(scope, (void *)result, sizeof **result);
-    if (!status) status = tg_path_format(&(*result)->folder, "%s", folder);
-    if (!status) status = fill(*result, object, scope);
-    if (!status) return TG_OK;
-    tgpipe_result_destroy(*result);
-    *result = NULL;
+    tgpipe_result *made = NULL;
+    tg_status status = tg_scope_allocate(scope, (void *)&made, sizeof *made);
+    if (!status) status = tg_path_format(&made->folder, "%s", folder);
+    if (!status) status = fill(made, object, scope);
+    if (result && !status)
+        *result = made;
+    else
+        tgpipe_result_destroy(made);
     return status;
 }
 
 tg_status tg_result_read(tgpipe_result **result, const char *folder, const tg_scope *scope)
 {
+    if (!tg_comm_sum(&scope->comm, result != NULL)) return TG_OK;
     json_t *summary = NULL;
     tg_status status =
         tg_comm_agree(&scope->comm, scope->comm.rank ? TG_OK : tg_results_read(folder, &summary));
@@ -43,12 +46,12 @@ tg_status tg_result_read(tgpipe_result **result, const char *folder, const tg_sc
 
 const char *tgpipe_result_json(const tgpipe_result *result)
 {
-    return result->text;
+    return result ? result->text : NULL;
 }
 
 double tgpipe_result_number(const tgpipe_result *result, const char *path)
 {
-    const json_t *value = result->object;
+    const json_t *value = result ? result->object : NULL;
     for (const char *at = path, *end = path; value && *end; at = end + 1) {
         end = strchrnul(at, '/');
         char *digits_end = NULL;
@@ -61,7 +64,7 @@ double tgpipe_result_number(const tgpipe_result *result, const char *path)
 
 const char *tgpipe_result_folder(const tgpipe_result *result)
 {
-    return result->folder.text;
+    return result ? result->folder.text : NULL;
 }
 
 void tgpipe_result_destroy(tgpipe_result *result)

@@ -13,7 +13,7 @@ struct tgpipe_result {
     bool owns_folder; /* which is temporary, and goes with it */
 };
 
-/* Makes a result of rank 0's `object`, which it borrows. */
+/* Makes a result of rank 0's `object`, which it borrows. `result` may be NULL, on any ranks. */
 tg_status tg_result_create(tgpipe_result **result, const json_t *object, const char *folder,
                            const tg_scope *scope);
 

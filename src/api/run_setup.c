@@ -1,6 +1,7 @@
 #include "api/run_setup.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -21,8 +22,11 @@ static tg_status name_after_model(tg_path *folder, const tg_options *options)
     const time_t now = time(NULL);
     struct tm local;
     if (localtime_r(&now, &local)) strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);
-    const tg_status status = tg_path_format(folder, "%s/%s-%s-%d", options->runs_folder,
-                                            tg_model_names[options->model], stamp, (int)getpid());
+    static atomic_int named; /* by this process */
+    const int earlier = named++;
+    const tg_status status =
+        tg_path_format(folder, "%s/%s-%s-%d%s", options->runs_folder, tg_model_names[options->model], stamp,
+                       (int)getpid(), earlier ? tg_line_of("-%d", earlier + 1).text : "");
     if (!status) tg_note("note: without {output}, the run folder is %s", folder->text);
     return status;
 }
@@ -64,7 +68,7 @@ tg_status tg_run_call_end(const tg_run_paths *paths, const tg_options *options, 
 {
     if (result) *result = NULL;
     status = tg_call_status(status);
-    if (result && !status) status = tg_result_read(result, options->output, scope);
+    if (!status) status = tg_result_read(result, options->output, scope);
     if (result && *result)
         (*result)->owns_folder = paths->is_temporary;
     else if (paths->is_temporary)

@@ -9,7 +9,7 @@
 typedef struct tg_call {
     tgpipe_client client;
     bool has_checkpoints; /* training is under way, and is cancelled only where it can write one */
-    bool is_atomic;       /* it is changing a handle, and can no longer be cancelled */
+    bool is_atomic;       /* it is changing a handle, and meanwhile can't be cancelled */
     tg_status failure;    /* see tg_call_fail */
     tg_line cause;
     char cancelled[96];     /* the words with which the client has cancelled the call; else empty */

@@ -21,8 +21,8 @@ typedef struct tg_command {
 extern const tg_command tg_import_command, tg_append_command, tg_generate_command, tg_inspect_command,
     tg_partition_command, tg_describe_command, tg_selftest_command;
 
-/* Its options are put in `room`. */
-tg_command tg_command_of_client(const tg_client_command *client, tg_option_list *room);
+/* Its options are put in `list`. */
+tg_command tg_command_of_client(const tg_client_command *client, tg_option_list *list);
 
 enum { TG_MAX_CONFIGS = 16 };
 

@@ -116,6 +116,13 @@ tg_status tg_comm_agree(const tg_comm *comm, tg_status status)
     return tg_fail(failure.status, "%s", failure.message);
 }
 
+tg_status tg_comm_agree_patiently(const tg_comm *comm, tg_status status)
+{
+    tg_comm patient = *comm;
+    patient.timeout = 0;
+    return tg_comm_agree(&patient, status);
+}
+
 void tg_comm_barrier(const tg_comm *comm)
 {
     tg_comm_sum(comm, 0);

@@ -22,6 +22,9 @@ void tg_comm_destroy(tg_comm *comm);
 /* Collective. Gives every rank the status and message of the lowest rank that failed. */
 tg_status tg_comm_agree(const tg_comm *comm, tg_status status);
 
+/* The same without a timeout, where a rank may take as long as its caller or its caller's table does. */
+tg_status tg_comm_agree_patiently(const tg_comm *comm, tg_status status);
+
 /* For a failure in a place that can't return it, while other ranks may be waiting for this one. Several ranks
  * are aborted. A lone rank goes on, and gets the failure from every later tg_comm_agree of the call. */
 void tg_comm_fail(const tg_comm *comm, tg_status status);

@@ -105,15 +105,22 @@ tg_status tg_ids_load(tg_ids *ids, tg_dataset *dataset)
 {
     tg_status status = find_times(ids, dataset);
     if (status) return status;
-    tg_h5_file file;
-    status = tg_h5_open(&file, tg_dataset_path(dataset), NULL);
-    if (!status && ids->shape.has_names) status = load_names(ids, &file);
-    if (!status) status = load_table(ids, &file);
-    return tg_h5_close(&file, status);
+    ids->file = malloc(sizeof *ids->file);
+    if (!ids->file) return tg_fail(TG_FAILED, "out of memory");
+    status = tg_h5_open(ids->file, tg_dataset_path(dataset), NULL);
+    if (!status && ids->shape.has_names) status = load_names(ids, ids->file);
+    if (!status) status = load_table(ids, ids->file);
+    tg_h5_suspend(ids->file);
+    return status ? status : ids->file->status;
 }
 
 void tg_ids_destroy(tg_ids *ids)
 {
+    if (ids->file) {
+        tg_h5_resume(ids->file);
+        tg_h5_close(ids->file, TG_OK);
+    }
+    free(ids->file);
     for (int side = 0; side < TG_COUNT(ids->known); side++) tg_dictionary_destroy(&ids->known[side]);
     for (int side = 0; side < TG_COUNT(ids->nodes); side++) free(ids->nodes[side]);
     free((void *)ids->names);
@@ -140,10 +147,10 @@ static tg_node find_on_side(const void *ids, int side, const char *id)
     return tg_ids_find(ids, (tg_side)side, id);
 }
 
-tg_open_dataset tg_ids_open_dataset(const tg_ids *ids, const tg_dataset *dataset)
+tg_open_dataset tg_ids_open_dataset(const tg_ids *ids)
 {
-    return (tg_open_dataset){tg_dataset_path(dataset), ids->shape,
-                             tg_clock_stamp(ids->shape.clock, ids->last), find_on_side, ids};
+    return (tg_open_dataset){ids->file, ids->shape, tg_clock_stamp(ids->shape.clock, ids->last), find_on_side,
+                             ids};
 }
 
 tg_node tg_ids_find(const tg_ids *ids, tg_side side, const char *id)

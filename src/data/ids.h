@@ -24,6 +24,7 @@ typedef struct {
     int columns;
     tg_notation notation;
     tg_quotes quotes;
+    struct tg_h5_file *file; /* which says how new events are read */
     tg_arena arena, table_arena;
 } tg_ids;
 
@@ -34,8 +35,8 @@ void tg_ids_destroy(tg_ids *ids);
 /* After tg_dataset_append of these rows. */
 tg_status tg_ids_append(tg_ids *ids, const tg_new_rows *rows, tg_dataset *dataset);
 
-/* The data set as tg_import_rows takes it. It borrows the arguments. */
-tg_open_dataset tg_ids_open_dataset(const tg_ids *ids, const tg_dataset *dataset);
+/* The data set as tg_import_rows takes it. It borrows `ids`. */
+tg_open_dataset tg_ids_open_dataset(const tg_ids *ids);
 
 /* The node with an id, or TG_NO_NODE. On either side, a source comes first. */
 tg_node tg_ids_find(const tg_ids *ids, tg_side side, const char *id);

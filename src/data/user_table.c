@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/element.h"
+#include "base/random.h"
 
 /* ---- Cells ---- */
 
@@ -122,12 +123,16 @@ static void put_string(tg_user_table *t, char type, const struct ArrowArray *arr
 static void put_decimal(tg_user_table *t, const char *format, const int64_t words[2])
 {
     const int scale = (int)strtol(strchr(format, ',') + 1, NULL, 10);
-    if (words[1] != -(words[0] < 0))
-        put_real(t, (ldexp((double)words[1], 64) + (double)(uint64_t)words[0]) / pow(10, scale), false);
-    else if (scale)
-        put_real(t, (double)words[0] / pow(10, scale), false);
-    else
-        put(t, "%" PRId64, words[0]);
+    __extension__ const __int128 value = (__int128)((unsigned __int128)words[1] << 64 | (uint64_t)words[0]);
+    if (scale) {
+        put_real(t, (double)value / pow(10, scale), false);
+        return;
+    }
+    char text[48], *digit = text + sizeof text - 1; /* a whole one may be an id */
+    *digit = '\0';
+    for (__typeof__(value / 10) rest = value; rest || !*digit; rest /= 10)
+        *--digit = (char)('0' + abs((int)(rest % 10)));
+    put(t, "%s%s", value < 0 ? "-" : "", digit);
 }
 
 static void put_time(tg_user_table *t, const char *format, const void *values, int64_t i)
@@ -229,9 +234,13 @@ static void put_header(tg_user_table *t)
 /* Leaves the line empty after the last row. */
 static void put_next_row(tg_user_table *t)
 {
+    for (int64_t i = 0; i < t->length; i++) t->digest = tg_mix(t->digest + (unsigned char)t->line[i]);
     t->length = t->taken = 0;
     if (t->row == t->rows && t->batch.release) next_batch(t);
-    if (t->row == t->rows) return;
+    if (t->row == t->rows) {
+        snprintf(t->identity.text, sizeof t->identity.text, "a table with digest %016" PRIx64, t->digest);
+        return;
+    }
     for (int c = 0; c < t->table.column_count; c++) {
         if (t->table.stream)
             put_arrow_value(t, t->schema.children[c], t->batch.children[c], t->batch.offset + t->row);
@@ -253,6 +262,12 @@ static tg_status read_text(void *context, char *text, size_t size, size_t *count
     return t->status;
 }
 
+tg_status tg_user_table_skip(tg_user_table *t)
+{
+    while (!t->status && t->length) put_next_row(t);
+    return t->status;
+}
+
 static tg_status check_arrays(const tgpipe_table *table)
 {
     if (table->rows < 0) return tg_fail(TG_BAD_INPUT, "it has %" PRId64 " rows", table->rows);
@@ -264,22 +279,22 @@ static tg_status check_arrays(const tgpipe_table *table)
     return TG_OK;
 }
 
-tg_status tg_user_table_open(tg_user_table *t, const tgpipe_table *table, const char *name)
+tg_status tg_user_table_open(tg_user_table *t, const tgpipe_table *given, const char *name)
 {
     *t = (tg_user_table){0};
-    if (!table) return TG_OK;
-    if (!table->path + !table->stream + !table->columns != 2)
+    if (!given) return TG_OK;
+    if (!given->path + !given->stream + !given->columns != 2)
         return tg_fail(TG_BAD_INPUT, "%s needs exactly one of a path, an Arrow stream and columns", name);
-    t->name = table->path ? table->path : name;
-    if (table->path) return TG_OK;
+    t->name = given->path ? given->path : name;
+    if (given->path) return TG_OK;
 
-    t->table = *table;
+    t->table = *given;
     t->own_source = (tg_text_source){read_text, t};
     t->source = &t->own_source;
-    t->rows = table->rows;
-    t->status = table->stream ? open_stream(t) : check_arrays(table);
+    t->rows = given->rows;
+    t->status = given->stream ? open_stream(t) : check_arrays(given);
     if (!t->status && t->table.column_count < 1) t->status = tg_fail(TG_BAD_INPUT, "it has no columns");
-    if (!t->status && table->stream) next_batch(t);
+    if (!t->status && given->stream) next_batch(t);
     if (!t->status) put_header(t);
     return t->status ? tg_fail(t->status, "%s: %s", name, tg_message()) : TG_OK;
 }

@@ -19,7 +19,7 @@ void tg_answers_add_column(tg_answers *a, tg_answer_kind kind, const char *forma
 
 int64_t tg_answers_integer(const tg_answers *a, int64_t row, tg_answer_kind kind)
 {
-    return kind == TG_ANSWER_RANK ? a->ranked[row].rank : a->first_event + row;
+    return kind == TG_ANSWER_RANK && a->ranked ? a->ranked[row].rank : a->first_event + row;
 }
 
 tg_side tg_answers_side(const tg_answers *a, int64_t row)

@@ -93,7 +93,7 @@ static tg_status load_store(tg_predictor *p)
     const tg_event events = in->data.shape->events;
     tg_status status =
         tg_instance_load_store(in, 0, events, p->replay.retention.settings.retain > 0 ? events : 0);
-    if (!status) status = tg_replay_restore(&p->replay);
+    if (!status) status = tg_replay_load(&p->replay);
     if (status || !p->idle.model) return status;
     p->idle.model->settings.window = in->model->settings.window;
     return tg_weights_load(p->idle.model, p->source.path, in->data.comm);

@@ -1,5 +1,8 @@
 #include "predict/replay.h"
 
+#include "base/call.h"
+#include "store/memory_file.h"
+
 static tg_status list_batches(tg_replay *r)
 {
     const tg_data *data = &r->instance->data;
@@ -20,6 +23,7 @@ tg_status tg_replay_create(tg_replay *r, tg_instance *instance, const char *path
 
 void tg_replay_destroy(tg_replay *r)
 {
+    tg_checkpoint_close(r->file, TG_OK);
     tg_undo_log_destroy(&r->undo_log);
     tg_batch_index_destroy(&r->index);
     tg_retention_destroy(&r->retention);
@@ -43,19 +47,33 @@ static tg_status check_unchanged(const tg_replay *r)
     tg_checkpoint_header now;
     tg_status status = tg_checkpoint_read_header(&now, r->path, r->instance->data.comm);
     if (!status && (now.steps != r->header->steps || now.position != r->header->position ||
+                    now.data.fingerprint != r->header->data.fingerprint ||
                     !json_equal(now.settings, r->header->settings)))
         status = tg_fail(TG_FAILED, "%s has been replaced since it was opened; open it again", r->path);
     tg_checkpoint_header_release(&now);
     return status;
 }
 
-tg_status tg_replay_restore(tg_replay *r)
+tg_status tg_replay_load(tg_replay *r)
 {
-    r->origin = TG_MEMORY_UNKNOWN;
-    tg_status status = tg_checkpoint_verify(r->path, r->instance->data.comm, NULL);
-    if (!status) status = check_unchanged(r);
+    const tg_comm *comm = r->instance->data.comm;
+    tg_status status = tg_checkpoint_verify(r->path, comm, NULL);
+    if (!status) status = tg_checkpoint_open(&r->file, r->path, comm);
+    if (r->file) tg_checkpoint_suspend(r->file);
     if (!status) status = tg_instance_restore(r->instance, r->path, r->header->data.nodes);
+    if (!status) status = check_unchanged(r);
     if (!status) r->origin = TG_MEMORY_FROM_CHECKPOINT;
+    r->step = checkpoint_step(r);
+    return status;
+}
+
+static tg_status restore_memory(tg_replay *r)
+{
+    tg_checkpoint_resume(r->file);
+    const tg_status status = tg_memory_load(&r->instance->store, r->file, r->header->data.nodes);
+    tg_checkpoint_suspend(r->file);
+    tg_engine_forget_memory(r->instance->engine);
+    r->origin = status ? TG_MEMORY_UNKNOWN : TG_MEMORY_FROM_CHECKPOINT;
     r->step = checkpoint_step(r);
     return status;
 }
@@ -90,7 +108,7 @@ static tg_status rewind_to(tg_replay *r, int64_t step)
     if (r->step > step) undo_last_batch(r);
     if (r->step <= step && r->origin == (is_new ? TG_MEMORY_FROM_CHECKPOINT : TG_MEMORY_FROM_START))
         return TG_OK;
-    if (is_new) return tg_replay_restore(r);
+    if (is_new) return restore_memory(r);
     tg_store_clear_memory(&r->instance->store);
     tg_engine_forget_memory(r->instance->engine);
     r->origin = TG_MEMORY_FROM_START;
@@ -133,9 +151,14 @@ tg_status tg_replay_run(tg_replay *r, const tg_pass *pass, int64_t written)
     return status;
 }
 
+/* A cancellation would leave the store incomplete. */
 static tg_status retain(tg_replay *r, int64_t step)
 {
-    return tg_retention_apply(&r->retention, &r->instance->store, r->index.batches.starts[step]);
+    tg_call_current()->is_atomic = true;
+    const tg_status status =
+        tg_retention_apply(&r->retention, &r->instance->store, r->index.batches.starts[step]);
+    tg_call_current()->is_atomic = false;
+    return status;
 }
 
 tg_status tg_replay_seek(tg_replay *r, int64_t step)

@@ -14,6 +14,7 @@ typedef struct {
     tg_instance *instance;
     const char *path; /* of the checkpoint */
     const tg_checkpoint_header *header;
+    tg_checkpoint *file; /* stays open, since a run that goes on replaces it */
     tg_retention retention;
     tg_batch_index index;
 
@@ -28,9 +29,10 @@ tg_status tg_replay_create(tg_replay *replay, tg_instance *instance, const char 
                            const tg_checkpoint_header *header, const tg_increment_settings *increments);
 void tg_replay_destroy(tg_replay *replay);
 
-/* Verifies the checkpoint, and loads its weights and its memory. Refuses one that is no longer the header's.
+/* Once: verifies the checkpoint, and loads its weights and its memory. Refuses one that is no longer the
+ * header's.
  */
-tg_status tg_replay_restore(tg_replay *replay);
+tg_status tg_replay_load(tg_replay *replay);
 
 /* After the data set has grown. */
 tg_status tg_replay_update(tg_replay *replay);

@@ -60,7 +60,7 @@ double tg_schedule_rate(const tg_schedule *schedule, int64_t taken);
 double tg_schedule_epochs_until(const tg_optimizing_settings *settings, double share);
 
 /* Sets the numbers that the optimizer reads in that step, under a tg_schedule: a pass's `set_rate`. */
-void tg_schedule_fill(const void *schedule, int64_t taken, tg_step *step);
+void tg_schedule_fill(const void *context, int64_t taken, tg_step *step);
 
 /* Notes each option that will have no effect, in a run with that `patience`. */
 void tg_schedule_advise(const tg_schedule *schedule, int64_t patience, const tg_comm *comm);

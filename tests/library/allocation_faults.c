@@ -17,14 +17,15 @@ void fail_allocation_after(long count)
 
 bool has_failed_allocation(void)
 {
-    return failed;
+    return atomic_load(&failed);
 }
 
 static bool is_to_fail(void)
 {
     if (left < 0 || left-- != 0) return false;
     errno = ENOMEM;
-    return failed = true;
+    failed = true;
+    return true;
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses,cert-dcl37-c,cert-dcl51-cpp)

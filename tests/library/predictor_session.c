@@ -2,10 +2,12 @@
  *
  *     predictor_session RUN [OPTION...] -- CALL FILE [OPTION...] -- CALL ...
  *
- * A call is add, score, classify, top (the best 5) or embed. Its FILE is a table, or "all" for none. */
+ * A call is add, score, classify, top (the best 5) or embed. Its FILE is a table, or "all" for none. With
+ * `idle SECONDS`, rank 0 sleeps. */
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tgpipe.h"
 
@@ -20,9 +22,12 @@ static const char *const *take_group(char ***next)
 
 static tgpipe_status call(tgpipe_predictor *predictor, const char *const *words, bool has_tables)
 {
+    if (!words[0] || !words[1]) return TGPIPE_BAD_INPUT;
     const tgpipe_table file = {.path = words[1]},
                        *table = has_tables && strcmp(words[1], "all") != 0 ? &file : NULL;
     const char *const *options = words + 2;
+    if (!strcmp(*words, "idle"))
+        return has_tables && sleep((unsigned)strtol(words[1], NULL, 10)) ? TGPIPE_FAILED : TGPIPE_OK;
     if (!strcmp(*words, "add")) return tgpipe_predictor_add(predictor, table, NULL, options);
     if (!strcmp(*words, "score")) return tgpipe_score(predictor, table, options, NULL);
     if (!strcmp(*words, "classify")) return tgpipe_classify(predictor, table, options, NULL);

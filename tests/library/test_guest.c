@@ -1,6 +1,7 @@
 /* The library as a guest: one process uses it again and again, through every kind of failure, and is left as
  * it was. A build with the sanitizers also finds any leak of memory. */
 #include <cblas.h>
+#include <math.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -90,6 +91,30 @@ static void two_threads_use_two_predictors(void **state)
         free(together[i].top);
         free(alone[i].top);
     }
+}
+
+static void *train_often(void *ap)
+{
+    tgpipe_column columns[COLUMNS];
+    const tgpipe_table events = events_table(columns, 0, TRAINED);
+    for (int i = 0; i < 10; i++) {
+        tgpipe_result *result = NULL;
+        tgpipe_train(NULL, &events, OPTIONS(USUAL, "runs-folder=runs"), &result);
+        if (tgpipe_result_number(result, "test/ap") != usual_ap) *(double *)ap = NAN;
+        tgpipe_result_destroy(result);
+    }
+    return NULL;
+}
+
+static void three_threads_train(void **state)
+{
+    (void)state;
+    pthread_t threads[3];
+    double aps[3] = {usual_ap, usual_ap, usual_ap};
+    for (int i = 0; i < 3; i++) assert_int_equal(pthread_create(&threads[i], NULL, train_often, &aps[i]), 0);
+    for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
+    for (int i = 0; i < 3; i++) assert_true(aps[i] == usual_ap);
+    assert_int_equal(count_entries("runs"), 30);
 }
 
 /* ---- Failures ---- */
@@ -195,6 +220,42 @@ static void a_cancelled_run_resumes_to_the_same_result(void **state)
     assert_true(ap == usual_ap);
 }
 
+static char *embeddings_at(tgpipe_predictor *predictor, const char *at)
+{
+    tgpipe_answers *answers = NULL;
+    return tgpipe_embed(predictor, NULL, OPTIONS(at), &answers) ? NULL : take_csv(answers);
+}
+
+/* Going back in time, a stream's predictor loads events again that it had let go. */
+static void a_cancelled_query_changes_nothing(void **state)
+{
+    (void)state;
+    canceller c = {.patience = INT32_MAX};
+    tgpipe_context *context = NULL;
+    tgpipe_predictor *predictor = NULL;
+    assert_ok(tgpipe_stream(
+        NULL, "tgn/data.h5",
+        OPTIONS(SMALL, "epochs=1", "device=cpu", "output=stream", "increment=30", "retain=10"), NULL));
+    assert_ok(tgpipe_context_create(&context, &(tgpipe_client){.cancel = cancel, .user = &c}, NULL));
+    assert_ok(tgpipe_predictor_open(&predictor, context, "stream", OPTIONS("device=cpu", "threads=1")));
+    char *expected = embeddings_at(predictor, "at=1200"), *early = NULL;
+    int patience = 0;
+    for (; !early; patience++) {
+        c.patience = patience;
+        early = embeddings_at(predictor, "at=1060");
+        c.patience = INT32_MAX;
+        char *found = embeddings_at(predictor, "at=1200");
+        assert_non_null(found);
+        assert_string_equal(found, expected);
+        free(found);
+    }
+    assert_true(patience > 1);
+    free(early);
+    free(expected);
+    tgpipe_predictor_close(predictor);
+    tgpipe_context_destroy(context);
+}
+
 /* ---- What is left ---- */
 
 static void the_callers_threading_is_restored(void **state)
@@ -225,11 +286,13 @@ int main(int argc, char **argv)
     stride = argc > 1 ? strtol(argv[1], NULL, 10) : 11;
     const struct CMUnitTest tests[] = {cmocka_unit_test(it_trains_twice_to_the_same_result),
                                        cmocka_unit_test(two_threads_use_two_predictors),
+                                       cmocka_unit_test(three_threads_train),
                                        cmocka_unit_test(it_goes_on_after_bad_input),
                                        cmocka_unit_test(it_goes_on_after_any_failed_allocation_in_training),
                                        cmocka_unit_test(and_in_a_predictor),
                                        cmocka_unit_test(it_goes_on_after_a_fault_of_the_gpu),
                                        cmocka_unit_test(a_cancelled_run_resumes_to_the_same_result),
+                                       cmocka_unit_test(a_cancelled_query_changes_nothing),
                                        cmocka_unit_test(the_callers_threading_is_restored),
                                        cmocka_unit_test(no_file_is_left_open_or_behind)};
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);

@@ -222,8 +222,9 @@ static void answers_go_out_as_arrow(void **state)
     struct ArrowArray batch, end;
     assert_ok(tgpipe_top(predictor, NULL, NULL, 2, NULL, &answers));
     assert_ok(tgpipe_answers_to_arrow(answers, &stream));
-    assert_false(stream.get_schema(&stream, &schema) || stream.get_next(&stream, &batch) ||
-                 stream.get_next(&stream, &end));
+    assert_int_equal(stream.get_schema(&stream, &schema), 0);
+    assert_int_equal(stream.get_next(&stream, &batch), 0);
+    assert_int_equal(stream.get_next(&stream, &end), 0);
     assert_true(!end.release && schema.n_children == 4 && batch.length == tgpipe_answers_rows(answers));
     assert_string_equal(schema.children[3]->name, "score");
     assert_string_equal(schema.children[3]->format, "f");
@@ -260,6 +261,82 @@ static void a_refused_call_changes_nothing(void **state)
     tgpipe_predictor_close(predictor);
 }
 
+/* It adds events, and goes back in time and on again. */
+static char *embeddings_after_adding(tgpipe_predictor *predictor)
+{
+    tgpipe_column columns[COLUMNS];
+    const tgpipe_table events = events_table(columns, TRAINED, EVENTS);
+    assert_ok(tgpipe_predictor_add(predictor, &events, NULL, NULL));
+    assert_ok(tgpipe_embed(predictor, NULL, OPTIONS("at=1010"), NULL));
+    char *embeddings = embeddings_of(predictor);
+    tgpipe_predictor_close(predictor);
+    return embeddings;
+}
+
+static void a_predictor_outlasts_its_files(void **state)
+{
+    (void)state;
+    tgpipe_column columns[COLUMNS];
+    const tgpipe_table events = events_table(columns, 0, TRAINED);
+    assert_ok(tgpipe_train(NULL, &events, OPTIONS(USUAL, "output=replaced", "normalize"), NULL));
+    char *expected = embeddings_after_adding(open_run("replaced"));
+    tgpipe_predictor *predictor = open_run("replaced");
+    assert_ok(tgpipe_train(NULL, &events, OPTIONS(USUAL, "output=replaced", "resume", "epochs=4"), NULL));
+    assert_ok(tgpipe_import(NULL, &events, NULL, "replaced/data.h5", OPTIONS(AS_COLUMNS, "force")));
+    assert_int_equal(rename("replaced", "moved"), 0);
+    char *found = embeddings_after_adding(predictor);
+    assert_string_equal(found, expected);
+    free(found);
+    free(expected);
+}
+
+static void a_run_does_not_resume_on_another_table(void **state)
+{
+    (void)state;
+    tgpipe_column columns[COLUMNS];
+    tgpipe_table events = events_table(columns, 0, TRAINED);
+    assert_ok(tgpipe_train(NULL, &events, OPTIONS(USUAL, "output=first"), NULL));
+    events.rows--;
+    assert_fails(tgpipe_train(NULL, &events, OPTIONS(USUAL, "output=first", "resume", "epochs=2"), NULL),
+                 TGPIPE_BAD_INPUT, "the run's input was a table");
+}
+
+static int get_decimal_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out)
+{
+    (void)stream;
+    static struct ArrowSchema id = {"d:38,0", .name = "id"}, *children[] = {&id};
+    *out = (struct ArrowSchema){"+s", .n_children = 1, .children = children, .release = release_schema};
+    return 0;
+}
+
+static int get_decimals(struct ArrowArrayStream *stream, struct ArrowArray *out)
+{
+    static const int64_t words[] = {INT64_MIN + 1, 0, 5, 1, -7, -1, 0, 0};
+    static const void *buffers[] = {NULL, words};
+    static struct ArrowArray ids = {4, .n_buffers = 2, .buffers = buffers}, *children[] = {&ids};
+    *out = (struct ArrowArray){4,
+                               .n_buffers = 1,
+                               .n_children = 1,
+                               .buffers = buffers,
+                               .children = children,
+                               .release = stream->private_data ? NULL : release_array};
+    stream->private_data = out;
+    return 0;
+}
+
+static void wide_ids_keep_every_digit(void **state)
+{
+    (void)state;
+    static const char *const ids[] = {"9223372036854775809", "18446744073709551621", "-7", "0"};
+    struct ArrowArrayStream stream = {get_decimal_schema, get_decimals, get_last_error, release_stream, NULL};
+    tgpipe_predictor *predictor = open_run("run");
+    tgpipe_answers *answers = NULL;
+    assert_ok(tgpipe_embed(predictor, &(tgpipe_table){.stream = &stream}, NULL, &answers));
+    for (int row = 0; row < 4; row++) assert_string_equal(tgpipe_answers_text(answers, row, "id"), ids[row]);
+    tgpipe_answers_destroy(answers);
+    tgpipe_predictor_close(predictor);
+}
+
 static void every_option_is_described(void **state)
 {
     (void)state;
@@ -281,6 +358,9 @@ int main(void)
                                        cmocka_unit_test(texts_stay_texts),
                                        cmocka_unit_test(answers_go_out_as_arrow),
                                        cmocka_unit_test(a_refused_call_changes_nothing),
+                                       cmocka_unit_test(a_predictor_outlasts_its_files),
+                                       cmocka_unit_test(a_run_does_not_resume_on_another_table),
+                                       cmocka_unit_test(wide_ids_keep_every_digit),
                                        cmocka_unit_test(every_option_is_described)};
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }

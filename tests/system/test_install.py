@@ -172,7 +172,9 @@ def symbols(prefix, which):
 
 
 def test_the_library_exports_its_header_and_no_more(prefix):
-    declared = re.findall(r"^TGPIPE_API [^(]*?(\w+)\(", (prefix / "include/tgpipe.h").read_text(), re.MULTILINE)
+    declared = re.findall(
+        r"^TGPIPE_API [^(]*?(\w+)\(", (prefix / "include/tgpipe.h").read_text(), re.MULTILINE
+    )
     assert symbols(prefix, "defined") == set(declared)
 
 

@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-LAYERS = re.findall(r"^\| `((?:src/|io/)\w+|cuda|partition)` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+LAYERS = re.findall(
+    r"^\| `((?:src/|io/)\w+|cuda|partition)` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE
+)
 SOURCES = [
     path.relative_to(ROOT)
     for folder in ["src", "io", "cuda", "partition"]
@@ -30,7 +32,10 @@ def test_no_include_points_up():
 
 
 def test_five_commands_see_the_library_through_its_header_alone():
-    seen, left = set(), [Path(f"src/cli/{name}.c") for name in ["train", "stream", "eval", "predict", "embed", "query"]]
+    seen, left = (
+        set(),
+        [Path(f"src/cli/{name}.c") for name in ["train", "stream", "eval", "predict", "embed", "query"]],
+    )
     while left:
         seen.add(source := left.pop())
         left += set(includes(source)) - seen

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from harness import MPIEXEC, PROGRAM, TIMEOUT, environment, tgpipe
-from runs import DEVICE, ROUNDING
+from runs import DEVICE, ROUNDING, train
+from streams import noise
 from using import RUNNING, lines, table, use
 
 SESSION = Path(PROGRAM).parent / "tests/library/predictor_session"
@@ -71,7 +72,15 @@ def assert_same_answers(got, wanted):
 @pytest.mark.parametrize(("name", "ranks", "options"), CASES if DEVICE == "cpu" else [CASES[0], CASES[-3]])
 def test_adding_events_equals_appending_them(tmp_path, name, ranks, options):
     rows, data, longer = list(event_rows()), tmp_path / "data.h5", tmp_path / "longer.h5"
-    tgpipe("import", "-", "-o", data, "--columns", "src,dst,time,feature,label", input=HEADER + lines(rows[:FIRST]))
+    tgpipe(
+        "import",
+        "-",
+        "-o",
+        data,
+        "--columns",
+        "src,dst,time,feature,label",
+        input=HEADER + lines(rows[:FIRST]),
+    )
     verb, *flags = RUNS[name].split()
     tgpipe(verb, data, "-o", tmp_path / "run", *flags, "--epochs", 1, "--batch-size", 20, *RUNNING)
     stored = shutil.copy(data, longer).read_bytes()
@@ -92,3 +101,10 @@ def test_adding_events_equals_appending_them(tmp_path, name, ranks, options):
     for path, answers in wanted.items():
         assert_same_answers(table(path.read_text()), answers)
     assert data.read_bytes() == stored
+
+
+@pytest.mark.skipif(DEVICE != "cpu", reason="the emulator needs a longer timeout")
+def test_time_between_calls_is_no_timeout(tmp_path):
+    run = train(tmp_path, noise(), epochs=1)
+    session(run.folder, ["timeout=1"], [["idle", "5"], ["top", "all", f"output={tmp_path}/top.csv"]], 2)
+    assert table((tmp_path / "top.csv").read_text())
