@@ -291,8 +291,7 @@ tg_status tg_dataset_append(tg_dataset *dataset, const tg_event_columns *events,
         if (!status && i >= FEATURES)
             status = tg_appended_pack(parts[i].array, parts[i].values, parts[i].count, room);
         if (status) return status;
-        if (i < LABELS) memcpy(room, parts[i].values, (size_t)count * row_bytes);
-        for (int64_t k = 0; i == LABELS && k < count; k++) ((double *)room)[k] = events->labels[k];
+        if (i <= LABELS) memcpy(room, parts[i].values, (size_t)count * row_bytes);
     }
     for (int i = 0; i < APPENDABLE; i++) dataset->appended[i].count += parts[i].words ? parts[i].count : 0;
     shape->events += count;

@@ -1,5 +1,5 @@
 /* Reads a data set: any HDF5 file that has its arrays, in any numeric type, and any rows that were appended
- * to it in memory. See docs/reference/data.md. */
+ * to it in memory. See docs/reference/data-file.md. */
 #pragma once
 
 #include "base/element.h"
@@ -23,6 +23,7 @@ typedef struct {
     int edge_dim, node_dim;
     tg_element edge_element, node_element;
     bool has_labels, has_negatives, has_names;
+    bool has_wide_labels;        /* for a writer: float32 would round some */
     tg_event train_end, val_end; /* as stored, or -1 */
     tg_clock clock;
 } tg_dataset_shape;
@@ -50,7 +51,7 @@ void tg_dataset_add_spare_nodes(tg_dataset *dataset, tg_node count);
 typedef struct {
     tg_node *sources, *destinations;
     tg_stamp *stamps;
-    float *labels;   /* unused without labels */
+    double *labels;  /* unused without labels */
     float *features; /* [count, edge_dim] */
     int64_t capacity;
 } tg_event_columns;

@@ -76,7 +76,9 @@ static void create_arrays(tg_dataset_writer *writer)
     writer->destinations = create_array(writer, "/events/dst", node_type, shape->events, 0);
     writer->time = create_array(writer, "/events/time", stamp_type(shape), shape->events, 0);
     if (shape->has_labels)
-        writer->labels = create_array(writer, "/events/label", H5T_NATIVE_FLOAT, shape->events, 0);
+        writer->labels =
+            create_array(writer, "/events/label",
+                         shape->has_wide_labels ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT, shape->events, 0);
     if (shape->edge_dim)
         writer->edge_features = create_array(writer, "/events/features", feature_type(shape->edge_element),
                                              shape->events, shape->edge_dim);
@@ -137,12 +139,12 @@ tg_status tg_dataset_finish(tg_dataset_writer *writer, tg_status status)
 tg_event_columns tg_event_columns_take(tg_arena *arena, const tg_dataset_shape *shape, int64_t count)
 {
     const size_t feature_bytes = (size_t)shape->edge_dim * sizeof(float);
-    const size_t row_bytes = 2 * sizeof(tg_node) + sizeof(tg_stamp) + sizeof(float) + feature_bytes;
+    const size_t row_bytes = 2 * sizeof(tg_node) + sizeof(tg_stamp) + sizeof(double) + feature_bytes;
     tg_event_columns columns = {.capacity = count ? count : tg_min(shape->events, tg_chunk_rows(row_bytes))};
     columns.sources = tg_arena_take(arena, columns.capacity, sizeof(tg_node));
     columns.destinations = tg_arena_take(arena, columns.capacity, sizeof(tg_node));
     columns.stamps = tg_arena_take(arena, columns.capacity, sizeof(tg_stamp));
-    columns.labels = tg_arena_take(arena, columns.capacity, sizeof(float));
+    columns.labels = tg_arena_take(arena, columns.capacity, sizeof(double));
     columns.features = tg_arena_take(arena, columns.capacity, feature_bytes);
     return columns;
 }
@@ -154,7 +156,7 @@ tg_status tg_dataset_write_events(tg_dataset_writer *writer, tg_event first, int
     tg_h5_write(&writer->destinations, first, count, H5T_NATIVE_INT64, events->destinations);
     tg_h5_write(&writer->time, first, count, stamp_type(&writer->shape), events->stamps);
     if (writer->shape.has_labels)
-        tg_h5_write(&writer->labels, first, count, H5T_NATIVE_FLOAT, events->labels);
+        tg_h5_write(&writer->labels, first, count, H5T_NATIVE_DOUBLE, events->labels);
     if (writer->shape.edge_dim)
         tg_h5_write(&writer->edge_features, first, count, H5T_NATIVE_FLOAT, events->features);
     return writer->file.status;

@@ -1,5 +1,5 @@
 /* Writes a data set from one process, piece by piece. It appears whole, or not at all. See
- * docs/reference/data.md.
+ * docs/reference/data-file.md.
  *
  * The first failure sticks and later calls do nothing, so a caller need check only its last call of a row. */
 #pragma once

@@ -1,6 +1,8 @@
 /* The kinds of HDF5 file that tgpipe writes, as their attribute `format` names them. */
 #pragma once
 
+#include <string.h>
+
 #define TG_DATASET_FORMAT "tgpipe data set"
 #define TG_PARTITION_TABLE_FORMAT "tgpipe partition table"
 #define TG_CHECKPOINT_FORMAT "tgpipe checkpoint"
@@ -8,5 +10,10 @@
 #define TG_SCORES_FORMAT "tgpipe scores"
 #define TG_EMBEDDINGS_FORMAT "tgpipe embeddings"
 
-/* The others have version 1. */
 enum { TG_CHECKPOINT_VERSION = 2 };
+
+/* The version of a format that this release writes, and the newest that it reads. */
+static inline int tg_format_version(const char *format)
+{
+    return strcmp(format, TG_CHECKPOINT_FORMAT) == 0 ? TG_CHECKPOINT_VERSION : 1;
+}

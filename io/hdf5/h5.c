@@ -204,11 +204,6 @@ tg_status tg_h5_open(tg_h5_file *file, const char *path, const tg_comm *comm)
     return attach_all(file);
 }
 
-int tg_format_version(const char *format)
-{
-    return strcmp(format, TG_CHECKPOINT_FORMAT) == 0 ? TG_CHECKPOINT_VERSION : 1;
-}
-
 static tg_status create(tg_h5_file *file, const char *path, const char *format, const tg_comm *comm,
                         bool guarded)
 {

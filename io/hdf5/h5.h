@@ -16,9 +16,6 @@
 #include "comm/comm.h"
 #include "io/hdf5/formats.h"
 
-/* The version of a format that this release writes, and the newest that it reads. */
-int tg_format_version(const char *format);
-
 typedef struct tg_h5_file {
     hid_t id;
     tg_status status;

@@ -45,19 +45,33 @@ static tg_status read_time(const reader *r, int column)
     return refuse_number(r, text, "if the times are dates, give their form with {time-format}");
 }
 
-static tg_status refuse_word(const reader *r, const char *text, bool label)
+static bool parse_value(const reader *r, const char *text, double *number)
 {
-    if (label) return refuse_number(r, text, "a label is its class's number, or true or false");
-    char advice[LONGEST_ADVICE];
-    snprintf(advice, sizeof advice, "%s can make a column of words a category, or skip it", r->layout->flag);
-    return refuse_number(r, text, advice);
+    return tg_parse_real(text, r->layout->notation.decimal_mark, number) || tg_parse_truth(text, number);
+}
+
+/* A whole number keeps every digit, since it may name a class. */
+static tg_status read_label(const reader *r, const char *text)
+{
+    double *label = &r->entry->label;
+    if (tg_is_missing(text)) return TG_OK;
+    if (!parse_value(r, text, label))
+        return refuse_number(r, text, "a label is its class's number, or true or false");
+    if (fabs(*label) >= (double)TG_EXACT_LIMIT)
+        return tg_fail(TG_BAD_INPUT, "'%.60s' is too large for a label", text);
+    if (*label != floor(*label)) *label = (float)*label;
+    return TG_OK;
 }
 
 static tg_status read_value(const reader *r, const char *text, double offset, float *value)
 {
     double number = 0;
-    if (!tg_parse_real(text, r->layout->notation.decimal_mark, &number) && !tg_parse_truth(text, &number))
-        return refuse_word(r, text, value == &r->entry->label);
+    if (!parse_value(r, text, &number)) {
+        char advice[LONGEST_ADVICE];
+        snprintf(advice, sizeof advice, "%s can make a column of words a category, or skip it",
+                 r->layout->flag);
+        return refuse_number(r, text, advice);
+    }
     *value = (float)(number - offset);
     return isfinite(*value) ? TG_OK : tg_fail(TG_BAD_INPUT, "'%.60s' is too large for float32", text);
 }
@@ -118,7 +132,7 @@ static tg_status read_cell(reader *r, int column, const char *text)
     case TG_COLUMN_SOURCE: return read_id(text, &entry->ends[0]);
     case TG_COLUMN_DESTINATION: return read_id(text, &entry->ends[1]);
     case TG_COLUMN_TIME: return read_time(r, column);
-    case TG_COLUMN_LABEL: return tg_is_missing(text) ? TG_OK : read_value(r, text, 0, &entry->label);
+    case TG_COLUMN_LABEL: return read_label(r, text);
     case TG_COLUMN_FEATURE: return read_feature(r, text, r->layout->fields[column]);
     case TG_COLUMN_CATEGORY: return read_category(r, text, r->layout->fields[column]);
     case TG_COLUMN_SPLIT: return read_split(text, &entry->split);

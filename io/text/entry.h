@@ -13,7 +13,7 @@ typedef struct {
     int64_t number;      /* among the table's rows, bad ones too, from 0 */
     const char *ends[2]; /* the source's and the destination's ids, or a node's alone */
     tg_moment moment;
-    float label; /* NaN for none */
+    double label; /* NaN for none */
     tg_row_split split;
     float *values;   /* one for each field; NaN for a gap */
     bool overflowed; /* a category has too many texts, which is no fault of this row */

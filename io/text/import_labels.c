@@ -10,7 +10,7 @@ typedef struct {
     int64_t number; /* of its row */
     uint32_t code;
     uint32_t taken; /* in the first of a node and time: how many events have had theirs */
-    float value;
+    double value;
 } label;
 
 typedef struct {

@@ -1,6 +1,8 @@
 /* The staged events and nodes, into the data set. */
 #include "io/text/state.h"
 
+#include <math.h>
+
 #include "base/progress.h"
 #include "base/system.h"
 
@@ -26,6 +28,8 @@ static tg_status find_shape(const tg_import_state *import, tg_dataset_shape *sha
             .val_end = import->has_splits ? train_end + staging->split[TG_VAL_ROWS].count : -1,
             .clock = tg_clock_starting_at(staging->events[0].stamp, !staging->real_times)};
     }
+    for (int64_t i = 0; staging->has_labels && i < staging->count; i++)
+        shape->has_wide_labels |= fabs(staging->labels[i] - (float)staging->labels[i]) > 0;
     shape->events += staging->count;
     shape->nodes = import->nodes.count;
     shape->edge_dim = import->edges.fields.width;

@@ -1,4 +1,4 @@
-/* A schema as a group of a data set. See docs/reference/data.md. */
+/* A schema as a group of a data set. See docs/reference/data-file.md. */
 #include "io/text/schema.h"
 
 #include <math.h>

@@ -26,7 +26,7 @@ static tg_status grow(tg_staging *staging)
     const size_t capacity = (size_t)tg_max(FIRST_CAPACITY, 2 * staging->capacity);
     tg_staged_event *events = realloc(staging->events, capacity * sizeof *events);
     if (events) staging->events = events;
-    float *labels = realloc(staging->labels, capacity * sizeof *labels);
+    double *labels = realloc(staging->labels, capacity * sizeof *labels);
     if (labels) staging->labels = labels;
     uint8_t *splits = realloc(staging->splits, capacity);
     if (splits) staging->splits = splits;

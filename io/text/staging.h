@@ -23,7 +23,7 @@ typedef struct {
 
     tg_dictionary ids[2]; /* the second holds the destinations of a bipartite stream */
     tg_staged_event *events;
-    float *labels;   /* by arrival */
+    double *labels;  /* by arrival */
     uint8_t *splits; /* by arrival */
     int64_t count, capacity;
     int64_t coded; /* the events before this have their `ends` */

@@ -169,7 +169,7 @@ static tg_status broadcast_rows(tg_new_rows *rows, const tg_data *data)
     tg_comm_broadcast(comm, rows->events.sources, count * sizeof(tg_node), 0);
     tg_comm_broadcast(comm, rows->events.destinations, count * sizeof(tg_node), 0);
     tg_comm_broadcast(comm, rows->events.stamps, count * sizeof(tg_stamp), 0);
-    if (shape->has_labels) tg_comm_broadcast(comm, rows->events.labels, count * sizeof(float), 0);
+    if (shape->has_labels) tg_comm_broadcast(comm, rows->events.labels, count * sizeof(double), 0);
     tg_comm_broadcast(comm, rows->events.features, count * (size_t)shape->edge_dim * sizeof(float), 0);
     tg_comm_broadcast(comm, rows->node_features, (size_t)(rows->nodes * shape->node_dim) * sizeof(float), 0);
     return TG_OK;
