@@ -91,21 +91,22 @@ static void find_dyglib_siblings(tg_bundle *bundle, size_t stem_length)
 /* TGB reads each of its files by the places of the columns. Those in JODIE's form have two sides. */
 static void describe_tgb(tg_bundle *bundle, const char *name)
 {
+    static const char jodie_form[] = "src,dst,time,label,feature:*";
     static const struct {
         const char *start, *columns;
     } sets[] = {{"tgbl-review_", "time,src,dst,feature"},
                 {"tgbl-coin_", "time,src,dst,feature"},
-                {"tgbl-comment_", "time,src,dst,feature:2"},
+                {"tgbl-comment_", "time,src,dst,feature:2,skip:*"},
                 {"tgbl-flight_", "time,src,dst,skip:2"},
-                {"tgbl-wiki_", NULL},
-                {"tgbl-subreddit_", NULL},
-                {"tgbl-lastfm_", NULL},
-                {"tgbl-uci_", NULL},
-                {"tgbl-enron_", NULL}};
+                {"tgbl-wiki_", jodie_form},
+                {"tgbl-subreddit_", jodie_form},
+                {"tgbl-lastfm_", jodie_form},
+                {"tgbl-uci_", jodie_form},
+                {"tgbl-enron_", jodie_form}};
     for (int i = 0; i < TG_COUNT(sets); i++) {
         if (strncmp(name, sets[i].start, strlen(sets[i].start)) != 0) continue;
         bundle->columns = sets[i].columns;
-        bundle->bipartite = !sets[i].columns;
+        bundle->bipartite = sets[i].columns == jodie_form;
         tg_note("%s: a TGB edge list, whose negatives scripts/tgb_negatives.py adds", bundle->events.text);
     }
 }

@@ -1,87 +1,15 @@
-/* Columns as the user names them: in `columns`, or in a header. */
+/* Columns as the user names them in the option `columns`. */
 #include "io/text/columns.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "base/names.h"
+#include "io/text/values.h"
 
-const char *const tg_column_kind_names[] = {"skip",     "src",   "dst", "time",  "label", "feature",
-                                            "category", "split", "id",  "clock", NULL};
-
-/* The usual names, as `fold` leaves them, each between blanks. */
-static const char *const usual_names[] = {
-    [TG_COLUMN_SOURCE] = " src source from u user sender head node1 ",
-    [TG_COLUMN_DESTINATION] =
-        " dst dest destination target tgt to i j v item movie product receiver recipient tail node2 ",
-    [TG_COLUMN_TIME] =
-        " time timestamp ts t date datetime unixtime unixts unixtimestamp eventtime createdat ",
-    [TG_COLUMN_LABEL] = " label statelabel ",
-    [TG_COLUMN_FEATURE] = " weight w rating ",
-};
-static const char numbered_features[] = " f feat feature edgefeat edgefeature ";
-static const char feature_lists[] = " commaseparatedlistoffeatures features ";
-
-typedef struct {
-    char text[64];
-} word;
-
-static void drop_ending(word *name, const char *ending)
-{
-    const size_t length = strlen(name->text), tail = strlen(ending);
-    if (length > tail && !strcmp(name->text + length - tail, ending)) name->text[length - tail] = '\0';
-}
-
-/* A unit in brackets, or RecBole's type. */
-static bool begins_remark(const char *text)
-{
-    return *text == '(' || *text == '[' || !strcmp(text, ":token") || !strcmp(text, ":float");
-}
-
-/* "Time (s)" is "time". */
-static word fold(const char *name)
-{
-    word folded = {{0}};
-    for (size_t length = 0; *name && !begins_remark(name) && length + 1 < sizeof folded.text; name++)
-        if (isalnum((unsigned char)*name) || (*name & 0x80))
-            folded.text[length++] = (char)tolower((unsigned char)*name);
-    return folded;
-}
-
-/* For the name of an event's end: "FromNodeId" is "from". Not for others, since "tid" is no time. */
-static word fold_end(const char *name)
-{
-    word folded = fold(name);
-    drop_ending(&folded, "id");
-    drop_ending(&folded, "node");
-    return folded;
-}
-
-static bool among(word name, const char *names)
-{
-    char spaced[sizeof name.text + 2];
-    snprintf(spaced, sizeof spaced, " %s ", name.text);
-    return strstr(names, spaced) != NULL;
-}
-
-bool tg_columns_is_id(const char *name)
-{
-    return among(fold_end(name), " id node vertex user item movie product ");
-}
-
-tg_column_kind tg_columns_usual_kind(const char *name)
-{
-    word folded = fold(name);
-    if (among(folded, " extroll ")) return TG_COLUMN_SPLIT;
-    for (tg_column_kind kind = TG_COLUMN_SOURCE; kind <= TG_COLUMN_FEATURE; kind++)
-        if (among(kind <= TG_COLUMN_DESTINATION ? fold_end(name) : folded, usual_names[kind])) return kind;
-    for (size_t end = strlen(folded.text); end && isdigit((unsigned char)folded.text[end - 1]);)
-        folded.text[--end] = '\0';
-    return among(folded, numbered_features) || among(folded, feature_lists) ? TG_COLUMN_FEATURE
-                                                                            : TG_COLUMN_SKIP;
-}
+const char *const tg_column_kind_names[] = {"skip",     "src",  "dst",   "time", "label", "feature",
+                                            "category", "tags", "split", "id",   "clock", NULL};
 
 int tg_columns_find(const tg_column_kind *kinds, int count, tg_column_kind kind)
 {
@@ -90,9 +18,7 @@ int tg_columns_find(const tg_column_kind *kinds, int count, tg_column_kind kind)
     return -1;
 }
 
-/* There must be one source, destination and time, or in a table about nodes one id. Only features,
- * categories, clocks and skipped columns come more than once. */
-static tg_status check_kinds(const tg_column_kind *kinds, int count, const char *teller, bool nodes)
+tg_status tg_columns_check(const tg_column_kind *kinds, int count, const char *teller, bool nodes)
 {
     for (tg_column_kind kind = TG_COLUMN_SOURCE; kind <= TG_COLUMN_ID; kind++) {
         const int first = tg_columns_find(kinds, count, kind);
@@ -112,34 +38,6 @@ static tg_status check_kinds(const tg_column_kind *kinds, int count, const char 
         tg_columns_find(kinds, count, TG_COLUMN_TIME) < 0)
         return tg_fail(TG_BAD_INPUT, "%s has a clock, but no time for it to go with", teller);
     return TG_OK;
-}
-
-tg_status tg_columns_from_header(const tg_text_row *header, tg_column_kind *kinds)
-{
-    int i_column = -1;
-    bool has_j = false;
-    for (int i = 0; i < header->count; i++) {
-        kinds[i] = tg_columns_usual_kind(header->cells[i]);
-        if (!strcasecmp(header->cells[i], "i")) i_column = i;
-        has_j |= !strcasecmp(header->cells[i], "j");
-    }
-    if (i_column >= 0 && has_j) kinds[i_column] = TG_COLUMN_SOURCE; /* `i,j`, unlike `u,i` */
-    return check_kinds(kinds, header->count, "the header", false);
-}
-
-bool tg_columns_name_two_sides(const char *source, const char *destination)
-{
-    return among(fold_end(source), " user ") && among(fold_end(destination), " item movie product ");
-}
-
-bool tg_columns_end_in_list(const tg_text_row *header)
-{
-    return header->filled && among(fold(header->cells[header->count - 1]), feature_lists);
-}
-
-bool tg_columns_end_in_jodie_list(const tg_text_row *header)
-{
-    return tg_columns_end_in_list(header) && !among(fold(header->cells[header->count - 1]), " features ");
 }
 
 /* A piece of `columns`, without the blanks around it. */
@@ -168,7 +66,8 @@ static tg_status take_kind(const char **rest, const char *separators, const char
     return status;
 }
 
-static tg_status parse_list(const char *list, const char *flag, tg_column_kind *kinds, int *count)
+/* A count of * is whatever remains of `width`. */
+static tg_status parse_list(const char *list, const char *flag, int width, tg_column_kind *kinds, int *count)
 {
     *count = 0;
     do {
@@ -177,8 +76,9 @@ static tg_status parse_list(const char *list, const char *flag, tg_column_kind *
         if (status) return status;
         const piece repeat = *list == ':' ? take_piece(&list, ",") : (piece){":1"};
         char *end = NULL;
-        const long times = strtol(repeat.text + 1, &end, 10);
-        if (*end || times < 1 || times > TG_MAX_COLUMNS - *count)
+        const bool is_rest = !*list && !strcmp(repeat.text, ":*");
+        const long times = is_rest ? width - *count : strtol(repeat.text + 1, &end, 10);
+        if (!is_rest && (*end || times < 1 || times > TG_MAX_COLUMNS - *count))
             return tg_fail(TG_BAD_INPUT, "%s: '%s' is not a count that makes 1 to %s columns", flag,
                            repeat.text + 1, tg_count_text(TG_MAX_COLUMNS).text);
         for (long i = 0; i < times; i++) kinds[(*count)++] = kind;
@@ -186,30 +86,63 @@ static tg_status parse_list(const char *list, const char *flag, tg_column_kind *
     return TG_OK;
 }
 
-tg_status tg_columns_from_list(const char *list, tg_column_kind *kinds, int *count)
+tg_status tg_columns_from_list(const char *list, int width, tg_column_kind *kinds, int *count)
 {
-    const tg_status status = parse_list(list, tg_spell_options("{columns}").text, kinds, count);
-    return status ? status : check_kinds(kinds, *count, tg_spell_options("{columns}").text, false);
+    const tg_status status = parse_list(list, tg_spell_options("{columns}").text, width, kinds, count);
+    return status ? status : tg_columns_check(kinds, *count, tg_spell_options("{columns}").text, false);
 }
 
-/* The exact name wins over one that differs in case. */
+/* From the best match to the worst: exactly, in any case, and before RecBole's type. */
+enum { MATCHES = 3 };
+static bool matches(const char *cell, const char *name, int how)
+{
+    if (how < MATCHES - 1) return !(how ? strcasecmp : strcmp)(cell, name);
+    return !strncasecmp(cell, name, strlen(name)) && tg_columns_is_type_suffix(cell + strlen(name));
+}
+
+/* "3" or "5-12", counted from 1. */
+static bool parse_numbers(const char *text, long *first, long *last)
+{
+    char *end = NULL;
+    *first = *last = strtol(text, &end, 10);
+    if (*end == '-') *last = strtol(end + 1, &end, 10);
+    return *text >= '0' && *text <= '9' && !*end;
+}
+
+/* A name comes before a number. */
 static tg_status pick(const tg_text_row *header, const char *name, const char *flag, tg_column_kind kind,
                       tg_column_kind *kinds)
 {
-    int found = 0, matches = 0;
-    for (int exact = 1; exact >= 0 && !matches; exact--) {
-        for (int i = 0; i < header->count; i++) {
-            if ((exact ? strcmp : strcasecmp)(header->cells[i], name) != 0) continue;
-            found = i;
-            matches++;
-        }
+    long first = 0, last = 0;
+    int found = 0;
+    for (int how = 0; how < MATCHES && !found; how++)
+        for (int i = 0; header->cells && i < header->count; i++)
+            if (matches(header->cells[i], name, how)) first = last = i + 1, found++;
+    if (found > 1 || (!found && !parse_numbers(name, &first, &last)))
+        return tg_fail(TG_BAD_INPUT, "%s: %s column named '%s'", flag,
+                       found            ? "the header has more than one"
+                       : header->filled ? "the header has no"
+                                        : "there is no header, and so no",
+                       name);
+    if (first < 1 || last < first || last > header->count)
+        return tg_fail(TG_BAD_INPUT, "%s: there is no column %s; they count from 1 to %d", flag, name,
+                       header->count);
+    for (long i = first - 1; i < last; i++) {
+        if (kinds[i] != TG_COLUMN_SKIP) return tg_fail(TG_BAD_INPUT, "%s: '%s' is picked twice", flag, name);
+        kinds[i] = kind;
     }
-    if (matches != 1)
-        return tg_fail(TG_BAD_INPUT, "%s: the header has %s column named '%s'", flag,
-                       matches ? "more than one" : "no", name);
-    if (kinds[found] != TG_COLUMN_SKIP) return tg_fail(TG_BAD_INPUT, "%s: '%s' is picked twice", flag, name);
-    kinds[found] = kind;
     return TG_OK;
+}
+
+bool tg_columns_are_numbers(const char *columns)
+{
+    if (!tg_columns_are_picks(columns)) return false;
+    for (const char *at = columns; (at = strpbrk(at, "=+"));) {
+        long first = 0, last = 0;
+        at++;
+        if (!parse_numbers(take_piece(&at, ",+").text, &first, &last)) return false;
+    }
+    return true;
 }
 
 static tg_status parse_picks(const char *picks, const char *flag, const tg_text_row *header,
@@ -234,17 +167,19 @@ static tg_status parse_picks(const char *picks, const char *flag, const tg_text_
 tg_status tg_columns_from_picks(const char *picks, const tg_text_row *header, tg_column_kind *kinds)
 {
     const tg_status status = parse_picks(picks, tg_spell_options("{columns}").text, header, kinds);
-    return status ? status : check_kinds(kinds, header->count, tg_spell_options("{columns}").text, false);
+    return status ? status
+                  : tg_columns_check(kinds, header->count, tg_spell_options("{columns}").text, false);
 }
 
 tg_status tg_columns_of_nodes(const char *columns, const char *flag, const tg_text_row *header,
                               tg_column_kind *kinds, int *count)
 {
     const bool picks = tg_columns_are_picks(columns);
-    if (picks && !header) return tg_fail(TG_BAD_INPUT, "%s picks by name, but there is no header", flag);
+    const tg_text_row nameless = {.count = *count};
+    if (!header) header = &nameless;
     const tg_status status =
-        picks ? parse_picks(columns, flag, header, kinds) : parse_list(columns, flag, kinds, count);
-    return status ? status : check_kinds(kinds, picks ? header->count : *count, flag, true);
+        picks ? parse_picks(columns, flag, header, kinds) : parse_list(columns, flag, *count, kinds, count);
+    return status ? status : tg_columns_check(kinds, picks ? header->count : *count, flag, true);
 }
 
 bool tg_columns_are_picks(const char *columns)

@@ -14,6 +14,7 @@ typedef enum {
     TG_COLUMN_LABEL,
     TG_COLUMN_FEATURE,
     TG_COLUMN_CATEGORY,
+    TG_COLUMN_TAGS, /* any number of a category's values */
     TG_COLUMN_SPLIT,
     TG_COLUMN_ID,   /* of a node, in a table about nodes */
     TG_COLUMN_CLOCK /* more of the time: a date's time of day, AM or PM, or zone */
@@ -22,16 +23,24 @@ typedef enum {
 /* As `columns` spells them, NULL-terminated. */
 extern const char *const tg_column_kind_names[];
 
-/* "time,src,dst,feature:4", which gives `*count` columns. */
-tg_status tg_columns_from_list(const char *list, tg_column_kind *kinds, int *count);
+/* "time,src,dst,feature:4", which gives `*count` columns. A last "feature:*" reaches to `width`. */
+tg_status tg_columns_from_list(const char *list, int width, tg_column_kind *kinds, int *count);
 
-/* "src=buyer,dst=item,time=when,feature=price+qty". */
+/* "src=buyer,dst=item,time=when,feature=price+qty", or by numbers from 1: "src=1,dst=3,time=4,feature=5-12".
+ * For those, a header needs no `cells`. */
 tg_status tg_columns_from_picks(const char *picks, const tg_text_row *header, tg_column_kind *kinds);
 
 /* Either of the two for a table about nodes, as the value of `flag`. It must give one id. `header` may be
- * NULL for a list, and `*count` is left alone by picks. */
+ * NULL. `*count` comes in as the table's width, and a list changes it. */
 tg_status tg_columns_of_nodes(const char *columns, const char *flag, const tg_text_row *header,
                               tg_column_kind *kinds, int *count);
+
+/* There must be one source, destination and time, or in a table about `nodes` one id. Only fields, clocks and
+ * skipped columns come more than once. A message begins with `teller`. */
+tg_status tg_columns_check(const tg_column_kind *kinds, int count, const char *teller, bool nodes);
+
+/* Whether it is what RecBole puts after a name, such as ":token". */
+bool tg_columns_is_type_suffix(const char *text);
 
 /* The kind that a usual name stands for in a table of events, or TG_COLUMN_SKIP. */
 tg_column_kind tg_columns_usual_kind(const char *name);
@@ -41,20 +50,27 @@ bool tg_columns_is_id(const char *name);
 
 static inline bool tg_columns_is_field(tg_column_kind kind)
 {
-    return kind == TG_COLUMN_FEATURE || kind == TG_COLUMN_CATEGORY;
+    return kind == TG_COLUMN_FEATURE || kind == TG_COLUMN_CATEGORY || kind == TG_COLUMN_TAGS;
 }
 
-/* By the usual names. Columns of other names are skipped. */
+/* By the usual names, and for the ends and the time also by the parts of names. Columns of other names are
+ * skipped. */
 tg_status tg_columns_from_header(const tg_text_row *header, tg_column_kind *kinds);
 
 /* Whether the value of `columns`, which may be NULL, picks by name. */
 bool tg_columns_are_picks(const char *columns);
 
+/* Whether all its picks are numbers. */
+bool tg_columns_are_numbers(const char *columns);
+
 /* By the picks in `columns` if it has any, and else by the usual names. */
 tg_status tg_columns_from_names(const char *columns, const tg_text_row *header, tg_column_kind *kinds);
 
-/* By the values of `count` rows, with no header. `time_format` may be NULL. After a failure `kinds` is a
- * guess to offer the user. */
+/* Refuses kinds that names have given, and that the values of `count` rows make unlikely. */
+tg_status tg_columns_check_values(const tg_text_row *header, const tg_text_row *rows, int count,
+                                  tg_column_kind *kinds);
+
+/* By the values of `count` rows with no header, where they leave no doubt. `time_format` may be NULL. */
 tg_status tg_columns_from_values(const tg_text_row *rows, int count, int width, const char *time_format,
                                  tg_column_kind *kinds);
 

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "io/text/id.h"
+
 enum { LONGEST_ADVICE = 128 };
 
 typedef struct {
@@ -45,9 +47,24 @@ static tg_status read_time(const reader *r, int column)
     return refuse_number(r, text, "if the times are dates, give their form with {time-format}");
 }
 
+static tg_status check_length(const char *text)
+{
+    if (strlen(text) <= TG_MAX_ID_BYTES) return TG_OK;
+    return tg_fail(TG_BAD_INPUT, "'%.30s...' is longer than %s bytes", text,
+                   tg_count_text(TG_MAX_ID_BYTES).text);
+}
+
+static tg_status check_count(const reader *r, int32_t code, const char *text)
+{
+    if (code < TG_MAX_CATEGORIES) return TG_OK;
+    r->entry->overflowed = true;
+    return tg_fail(TG_BAD_INPUT, "a category may have %s values, and '%.60s' is one more",
+                   tg_count_text(TG_MAX_CATEGORIES).text, text);
+}
+
 static bool parse_value(const reader *r, const char *text, double *number)
 {
-    return tg_parse_real(text, r->layout->notation.decimal_mark, number) || tg_parse_truth(text, number);
+    return tg_parse_grouped(text, r->layout->notation, number) || tg_parse_truth(text, number);
 }
 
 /* A whole number keeps every digit, since it may name a class. */
@@ -55,8 +72,14 @@ static tg_status read_label(const reader *r, const char *text)
 {
     double *label = &r->entry->label;
     if (tg_is_missing(text)) return TG_OK;
-    if (!parse_value(r, text, label))
-        return refuse_number(r, text, "a label is its class's number, or true or false");
+    if (r->layout->classes) {
+        int32_t code = 0;
+        tg_status status = check_length(text);
+        if (!status) status = tg_dictionary_add(r->layout->classes, text, &code);
+        *label = code;
+        return status ? status : check_count(r, code, text);
+    }
+    if (!parse_value(r, text, label)) return refuse_number(r, text, "the other labels are");
     if (fabs(*label) >= (double)TG_EXACT_LIMIT)
         return tg_fail(TG_BAD_INPUT, "'%.60s' is too large for a label", text);
     if (*label != floor(*label)) *label = (float)*label;
@@ -68,7 +91,7 @@ static tg_status read_value(const reader *r, const char *text, double offset, fl
     double number = 0;
     if (!parse_value(r, text, &number)) {
         char advice[LONGEST_ADVICE];
-        snprintf(advice, sizeof advice, "%s can make a column of words a category, or skip it",
+        snprintf(advice, sizeof advice, "%s can make a column of words a category or tags, or skip it",
                  r->layout->flag);
         return refuse_number(r, text, advice);
     }
@@ -89,39 +112,54 @@ static tg_status read_feature(reader *r, const char *text, int field)
 
 static tg_status read_split(const char *text, tg_row_split *split)
 {
-    static const char *const names[TG_SPLITS][7] = {{"0", "0.0", "train", "training"},
-                                                    {"1", "1.0", "val", "valid", "validation", "dev"},
-                                                    {"2", "2.0", "test", "testing"}};
-    for (*split = TG_TRAIN_ROWS; *split < TG_SPLITS; ++*split)
-        if (tg_is_one_of(text, names[*split])) return TG_OK;
+    const int found = tg_parse_split(text);
+    *split = (tg_row_split)tg_max(0, found);
+    if (found >= 0) return TG_OK;
     return tg_fail(TG_BAD_INPUT, "'%.60s' is not a split: 0, 1 or 2, or train, val or test", text);
-}
-
-static tg_status check_length(const char *text)
-{
-    if (strlen(text) <= TG_MAX_ID_BYTES) return TG_OK;
-    return tg_fail(TG_BAD_INPUT, "'%.30s...' is longer than %s bytes", text,
-                   tg_count_text(TG_MAX_ID_BYTES).text);
 }
 
 static tg_status read_id(const char *text, const char **id)
 {
     *id = text;
+    if (tg_id_has_lost_digits(text))
+        return tg_fail(TG_BAD_INPUT,
+                       "the id '%.60s' is a number that a spreadsheet has rounded, which joins nodes; export "
+                       "the column again as text",
+                       text);
     return *text ? check_length(text) : tg_fail(TG_BAD_INPUT, "the id is missing");
+}
+
+/* Gives -1 for a text that a fixed field doesn't have. */
+static tg_status find_code(reader *r, tg_field *field, const char *text, int32_t *code)
+{
+    *code = tg_dictionary_find(&field->texts, text);
+    tg_status status = check_length(text);
+    if (!status && *code < 0 && !r->fields->fixed) status = tg_dictionary_add(&field->texts, text, code);
+    r->strangers += *code < 0;
+    return status ? status : check_count(r, *code, text);
 }
 
 static tg_status read_category(reader *r, const char *text, int field)
 {
-    tg_dictionary *texts = &r->fields->field[field].texts;
-    int32_t code = tg_dictionary_find(texts, text);
-    tg_status status = check_length(text);
-    if (!status && code < 0 && !r->fields->fixed) status = tg_dictionary_add(texts, text, &code);
+    int32_t code = 0;
+    const tg_status status = find_code(r, &r->fields->field[field], text, &code);
     r->entry->values[field] = code < 0 ? NAN : (float)code;
-    r->strangers += code < 0;
-    if (status || code < TG_MAX_CATEGORIES) return status;
-    r->entry->overflowed = true;
-    return tg_fail(TG_BAD_INPUT, "a category may have %s values, and '%.60s' is one more",
-                   tg_count_text(TG_MAX_CATEGORIES).text, text);
+    return status;
+}
+
+static tg_status read_tags(reader *r, const char *text, int index)
+{
+    enum { MOST_LISTS = 1 << 24 }; /* whose codes float32 holds */
+    tg_field *field = &r->fields->field[index];
+    int32_t code = 0;
+    tg_status status = TG_OK;
+    for (tg_tags tags = tg_tags_of(field, text); !status && tg_tags_next(&tags);)
+        status = find_code(r, field, tags.tag, &code);
+    if (!status) status = tg_dictionary_add(&field->lists, text, &code);
+    r->entry->values[index] = (float)code;
+    return status || code < MOST_LISTS
+               ? status
+               : tg_fail(TG_FAILED, "there are more than 2^24 different lists of tags");
 }
 
 static tg_status read_cell(reader *r, int column, const char *text)
@@ -135,6 +173,7 @@ static tg_status read_cell(reader *r, int column, const char *text)
     case TG_COLUMN_LABEL: return read_label(r, text);
     case TG_COLUMN_FEATURE: return read_feature(r, text, r->layout->fields[column]);
     case TG_COLUMN_CATEGORY: return read_category(r, text, r->layout->fields[column]);
+    case TG_COLUMN_TAGS: return read_tags(r, text, r->layout->fields[column]);
     case TG_COLUMN_SPLIT: return read_split(text, &entry->split);
     default: return TG_OK;
     }

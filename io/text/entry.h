@@ -4,7 +4,7 @@
 #include "io/text/fields.h"
 #include "io/text/layout.h"
 
-enum { TG_MAX_ID_BYTES = 1024, TG_MAX_CATEGORIES = 4096 };
+enum { TG_MAX_CATEGORIES = 4096 };
 
 typedef enum { TG_TRAIN_ROWS, TG_VAL_ROWS, TG_TEST_ROWS, TG_SPLITS } tg_row_split;
 

@@ -6,6 +6,44 @@
 #include <stdarg.h>
 
 #include "base/system.h"
+#include "io/text/values.h"
+
+/* RecBole has blanks between them. */
+tg_tags tg_tags_of(const tg_field *field, const char *cell)
+{
+    const char *type = strrchr(field->name, ':');
+    return (tg_tags){tg_is_missing(cell) ? "" : cell,
+                     .separators = type && !strcmp(type, ":token_seq") ? " " : "|,;"};
+}
+
+bool tg_tags_next(tg_tags *tags)
+{
+    static const char around[] = " '\"[]{}";
+    for (*tags->tag = '\0'; !*tags->tag && *tags->rest;) {
+        const char *start = tags->rest + strspn(tags->rest, around);
+        size_t length = strcspn(start, tags->separators);
+        tags->rest = start + length + (start[length] != '\0');
+        while (length && strchr(around, start[length - 1])) length--;
+        snprintf(tags->tag, sizeof tags->tag, "%.*s", (int)length, start);
+    }
+    return *tags->tag;
+}
+
+/* Visits the code of each text that a category's value stands for. */
+static void visit_codes(const tg_field *field, float value,
+                        void (*visit)(void *context, const tg_field *field, int32_t code), void *context)
+{
+    if (isnan(value)) return;
+    if (!field->has_tags) {
+        visit(context, field, (int32_t)value);
+        return;
+    }
+    for (tg_tags tags = tg_tags_of(field, tg_dictionary_text(&field->lists, (int32_t)value));
+         tg_tags_next(&tags);) {
+        const int32_t code = tg_dictionary_find(&field->texts, tags.tag);
+        if (code >= 0) visit(context, field, code);
+    }
+}
 
 tg_status tg_fields_create(tg_fields *fields, int count)
 {
@@ -18,7 +56,10 @@ tg_status tg_fields_create(tg_fields *fields, int count)
 
 void tg_fields_destroy(tg_fields *fields)
 {
-    for (int i = 0; i < fields->count; i++) tg_dictionary_destroy(&fields->field[i].texts);
+    for (int i = 0; i < fields->count; i++) {
+        tg_dictionary_destroy(&fields->field[i].texts);
+        tg_dictionary_destroy(&fields->field[i].lists);
+    }
     tg_spool_close(&fields->spool);
     tg_arena_release(&fields->arena);
 }
@@ -59,12 +100,17 @@ typedef struct {
     double count, mean, squares;
 } moments;
 
+static void give_place(void *width, const tg_field *field, int32_t code)
+{
+    if (!field->places[code]) field->places[code] = ++*(int *)width;
+}
+
 static void learn_row(tg_fields *fields, const float *values, bool training, moments *sums)
 {
     for (int i = 0; i < fields->count; i++) {
         tg_field *field = &fields->field[i];
         if (isnan(values[i])) continue;
-        if (field->category && !field->places[(int)values[i]]) field->places[(int)values[i]] = ++field->width;
+        if (field->category) visit_codes(field, values[i], give_place, &field->width);
         if (field->category || !training) continue;
         const double step = values[i] - sums[i].mean;
         sums[i].mean += step / ++sums[i].count;
@@ -138,6 +184,11 @@ static float scaled(const tg_field *field, double value)
     return (float)fmax(-FLT_MAX, fmin(FLT_MAX, (value - field->center) / field->scale));
 }
 
+static void set_feature(void *features, const tg_field *field, int32_t code)
+{
+    ((float *)features)[field->places ? field->places[code] - 1 : code] = 1;
+}
+
 void tg_fields_expand(const tg_fields *fields, const float *values, float *features)
 {
     for (int i = 0; i < fields->count; i++) {
@@ -145,7 +196,7 @@ void tg_fields_expand(const tg_fields *fields, const float *values, float *featu
         const bool gap = isnan(values[i]);
         if (field->category) {
             memset(features, 0, (size_t)field->width * sizeof *features);
-            if (!gap) features[field->places ? field->places[(int)values[i]] - 1 : (int)values[i]] = 1;
+            visit_codes(field, values[i], set_feature, features);
         } else if (fields->fitted) {
             *features = scaled(field, gap ? filling(fields, field) : values[i]);
         } else {

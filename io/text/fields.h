@@ -5,22 +5,34 @@
 #include "base/arena.h"
 #include "io/text/array.h"
 #include "io/text/dictionary.h"
+#include "io/text/id.h"
 #include "io/text/import.h"
 #include "io/text/spool.h"
 
 typedef struct {
     const char *name;
-    bool category;
-    int width; /* in features */
+    bool category, has_tags; /* with the second, a row has any number of its texts */
+    int width;               /* in features */
 
     tg_dictionary texts; /* a category's value is its code here, or NaN for a text that has no feature */
     int *places;         /* by code: its feature plus one, or zero. NULL if that is the code itself */
+
+    tg_dictionary lists; /* with tags, a value is the code of the whole cell here */
 
     double offset; /* is taken off each number as it is read, before that is rounded to a float32 value */
 
     double mean;          /* of the training rows that have a value */
     double center, scale; /* the feature is (value - center) / scale */
 } tg_field;
+
+/* Goes through the tags of a cell, such as a|b, "a, b" or ['a', 'b']. */
+typedef struct {
+    const char *rest, *separators;
+    char tag[TG_MAX_ID_BYTES + 2]; /* one that is too long is cut, and stays too long */
+} tg_tags;
+
+tg_tags tg_tags_of(const tg_field *field, const char *cell);
+bool tg_tags_next(tg_tags *tags);
 
 /* `tg_fields fields = {0}` is an empty one. */
 typedef struct {

@@ -59,6 +59,11 @@ void tg_gzip_close(tg_gzip *gzip)
     free(gzip);
 }
 
+bool tg_gzip_is_packed(const tg_gzip *gzip)
+{
+    return gzip->packed;
+}
+
 int64_t tg_gzip_taken(const tg_gzip *gzip)
 {
     return gzip->taken;

@@ -16,5 +16,7 @@ void tg_gzip_close(tg_gzip *gzip);
 /* Lends the next bytes until the next call. `*count` is zero at the end, with every member verified. */
 tg_status tg_gzip_read(tg_gzip *gzip, const void **bytes, size_t *count);
 
+bool tg_gzip_is_packed(const tg_gzip *gzip);
+
 /* How many bytes have been taken from the descriptor. */
 int64_t tg_gzip_taken(const tg_gzip *gzip);

@@ -94,6 +94,7 @@ tg_import_settings tg_import_side_settings(const tg_import_state *import, const 
     const tg_import_settings *all = &import->settings;
     return (tg_import_settings){.input = path,
                                 .columns = columns,
+                                .encoding = all->encoding,
                                 .decimal = all->decimal,
                                 .quotes = all->quotes,
                                 .no_comments = all->no_comments,
@@ -113,6 +114,7 @@ static void destroy(tg_import_state *import)
     tg_fields_destroy(&import->edges.fields);
     tg_staging_destroy(&import->staging);
     tg_dictionary_destroy(&import->inputs);
+    tg_dictionary_destroy(&import->classes);
     tg_dictionary_destroy(&import->label_files);
     tg_arena_release(&import->arena);
 }
@@ -148,6 +150,7 @@ static tg_status complete(tg_import_state *import)
     if (!status) status = fit_edges(import);
     if (!status) status = tg_import_read_labels(import);
     if (!status) status = tg_import_number_nodes(import);
+    if (!status) status = tg_import_drop_overlap(import);
     return status ? status : tg_import_read_node_features(import);
 }
 

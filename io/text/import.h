@@ -43,6 +43,7 @@ typedef struct {
 
     const char *columns;     /* "time,src,dst,feature:4", or "src=buyer,dst=item,time=when" */
     const char *time_format; /* of strptime */
+    const char *encoding;    /* of iconv */
     int delimiter;           /* a tg_delimiter */
     int decimal;             /* a tg_decimal */
     int quotes;              /* a tg_quotes */
@@ -50,6 +51,7 @@ typedef struct {
     bool no_comments; /* lines that begin with # or % are rows like any other */
     bool real_times;  /* float64, even if all are whole */
     bool skip_bad_rows;
+    bool allow_jumps; /* of time, however implausible */
 
     const char *edge_features, *labels;
     const char *node_features[TG_NODE_FILES], *node_columns[TG_NODE_FILES];

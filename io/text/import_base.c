@@ -60,12 +60,12 @@ static tg_status load_ids(tg_import_state *import, tg_h5_file *file)
     return status;
 }
 
-static tg_status load_inputs(tg_import_state *import, tg_h5_file *file)
+static tg_status load_texts(tg_import_state *import, tg_h5_file *file, const char *name, tg_dictionary *into)
 {
-    tg_texts inputs;
-    tg_status status = tg_h5_read_texts(file, TG_IMPORT_GROUP "/inputs", &import->arena, &inputs);
-    for (int32_t i = 0, code = 0; !status && i < inputs.count; i++)
-        status = tg_dictionary_add(&import->inputs, inputs.texts[i], &code);
+    tg_texts list;
+    tg_status status = tg_h5_read_texts(file, name, &import->arena, &list);
+    for (int32_t i = 0, code = 0; !status && i < list.count; i++)
+        status = tg_dictionary_add(into, list.texts[i], &code);
     return status;
 }
 
@@ -120,8 +120,9 @@ static tg_status load_record(tg_import_state *import, tg_h5_file *file)
     settings->no_comments |= no_comments != 0;
     tg_status status = load_schemas(import, file);
     import->staging.bipartite = !import->base.numbered && tg_h5_has(file, "/nodes/side");
+    if (!status) status = load_texts(import, file, TG_CLASSES_ARRAY, &import->classes);
     if (import->base.open) return status;
-    if (!status) status = load_inputs(import, file);
+    if (!status) status = load_texts(import, file, TG_IMPORT_GROUP "/inputs", &import->inputs);
     if (!status && !import->base.numbered) status = load_ids(import, file);
     return status;
 }

@@ -20,7 +20,7 @@ typedef struct {
     int index_column; /* gives an event's row of the array; -1 where that is its place */
 
     uint64_t digest; /* of the events, in any order and whatever their form */
-    int64_t good, late, at_last;
+    int64_t good, late;
     char first_late[TG_MESSAGE_SIZE];
 } source;
 
@@ -76,7 +76,7 @@ static bool count_late(source *s, const tg_table_entry *entry, tg_stamp stamp)
     const tg_base *base = &s->import->base;
     const bool integer = base->shape.clock.integer;
     const uint64_t ordinal = tg_stamp_ordinal(stamp, integer), last = tg_stamp_ordinal(base->last, integer);
-    s->at_last += ordinal == last;
+
     if (ordinal >= last || s->late++) return ordinal < last;
     const int column = tg_columns_find(s->layout.kinds, s->layout.width, TG_COLUMN_TIME);
     tg_time_text room;
@@ -90,12 +90,26 @@ static bool count_late(source *s, const tg_table_entry *entry, tg_stamp stamp)
     return true;
 }
 
+static tg_status check_jump(source *s, const tg_table_entry *entry)
+{
+    tg_jumps *jumps = &s->import->jumps;
+    const tg_moment moment = entry->moment;
+    bool for_now = false;
+    const tg_status status =
+        tg_jumps_see(jumps, moment.integer ? (double)moment.stamp.integer : moment.stamp.real, &for_now);
+    if (!for_now) return status;
+    jumps->mixed =
+        tg_line_of("%s, line %" PRId64 ": %s", s->layout.sample.name, entry->row->line, tg_message());
+    return TG_OK;
+}
+
 static tg_status take_event(void *context, tg_table_entry *entry)
 {
     source *s = context;
     tg_import_state *import = s->import;
     tg_stamp stamp;
     tg_status status = tg_staging_stamp(&import->staging, entry->moment, &stamp);
+    if (!status && !import->settings.allow_jumps) status = check_jump(s, entry);
     if (!status && s->array.path) status = add_array_row(s, entry);
     if (!status && import->base.numbered) status = check_numbers(import, entry);
     if (status) return status;
@@ -135,6 +149,7 @@ static tg_status find_layout(source *s)
     import->has_splits |= tg_columns_find(s->layout.kinds, s->layout.width, TG_COLUMN_SPLIT) >= 0;
     s->dates |= s->layout.notation.date_format != NULL;
     if (tg_columns_find(s->layout.kinds, s->layout.width, TG_COLUMN_LABEL) < 0) return TG_OK;
+    tg_import_expect_words(import, &s->layout);
     if (import->base.shape.events && !import->base.shape.has_labels)
         tg_note("note: the labels are left out, since %s has none", import->output);
     else
@@ -195,9 +210,6 @@ static tg_status settle_late(const source *s)
         tg_note("  late events %s: %s",
                 late == TG_LATE_DROP ? "dropped" : "moved to the data set's last time",
                 tg_count_text(s->late).text);
-    if (s->at_last)
-        tg_note("note: %s events at the data set's last time are kept, though it may have them already",
-                tg_count_text(s->at_last).text);
     return TG_OK;
 }
 
@@ -252,11 +264,13 @@ tg_status tg_import_read_events(tg_import_state *import)
         return tg_fail(TG_BAD_INPUT,
                        "{edge-features} goes with the rows of one input, and there are several");
     import->edges.fields.missing = (tg_missing)settings->missing;
+    if (import->base.shape.events) tg_jumps_follow(&import->jumps, &import->base.shape, import->base.last);
     source s = {.import = import, .first = true};
     tg_status status = read_input(&s, settings->input, TG_TRAIN_ROWS, alone);
     for (; !status && more && *more; more++) status = read_input(&s, *more, TG_TRAIN_ROWS, alone);
     if (!status) status = read_input(&s, settings->val, TG_VAL_ROWS, alone);
     if (!status) status = read_input(&s, settings->test, TG_TEST_ROWS, alone);
+    if (!status) status = tg_jumps_finish(&import->jumps);
     if (!status) status = tg_staging_flush(&import->staging);
     if (!status)
         tg_staging_note_doubts(&import->staging, import->base.known_ids,

@@ -1,9 +1,60 @@
-/* Labels from a table of (node, time, label), each given to that node's events as a source at that time. */
+/* Labels that are words; and labels from a table of (node, time, label), each given to that node's events as
+ * a source at that time. */
 #include "io/text/state.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "io/text/table.h"
+
+/* ---- Words ---- */
+
+void tg_import_expect_words(tg_import_state *import, tg_table_layout *layout)
+{
+    if (import->classes.count || (!import->staging.has_labels && tg_layout_has_word_labels(layout)))
+        layout->classes = &import->classes;
+}
+
+typedef struct {
+    int64_t count;
+    const char *word;
+    int32_t code;
+} word_count;
+
+static int compare_counts(const void *first, const void *second)
+{
+    const word_count *a = first, *b = second;
+    return a->count != b->count ? (a->count < b->count) - (a->count > b->count) : strcmp(a->word, b->word);
+}
+
+/* From the commonest on. So of two classes the rarer is the second, which metrics take for the positive one.
+ */
+static tg_status number_words(tg_import_state *import)
+{
+    const tg_staging *staging = &import->staging;
+    const int32_t count = import->classes.count;
+    word_count *words = tg_arena_take(&import->arena, count, sizeof *words);
+    int32_t *numbers = tg_arena_take(&import->arena, count, sizeof *numbers);
+    tg_status status = tg_arena_status(&import->arena, "the classes");
+    if (status) return status;
+    for (int32_t code = 0; code < count; code++)
+        words[code] = (word_count){0, tg_dictionary_text(&import->classes, code), code};
+    for (int64_t i = 0; i < staging->count; i++)
+        if (!isnan(staging->labels[i])) words[(int32_t)staging->labels[i]].count++;
+    qsort(words, (size_t)count, sizeof *words, compare_counts);
+    tg_dictionary sorted = {0};
+    for (int32_t i = 0; !status && i < count; i++)
+        status = tg_dictionary_add(&sorted, words[i].word, &numbers[words[i].code]);
+    for (int64_t i = 0; i < staging->count; i++)
+        if (!isnan(staging->labels[i])) staging->labels[i] = numbers[(int32_t)staging->labels[i]];
+    tg_note("  the labels are %s words, numbered from the commonest, '%.60s'", tg_count_text(count).text,
+            words->word);
+    tg_dictionary_destroy(&import->classes);
+    import->classes = sorted;
+    return status;
+}
+
+/* ---- A table of labels ---- */
 
 typedef struct {
     uint64_t ordinal;
@@ -23,7 +74,7 @@ static tg_status take_label(void *context, tg_table_entry *entry)
 {
     label_list *list = context;
     const bool integer = !list->staging->real_times;
-    const int32_t code = tg_dictionary_find(&list->staging->ids[0], entry->ends[0]);
+    const int32_t code = tg_id_find(&list->staging->ids[0], entry->ends[0]);
     if (code < 0 || (integer && !entry->moment.integer)) return TG_OK;
     tg_stamp stamp = entry->moment.stamp;
     if (!integer && entry->moment.integer) stamp.real = (double)stamp.integer;
@@ -102,6 +153,7 @@ static tg_status read_file(tg_import_state *import, const char *path)
         status = tg_layout_find_keyed(&layout, &rows, &settings, NULL,
                                       "labels need the columns node, time and label", import->staging.ids);
     if (!status) tg_layout_report(&layout, false);
+    if (!status) tg_import_expect_words(import, &layout);
     if (!status) status = tg_table_read(&rows, &layout, &none, take_label, &list, &count);
     if (!status) tg_staging_expect_labels(&import->staging);
     const int64_t used = status ? count : give_labels(&list);
@@ -127,5 +179,5 @@ tg_status tg_import_read_labels(tg_import_state *import)
     tg_status status = given ? read_file(import, given) : TG_OK;
     for (int32_t i = 0; !status && i < import->label_files.count; i++)
         status = read_file(import, tg_dictionary_text(&import->label_files, i));
-    return status;
+    return status || !import->classes.count || import->base.shape.events ? status : number_words(import);
 }

@@ -72,7 +72,7 @@ static tg_node find_node(const tg_import_state *import, int side, const char *id
     tg_node node = 0;
     if (import->base.numbered)
         return !side && tg_parse_index(id, &node) && node < import->nodes.count ? node : -1;
-    const int32_t code = tg_dictionary_find(&import->staging.ids[side], id);
+    const int32_t code = tg_id_find(&import->staging.ids[side], id);
     return code < 0 ? -1 : (tg_node)import->nodes.numbers[side][code] - 1;
 }
 

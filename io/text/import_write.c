@@ -130,12 +130,13 @@ static tg_status write_node_features(const tg_import_state *import, int node_dim
     return status;
 }
 
-static tg_status write_inputs(tg_import_state *import, tg_dataset_writer *writer)
+static tg_status write_texts(tg_import_state *import, const tg_dictionary *from, const char *name,
+                             tg_dataset_writer *writer)
 {
-    const char **texts = tg_arena_take(&import->arena, import->inputs.count, sizeof *texts);
-    if (!texts) return tg_arena_status(&import->arena, "the inputs");
-    for (int32_t i = 0; i < import->inputs.count; i++) texts[i] = tg_dictionary_text(&import->inputs, i);
-    return tg_dataset_put_texts(writer, TG_IMPORT_GROUP "/inputs", import->inputs.count, texts);
+    const char **texts = tg_arena_take(&import->arena, from->count, sizeof *texts);
+    if (!texts) return tg_arena_status(&import->arena, name);
+    for (int32_t i = 0; i < from->count; i++) texts[i] = tg_dictionary_text(from, i);
+    return tg_dataset_put_texts(writer, name, from->count, texts);
 }
 
 /* What an append needs. It keeps all this, and the splits, as they are. */
@@ -170,7 +171,9 @@ tg_status tg_import_write(tg_import_state *import, tg_dataset_shape *shape)
         status = tg_dataset_put_texts(writer, "/nodes/name", nodes->count, nodes->names);
     if (!status && import->staging.bipartite)
         status = tg_dataset_put_bytes(writer, "/nodes/side", nodes->count, nodes->sides);
-    if (!status) status = write_inputs(import, writer);
+    if (!status) status = write_texts(import, &import->inputs, TG_IMPORT_GROUP "/inputs", writer);
+    if (!status && import->classes.count && shape->has_labels)
+        status = write_texts(import, &import->classes, TG_CLASSES_ARRAY, writer);
     if (!status && !extending) status = write_record(import, shape, writer);
     return tg_dataset_finish(writer, status);
 }

@@ -14,6 +14,7 @@
 #include "base/files.h"
 #include "base/progress.h"
 #include "io/text/gzip.h"
+#include "io/text/signature.h"
 
 enum { BLOCK_BYTES = 1 << 16, SIGNATURE_BYTES = 32 };
 
@@ -123,20 +124,14 @@ static tg_status set_encoding(tg_input *input, const char *encoding)
     if (input->encoding) iconv_close(input->converter);
     input->converter = iconv_open("UTF-8", encoding);
     input->encoding = (intptr_t)input->converter == -1 ? NULL : encoding;
-    return input->encoding ? TG_OK : tg_fail(TG_FAILED, "this system's iconv can't read %s", encoding);
+    return input->encoding ? TG_OK : tg_fail(TG_BAD_INPUT, "this system's iconv can't read %s", encoding);
 }
 
-static tg_status read_signature(tg_input *input)
+static tg_status read_signature(tg_input *input, const char *encoding)
 {
     static const struct {
         const char *mark, *encoding;
     } marks[] = {{"\xef\xbb\xbf", "UTF-8"}, {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}};
-    static const struct {
-        const char *mark, *meaning;
-    } others[] = {{"PAR1\x15", "Parquet, which can come through a pipe: " TG_THROUGH_DUCKDB},
-                  {"\x89HDF\r\n",
-                   "an HDF5 file, not text; a data set needs no importing, and `tgpipe inspect` checks one"},
-                  {"\x93NUMPY", "a NumPy array, not text; {edge-features} and {node-features} take those"}};
     const tg_status status = top_up(input, SIGNATURE_BYTES);
     if (status) return status;
     for (int i = 0; i < TG_COUNT(marks); i++) {
@@ -146,13 +141,12 @@ static tg_status read_signature(tg_input *input)
         input->left -= length;
         return set_encoding(input, marks[i].encoding);
     }
-    for (int i = 0; i < TG_COUNT(others); i++) {
-        const size_t length = strlen(others[i].mark);
-        if (input->left >= length && !memcmp(input->next, others[i].mark, length))
-            return tg_fail(TG_BAD_INPUT, "it is %s", tg_spell_options(others[i].meaning).text);
-    }
+    if (encoding) return set_encoding(input, encoding);
+    const char *form = tg_signature_name(input->next, input->left);
+    if (form) return tg_fail(TG_BAD_INPUT, "it is %s", tg_spell_options(form).text);
     if (memchr(input->next, '\0', (size_t)tg_min((int64_t)input->left, SIGNATURE_BYTES)))
-        return tg_fail(TG_BAD_INPUT, "it is not delimited text, or is UTF-16 without a byte order mark");
+        return tg_fail(TG_BAD_INPUT,
+                       "it is not delimited text, or is UTF-16 without a byte order mark (see {encoding})");
     return TG_OK;
 }
 
@@ -170,7 +164,7 @@ static la_ssize_t feed(struct archive *archive, void *context, const void **byte
 static tg_status open_archive(tg_input *input, const char *path)
 {
     struct archive *archive = input->archive;
-    archive_read_support_filter_gzip(archive); /* for a file that was packed twice */
+
     archive_read_support_filter_bzip2(archive);
     archive_read_support_filter_xz(archive);
     archive_read_support_filter_zstd(archive);
@@ -181,11 +175,16 @@ static tg_status open_archive(tg_input *input, const char *path)
     const int opened = input->gzip ? archive_read_open(archive, input, NULL, feed, NULL)
                                    : archive_read_open_filename(archive, path, BLOCK_BYTES);
     if (opened != ARCHIVE_OK) return archive_failure(input);
+    const int layers = archive_filter_count(archive) - 1 + (input->gzip && tg_gzip_is_packed(input->gzip));
+    if (layers > 1) return tg_fail(TG_BAD_INPUT, "it is %s", tg_packed_twice);
     const char *member = NULL;
     const tg_status status = next_member(input, &member);
     input->ended = !member;
     if (status || !member || archive_format(archive) == ARCHIVE_FORMAT_RAW) return status;
-    if (!strcmp(member, "[Content_Types].xml"))
+    if (layers && (archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP)
+        return tg_fail(TG_BAD_INPUT, "it is %s", tg_packed_twice);
+    if (!strcmp(member, "[Content_Types].xml") || !strcmp(member, "mimetype") || !strncmp(member, "xl/", 3) ||
+        !strncmp(member, "docProps/", 9))
         return tg_fail(TG_BAD_INPUT, "it is a spreadsheet; save it as CSV");
     const tg_path outer = input->name;
     return tg_path_format(&input->name, "%s (%s)", outer.text, member);
@@ -205,7 +204,7 @@ static tg_status open_file(tg_input *input, const char *path)
     return TG_OK;
 }
 
-tg_status tg_input_open(tg_input **opened, const char *path)
+tg_status tg_input_open(tg_input **opened, const char *path, const char *encoding)
 {
     tg_input *input = *opened = calloc(1, sizeof *input);
     if (!input) return tg_fail(TG_FAILED, "out of memory");
@@ -217,7 +216,7 @@ tg_status tg_input_open(tg_input **opened, const char *path)
     tg_status status = tg_path_format(&input->name, "%s", piped ? "standard input" : path);
     if (!status) status = open_file(input, piped ? NULL : path);
     if (!status) status = open_archive(input, piped ? NULL : path);
-    if (!status) status = read_signature(input);
+    if (!status) status = read_signature(input, encoding);
     return status ? tg_fail(status, "cannot read %s: %s", input->name.text, tg_message()) : TG_OK;
 }
 
@@ -264,7 +263,9 @@ static size_t convert(tg_input *input, char *text, size_t size)
     return (size_t)(end - text);
 }
 
-/* The first character beyond ASCII decides. Windows-1252 has all of Latin-1's printable characters. */
+/* The first character beyond ASCII decides, so an id is read alike in every file. A statistical detector
+ * takes a few accented names for another language's. Windows-1252 has all of Latin-1's printable characters.
+ */
 static tg_status convert_first(tg_input *input, char *text, size_t size, size_t *count)
 {
     tg_status status = set_encoding(input, "UTF-8");
@@ -286,6 +287,6 @@ tg_status tg_input_read(tg_input *input, char *text, size_t size, size_t *count)
     *count = input->encoding ? convert(input, text, size) : copy_ascii(input, text, size);
     if (!*count && !input->encoding) status = convert_first(input, text, size, count);
     if (status || *count) return status;
-    return tg_fail(TG_BAD_INPUT, "byte 0x%02x is not %s text; convert the file to UTF-8",
+    return tg_fail(TG_BAD_INPUT, "byte 0x%02x is not %s text; name its encoding with {encoding}",
                    (unsigned char)*input->next, input->encoding);
 }

@@ -3,13 +3,11 @@
 
 #include "base/status.h"
 
-/* How a file in another format gets in. */
-#define TG_THROUGH_DUCKDB "duckdb -csv -c \"FROM 'FILE'\" | tgpipe import - -o DATA.h5"
-
 typedef struct tg_input tg_input;
 
-/* `path` is "-" for standard input. Close `*opened` whatever the status. */
-tg_status tg_input_open(tg_input **opened, const char *path);
+/* `path` is "-" for standard input. `encoding` is a name of iconv's, or NULL for UTF-8, Latin-1, or that of a
+ * byte order mark. Close `*opened` whatever the status. */
+tg_status tg_input_open(tg_input **opened, const char *path, const char *encoding);
 
 /* A table in memory, as the CSV that it would be saved as: with a header, commas and decimal points. `read`
  * is as tg_input_read. */

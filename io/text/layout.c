@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 /* A header is looked for until this many rows have looked like events: a title may look like one too. */
-enum { HEADER_PATIENCE = 3, LONGEST_ADVICE = 512 };
+enum { HEADER_PATIENCE = 3 };
 
 static bool lists_columns(const tg_import_settings *settings)
 {
@@ -19,15 +19,26 @@ static tg_status guess_kinds(const tg_table_layout *layout, int width)
                                   sample->settings->time_format, layout->kinds);
 }
 
+/* Whether the cells from `first` on are 0, 1, 2..., which is how pandas heads columns that have no names. */
+static bool numbers_columns(const tg_text_row *row, int first)
+{
+    for (int i = first; i < row->count; i++) {
+        char number[16];
+        snprintf(number, sizeof number, "%d", i - first);
+        if (strcmp(row->cells[i], number) != 0) return false;
+    }
+    return row->count - first >= 3;
+}
+
 /* The first row whose names give the columns. It may be a comment, as NumPy and SNAP write theirs. */
-static bool find_known_header(tg_table_layout *layout, const tg_import_settings *settings)
+static bool find_known_header(tg_table_layout *layout)
 {
     const tg_sample *sample = &layout->sample;
     for (int i = 0, events = 0; i < sample->count && events < HEADER_PATIENCE; i++) {
         const tg_text_row *row = &sample->rows[i];
         events += tg_sample_is_event(sample, row);
         if (row->comment && row->count != sample->width) continue;
-        if (tg_columns_from_names(settings->columns, row, layout->kinds)) continue;
+        if (!tg_sample_is_header(sample, row, layout->kinds)) continue;
         if (!layout->header || layout->header->comment) {
             layout->header = row;
             layout->first = i + 1;
@@ -95,9 +106,9 @@ static void find_first_event(tg_table_layout *layout, const tg_import_settings *
     }
     if (sample->width < 3) return;
     int listed = 0;
-    const bool known =
-        !(lists_columns(settings) ? tg_columns_from_list(settings->columns, layout->kinds, &listed)
-                                  : guess_kinds(layout, sample->width));
+    const bool known = !(lists_columns(settings)
+                             ? tg_columns_from_list(settings->columns, sample->width, layout->kinds, &listed)
+                             : guess_kinds(layout, sample->width));
     int above = layout->first - 1;
     for (; above >= 0; above--) {
         if (sample->rows[above].comment) continue;
@@ -111,26 +122,18 @@ static void find_first_event(tg_table_layout *layout, const tg_import_settings *
         layout->header = row;
 }
 
-/* Whether the cells from `first` on are 0, 1, 2..., which is how pandas heads columns that have no names. */
-static bool numbers_columns(const tg_text_row *row, int first)
-{
-    for (int i = first; i < row->count; i++) {
-        char number[16];
-        snprintf(number, sizeof number, "%d", i - first);
-        if (strcmp(row->cells[i], number) != 0) return false;
-    }
-    return row->count - first >= 3;
-}
-
-/* After an empty cell, for the index, such numbers are a header. Without one they may be an event. */
+/* After an empty cell, for the index, such numbers are a header. Without one they may be an event, unless
+ * columns are picked. */
 static void find_numbered_header(tg_table_layout *layout)
 {
     if (layout->header || layout->first == layout->sample.count) return;
     const tg_text_row *row = &layout->sample.rows[layout->first];
     layout->doubtful_first = numbers_columns(row, 0);
+
     const char *const *before = layout->follows ? layout->like->names : NULL;
-    const bool as_before = layout->doubtful_first && before && !strcmp(before[0], "0");
-    if (!as_before && (*row->cells[0] || !numbers_columns(row, 1))) return;
+    const bool is_header = layout->doubtful_first && (tg_columns_are_picks(layout->settings.columns) ||
+                                                      (before && !strcmp(before[0], "0")));
+    if (!is_header && (*row->cells[0] || !numbers_columns(row, 1))) return;
     layout->doubtful_first = false;
     layout->header = row;
     layout->first++;
@@ -158,19 +161,13 @@ static void pass_matrix_sizes(tg_table_layout *layout)
     if (row < sample->count && layout->first <= row) layout->first = row + 1;
 }
 
-static const char *advice_without_events(const tg_sample *sample)
-{
-    if (strchr("{[", *sample->rows[0].raw)) return "JSON can come through a pipe: " TG_THROUGH_DUCKDB;
-    return "If these are events, see {delimiter}, {time-format} and {no-comments} in `tgpipe import --help`";
-}
-
 static tg_status find_start(tg_table_layout *layout, tg_rows *rows, const tg_import_settings *settings)
 {
     const tg_sample *sample = &layout->sample;
-    if (settings->source && sample->count) {
+    if (rows->is_converted && sample->count) {
         layout->header = &sample->rows[layout->first++];
     } else {
-        if (!find_known_header(layout, settings)) find_first_event(layout, settings);
+        if (!find_known_header(layout)) find_first_event(layout, settings);
         find_numbered_header(layout);
     }
     pass_matrix_sizes(layout);
@@ -182,60 +179,61 @@ static tg_status find_start(tg_table_layout *layout, tg_rows *rows, const tg_imp
     layout->empty = layout->header || is_bare(sample);
     if (!sample->count) return tg_fail(TG_BAD_INPUT, "%s is empty", sample->name);
     tg_message_set("there are no events, which are rows of a source, a destination and a time");
-    return tg_sample_refuse(sample, tg_spell_options(advice_without_events(sample)).text);
+    return tg_sample_refuse(
+        sample,
+        tg_spell_options(
+            "If these are events, see {delimiter}, {time-format} and {no-comments} in `tgpipe import --help`")
+            .text);
 }
 
-/* Moves each guessed end to the column whose name says that it is one. */
-static void heed_names(const tg_table_layout *layout)
+static tg_status refuse_dictionaries(const tg_sample *sample)
 {
-    tg_column_kind *kinds = layout->kinds;
-    for (int i = 0; layout->header && i < tg_min(layout->header->count, layout->width); i++) {
-        const tg_column_kind named = tg_columns_usual_kind(layout->header->cells[i]);
-        if (named != TG_COLUMN_SOURCE && named != TG_COLUMN_DESTINATION) continue;
-        const int guessed = tg_columns_find(kinds, layout->width, named);
-        if (guessed < 0 || guessed >= layout->header->count || kinds[i] == TG_COLUMN_TIME ||
-            tg_columns_usual_kind(layout->header->cells[guessed]) == named)
-            continue;
-        kinds[guessed] = kinds[i] == TG_COLUMN_FEATURE ? TG_COLUMN_SKIP : kinds[i];
-        kinds[i] = named;
-    }
+    const tg_text_row *row = &sample->rows[sample->count - 1];
+    const char *opening = memmem(row->raw, (size_t)row->raw_length, " {'", 3);
+    if (sample->settings->columns || !opening || row->raw[row->raw_length - 1] != '}' ||
+        memchr(row->raw, '"', (size_t)(opening - row->raw)))
+        return TG_OK;
+    return tg_fail(
+        TG_BAD_INPUT,
+        "%s is a NetworkX edge list with dictionaries; write it with data=['time'] and any other attributes",
+        sample->name);
 }
 
-/* Fails with the message that was just set, and a guess for the user to check. */
+/* Fails with the message that was just set, and lists the columns for the user to choose from. */
 static tg_status ask_for_columns(const tg_table_layout *layout)
 {
-    char cause[TG_MESSAGE_SIZE];
-    snprintf(cause, sizeof cause, "%s", tg_message());
-    guess_kinds(layout, layout->width);
-    heed_names(layout);
-    tg_columns_write_list(layout->kinds, layout->width, layout->columns_text);
-    const tg_line advice = tg_line_of(
-        "Say what each column is (src, dst, time, clock, label, feature, category or skip)%s, perhaps: "
-        "{columns} %.300s",
-        layout->header ? " or pick by name (src=NAME,dst=NAME,time=NAME)" : "", layout->columns_text);
-    tg_message_set("%s", cause);
-    return tg_sample_refuse(&layout->sample, advice.text);
+    enum { MOST_LISTED = 24 };
+    const tg_text_row *header = layout->header, *event = &layout->sample.rows[layout->first];
+    tg_line list = {"The columns are:"};
+    for (int i = 0; i < tg_min(layout->width, MOST_LISTED); i++) {
+        const char *name = header && i < header->count ? header->cells[i] : "";
+        list = tg_line_of("%s\n%6d  %.20s%s%.20s", list.text, i + 1, name, *name ? ": " : "",
+                          i < event->count ? event->cells[i] : "");
+    }
+    if (layout->width > MOST_LISTED)
+        list = tg_line_of("%s\n        and %d more", list.text, layout->width - MOST_LISTED);
+    return tg_fail(TG_BAD_INPUT,
+                   "%s: %s. %s\nSay which is which, by name or number: {columns} "
+                   "src=COLUMN,dst=COLUMN,time=COLUMN, and then any label=, feature=, category= or tags=",
+                   layout->sample.name, tg_message(), list.text);
 }
 
 static tg_status ask_about_numbers(const tg_table_layout *layout)
 {
-    guess_kinds(layout, layout->width);
-    tg_columns_write_list(layout->kinds, layout->width, layout->columns_text);
-    const tg_line advice =
-        tg_line_of("If it is a header, pick by its numbers, perhaps: {columns} src=%d,dst=%d,time=%d\n"
-                   "If it is an event, list the columns, perhaps: {columns} %.300s",
-                   tg_columns_find(layout->kinds, layout->width, TG_COLUMN_SOURCE),
-                   tg_columns_find(layout->kinds, layout->width, TG_COLUMN_DESTINATION),
-                   tg_columns_find(layout->kinds, layout->width, TG_COLUMN_TIME), layout->columns_text);
     tg_message_set("line %" PRId64 " may be an event, or a header of column numbers as pandas writes it",
                    layout->sample.rows[layout->first].line);
-    return tg_sample_refuse(&layout->sample, advice.text);
+    return tg_sample_refuse(
+        &layout->sample,
+        tg_spell_options(
+            "If it is a header, pick by its numbers, from 0, as in {columns} src=0,dst=1,time=2\n"
+            "If it is an event, list the columns, as in {columns} src,dst,time")
+            .text);
 }
 
 static tg_status ask_about_short_header(const tg_table_layout *layout, const tg_import_settings *settings)
 {
     const tg_text_row *header = layout->header;
-    if (tg_columns_from_names(settings->columns, header, layout->kinds)) guess_kinds(layout, header->count);
+    const bool named = !tg_columns_from_names(settings->columns, header, layout->kinds);
     tg_columns_write_list(layout->kinds, header->count, layout->columns_text);
     const tg_line advice = tg_line_of("If the first column holds row names, add {columns} skip,%.180s\n"
                                       "If it is the last that has no name, add {columns} %.180s,%s",
@@ -243,7 +241,10 @@ static tg_status ask_about_short_header(const tg_table_layout *layout, const tg_
                                       tg_columns_end_in_list(header) ? "feature" : "skip");
     tg_message_set("the header on line %" PRId64 " has %d names, but the rows have %d cells", header->line,
                    header->count, layout->sample.width);
-    return tg_sample_refuse(&layout->sample, advice.text);
+    return tg_sample_refuse(
+        &layout->sample,
+        named ? advice.text
+              : tg_spell_options("List what each cell is, as in {columns} skip,src,dst,time").text);
 }
 
 /* Between blanks, one name stands for a date and its time of day. */
@@ -258,17 +259,29 @@ static tg_status add_clock_names(tg_table_layout *layout)
     return TG_OK;
 }
 
-/* A header that is one name short lacks the first, as R's write.table has it, or ends in a list of two. */
+static bool fits_rows(const tg_table_layout *layout, const char *list)
+{
+    int count = 0;
+    return !tg_columns_from_list(list, layout->sample.width, layout->kinds, &count) &&
+           count == layout->sample.width;
+}
+
+/* One with too many names is only a title, if the columns are listed. A header that is one name short lacks
+ * the first, as R's write.table has it, or ends in a list of two. */
 static tg_status align_header(tg_table_layout *layout, const tg_import_settings *settings)
 {
     const tg_text_row *header = layout->header;
+    if (header && header->count > layout->sample.width && lists_columns(settings) &&
+        fits_rows(layout, settings->columns))
+        layout->header = NULL;
     if (!header || header->count != layout->sample.width - 1 ||
         tg_layout_column_is_empty(layout, header->count))
         return TG_OK;
     if (lists_columns(settings)) {
         int count = 0;
         const bool whole =
-            !tg_columns_from_list(settings->columns, layout->kinds, &count) && count > header->count;
+            !tg_columns_from_list(settings->columns, layout->sample.width, layout->kinds, &count) &&
+            count > header->count;
         const bool named = whole ? layout->kinds[0] == TG_COLUMN_SKIP : has_row_names(layout, header);
         return named ? tg_layout_add_row_names(layout) : TG_OK;
     }
@@ -281,7 +294,7 @@ static tg_status align_header(tg_table_layout *layout, const tg_import_settings 
 static tg_status read_list(tg_table_layout *layout, const char *list)
 {
     int count = 0;
-    const tg_status status = tg_columns_from_list(list, layout->kinds, &count);
+    const tg_status status = tg_columns_from_list(list, layout->width, layout->kinds, &count);
     if (status) return status;
     if (count < layout->width || count > tg_max(layout->width, layout->sample.width))
         return tg_fail(TG_BAD_INPUT, "{columns} lists %d columns, but there are %d", count, layout->width);
@@ -294,9 +307,14 @@ static tg_status find_kinds(tg_table_layout *layout, const tg_import_settings *s
     const tg_text_row *header = layout->header;
     if (lists_columns(settings)) return read_list(layout, settings->columns);
     if (!header && settings->columns)
-        return tg_fail(TG_BAD_INPUT, "{columns} picks by name, but there is no header with those names");
+        return tg_columns_from_picks(settings->columns, &(tg_text_row){.count = layout->width},
+                                     layout->kinds);
     if (!header) return guess_kinds(layout, layout->width);
-    const tg_status status = tg_columns_from_names(settings->columns, header, layout->kinds);
+    const tg_sample *sample = &layout->sample;
+    tg_status status = tg_columns_from_names(settings->columns, header, layout->kinds);
+    if (!status && !settings->columns)
+        status = tg_columns_check_values(header, sample->rows + layout->first, sample->count - layout->first,
+                                         layout->kinds);
     for (int i = header->count; i < layout->width; i++) layout->kinds[i] = layout->kinds[header->count - 1];
     return status;
 }
@@ -313,6 +331,8 @@ static void find_sides(tg_table_layout *layout, const tg_import_settings *settin
         layout->bipartite_reason = "the columns' names";
     else if (top->comment && !strncmp(top->raw, "% bip ", strlen("% bip ")))
         layout->bipartite_reason = "KONECT's first line";
+    else if (layout->sample.delimiter == TG_COLONS && !layout->header)
+        layout->bipartite_reason = "MovieLens's delimiter";
     layout->bipartite = layout->bipartite_reason != NULL;
 }
 
@@ -322,6 +342,7 @@ tg_status tg_layout_find(tg_table_layout *layout, tg_rows *rows, const tg_import
     const tg_import_settings *settings = &layout->settings;
     tg_status status = tg_layout_start(layout, rows, given, like, 3);
     if (!status) status = find_start(layout, rows, settings);
+    if (!status) status = refuse_dictionaries(&layout->sample);
     if (!status) status = add_clock_names(layout);
     if (!status) status = align_header(layout, settings);
     if (status) return status;

@@ -23,6 +23,7 @@ typedef struct {
     const tg_precedent *like;    /* borrowed, or NULL */
     bool follows, by_name;       /* the columns are the precedent's; and were found by its names */
     const char *flag;            /* that says what its columns are */
+    bool is_converted;           /* as the rows are */
     tg_sample sample;
     const tg_text_row *header; /* in the sample, or NULL */
     int first;                 /* the sample's row at which the table begins; earlier ones are titles */
@@ -35,6 +36,7 @@ typedef struct {
     const char **names;       /* each column's, from the header or else by its number */
     char *columns_text;       /* `kinds` as a value of `columns` */
     tg_notation notation;
+    tg_dictionary *classes; /* numbers the labels, if they are words; the caller sets it */
     bool has_clock;
     int skipped_clock; /* a column that seems to be the time of day and is not read, or zero */
     bool bipartite;
@@ -51,6 +53,10 @@ tg_status tg_layout_find(tg_table_layout *layout, tg_rows *rows, const tg_import
  * both sides tell a first row from a header. */
 tg_status tg_layout_find_keyed(tg_table_layout *layout, tg_rows *rows, const tg_import_settings *given,
                                const tg_precedent *like, const char *flag, const tg_dictionary ids[2]);
+
+/* Whether there is a column of labels, and more of them are words than numbers; true and false are neither.
+ */
+bool tg_layout_has_word_labels(const tg_table_layout *layout);
 
 void tg_layout_destroy(tg_table_layout *layout);
 

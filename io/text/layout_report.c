@@ -51,7 +51,7 @@ void tg_layout_report(const tg_table_layout *layout, bool briefly)
 {
     char header[40] = "no header";
     if (layout->header) snprintf(header, sizeof header, "header on line %" PRId64, layout->header->line);
-    if (layout->settings.source)
+    if (layout->is_converted)
         tg_note("%s:", layout->sample.name);
     else
         tg_note("%s: delimiter %s, %s%s", layout->sample.name, tg_delimiter_names[layout->sample.delimiter],

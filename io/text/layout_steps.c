@@ -25,7 +25,8 @@ tg_status tg_layout_start(tg_table_layout *layout, tg_rows *rows, const tg_impor
 {
     *layout = (tg_table_layout){
         .settings = *settings, .like = like, .follows = like && !settings->columns, .flag = "{columns}"};
-    if (settings->source) {
+    layout->is_converted = rows->is_converted;
+    if (rows->is_converted) {
         layout->settings.delimiter = TG_COMMA;
         layout->settings.decimal = TG_DECIMAL_POINT;
         layout->settings.quotes = TG_QUOTES_CSV;

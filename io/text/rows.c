@@ -26,7 +26,8 @@ static tg_status refill(tg_rows *rows)
     tg_status status = TG_OK;
     while (!status && !rows->ended && WINDOW_BYTES - used >= TG_LONGEST_CHARACTER) {
         size_t count = 0;
-        status = tg_input_read(rows->input, rows->window + used, WINDOW_BYTES - used, &count);
+        status = rows->json ? tg_json_lines_read(rows->json, rows->window + used, WINDOW_BYTES - used, &count)
+                            : tg_input_read(rows->input, rows->window + used, WINDOW_BYTES - used, &count);
         used += count;
         rows->ended = !count;
     }
@@ -35,23 +36,39 @@ static tg_status refill(tg_rows *rows)
     return status ? refuse(rows, rows->next_line + count_lines(rows->next, rows->end), status) : TG_OK;
 }
 
+/* The header that it gains is line 0. */
+static tg_status convert_json(tg_rows *rows)
+{
+    const tg_status status =
+        tg_json_lines_open(&rows->json, rows->input, rows->window, (size_t)(rows->end - rows->window));
+    rows->next = rows->end = rows->window;
+    rows->ended = false;
+    rows->next_line = 0;
+    return status ? status : refill(rows);
+}
+
 tg_status tg_rows_open(tg_rows *rows, const tg_import_settings *settings)
 {
     *rows =
         (tg_rows){.comments = !settings->no_comments, .quotes = (tg_quotes)settings->quotes, .next_line = 1};
-    if (settings->source) rows->comments = false, rows->quotes = TG_QUOTES_CSV;
+
     rows->next = rows->end = rows->window = tg_arena_take(&rows->arena, WINDOW_BYTES + 1, 1);
     rows->cell_text = tg_arena_take(&rows->arena, WINDOW_BYTES + 1, 1);
     rows->row.cells = tg_arena_take(&rows->arena, TG_MAX_COLUMNS, sizeof *rows->row.cells);
     tg_status status = tg_arena_status(&rows->arena, "reading text");
     if (!status)
         status = settings->source ? tg_input_open_source(&rows->input, settings->source, settings->input)
-                                  : tg_input_open(&rows->input, settings->input);
-    return status ? status : refill(rows);
+                                  : tg_input_open(&rows->input, settings->input, settings->encoding);
+    if (!status) status = refill(rows);
+    if (!status && !settings->source && tg_json_lines_begin(rows->window)) status = convert_json(rows);
+    rows->is_converted = settings->source || rows->json;
+    if (rows->is_converted) rows->comments = false, rows->quotes = TG_QUOTES_CSV;
+    return status;
 }
 
 void tg_rows_close(tg_rows *rows)
 {
+    tg_json_lines_close(rows->json);
     tg_input_close(rows->input);
     tg_arena_release(&rows->arena);
 }
@@ -67,7 +84,7 @@ void tg_rows_restart(tg_rows *rows, tg_delimiter delimiter)
     rows->stops['\0'] = rows->stops['\n'] = rows->stops['\r'] = rows->stops[(unsigned char)rows->delimiter] =
         true;
     rows->next = rows->window;
-    rows->next_line = 1;
+    rows->next_line = !rows->json;
 }
 
 bool tg_rows_can_look_ahead(const tg_rows *rows)
@@ -122,13 +139,22 @@ static tg_status unquote(tg_rows *rows, const char **from, char **to)
     return TG_OK;
 }
 
+/* Zeek's logs and W3C's have this word before their header. */
+static const char *skip_fields_mark(const char *text)
+{
+    static const char *const marks[] = {"fields\t", "Fields: "};
+    for (int i = 0; i < TG_COUNT(marks); i++)
+        if (!strncmp(text, marks[i], strlen(marks[i]))) return text + strlen(marks[i]);
+    return text;
+}
+
 /* Splits the row at `*cursor`, and leaves that at its line end. */
 static tg_status split(tg_rows *rows, const char **cursor)
 {
     tg_text_row *row = &rows->row;
     const char *text = skip_blanks(rows, *cursor);
     row->comment = rows->comments && (*text == '#' || *text == '%');
-    if (row->comment) text += strspn(text, "#%");
+    if (row->comment) text = skip_fields_mark(text + strspn(text, "#%"));
     for (char *to = rows->cell_text;;) {
         if (row->count == TG_MAX_COLUMNS)
             return tg_fail(TG_BAD_INPUT, "there are more than %s columns",

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "io/text/import.h"
-#include "io/text/input.h"
+#include "io/text/json_lines.h"
 
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION /* limits that a fuzzer's inputs reach */
 enum { TG_MAX_ROW_BYTES = 1 << 11, TG_MAX_COLUMNS = 1 << 7 };
@@ -24,6 +24,8 @@ typedef struct {
 typedef struct {
     tg_text_row row; /* the latest, valid until the next call */
     tg_input *input;
+    tg_json_lines *json; /* or NULL */
+    bool is_converted;   /* from JSON or from memory: it is CSV with a header and decimal points */
     bool comments;
     tg_quotes quotes;
     char delimiter;     /* a space for runs of blanks, and a colon for two of them */

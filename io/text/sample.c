@@ -74,10 +74,16 @@ bool tg_sample_is_event(const tg_sample *sample, const tg_text_row *row)
     return false;
 }
 
+bool tg_sample_is_header(const tg_sample *sample, const tg_text_row *row, tg_column_kind *kinds)
+{
+    const char *columns = sample->settings->columns;
+    return !tg_columns_are_numbers(columns) && !tg_columns_from_names(columns, row, kinds);
+}
+
 static bool is_known_header(tg_sample *sample, const tg_text_row *row)
 {
     tg_column_kind *kinds = tg_arena_take(&sample->arena, row->count, sizeof *kinds);
-    return kinds && !tg_columns_from_names(sample->settings->columns, row, kinds);
+    return kinds && tg_sample_is_header(sample, row, kinds);
 }
 
 /* How much the rows look like a table of events. A header of the usual or the picked names counts as much as

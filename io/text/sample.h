@@ -1,7 +1,7 @@
 /* A copy of a text's first rows, split at the delimiter that suits them, from which its layout is told. */
 #pragma once
 
-#include "io/text/rows.h"
+#include "io/text/columns.h"
 
 typedef struct {
     const char *name; /* of the input */
@@ -25,6 +25,9 @@ bool tg_sample_is_value(const tg_sample *sample, const char *text);
 
 /* Whether a row could be an event: it has the usual width, three values, and a number or date among them. */
 bool tg_sample_is_event(const tg_sample *sample, const tg_text_row *row);
+
+/* Whether a row has the usual or the picked names, which then fill `kinds`. */
+bool tg_sample_is_header(const tg_sample *sample, const tg_text_row *row, tg_column_kind *kinds);
 
 /* Refuses the input with the message that was just set, followed by the first rows and `advice`. */
 tg_status tg_sample_refuse(const tg_sample *sample, const char *advice);

@@ -14,7 +14,8 @@ static tg_status keep_table(tg_import_schema *schema, const tg_table_layout *lay
         .columns = tg_fields_keep(fields, "%s", layout->columns_text),
         .names = layout->header ? tg_arena_take(&fields->arena, layout->width, sizeof *table.names) : NULL,
         .delimiter = layout->sample.delimiter,
-        .notation = {layout->notation.decimal_mark, format ? tg_fields_keep(fields, "%s", format) : NULL}};
+        .notation = {layout->notation.decimal_mark,
+                     .date_format = format ? tg_fields_keep(fields, "%s", format) : NULL}};
     for (int i = 0; table.kinds && i < layout->width; i++) {
         table.kinds[i] = layout->kinds[i];
         if (table.names) table.names[i] = tg_fields_keep(fields, "%s", layout->names[i]);
@@ -32,8 +33,7 @@ static double offset_of(const tg_table_layout *layout, int column)
     bool rounds = false;
     for (const tg_text_row *row = sample->rows + layout->first; row < sample->rows + sample->count; row++) {
         if (row == layout->header || column >= row->count ||
-            !tg_parse_real(row->cells[column], layout->notation.decimal_mark, &value) ||
-            !(fabs(value) < FLT_MAX))
+            !tg_parse_grouped(row->cells[column], layout->notation, &value) || !(fabs(value) < FLT_MAX))
             continue;
         least = fmin(least, value);
         most = fmax(most, value);
@@ -54,7 +54,8 @@ static tg_status create_fields(tg_fields *fields, const tg_table_layout *layout,
         if (!tg_columns_is_field(layout->kinds[i])) continue;
         tg_field *field = &fields->field[layout->fields[i]];
         field->name = tg_fields_keep(fields, "%s", layout->names[i]);
-        field->category = layout->kinds[i] == TG_COLUMN_CATEGORY;
+        field->category = layout->kinds[i] != TG_COLUMN_FEATURE;
+        field->has_tags = layout->kinds[i] == TG_COLUMN_TAGS;
         if (!field->category) field->offset = offset_of(layout, i);
     }
     for (int i = first_of_array; i < count; i++)
@@ -75,11 +76,14 @@ static tg_status check_fields(const tg_fields *fields, const tg_table_layout *la
     for (int i = 0; i < fields->count; i++) categories += fields->field[i].category;
     for (int i = 0; layout && i < layout->width; i++) {
         if (!tg_columns_is_field(layout->kinds[i])) continue;
-        const bool category = fields->field[layout->fields[i]].category;
-        if (category != (layout->kinds[i] == TG_COLUMN_CATEGORY))
+        const tg_field *field = &fields->field[layout->fields[i]];
+        const tg_column_kind kind = field->has_tags   ? TG_COLUMN_TAGS
+                                    : field->category ? TG_COLUMN_CATEGORY
+                                                      : TG_COLUMN_FEATURE;
+        if (kind != layout->kinds[i])
             return tg_fail(TG_BAD_INPUT, "%s, column %d: in %s this value is a %s", name, i + 1, holder,
-                           category ? "category" : "feature");
-        categories -= category;
+                           field->has_tags ? "list of tags" : tg_column_kind_names[kind]);
+        categories -= field->category;
     }
     return categories ? tg_fail(TG_BAD_INPUT, "%s lacks the categories that %s has", name, holder) : TG_OK;
 }

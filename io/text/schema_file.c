@@ -105,14 +105,14 @@ static tg_status load_table(const loader *l)
     tg_precedent table = {.origin = "the imported file",
                           .kinds = tg_arena_take(l->arena, TG_MAX_COLUMNS, sizeof *table.kinds),
                           .columns = load_text(l, "columns"),
-                          .notation = {commas ? ',' : '.', *format ? format : NULL}};
+                          .notation = {commas ? ',' : '.', .date_format = *format ? format : NULL}};
     const char *delimiter_name = load_text(l, "delimiter");
     tg_status status = tg_arena_status(l->arena, "the columns");
     if (status || !*table.columns) return status;
     int delimiter = 0;
     if (tg_names_find(tg_delimiter_names, delimiter_name, "", &delimiter)) return damaged(l, "delimiter");
     table.delimiter = (tg_delimiter)delimiter;
-    if (tg_columns_from_list(table.columns, table.kinds, &table.width) &&
+    if (tg_columns_from_list(table.columns, 0, table.kinds, &table.width) &&
         tg_columns_of_nodes(table.columns, "", NULL, table.kinds, &table.width))
         return damaged(l, "columns");
     tg_texts header;
@@ -130,6 +130,7 @@ static tg_status load_category(const loader *l, int column, tg_texts names, int6
     field->name =
         table->names ? table->names[column] : tg_fields_keep(&l->schema->fields, "column %d", column + 1);
     field->category = true;
+    field->has_tags = table->kinds[column] == TG_COLUMN_TAGS;
     const size_t length = strlen(field->name);
     tg_status status = TG_OK;
     for (int32_t code = 0; !status && *at < names.count; ++*at) {
@@ -154,7 +155,7 @@ static tg_status load_fields(const loader *l)
     int count = 0;
     int64_t at = 0;
     for (int column = 0; !status && column < table->width; column++) {
-        if (table->kinds[column] == TG_COLUMN_CATEGORY)
+        if (table->kinds[column] == TG_COLUMN_CATEGORY || table->kinds[column] == TG_COLUMN_TAGS)
             status = load_category(l, column, names, &at, &fields->field[count]);
         at += table->kinds[column] == TG_COLUMN_FEATURE;
         count += tg_columns_is_field(table->kinds[column]);

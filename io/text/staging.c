@@ -75,7 +75,8 @@ static tg_status join_split(tg_staging *staging, tg_row_split own)
         if (other < own ? ordinal < tg_staging_ordinal(staging, staging->split[other].latest)
                         : ordinal > tg_staging_ordinal(staging, staging->split[other].earliest))
             return tg_fail(TG_BAD_INPUT,
-                           "this %s event is %s than a %s event, but splits must follow each other in time",
+                           "this %s event is %s than a %s event, but splits must follow each other in time; "
+                           "{columns} can leave out a column of splits",
                            names[own], other < own ? "earlier" : "later", names[other]);
     }
     const bool first = !staging->split[own].count++;
@@ -92,8 +93,8 @@ static tg_status code_oldest(tg_staging *staging)
     tg_status status = TG_OK;
     for (int end = 0; !status && end < 2; end++) {
         int32_t code = 0;
-        status = tg_dictionary_add(&staging->ids[end && staging->bipartite],
-                                   staging->waiting[event % TG_WAITING_EVENTS][end], &code);
+        status = tg_id_add(&staging->ids[end && staging->bipartite],
+                           staging->waiting[event % TG_WAITING_EVENTS][end], &code);
         staging->events[event].ends[end] = (uint32_t)code;
     }
     return status;

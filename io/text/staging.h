@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/text/entry.h"
+#include "io/text/id.h"
 
 typedef struct {
     tg_stamp stamp;

@@ -3,32 +3,34 @@
 
 #include <inttypes.h>
 
-/* pandas writes 5.0 for 5 throughout a column that has had a gap. */
-static bool has_twin(const tg_dictionary *ids, const char *id)
+/* A spreadsheet drops the zeros that an id begins with. Gives an id among the first `known` that may have
+ * been `id`, or NULL. */
+static const char *padded_twin(const tg_dictionary *ids, int32_t known, const char *id)
 {
-    const char *point = strrchr(id, '.');
-    if (!point || strcmp(point, ".0") != 0) return false;
-    char twin[TG_MAX_ID_BYTES];
-    snprintf(twin, sizeof twin, "%.*s", (int)(point - id), id);
-    return tg_dictionary_find(ids, twin) >= 0;
+    enum { MOST_ZEROS = 8 };
+    char padded[MOST_ZEROS + TG_MAX_ID_BYTES + 1];
+    if (!known || id[strspn(id, "0123456789")]) return NULL;
+    snprintf(padded, sizeof padded, "%0*d%s", MOST_ZEROS, 0, id);
+    for (int i = 0; i < MOST_ZEROS; i++) {
+        const int32_t code = tg_dictionary_find(ids, padded + i);
+        if (code >= 0 && code < known) return tg_dictionary_text(ids, code);
+    }
+    return NULL;
 }
 
 static void note_doubtful_ids(const tg_dictionary *ids, int32_t first)
 {
-    const char *twin = NULL, *gap = NULL, *rounded = NULL;
+    const char *twin = NULL, *gap = NULL;
     for (int32_t code = first; code < ids->count; code++) {
         const char *id = tg_dictionary_text(ids, code);
-        if (has_twin(ids, id)) twin = id;
+        if (!twin) twin = padded_twin(ids, first, id);
         if (tg_is_missing(id)) gap = id;
-        if (strchr(id, '+') && strpbrk(id, "eE") && tg_is_number(id)) rounded = id;
     }
     if (twin)
-        tg_note("note: ids are text, so '%.*s' and '%s' are two nodes", (int)strlen(twin) - 2, twin, twin);
+        tg_note("warning: the data set has the id '%s', and gains it without its leading zeros as a new "
+                "node; has a spreadsheet dropped them?",
+                twin);
     if (gap) tg_note("note: ids are text, so '%s' is a node like any other", gap);
-    if (rounded)
-        tg_note("note: ids are text, and '%s' looks like a number that was rewritten, which may have joined "
-                "or split nodes",
-                rounded);
 }
 
 static bool spells_day(int64_t number)

@@ -1,6 +1,8 @@
 /* An import or an append under way, and its stages in their order. */
 #pragma once
 
+#include "io/text/jumps.h"
+
 #include "io/text/bundle.h"
 #include "io/text/schema.h"
 #include "io/text/staging.h"
@@ -35,6 +37,8 @@ typedef struct {
 
     tg_import_schema edges;
     tg_staging staging;
+    tg_jumps jumps;
+    tg_dictionary classes; /* the labels, if they are words; a label is its word's code */
     bool has_splits;
     tg_path node_sibling; /* the latest input's array of node features, or empty */
     tg_dictionary label_files;
@@ -48,6 +52,7 @@ typedef struct {
 
 /* The groups that record the schemas, and the flags that name the files and their columns. */
 #define TG_IMPORT_GROUP "/import"
+#define TG_CLASSES_ARRAY TG_IMPORT_GROUP "/classes"
 typedef struct {
     const char *group, *flag, *columns_flag;
 } tg_node_file_names;
@@ -58,6 +63,13 @@ tg_status tg_import_load_base(tg_import_state *import);
 
 /* Stages the events of every input, which may be none in all. */
 tg_status tg_import_read_events(tg_import_state *import);
+
+/* Has a table's labels read as words, if the earlier ones were, or it has the first and they are. */
+void tg_import_expect_words(tg_import_state *import, tg_table_layout *layout);
+
+/* For an append, once the nodes are numbered: finds the events at the data set's last time that it has
+ * already. With `late` drop they are left out. */
+tg_status tg_import_drop_overlap(tg_import_state *import);
 
 /* These need the events sorted. Labels come before numbering, and node features after it. */
 tg_status tg_import_read_labels(tg_import_state *import);

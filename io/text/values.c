@@ -83,6 +83,50 @@ bool tg_parse_real(const char *text, char decimal_mark, double *value)
     return true;
 }
 
+typedef struct {
+    char text[64];
+} ungrouped;
+
+/* The number without its separators; or empty, if it has none that are surely that. */
+static ungrouped ungroup(const char *text, tg_notation notation)
+{
+    const char *const separators[] = {
+        notation.decimal_mark == '.' ? "," : ".", "'", " ", "\u00a0", "\u202f", "\u2019"};
+    const char *digits = text + (*text == '-' || *text == '+');
+    const size_t lead = strspn(digits, "0123456789");
+    ungrouped plain = {""};
+    if (lead < 1 || lead > 3 || *digits == '0' || strlen(text) >= sizeof plain.text) return plain;
+    for (int i = 0; i < TG_COUNT(separators); i++) {
+        const size_t size = strlen(separators[i]);
+        const char *rest = digits + lead;
+        char *to = mempcpy(plain.text, text, (size_t)(rest - text));
+        int groups = 0;
+        for (; !strncmp(rest, separators[i], size) && strspn(rest + size, "0123456789") == 3;
+             rest += size + 3, groups++)
+            to = mempcpy(to, rest + size, 3);
+        memcpy(to, rest, strlen(rest) + 1);
+        if (groups && (i || groups > 1 || *rest == notation.decimal_mark || notation.sure_of_mark))
+            return plain;
+    }
+    return (ungrouped){""};
+}
+
+bool tg_parse_grouped(const char *text, tg_notation notation, double *value)
+{
+    return tg_parse_real(text, notation.decimal_mark, value) ||
+           tg_parse_real(ungroup(text, notation).text, notation.decimal_mark, value);
+}
+
+int tg_parse_split(const char *text)
+{
+    static const char *const names[][7] = {{"0", "0.0", "train", "training"},
+                                           {"1", "1.0", "val", "valid", "validation", "dev"},
+                                           {"2", "2.0", "test", "testing"}};
+    for (int split = 0; split < TG_COUNT(names); split++)
+        if (tg_is_one_of(text, names[split])) return split;
+    return -1;
+}
+
 static tg_moment moment_of_real(double value)
 {
     if (value != floor(value) || fabs(value) > (double)TG_EXACT_LIMIT)
@@ -252,7 +296,8 @@ tg_short_text tg_date_text(tg_clock clock, tg_time time)
 bool tg_parse_moment(const char *text, tg_notation notation, tg_moment *moment)
 {
     if (notation.date_format) return parse_zoned_date(text, notation.date_format, moment);
-    return parse_number(text, notation.decimal_mark, moment);
+    return parse_number(text, notation.decimal_mark, moment) ||
+           parse_number(ungroup(text, notation).text, notation.decimal_mark, moment);
 }
 
 bool tg_parse_index(const char *text, int64_t *index)
@@ -274,7 +319,8 @@ bool tg_parse_truth(const char *text, double *value)
 bool tg_is_number(const char *text)
 {
     double value = 0;
-    return tg_parse_real(text, '.', &value) || tg_parse_real(text, ',', &value);
+    return tg_parse_grouped(text, (tg_notation){.decimal_mark = '.'}, &value) ||
+           tg_parse_grouped(text, (tg_notation){.decimal_mark = ','}, &value);
 }
 
 bool tg_is_date(const char *text)
@@ -322,6 +368,7 @@ bool tg_is_one_of(const char *text, const char *const *words)
 
 bool tg_is_missing(const char *text)
 {
-    static const char *const words[] = {"", "nan", "na", "n/a", "#n/a", "null", "\\n", "none", NULL};
-    return !is_digit(*text) && *text != '-' && tg_is_one_of(text, words);
+    static const char *const words[] = {"",    "nan",  "na", "n/a", "#n/a",    "null",
+                                        "\\n", "none", "-",  "?",   "(empty)", NULL};
+    return !is_digit(*text) && !(*text == '-' && text[1]) && tg_is_one_of(text, words);
 }

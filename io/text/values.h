@@ -9,6 +9,7 @@
 typedef struct {
     char decimal_mark;       /* '.' or ',' */
     const char *date_format; /* of strptime, or NULL where times are numbers */
+    bool sure_of_mark;       /* so that 1,234 may have a thousands separator */
 } tg_notation;
 
 /* A time as read: exact if it is whole. */
@@ -19,6 +20,12 @@ typedef struct {
 
 /* A finite decimal number, correctly rounded. */
 bool tg_parse_real(const char *text, char decimal_mark, double *value);
+
+/* The same, or one whose thousands are grouped by the other mark, an apostrophe or a blank, as in 1,000.5. */
+bool tg_parse_grouped(const char *text, tg_notation notation, double *value);
+
+/* 0, 1 or 2 for the names of training, validation and test; else -1. */
+int tg_parse_split(const char *text);
 
 /* A number, or a date as seconds since 1970. Whatever the format leaves of a date may be a time of day, a
  * fraction of a second and a zone; without a zone it is UTC. */

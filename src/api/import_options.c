@@ -17,9 +17,9 @@ static const tg_option preparing_options[] = {
 
 static const tg_option text_options[] = {
     {"columns", "LIST", TG_OPTION_TEXT, FIELD(columns),
-     .help = "what each column is, in order: src, dst, time, clock (a date's time of day), label, feature, "
-             "category, split or skip, with "
-             "feature:8 for eight in a row; or by name: src=buyer,dst=item,time=when,feature=price+qty"},
+     .help = "which column is src, dst, time, clock (a date's time of day), label, feature, category, tags "
+             "or split, by name or number: src=buyer,dst=3,time=when,feature=price+qty; or each one's kind "
+             "in order: time,src,dst,skip,feature:8"},
     {"time-format", "FORMAT", TG_OPTION_TEXT, FIELD(time_format),
      .help = "the form of dates, as for strptime: %d/%m/%Y"},
     {"delimiter", NULL, TG_OPTION_CHOICE, FIELD(delimiter), "auto", "what separates the columns",
@@ -30,6 +30,10 @@ static const tg_option text_options[] = {
      "whether double quotes enclose cells; backslash is for Spark's \\\" in them; auto is csv unless a cell "
      "shows otherwise",
      .choices = tg_quotes_names},
+    {"encoding", "NAME", TG_OPTION_TEXT, FIELD(encoding),
+     .help = "of the text, as iconv names it (default: UTF-8, Latin-1, or that of a byte order mark)"},
+    {"allow-jumps", NULL, TG_OPTION_SWITCH, FIELD(allow_jumps),
+     .help = "take times that look like those of another unit, or lie far ahead"},
     {"no-comments", NULL, TG_OPTION_SWITCH, FIELD(no_comments),
      .help = "read lines that begin with # or % as rows"},
     {"skip-bad-rows", NULL, TG_OPTION_SWITCH, FIELD(skip_bad_rows),
@@ -42,7 +46,7 @@ static const tg_option sibling_options[] = {
     {"node-features", "FILE", TG_OPTION_TEXT, FIELD(node_features[TG_OF_NODES]),
      .help = "a table with a node's id in each row, or a .npy or .pt file whose rows the ids number"},
     {"node-columns", "LIST", TG_OPTION_TEXT, FIELD(node_columns[TG_OF_NODES]),
-     .help = "that table's columns, as for --columns: id, feature, category or skip"},
+     .help = "that table's columns, as for --columns: id, feature, category, tags or skip"},
     {"src-features", "FILE", TG_OPTION_TEXT, FIELD(node_features[TG_OF_SOURCES]),
      .help = "node features of a bipartite stream's sources"},
     {"src-columns", "LIST", TG_OPTION_TEXT, FIELD(node_columns[TG_OF_SOURCES]),

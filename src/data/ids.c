@@ -101,6 +101,15 @@ static tg_status load_table(tg_ids *ids, tg_h5_file *file)
     return status;
 }
 
+static tg_status load_classes(tg_ids *ids, tg_h5_file *file)
+{
+    tg_texts words;
+    const tg_status status = tg_h5_read_texts(file, TG_CLASSES_ARRAY, &ids->arena, &words);
+    ids->classes = words.texts;
+    ids->class_count = words.count;
+    return status;
+}
+
 tg_status tg_ids_load(tg_ids *ids, tg_dataset *dataset)
 {
     tg_status status = find_times(ids, dataset);
@@ -110,6 +119,7 @@ tg_status tg_ids_load(tg_ids *ids, tg_dataset *dataset)
     status = tg_h5_open(ids->file, tg_dataset_path(dataset), NULL);
     if (!status && ids->shape.has_names) status = load_names(ids, ids->file);
     if (!status) status = load_table(ids, ids->file);
+    if (!status) status = load_classes(ids, ids->file);
     tg_h5_suspend(ids->file);
     return status ? status : ids->file->status;
 }
@@ -159,7 +169,7 @@ tg_node tg_ids_find(const tg_ids *ids, tg_side side, const char *id)
     if (!ids->names) return tg_parse_index(id, &number) && number < ids->shape.nodes ? number : TG_NO_NODE;
     for (tg_side s = TG_SOURCE_SIDE; s < TG_EITHER_SIDE; s++) {
         const bool wanted = !ids->sides || side == s || side == TG_EITHER_SIDE;
-        const int32_t code = wanted ? tg_dictionary_find(&ids->known[s], id) : -1;
+        const int32_t code = wanted ? tg_id_find(&ids->known[s], id) : -1;
         if (code >= 0) return ids->nodes[s][code];
     }
     return TG_NO_NODE;
@@ -170,4 +180,10 @@ const char *tg_ids_name(const tg_ids *ids, tg_node node, tg_short_text *room)
     if (ids->names && node < ids->shape.nodes) return ids->names[node];
     snprintf(room->text, sizeof room->text, "%lld", (long long)node);
     return room->text;
+}
+
+const char *tg_ids_class(const tg_ids *ids, double label, tg_short_text *room)
+{
+    *room = tg_real_text(label);
+    return label >= 0 && label < (double)ids->class_count ? ids->classes[(int64_t)label] : room->text;
 }

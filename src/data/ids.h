@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/text/columns.h"
-#include "io/text/dictionary.h"
+#include "io/text/id.h"
 #include "io/text/values.h"
 
 /* In a bipartite data set, each side has ids of its own. */
@@ -22,6 +22,8 @@ typedef struct {
     const char **header; /* or NULL */
     const tg_column_kind *kinds;
     int columns;
+    const char **classes; /* the labels' words, by label */
+    int64_t class_count;
     tg_notation notation;
     tg_quotes quotes;
     struct tg_h5_file *file; /* which says how new events are read */
@@ -43,6 +45,9 @@ tg_node tg_ids_find(const tg_ids *ids, tg_side side, const char *id);
 
 /* Borrowed from `ids` or `room`. */
 const char *tg_ids_name(const tg_ids *ids, tg_node node, tg_short_text *room);
+
+/* A class as the user writes it, borrowed likewise. */
+const char *tg_ids_class(const tg_ids *ids, double label, tg_short_text *room);
 
 /* A date if the data set was imported from dates, and else a number. */
 static inline tg_short_text tg_ids_time(const tg_ids *ids, tg_time time)

@@ -12,7 +12,7 @@ static bool parse_number(const tg_ids *ids, const char *text, tg_moment *moment)
 {
     const char *comma = strchr(text, ',');
     if (comma && ids->notation.decimal_mark != ',' && strlen(comma) == strlen(",000")) return false;
-    return tg_parse_moment(text, (tg_notation){comma ? ',' : '.', NULL}, moment);
+    return tg_parse_moment(text, (tg_notation){comma ? ',' : '.', .date_format = NULL}, moment);
 }
 
 static tg_status parse_usual_date(const char *text, const char **format, tg_moment *moment)
@@ -20,7 +20,7 @@ static tg_status parse_usual_date(const char *text, const char **format, tg_mome
     const char *found = NULL;
     for (const char *const *trial = tg_date_formats; *trial; trial++) {
         tg_moment read;
-        if (!tg_parse_moment(text, (tg_notation){'.', *trial}, &read)) continue;
+        if (!tg_parse_moment(text, (tg_notation){'.', .date_format = *trial}, &read)) continue;
         if (found)
             return tg_fail(TG_BAD_INPUT,
                            "'%.60s' may have the day or the month first; add {time-format} '%s' or "
@@ -37,12 +37,13 @@ static tg_status parse_moment(const tg_requests *r, const char *text, const char
 {
     const char *given = r->settings->time_format, *own = r->ids->notation.date_format;
     const char *settled = given ? given : *format, *expected = settled ? settled : own;
-    if (expected && tg_parse_moment(text, (tg_notation){'.', expected}, moment)) {
+    if (expected && tg_parse_moment(text, (tg_notation){'.', .date_format = expected}, moment)) {
         *format = expected;
         return TG_OK;
     }
     if (parse_number(r->ids, text, moment)) return TG_OK;
-    if (own && tg_parse_moment(text, (tg_notation){'.', TG_DATE_TEXT_FORMAT}, moment)) return TG_OK;
+    if (own && tg_parse_moment(text, (tg_notation){'.', .date_format = TG_DATE_TEXT_FORMAT}, moment))
+        return TG_OK;
     if (settled)
         return tg_fail(TG_BAD_INPUT, "'%.60s' is not a date of the form %s, %s", text, settled,
                        tg_spell_options(given ? "which {time-format} gives"

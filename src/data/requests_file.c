@@ -27,7 +27,7 @@ typedef struct {
     tg_request_file kind;
     tg_side side;
     int ends;
-    bool in_memory; /* the table has a header on its first line, and no blank rows to pass over */
+    bool is_converted; /* the table has a header on its first line, and no blank rows to pass over */
     tg_rows rows;
     const char *date_format;
     int64_t unknown, timed, early, first_unknown_line;
@@ -43,19 +43,12 @@ static const char *cell_of(const reader *r, const layout *l, int column)
     return l->columns[column] >= 0 && l->columns[column] < row->count ? row->cells[l->columns[column]] : "";
 }
 
-/* An id as tgpipe's CSV guards it; or else as it is, or as pandas may write a whole number. */
+/* An id as tgpipe's CSV guards it; or else as it is. */
 static tg_node find(const reader *r, tg_side side, const char *id)
 {
     const tg_ids *ids = r->requests->ids;
     tg_node node = *id == '\'' && tg_csv_needs_guard(id + 1) ? tg_ids_find(ids, side, id + 1) : TG_NO_NODE;
-    if (node == TG_NO_NODE) node = tg_ids_find(ids, side, id);
-    if (node != TG_NO_NODE) return node;
-    const char *point = strchr(id, '.');
-    int64_t number = 0;
-    if (!point || strcmp(point, ".0") != 0 || !tg_parse_index(id, &number)) return TG_NO_NODE;
-    tg_short_text whole;
-    snprintf(whole.text, sizeof whole.text, "%.*s", (int)(point - id), id);
-    return tg_ids_find(ids, side, whole.text);
+    return node == TG_NO_NODE ? tg_ids_find(ids, side, id) : node;
 }
 
 static tg_node node_of(const reader *r, const layout *l, int end)
@@ -75,7 +68,7 @@ static bool is_blank_or_comment(const reader *r)
 {
     const tg_text_row *row = &r->rows.row;
     const char first = row->raw[strspn(row->raw, " \t")];
-    return (!row->filled && !r->in_memory) ||
+    return (!row->filled && !r->is_converted) ||
            ((first == '#' || first == '%') && find(r, TG_EITHER_SIDE, row->cells[0]) == TG_NO_NODE);
 }
 
@@ -236,7 +229,7 @@ static layout try_delimiter(reader *r, tg_delimiter delimiter)
 /* Of delimiters that do equally well, the first is the least likely inside an id. */
 static layout find_layout(reader *r)
 {
-    const tg_delimiter given = r->in_memory ? TG_COMMA : (tg_delimiter)r->requests->settings->delimiter;
+    const tg_delimiter given = r->is_converted ? TG_COMMA : (tg_delimiter)r->requests->settings->delimiter;
     layout best = try_delimiter(r, given ? given : TG_TAB);
     for (tg_delimiter trial = TG_SEMICOLON; !given && trial < TG_DELIMITERS; trial++) {
         const layout l = try_delimiter(r, trial);
@@ -384,7 +377,7 @@ static tg_status check_layout(const reader *r, const layout *l)
 {
     const char *name = tg_input_name(r->rows.input),
                *usual = r->ends == 2 ? "source,destination,time" : "id,time";
-    if (r->in_memory && l->header_line != 1)
+    if (r->is_converted && l->header_line != 1)
         return tg_fail(TG_BAD_INPUT,
                        "%s needs the columns %s, or those of the imported table; the time is optional", name,
                        usual);
@@ -398,16 +391,13 @@ static tg_status check_layout(const reader *r, const layout *l)
 tg_status tg_requests_read(tg_requests *requests, const tg_user_table *table, tg_request_file kind,
                            tg_side side)
 {
-    reader r = {.requests = requests,
-                .kind = kind,
-                .side = side,
-                .ends = kind == TG_READ_PAIRS ? 2 : 1,
-                .in_memory = table->source};
+    reader r = {.requests = requests, .kind = kind, .side = side, .ends = kind == TG_READ_PAIRS ? 2 : 1};
     const tg_import_settings settings = {.input = table->name,
                                          .source = table->source,
                                          .quotes = (int)requests->ids->quotes,
                                          .no_comments = true};
     tg_status status = tg_rows_open(&r.rows, &settings);
+    r.is_converted = r.rows.is_converted;
     if (!status) {
         const layout l = find_layout(&r);
         status = check_layout(&r, &l);

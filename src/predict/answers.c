@@ -44,7 +44,7 @@ const char *tg_answers_text(const tg_answers *a, int64_t row, const tg_answer_co
         return a->candidates.count ? tg_requests_text(&a->candidates, candidate, 0, room)
                                    : tg_ids_name(a->requests.ids, candidate, room);
     }
-    case TG_ANSWER_CLASS: *room = tg_real_text(a->classes[row]); break;
+    case TG_ANSWER_CLASS: return tg_ids_class(a->requests.ids, a->classes[row], room);
     case TG_ANSWER_VALUE:
         snprintf(room->text, sizeof room->text, "%.9g", (double)a->values[row * a->width + column->value]);
         break;

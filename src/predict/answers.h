@@ -18,7 +18,7 @@ typedef enum {
 } tg_answer_kind;
 
 typedef struct {
-    char name[48];
+    char name[sizeof "p_" + TG_MAX_ID_BYTES];
     tg_answer_kind kind;
     int value;
 } tg_answer_column;

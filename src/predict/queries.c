@@ -47,7 +47,8 @@ static tg_status tabulate_rows(tg_answers *a, tg_query_subject subject, const tg
     tg_answers_add_column(a, labels->classes ? TG_ANSWER_CLASS : TG_ANSWER_VALUE, "%s",
                           labels->classes ? "class" : "score");
     for (int c = 0; c < labels->classes; c++)
-        tg_answers_add_column(a, TG_ANSWER_VALUE, "p_%s", tg_real_text(labels->values[c]).text);
+        tg_answers_add_column(a, TG_ANSWER_VALUE, "p_%s",
+                              tg_ids_class(a->requests.ids, labels->values[c], &(tg_short_text){0}));
     for (int64_t row = 0; labels->classes && row < a->rows; row++)
         a->classes[row] = labels->values[softmax(a->values + row * a->width, labels->classes)];
     return TG_OK;

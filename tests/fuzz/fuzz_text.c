@@ -15,8 +15,8 @@ static const char output[] = "data.h5";
 static tg_import_settings choose_flags(unsigned first, unsigned second)
 {
     static const char *const columns[] = {NULL,
-                                          NULL,
-                                          NULL,
+                                          "src=1,dst=2,time=3,tags=4",
+                                          "src,dst,time,feature:*",
                                           "src,dst,time",
                                           "time,src,dst,category,feature",
                                           "src,dst,time,label,split",

@@ -22,6 +22,9 @@ TEXTS = [
     b'"src" "dst" "time"\n"1" a "b\nc" 01/02/24 10:00:00.5 UTC\n',
     b'src,dst,time\n"a\\"b",2,13/01/2024\n\f2,3,14/01/2024\n'
     b'\f"id" "x"\n"1" 2 F\n"2" 3 t\n\fnode,time,label\n',
+    b'{"src":1,"dst":"a\\n","time":1.5,"x":{"y":[1,"z"]},"label":"w"}\n\f{"time":2,"dst":1.0,"src":3}\n',
+    b"#fields\tts\tid.orig_h\tid.resp_h\tw\n1700000000\ta\tb\t-\n\f1700000000\ta\tb\t1,000.5\n",
+    b"a,b,1,x|y\nb,1e+05,1,['y']\n\fa,b,1,x|y\nc,100000.0,2,z\n",
     gzip.compress(b"1,a,b,red,2\n" * 400, mtime=0),
 ]
 

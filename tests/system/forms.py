@@ -134,6 +134,17 @@ BAD_INPUTS = {
     "it is a spreadsheet": zipped(("[Content_Types].xml", "<Types/>")),
     "it is an HDF5 file": b"\x89HDF\r\n\x1a\n\0\0\0\0",
     "it is a NumPy array": b"\x93NUMPY\x01\0",
-    "JSON can come through a pipe": '{"src":1,"dst":2,"time":3}\n',
+    "it is one JSON array": '[{"src":1,"dst":2,"time":3}]\n',
+    "line 2: it is not one JSON object": '{"src":1,"dst":2,"time":3}\n{"src":1,"dst":\n',
+    "line 3, column 3 (time): the value is missing": '{"src":1,"dst":2,"time":3}\n\n{"src":1,"dst":2}\n',
+    "it is XML": '<?xml version="1.0"?>\n<graphml/>\n',
+    "it is an SQLite database": b"SQLite format 3\0",
+    "a NetworkX edge list": "a b {'weight': 1, 'time': 5}\nb c {'weight': 2, 'time': 6}\n",
+    "it is packed twice": gzip.compress(gzip.compress(GOOD)),
+    "is packed twice": zipped(("a.csv.gz", gzip.compress(GOOD))),
+    "packed twice": gzip.compress(zipped(("a.csv", GOOD))),
+    "line 4, column 2 (dst): the id '1.23457E+11' is a number that": GOOD + b"a,1.23457E+11,3,4",
+    "line 3: 1700000001000 looks like a Unix time in milliseconds": HEADER
+    + "a,b,1700000000\na,b,1700000001000\n",
     "it is not delimited text": b"\x7fELF\x02\x01\x01\0",
 }

@@ -249,7 +249,15 @@ def test_a_generated_data_set(tmp_path):
     path = tmp_path / "a.h5"
     tgpipe("generate", "-o", path, "--events", 100, "--nodes", 20, "--edge-dim", 1, "--node-dim", 2)
     np.save(tmp_path / "nodes.npy", np.arange(44).reshape(22, 2))
-    tgpipe("append", path, "-", "--node-features", tmp_path / "nodes.npy", input="3 21 0.5 1700000000\n")
+    tgpipe(
+        "append",
+        path,
+        "-",
+        "--allow-jumps",
+        "--node-features",
+        tmp_path / "nodes.npy",
+        input="3 21 0.5 1700000000\n",
+    )
     found = json.loads(tgpipe("inspect", path, "--json").stdout)
     assert (found["events"], found["nodes"]) == (101, 22)
     with h5py.File(path) as file:

@@ -37,9 +37,9 @@ def test_the_cells_are_joined_and_append_follows(imported, text, flags):
     assert later["time"].tolist() == TIMES + [time + 366 * 86400 for time in TIMES]
 
 
-def test_the_suggestion_has_the_clock(imported):
-    text = "2020-01-01 10:30:00 a b\n2020-01-02 22:30:05 b c\n"
-    assert "--columns time,clock,src,dst" in imported.refusal(text)
+@pytest.mark.parametrize("header", ["src,dst,Date,Time", "src,dst,order_date,order_time"])
+def test_a_date_and_a_time_by_their_names(imported, header):
+    assert imported(f"{header}\n" + BLANKS.replace(" ", ","))["time"].tolist() == TIMES
 
 
 def test_what_may_be_a_duration_is_only_pointed_out(imported):

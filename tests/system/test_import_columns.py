@@ -1,5 +1,7 @@
 """`tgpipe import`: what a table's columns are taken for, and where its rows begin."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -60,23 +62,72 @@ def test_columns_that_can_be_told(imported, text, flags, columns):
     assert imported(text, *flags)["settings"]["columns"] == columns.encode()
 
 
+QUADRUPLES = "".join(f"{i % 9} {i % 2} {(i + 4) % 9} {1000 + i}\n" for i in range(3, 30))
+
+
 @pytest.mark.parametrize(
-    ("text", "offer"),
+    ("text", "cause"),
     [
-        ("1700000000 5 3\n1700000020 4 2\n", "time,src,dst"),
-        ("1 2 3\n2 3 4\n", "src,dst,time"),
-        ("3 2 9\n2 3 4\n5 1 7\n", "src,dst,time"),
-        ("a,b,x,1700000000\n", "src,dst,skip,time"),
-        ("1,2,1700000000,0.5,0.1\n", "src,dst,time,feature:2"),
-        ("buyer,seller,when\na,b,2020-01-01\n", "src,dst,time"),
-        ("src,dst,date,time\na,b,2020-01-01,10:00\n", "src,dst,time,clock"),
-        ("timestamp,visitor,event,itemid\n1700000000,5,view,7\n", "time,src,skip,dst"),
+        ("1700000000 5 3\n1700000020 4 2\n", "the last column is not the one"),
+        ("1 2 3\n2 3 4\n", "the last column is not the one"),
+        ("3 2 9\n2 3 4\n5 1 7\n", "the last column is not the one"),
+        ("a,b,x,1700000000\n", "column 3 is not a weight"),
+        (QUADRUPLES, "the destinations of the relations"),
+        ("1,2,1700000000,0.5,0.1\n", "no header to say what its 5 columns are"),
+        ("buyer,seller,when\na,b,2020-01-01\n", "doesn't say which column is src"),
+        ("From Bank,Account,To Bank,Account,time\n1,a,2,b,5\n", "doesn't say which column is src"),
+        ("src,dst,date,time\na,b,2020-01-01,1577836800\n", "'time' is not the date's time of day"),
+        ("user,item,from,to,time\na,b,c,d,1\n", "both column 1 and column 3 src"),
+        ("user_id,src_ip,dst_ip,time\na,b,c,1\n", "both column 1 and column 2 src"),
+        ("user_id,song_id,artist_id,ts\na,b,c,1\n", "both column 2 and column 3 dst"),
+        ("user_id,song_id,ts,target\na,b,1,0\n", "either 'target' or 'song_id'"),
+        ("user,thing,ts,target\n" + "a,b,1,0\na,c,2,1\n" * 5, "only two values"),
+        ("from,to,created_at\n2020-01-01,2020-01-05,7\n", "'from' is named like src, but holds dates"),
+        ("t,u,v\n" + "1,0.25,1.5\n" * 9, "holds fractions"),
+        ("start,end,time\n1,2,3\n", "doesn't say which column is src"),
     ],
 )
-def test_columns_that_cannot_be_told(imported, text, offer):
+def test_columns_that_cannot_be_told_are_listed(imported, text, cause):
     message = imported.refusal(text)
-    assert f"1 | {text.splitlines()[0]}\n" in message
-    assert message.endswith(f"--columns {offer}\n")
+    assert cause in message
+    assert re.findall(r"^ +(\d+)  ", message, re.MULTILINE)[:3] == ["1", "2", "3"]
+    assert "perhaps" not in message
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "bipartite"),
+    [
+        ("hash,from_address,to_address,block_timestamp", "skip,src,dst,time", False),
+        ("Sport,SrcAddr,DstAddr,StartTime", "skip,src,dst,time", False),
+        ("uid,id.orig_h,id.resp_h,ts", "skip,src,dst,time", False),
+        ("oldbalanceDest,nameOrig,nameDest,date", "skip,src,dst,time", False),
+        ("start station name,start station id,end station id,started_at", "skip,src,dst,time", False),
+        ("src_name,src,dst,time", "skip,src,dst,time", False),
+        ("event,visitorid,itemid,timestamp", "skip,src,dst,time", True),
+        ("review_id,user_id,business_id,date", "skip,src,dst,time", True),
+        ("user_name,user_id,parent_asin,unixReviewTime", "skip,src,dst,time", True),
+    ],
+)
+def test_names_by_their_parts(imported, header, columns, bipartite):
+    data = imported(f"{header}\nx,a,b,1700000000\n")
+    assert (data["settings"]["columns"].decode(), "side" in data) == (columns, bipartite)
+
+
+@pytest.mark.parametrize("top", ["", "a,b,c,d,e,f\n", "A title\nwhat,who,x,y,whom,when\n"])
+def test_columns_by_number(imported, top):
+    data = imported(top + "1,2,3,4,5,6\nx,7,8,9,5,10\n", "--columns", "src=2,dst=5,time=6,feature=3-4")
+    assert (data["pairs"], data["features"].tolist()) == ([("2", "5"), ("7", "5")], [[3, 4], [8, 9]])
+
+
+def test_names_and_numbers_together(imported):
+    data = imported("Account,Account,when:float,3\na,b,1,7\n", "--columns", "src=1,dst=2,time=when,feature=3")
+    assert (data["pairs"], data["features"].tolist()) == ([("a", "b")], [[7]])
+    assert "there is no column 5" in imported.refusal("a,b,1\n", "--columns", "src=1,dst=2,time=5")
+
+
+def test_a_list_may_end_with_all_the_rest(imported):
+    assert imported("1,a,b,2,3,4\n", "--columns", "time,src,dst,feature:*")["features"].shape == (1, 3)
+    assert "features" not in imported("1,a,b\n", "--columns", "time,src,dst,feature:*")
 
 
 def test_jodie(imported):
@@ -192,7 +243,7 @@ def test_columns_that_pandas_numbered(imported):
 @pytest.mark.parametrize(("top", "step"), [("", 1), ("", 3), (",0,1,2\n", 1)])
 def test_rows_that_pandas_numbered(imported, top, step):
     text = top + "".join(f"{i * step},10,20,{1700000000 + i}\n" for i in range(25))
-    assert imported.refusal(text).endswith("--columns skip,src,dst,time\n")
+    assert "     4  " in imported.refusal(text)
     assert imported(text, "--columns", "skip,src,dst,time")["pairs"] == [("10", "20")] * 25
 
 

@@ -47,7 +47,7 @@ def test_damaged_gzip(imported, packed):
 
 def test_gzip_of_several_members_with_padding(imported):
     packed = STORED + gzip.compress(b"") + MORE + bytes(70000)
-    assert imported(packed)["time"].tolist() == imported(gzip.compress(packed))["time"].tolist() == [17, 18]
+    assert imported(packed)["time"].tolist() == [17, 18]
     assert imported.files("-", input=packed.decode("latin-1"), encoding="latin-1")["time"].tolist() == [
         17,
         18,

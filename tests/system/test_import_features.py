@@ -152,4 +152,4 @@ def test_an_index_is_not_taken_for_ids_that_another_column_has(imported, header)
 def test_advice_on_a_word_suits_its_column(imported):
     nodes = imported.write("nodes.csv", "id,age\n1,11\n2,old\n3,33\n")
     assert "--node-columns can make" in imported.refusal(NUMBERED, "--node-features", nodes)
-    assert "its class's number" in imported.refusal("src,dst,time,label\na,b,1,fraud\n")
+    assert "the other labels are" in imported.refusal("src,dst,time,label\na,b,1,0\na,b,2,1\na,b,3,fraud\n")

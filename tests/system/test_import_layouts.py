@@ -125,6 +125,14 @@ def test_dyglib_files(imported):
         ("coin_edgelist_v2", "day,src,dst,weight\n9,0xa,0xb,2.5\n", [[2.5]]),
         ("review_edgelist_v2", "ts,source,target,weight\n9,0xa,0xb,5\n", [[5]]),
         ("comment_edgelist", "ts,src,dst,num_words,score\n9,0xa,0xb,30,-2\n", [[30, -2]]),
+        ("comment_edgelist", "ts,src,dst,subreddit,num_words,score\n9,0xa,0xb,30,-2\n", [[30, -2]]),
+        ("comment_edgelist", "ts,src,dst,subreddit,num_words,score\n9,0xa,0xb,7,30,-2\n", [[7, 30]]),
+        ("uci_edgelist", "u,i,ts,label,idx\n0xa,0xb,9,0,1\n", [[1]]),
+        (
+            "wiki_edgelist_v2",
+            "user_id,item_id,timestamp,state_label,comma_separated_list_of_features\n0xa,0xb,9,0,1,2\n",
+            [[1, 2]],
+        ),
         ("flight_edgelist_v2", "day,src,dst,callsign,typecode\n9,0xa,0xb,AB12,\n", None),
     ],
 )

@@ -62,7 +62,6 @@ def test_later_events_change_no_number(imported):
 
 def test_what_might_surprise_is_noted(imported):
     notes = imported(HEADER + "5,5.0,1\n# tag,5,2\nNaN,5,3\n")["notes"]
-    assert "'5' and '5.0' are two nodes" in notes
     assert "'NaN' is a node like any other" in notes
     assert "comment lines skipped: 1, the last on line 3" in notes
     assert imported(HEADER + "#tag,5,2\n", "--no-comments")["pairs"] == [("#tag", "5")]
@@ -106,8 +105,6 @@ def test_postgresql(imported):
 @pytest.mark.parametrize(
     ("row", "note"),
     [
-        ("1e+05,b,1", "'1e+05' looks like a number"),
-        ("a,1.23457E+11,1", "'1.23457E+11' looks like a number"),
         ("a,b,20231231", "add --time-format %Y%m%d\n"),
         ("a,b,20231231235959", "add --time-format %Y%m%d%H%M%S\n"),
     ],
