@@ -67,6 +67,15 @@ static bool parse_value(const reader *r, const char *text, double *number)
     return tg_parse_grouped(text, r->layout->notation, number) || tg_parse_truth(text, number);
 }
 
+/* Words that differ only in case are one class, spelled as it first was. */
+static tg_status find_class(tg_dictionary *classes, const char *word, int32_t *code)
+{
+    *code = tg_dictionary_find(classes, word);
+    for (int32_t known = 0; *code < 0 && known < classes->count; known++)
+        if (!strcasecmp(tg_dictionary_text(classes, known), word)) *code = known;
+    return *code >= 0 ? TG_OK : tg_dictionary_add(classes, word, code);
+}
+
 /* A whole number keeps every digit, since it may name a class. */
 static tg_status read_label(const reader *r, const char *text)
 {
@@ -75,7 +84,7 @@ static tg_status read_label(const reader *r, const char *text)
     if (r->layout->classes) {
         int32_t code = 0;
         tg_status status = check_length(text);
-        if (!status) status = tg_dictionary_add(r->layout->classes, text, &code);
+        if (!status) status = find_class(r->layout->classes, text, &code);
         *label = code;
         return status ? status : check_count(r, code, text);
     }

@@ -191,7 +191,8 @@ tg_status tg_layout_find_keyed(tg_table_layout *layout, tg_rows *rows, const tg_
         if (status) return status;
         layout->empty = layout->header || !layout->sample.count;
         tg_message_set("there are no rows of an id and its values");
-        return tg_sample_refuse(&layout->sample, "An array must be named .npy or .pt");
+        return tg_sample_refuse(&layout->sample,
+                                layout->empty ? "Each row needs both" : "An array must be named .npy or .pt");
     }
     if (layout->header && layout->header->count < layout->sample.width)
         status = tg_layout_add_row_names(layout);

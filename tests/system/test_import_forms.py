@@ -134,7 +134,7 @@ def test_labels_that_are_words(imported, tmp_path):
         1,
         *RUNNING,
     )
-    assert imported.append("1,2,60,review\n1,2,61,no\n")["label"][-2:].tolist() == [2, 0]
+    assert imported.append("1,2,60,review\n1,2,61,NO\n")["label"][-2:].tolist() == [2, 0]
     with h5py.File(imported.output) as file:
         assert file["import/classes"].asstr()[:].tolist() == ["no", "=fraud", "review"]
     rows = table(use("predict", tmp_path / "run").stdout)
