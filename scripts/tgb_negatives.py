@@ -74,7 +74,7 @@ def add_items(data: h5py.File, numbers: list[int], strangers: list[int]) -> None
         sys.exit(f"the negative {strangers[0]} is no node of the data set")
     sides = data["nodes/side"][:]
     users = 1 + max(number for number, side in zip(numbers, sides, strict=True) if not side)
-    names = np.concatenate([data["nodes/name"][:], [str(number - users).encode() for number in strangers]])
+    names = np.array([*data["nodes/name"][:], *(str(number - users).encode() for number in strangers)])
     del data["nodes/name"], data["nodes/side"]
     data["nodes/name"] = names.astype(h5py.string_dtype(length=names.itemsize))
     data["nodes/side"] = np.concatenate([sides, np.ones(len(strangers), sides.dtype)])

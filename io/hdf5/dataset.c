@@ -8,6 +8,8 @@
 #include "base/arena.h"
 #include "base/system.h"
 #include "io/hdf5/appended.h"
+#include "io/hdf5/checksum.h"
+#include "io/hdf5/h5_storage.h"
 
 const char *const tg_feature_kind_names[] = {[TG_EDGE_FEATURES] = "edge", [TG_NODE_FEATURES] = "node"};
 const char *const tg_feature_arrays[] = {
@@ -201,6 +203,49 @@ static tg_status check_names(tg_dataset *dataset)
                           dataset->shape.nodes));
 }
 
+tg_status tg_dataset_check_node_count(const tg_dataset_shape *shape)
+{
+    enum { ALWAYS_PLAUSIBLE = 1 << 27, MOST_PER_EVENT = 1000 };
+    if (shape->nodes <= ALWAYS_PLAUSIBLE || shape->nodes / MOST_PER_EVENT <= shape->events) return TG_OK;
+    return tg_fail(
+        TG_BAD_INPUT,
+        "%s nodes for %s events, with no names or features; number the nodes from 0 without large gaps",
+        tg_count_text(shape->nodes).text, tg_count_text(shape->events).text);
+}
+
+/* Opens the arrays, where there are any, which refuses those that were never written. With `holes`, the holes
+ * of a sparse file count as such. */
+static tg_status check_stored(const tg_dataset *dataset, const char *const *names, bool holes)
+{
+    tg_h5_file file;
+    for (tg_h5_open(&file, dataset->file.path.text, NULL); !file.status && *names; names++) {
+        if (!tg_h5_has(&file, *names)) continue;
+        const tg_h5_array array = tg_h5_array_open(&file, *names);
+        if (holes) tg_h5_check_stored(&array, true);
+    }
+    return tg_h5_close(&file, TG_OK);
+}
+
+/* Other arrays than the ends may be all zeros, which a file system may store as holes. */
+static tg_status check_counts(tg_dataset *dataset)
+{
+    static const char *const ends[] = {"/events/src", "/events/dst", NULL};
+    static const char *const read_later[] = {"/events/candidates/offset", "/events/candidates/node",
+                                             "/nodes/side", NULL};
+    const tg_status status = check_stored(dataset, ends, true);
+    return status ? status : check_stored(dataset, read_later, false);
+}
+
+/* An implausible number of nodes must be borne out by what is stored about them. */
+static tg_status check_nodes(tg_dataset *dataset)
+{
+    static const char *const of_nodes[] = {"/nodes/name", "/nodes/features", NULL};
+    const tg_dataset_shape *shape = &dataset->shape;
+    if (!tg_dataset_check_node_count(shape)) return TG_OK;
+    if (shape->has_names || shape->node_dim) return check_stored(dataset, of_nodes, true);
+    return tg_fail(TG_BAD_INPUT, "%s declares %s", dataset->file.path.text, tg_message());
+}
+
 tg_status tg_dataset_open(tg_dataset **opened, const char *path, const tg_comm *comm)
 {
     *opened = NULL;
@@ -214,13 +259,15 @@ tg_status tg_dataset_open(tg_dataset **opened, const char *path, const tg_comm *
     status = tg_h5_open(&dataset->file, path, comm);
     if (dataset->file.foreign)
         tg_message_set("%s; `tgpipe import` makes a data set of a text file", tg_message());
-    if (!status) status = tg_h5_check_format(&dataset->file, TG_DATASET_FORMAT);
+    if (!status) status = tg_checksums_verify(path, TG_DATASET_FORMAT, comm ? comm : &TG_COMM_ALONE, NULL);
     if (!status) status = open_events(dataset);
+    if (!status) status = check_counts(dataset);
     if (!status) status = read_attributes(dataset);
     if (!status) status = start_clock(dataset);
     status = agree(dataset, status);
     if (!status) status = agree(dataset, open_nodes(dataset));
     if (!status && dataset->shape.has_names) status = agree(dataset, check_names(dataset));
+    if (!status) status = agree(dataset, check_nodes(dataset));
     if (status) {
         tg_h5_close(&dataset->file, status);
         free(dataset);

@@ -30,9 +30,13 @@ typedef struct {
 
 typedef struct tg_dataset tg_dataset;
 
-/* Opens a file and checks its types and shapes. With `comm` it is collective, goes through parallel HDF5, and
- * the ranks agree on the status; with NULL it is this rank's alone. `*opened` is NULL after a failure. */
+/* Opens a file and checks its checksums, types and shapes. With `comm` it is collective, goes through
+ * parallel HDF5, and the ranks agree on the status; with NULL it is this rank's alone. `*opened` is NULL
+ * after a failure. */
 tg_status tg_dataset_open(tg_dataset **opened, const char *path, const tg_comm *comm);
+
+/* Refuses far more nodes than the events could use. The message completes "PATH declares". */
+tg_status tg_dataset_check_node_count(const tg_dataset_shape *shape);
 
 /* Collective if the opening was. Accepts NULL. */
 void tg_dataset_close(tg_dataset *dataset);

@@ -1,16 +1,17 @@
 #include "io/hdf5/dataset_writer.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/system.h"
+#include "io/hdf5/checksum.h"
+#include "io/hdf5/dataset_history.h"
 #include "io/hdf5/h5_copy.h"
 #include "io/hdf5/h5_texts.h"
 
 struct tg_dataset_writer {
     tg_h5_file file, old;
     bool extending; /* `old` is open */
+    json_t *record; /* of what an extension replaces */
     tg_h5_array sources, destinations, time, labels, edge_features, node_features;
     tg_dataset_shape shape;
 };
@@ -89,49 +90,49 @@ static void create_arrays(tg_dataset_writer *writer)
     tg_h5_set_integer(&writer->file, "/", "num_nodes", shape->nodes);
 }
 
-/* The temporary file is as private as the file, before any of that is copied to it. */
-static void open_old(tg_dataset_writer *writer)
-{
-    const char *path = writer->file.path.text, *temp = writer->file.temp.text;
-    struct stat facts;
-    writer->extending = true;
-    writer->file.status = tg_h5_open(&writer->old, path, NULL);
-    if (writer->file.status || stat(path, &facts)) return;
-    if (chown(temp, facts.st_uid, facts.st_gid) && chown(temp, (uid_t)-1, facts.st_gid))
-        facts.st_mode &= ~(mode_t)S_IRWXG;
-    chmod(temp, facts.st_mode & ACCESSPERMS);
-}
-
-static tg_status start(tg_dataset_writer **created, const char *path, const tg_dataset_shape *shape,
-                       bool extending)
+static tg_status start(tg_dataset_writer **created, const char *path, const tg_dataset_shape *before,
+                       const tg_dataset_shape *shape)
 {
     *created = NULL;
+    if (before && !shape->has_names && !shape->node_dim && tg_dataset_check_node_count(shape))
+        return tg_fail(TG_BAD_INPUT, "%s would have %s", path, tg_message());
     tg_dataset_writer *writer = calloc(1, sizeof *writer);
     if (!writer) return tg_fail(TG_FAILED, "out of memory");
+    tg_h5_file *file = &writer->file;
     writer->shape = *shape;
-    if (!tg_h5_create(&writer->file, path, TG_DATASET_FORMAT, NULL) && extending) open_old(writer);
-    if (!writer->file.status) create_arrays(writer);
-    if (writer->file.status) return tg_dataset_finish(writer, writer->file.status);
+    writer->extending = before;
+    if (!before)
+        tg_h5_create_guarded(file, path, TG_DATASET_FORMAT, NULL);
+    else if (!tg_h5_revision_begin(file, &writer->old, path, TG_DATASET_FORMAT))
+        writer->record = tg_history_begin(before);
+    if (!file->status) create_arrays(writer);
+    if (file->status) return tg_dataset_finish(writer, file->status);
     *created = writer;
     return TG_OK;
 }
 
 tg_status tg_dataset_create(tg_dataset_writer **created, const char *path, const tg_dataset_shape *shape)
 {
-    return start(created, path, shape, false);
+    return start(created, path, NULL, shape);
 }
 
-tg_status tg_dataset_extend(tg_dataset_writer **created, const char *path, const tg_dataset_shape *shape)
+tg_status tg_dataset_extend(tg_dataset_writer **created, const char *path, const tg_dataset_shape *before,
+                            const tg_dataset_shape *shape)
 {
-    return start(created, path, shape, true);
+    return start(created, path, before, shape);
 }
 
 tg_status tg_dataset_finish(tg_dataset_writer *writer, tg_status status)
 {
     if (!writer) return status;
-    if (writer->extending && !status) tg_h5_copy_rest(&writer->old, &writer->file);
-    if (writer->extending) tg_h5_close(&writer->old, status ? status : writer->file.status);
-    status = tg_h5_close(&writer->file, status);
+    tg_h5_file *file = &writer->file;
+    if (writer->extending && !status) {
+        tg_history_write(writer->record, &writer->old, file);
+        tg_h5_copy_rest(&writer->old, file, tg_checked_groups);
+    }
+    if (!status) tg_checksums_write(file, TG_DATASET_FORMAT, true);
+    status = writer->extending ? tg_h5_revision_end(file, &writer->old, status) : tg_h5_close(file, status);
+    json_decref(writer->record);
     free(writer);
     return status;
 }
@@ -171,7 +172,10 @@ tg_status tg_dataset_write_node_features(tg_dataset_writer *writer, tg_node firs
 tg_status tg_dataset_put_texts(tg_dataset_writer *writer, const char *name, int64_t count,
                                const char *const *texts)
 {
-    return tg_h5_put_texts(&writer->file, name, count, texts);
+    tg_h5_file *file = &writer->file;
+    if (!file->status && writer->extending && strcmp(name, "/nodes/name") != 0)
+        file->status = tg_history_note_texts(writer->record, &writer->old, name, count, texts);
+    return file->status ? file->status : tg_h5_put_texts(file, name, count, texts);
 }
 
 tg_status tg_dataset_put_bytes(tg_dataset_writer *writer, const char *name, int64_t count,
@@ -190,10 +194,12 @@ tg_status tg_dataset_put_reals(tg_dataset_writer *writer, const char *name, int6
 
 void tg_dataset_set_text(tg_dataset_writer *writer, const char *group, const char *name, const char *text)
 {
+    if (writer->extending) tg_history_note_attribute(writer->record, &writer->old, group, name);
     tg_h5_set_text(&writer->file, group, name, text);
 }
 
 void tg_dataset_set_integer(tg_dataset_writer *writer, const char *group, const char *name, int64_t value)
 {
+    if (writer->extending) tg_history_note_attribute(writer->record, &writer->old, group, name);
     tg_h5_set_integer(&writer->file, group, name, value);
 }

@@ -16,11 +16,13 @@ tg_status tg_dataset_create(tg_dataset_writer **created, const char *path, const
 
 /* Starts a temporary file of the data set `path` with more rows, to be written as for a new one. All else in
  * the file is carried over, unless the temporary file is given something of that name. New events have no
- * candidates. */
-tg_status tg_dataset_extend(tg_dataset_writer **created, const char *path, const tg_dataset_shape *shape);
+ * candidates. The texts and attributes that are replaced are recorded, for tg_dataset_undo. */
+tg_status tg_dataset_extend(tg_dataset_writer **created, const char *path, const tg_dataset_shape *before,
+                            const tg_dataset_shape *shape);
 
-/* Puts the temporary file in place if neither `status` nor a write has failed, and removes it otherwise.
- * Frees the writer, which may be NULL if `status` is a failure. Returns the first failure. */
+/* Adds the checksums, and puts the temporary file in place, if neither `status` nor a write has failed, and
+ * removes it otherwise. Frees the writer, which may be NULL if `status` is a failure. Returns the first
+ * failure. */
 tg_status tg_dataset_finish(tg_dataset_writer *writer, tg_status status);
 
 /* Room for `count` events of `shape`; or, for 0, for a chunk of its events. */
@@ -32,7 +34,7 @@ tg_status tg_dataset_write_events(tg_dataset_writer *writer, tg_event first, int
 tg_status tg_dataset_write_node_features(tg_dataset_writer *writer, tg_node first, int64_t count,
                                          const float *rows);
 
-/* Write a whole further array. Strings are UTF-8, and all stored at the length of the longest. */
+/* Write a whole further array. Strings are UTF-8. */
 tg_status tg_dataset_put_texts(tg_dataset_writer *writer, const char *name, int64_t count,
                                const char *const *texts);
 tg_status tg_dataset_put_bytes(tg_dataset_writer *writer, const char *name, int64_t count,

@@ -144,9 +144,12 @@ static void attach(tg_h5_file *file, bool parallel)
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
     H5Pset_file_locking(access, false, true);
 #endif
-    file->id = file->writing ? H5Fcreate(file->temp.text, H5F_ACC_TRUNC, H5P_DEFAULT, access)
+    const hid_t creation = H5Pcreate(H5P_FILE_CREATE);
+    H5Pset_obj_track_times(creation, false); /* equal contents make equal files */
+    file->id = file->writing ? H5Fcreate(file->temp.text, H5F_ACC_TRUNC, creation, access)
                              : H5Fopen(file->path.text, H5F_ACC_RDONLY, access);
     tg_h5_check(file, file->id, "");
+    H5Pclose(creation);
     H5Pclose(access);
 }
 

@@ -76,7 +76,12 @@ void tg_h5_unwatch(const tg_h5_file *file);
 bool tg_h5_has(const tg_h5_file *file, const char *name);
 bool tg_h5_has_attribute(const tg_h5_file *file, const char *object, const char *name);
 
-/* Arrays last until they or their file are closed. No `columns` creates rank 1; groups are made as needed. */
+/* Creates the group that the first `length` characters of `path` name, and any above it, if they are missing.
+ */
+void tg_h5_make_group(tg_h5_file *file, const char *path, size_t length);
+
+/* Arrays last until they or their file are closed. Opening refuses one that declares far more than was
+ * written. No `columns` creates rank 1; groups are made as needed. */
 tg_h5_array tg_h5_array_open(tg_h5_file *file, const char *name);
 tg_h5_array tg_h5_array_create(tg_h5_file *file, const char *name, hid_t type, int64_t rows, int64_t columns);
 void tg_h5_array_close(tg_h5_array *array);

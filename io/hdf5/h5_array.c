@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "io/hdf5/h5_storage.h"
 
 static tg_h5_array describe(tg_h5_file *file, const char *name, hid_t id)
 {
@@ -24,22 +25,24 @@ static tg_h5_array describe(tg_h5_file *file, const char *name, hid_t id)
 
 tg_h5_array tg_h5_array_open(tg_h5_file *file, const char *name)
 {
-    return describe(file, name, H5Dopen2(file->id, name, H5P_DEFAULT));
+    const tg_h5_array array = describe(file, name, H5Dopen2(file->id, name, H5P_DEFAULT));
+    tg_h5_check_stored(&array, false);
+    return array;
 }
 
 tg_h5_array tg_h5_array_create(tg_h5_file *file, const char *name, hid_t type, int64_t rows, int64_t columns)
 {
     const hsize_t extent[] = {(hsize_t)rows, (hsize_t)columns};
     const hid_t space = H5Screate_simple(columns ? 2 : 1, extent, NULL);
-    const hid_t links = H5Pcreate(H5P_LINK_CREATE), creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_create_intermediate_group(links, 1);
+    const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    const char *slash = strrchr(name, '/');
     H5Pset_obj_track_times(creation, false); /* equal contents make equal files */
     tg_h5_watch(file, "all ranks to create an array in a file");
+    if (slash) tg_h5_make_group(file, name, (size_t)(slash - name));
     const tg_h5_array array =
-        describe(file, name, H5Dcreate2(file->id, name, type, space, links, creation, H5P_DEFAULT));
+        describe(file, name, H5Dcreate2(file->id, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
     tg_h5_unwatch(file);
     H5Pclose(creation);
-    H5Pclose(links);
     H5Sclose(space);
     return array;
 }

@@ -5,17 +5,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void ensure_object(tg_h5_file *file, const char *object)
+/* Attributes stay in a group's header, under its checksum. Large ones would have none in a heap. */
+void tg_h5_make_group(tg_h5_file *file, const char *path, size_t length)
 {
-    if (!strcmp(object, "/") || tg_h5_has(file, object)) return;
-    const hid_t group = H5Gcreate2(file->id, object, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    if (tg_h5_check(file, group, object)) H5Gclose(group);
+    for (size_t end = 2; end <= length; end++) {
+        if (end < length && path[end] != '/') continue;
+        tg_path name;
+        snprintf(name.text, sizeof name.text, "%.*s", (int)end, path);
+        if (tg_h5_has(file, name.text)) continue;
+        const hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
+        H5Pset_obj_track_times(creation, false);
+        if (file->guarded) H5Pset_attr_phase_change(creation, UINT16_MAX, 0);
+        const hid_t group = H5Gcreate2(file->id, name.text, H5P_DEFAULT, creation, H5P_DEFAULT);
+        if (tg_h5_check(file, group, name.text)) H5Gclose(group);
+        H5Pclose(creation);
+    }
 }
 
 void tg_h5_set(tg_h5_file *file, const char *object, const char *name, hid_t type, const void *value)
 {
     tg_h5_watch(file, "all ranks to write an attribute");
-    ensure_object(file, object);
+    tg_h5_make_group(file, object, strlen(object));
     const hid_t space = H5Screate(H5S_SCALAR), owner = H5Oopen(file->id, object, H5P_DEFAULT);
     const hid_t attribute = H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
     if (tg_h5_check(file, attribute, name)) {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "io/hdf5/checksum.h"
 #include "io/hdf5/h5_copy.h"
-#include "io/run/checksum.h"
 
 typedef struct {
     tg_h5_array stored;
@@ -126,9 +126,14 @@ tg_status tg_checkpoint_read_header(tg_checkpoint_header *header, const char *pa
     *header = (tg_checkpoint_header){0};
     tg_h5_file file;
     tg_status status = tg_h5_open(&file, path, NULL);
-    if (!status) status = tg_h5_check_format(&file, TG_CHECKPOINT_FORMAT);
+    if (!status) status = tg_checksums_verify_structure(&file, TG_CHECKPOINT_FORMAT);
     status = tg_h5_close(&file, status ? status : read_header(&file, header));
     return comm ? tg_comm_agree(comm, status) : status;
+}
+
+tg_status tg_checkpoint_verify(const char *path, const tg_comm *comm, bool *damaged)
+{
+    return tg_checksums_verify(path, TG_CHECKPOINT_FORMAT, comm, damaged);
 }
 
 void tg_checkpoint_header_release(tg_checkpoint_header *header)
@@ -201,12 +206,11 @@ tg_status tg_checkpoint_amend(const char *path, const tg_saved_array *arrays, co
 {
     tg_checkpoint copy = {0};
     tg_h5_file original;
-    tg_status status = tg_h5_open(&original, path, NULL);
-    if (status) return tg_h5_close(&original, status);
-    status = tg_h5_create_guarded(&copy.file, path, TG_CHECKPOINT_FORMAT, NULL);
+    const tg_status status = tg_h5_revision_begin(&copy.file, &original, path, TG_CHECKPOINT_FORMAT);
     for (int i = 0; !status && i < count; i++) tg_checkpoint_put(&copy, &arrays[i], values[i]);
-    if (!status) tg_h5_copy_rest(&original, &copy.file);
-    return tg_h5_close(&copy.file, tg_h5_close(&original, status));
+    tg_h5_copy_rest(&original, &copy.file, NULL);
+    tg_checksums_write(&copy.file, TG_CHECKPOINT_FORMAT, false);
+    return tg_h5_revision_end(&copy.file, &original, status);
 }
 
 tg_status tg_checkpoint_get(tg_checkpoint *checkpoint, const tg_saved_array *array, void *values)

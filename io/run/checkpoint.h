@@ -19,8 +19,7 @@ typedef struct {
 tg_status tg_checkpoint_read_header(tg_checkpoint_header *header, const char *path, const tg_comm *comm);
 void tg_checkpoint_header_release(tg_checkpoint_header *header);
 
-/* Collective, with an agreed status. Compares every array with its checksum, each rank reading a share. After
- * a failure, `*damaged` (if given) tells a broken file from one that can't be used for another reason. */
+/* Collective. As tg_checksums_verify. */
 tg_status tg_checkpoint_verify(const char *path, const tg_comm *comm, bool *damaged);
 
 typedef enum { TG_SAVED_FLOAT, TG_SAVED_DOUBLE, TG_SAVED_INTEGER /* 64 bits */ } tg_saved_type;

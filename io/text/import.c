@@ -1,11 +1,10 @@
 #include "io/text/import.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/hdf5/h5_copy.h"
 #include "io/hdf5/h5_texts.h"
 #include "io/text/state.h"
 
@@ -168,24 +167,12 @@ tg_status tg_import(const tg_import_settings *settings, const char *path, tg_dat
     return status;
 }
 
-/* Of two appends at once, the later would undo the other. A file system without locks goes unguarded. */
-static tg_status lock(const char *path, int *descriptor)
-{
-    *descriptor = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
-    if (*descriptor < 0) return tg_fail(TG_BAD_INPUT, "cannot append to %s: %s", path, strerror(errno));
-    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    const bool taken = fcntl(*descriptor, F_OFD_SETLK, &whole) && (errno == EAGAIN || errno == EACCES);
-    if (taken || !tg_is_open_as(path, *descriptor))
-        return tg_fail(TG_FAILED, "another process is appending to %s; try again when it is done", path);
-    return TG_OK;
-}
-
 tg_status tg_append(const tg_import_settings *settings, const char *path, tg_dataset_shape *before,
                     tg_dataset_shape *after)
 {
     tg_import_state import = {.settings = *settings, .output = path};
     int descriptor = -1;
-    tg_status status = lock(path, &descriptor);
+    tg_status status = tg_h5_revision_lock(path, "append to", &descriptor);
     if (!status) status = tg_import_load_base(&import);
     *before = *after = import.base.shape;
     if (!status) status = tg_import_read_events(&import);

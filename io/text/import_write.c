@@ -164,7 +164,9 @@ tg_status tg_import_write(tg_import_state *import, tg_dataset_shape *shape)
     const bool extending = import->base.shape.events > 0;
     tg_dataset_writer *writer = NULL;
     tg_status status = find_shape(import, shape);
-    if (!status) status = (extending ? tg_dataset_extend : tg_dataset_create)(&writer, import->output, shape);
+    if (!status)
+        status = extending ? tg_dataset_extend(&writer, import->output, &import->base.shape, shape)
+                           : tg_dataset_create(&writer, import->output, shape);
     if (!status) status = write_events(import, shape, writer);
     if (!status && shape->node_dim) status = write_node_features(import, shape->node_dim, writer);
     if (!status && nodes->names)

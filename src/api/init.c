@@ -37,7 +37,11 @@ tg_status tg_init_inherit(tg_options *options, json_t *recorded)
 
 tg_status tg_init_adopt(tg_options *options, tg_checkpoint_header *header, const tg_comm *comm)
 {
-    if (!options->init || tg_checkpoint_read_header(header, options->init, comm)) return TG_OK;
+    if (!options->init) return TG_OK;
+    bool damaged = false;
+    const tg_status verified = tg_checkpoint_verify(options->init, comm, &damaged);
+    if (damaged || verified == TG_FAILED) return tg_fail(verified, "{init}: %s", tg_message());
+    if (tg_checkpoint_read_header(header, options->init, comm)) return TG_OK;
     const tg_status status = tg_init_inherit(options, header->settings);
     return tg_comm_agree(comm,
                          status ? tg_fail(status, "{init}: %s: %s", options->init, tg_message()) : TG_OK);
@@ -101,8 +105,6 @@ void tg_init_advise(const tg_trainer *t, const json_t *record)
                      tg_model_names[t->settings.common.model.kind], path);
         return;
     }
-    if (tg_checkpoint_verify(path, comm, NULL))
-        tg_comm_note(comm, "warning: {init}: unless it was edited on purpose, %s", tg_message());
     tg_checkpoint_header header = {0};
     if (!tg_checkpoint_read_header(&header, path, comm)) { /* else it has only weights */
         compare_settings(t, record, header.settings);

@@ -9,9 +9,10 @@
 tg_status tg_init_inherit(tg_options *options, json_t *recorded);
 
 /* Collective, with an agreed status. The same from the file of `init`, if there is one and it is a
- * checkpoint. They borrow from the zeroed `header`; release it whatever the status. */
+ * checkpoint; a damaged one is refused. They borrow from the zeroed `header`; release it whatever the status.
+ */
 tg_status tg_init_adopt(tg_options *options, tg_checkpoint_header *header, const tg_comm *comm);
 
-/* Collective. Warns of a checkpoint that is damaged, had other options than the run's `record`, or trained on
+/* Collective. Warns of a checkpoint that had other options than the run's `record`, or trained on
  * this run's validation or test events. */
 void tg_init_advise(const tg_trainer *trainer, const json_t *record);

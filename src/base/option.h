@@ -29,7 +29,7 @@ enum { TG_AUTO = -2 };
 typedef struct tg_option_group tg_option_group;
 
 typedef struct {
-    const char *name;  /* "epochs" for --epochs; NULL for an operand, which is required text */
+    const char *name; /* "epochs" for --epochs; NULL for an operand: text, required unless `value` is in [] */
     const char *value; /* what help calls the value, "N"; choices list themselves */
     tg_option_type type;
     size_t offset;        /* of its field in the settings, which start zeroed */

@@ -6,17 +6,23 @@
 
 #include "api/import.h"
 #include "cli/signals.h"
+#include "io/hdf5/dataset_history.h"
 
 typedef struct {
     const char *data;
     const char *const *inputs;
+    int64_t undo, keep_events;
     tg_import_settings table;
 } settings;
 
 static const tg_option options[] = {
     {NULL, "DATA.h5", TG_OPTION_TEXT, offsetof(settings, data), .help = "the data set to add to"},
-    {NULL, "INPUT...", TG_OPTION_LIST, offsetof(settings, inputs),
+    {NULL, "[INPUT...]", TG_OPTION_LIST, offsetof(settings, inputs),
      .help = "one or more files or folders with the columns that were imported; - for standard input"},
+    {"undo", "N", TG_OPTION_INTEGER, offsetof(settings, undo),
+     .help = "add nothing, and undo the last N appends", .least = 1, .most = INT32_MAX},
+    {"keep-events", "E", TG_OPTION_INTEGER, offsetof(settings, keep_events),
+     .help = "add nothing, and cut the data set back to its first E events", .least = 1, .most = 1e15},
     {.type = TG_OPTION_GROUP, .offset = offsetof(settings, table), .group = &tg_append_table},
 };
 
@@ -24,20 +30,32 @@ static tg_status run(const void *given, tg_comm *comm)
 {
     (void)comm;
     const settings *s = given;
+    const int jobs = (s->inputs != NULL) + (s->undo > 0) + (s->keep_events > 0);
+    if (!jobs) return tg_fail(TG_BAD_INPUT, "INPUT... is missing; see `tgpipe append --help`");
+    if (jobs > 1) return tg_fail(TG_BAD_INPUT, "give only one of INPUT..., {undo} and {keep-events}");
     tg_import_settings table = s->table;
-    tg_import_set_inputs(&table, s->inputs);
-    struct stat facts;
-    tg_path target; /* a link stays one, and its file grows */
-    const bool linked = !lstat(s->data, &facts) && S_ISLNK(facts.st_mode) && realpath(s->data, target.text);
-    const char *path = linked ? target.text : s->data;
+    if (s->inputs) tg_import_set_inputs(&table, s->inputs);
+    const tg_path path = tg_link_target(s->data);
     tg_dataset_shape before, after;
-    tg_status status = tg_temp_file_remove_on_signal(path);
-    if (!status) status = tg_append(&table, path, &before, &after);
+    tg_status status = tg_temp_file_remove_on_signal(path.text);
     if (!status)
-        printf("%s: %s events (%s new), %s nodes (%s new)\n", s->data, tg_count_text(after.events).text,
-               tg_count_text(after.events - before.events).text, tg_count_text(after.nodes).text,
-               tg_count_text(after.nodes - before.nodes).text);
-    return status;
+        status = s->inputs ? tg_append(&table, path.text, &before, &after)
+                           : tg_dataset_undo(path.text, s->undo, s->keep_events, &before, &after);
+    if (status) return status;
+    const char *change = s->inputs ? "new" : "removed";
+    printf("%s: %s events (%s %s), %s nodes (%s %s)\n", s->data, tg_count_text(after.events).text,
+           tg_count_text(llabs(after.events - before.events)).text, change, tg_count_text(after.nodes).text,
+           tg_count_text(llabs(after.nodes - before.nodes)).text, change);
+    return TG_OK;
+}
+
+tg_path tg_link_target(const char *path)
+{
+    struct stat facts;
+    tg_path target;
+    if (lstat(path, &facts) || !S_ISLNK(facts.st_mode) || !realpath(path, target.text))
+        snprintf(target.text, sizeof target.text, "%s", path);
+    return target;
 }
 
 const tg_command tg_append_command = {.name = "append",

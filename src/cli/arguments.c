@@ -170,7 +170,7 @@ static tg_status take_config(parser *p, const char *path, char **text)
 static tg_status settle(const parser *p, int index)
 {
     const tg_option *option = &p->list.options[index];
-    if (p->given[index] || (option->name && !option->required))
+    if (p->given[index] || (option->name ? !option->required : *option->value == '['))
         return tg_option_assign(option, p->given[index], p->arguments->settings);
     if (!option->name)
         return tg_fail(TG_BAD_INPUT, "%s is missing; see `tgpipe %s --help`", option->value,

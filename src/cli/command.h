@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/files.h"
 #include "base/option.h"
 #include "cli/client.h"
 #include "comm/comm.h"
@@ -18,8 +19,11 @@ typedef struct tg_command {
     const tg_client_command *client; /* or, the command that this describes */
 } tg_command;
 
-extern const tg_command tg_import_command, tg_append_command, tg_generate_command, tg_inspect_command,
-    tg_partition_command, tg_describe_command, tg_selftest_command;
+extern const tg_command tg_import_command, tg_append_command, tg_checksum_command, tg_generate_command,
+    tg_inspect_command, tg_partition_command, tg_describe_command, tg_selftest_command;
+
+/* What a command replaces when it changes the file `path`: a symbolic link stays one. */
+tg_path tg_link_target(const char *path);
 
 /* Its options are put in `list`. */
 tg_command tg_command_of_client(const tg_client_command *client, tg_option_list *list);

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "cli/command.h"
+#include "io/run/checkpoint.h"
 #include "io/run/outputs.h"
 
 typedef struct {
@@ -31,6 +32,12 @@ static bool holds_runs(const char *path)
     return any;
 }
 
+static tg_status inspect_checkpoint(const char *path, bool json)
+{
+    const tg_status status = tg_checkpoint_verify(path, &TG_COMM_ALONE, NULL);
+    return status ? status : tg_inspect_checkpoint(path, json);
+}
+
 static tg_status run(const void *given, tg_comm *comm)
 {
     (void)comm;
@@ -44,7 +51,7 @@ static tg_status run(const void *given, tg_comm *comm)
             path, path);
     switch (tg_file_kind_of(path)) {
     case TG_RUN_RESULTS: return tg_inspect_results(path, s->json);
-    case TG_RUN_CHECKPOINT: return tg_inspect_checkpoint(path, s->json);
+    case TG_RUN_CHECKPOINT: return inspect_checkpoint(path, s->json);
     case TG_RUN_SCORES: return tg_inspect_scores(path, s->json);
     case TG_EMBEDDINGS_FILE: return tg_inspect_embeddings(path, s->json);
     case TG_PARTITION_FILE: return tg_inspect_partition(path, s->json);

@@ -85,6 +85,7 @@ def test_large_logits_are_no_tie(tmp_path):
     run = train(tmp_path, STREAM, negatives="all", epochs=1)
     with h5py.File(shutil.copy(run.folder / "best.h5", tmp_path / "a.h5"), "r+") as file:
         file["model/predictor.out.bias"][:] += 35
+    tgpipe("checksum", tmp_path / "a.h5")
     shifted = train(
         tmp_path, STREAM, **SGD | {"lr": 1e-30}, negatives="all", epochs=1, init=tmp_path / "a.h5"
     )

@@ -109,7 +109,7 @@ def test_statistics_come_from_the_training_split_and_stand_in_the_checkpoint(tmp
     before = pair_scores(run, [(1, 2), (3, 4)])
     with h5py.File(run.folder / "best.h5", "r+") as file:
         file["scaling/edge_features"][1, 0] *= 10
-        del file["scaling/edge_features"].attrs["checksum"]
+    tgpipe("checksum", run.folder / "best.h5")
     assert np.abs(pair_scores(run, [(1, 2), (3, 4)]) - before).max() > 1e-4
 
 

@@ -118,9 +118,9 @@ def test_a_damaged_best_checkpoint(data, folder, unbroken):
     assert_same(run.weights, unbroken.weights)
 
 
-def test_edited_starting_weights_get_a_warning(tmp_path, data, folder):
+def test_damaged_starting_weights_are_refused(tmp_path, data, folder):
     flip_in(folder / "last.h5", "model/predictor.out.weight")
-    assert "warning: --init: unless it was edited" in train(tmp_path, data, init=folder / "last.h5").stderr
+    assert "last.h5 is damaged" in refusal(*words(data, tmp_path / "other", init=folder / "last.h5"))
 
 
 def test_a_newer_format(data, folder):
