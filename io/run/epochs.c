@@ -3,12 +3,11 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/arena.h"
 
 enum { MOST_COLUMNS = 96, NAME_SIZE = 48, LAYOUT_SIZE = (MOST_COLUMNS + 1) * NAME_SIZE };
-static const char path[] = "/progress/epochs", axes[] = "epoch, figure:";
+static const char array_name[] = "/progress/epochs", axes[] = "epoch, figure:";
 
 typedef struct {
     char name[NAME_SIZE]; /* the key in an epoch of summary.json, or "outer/inner" */
@@ -74,26 +73,24 @@ tg_status tg_epochs_write(tg_checkpoint *checkpoint, const tg_results *results, 
     char *end = stpcpy(layout, axes);
     for (int j = 0; j < list.count; j++) end = stpcpy(stpcpy(end, " "), list.at[j].name);
 
-    const tg_saved_array array = {path, layout, TG_SAVED_DOUBLE, results->epoch_count + 1, list.count};
+    const int64_t finished = results->epoch_count - results->archived;
+    const tg_saved_array array = {array_name, layout, TG_SAVED_DOUBLE, finished + 1, list.count};
     tg_arena arena = {0};
     double *values = tg_arena_take(&arena, array.rows * array.columns, sizeof *values);
     const tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "a checkpoint"));
     for (int64_t i = 0; !status && i < array.rows; i++)
         for (int j = 0; j < list.count; j++)
             values[i * list.count + j] =
-                get(i < results->epoch_count ? &results->epochs[i] : &results->latest, &list.at[j]);
+                get(i < finished ? &results->epochs[results->archived + i] : &results->latest, &list.at[j]);
     if (!status) tg_checkpoint_put(checkpoint, &array, values);
     tg_arena_release(&arena);
     return status;
 }
 
-/* Room for the finished epochs, and the latest pass after them. */
-static tg_status make_room(tg_results *results, int64_t finished)
+tg_status tg_epochs_reserve(tg_results *results, int64_t count)
 {
-    free(results->epochs);
-    results->epochs = calloc((size_t)finished + 1, sizeof *results->epochs);
-    results->epoch_count = results->epochs ? finished : 0;
-    return results->epochs ? TG_OK : tg_fail(TG_FAILED, "out of memory");
+    return tg_array_reserve((void *)&results->epochs, &results->epoch_capacity, count,
+                            sizeof *results->epochs, "the epochs' figures");
 }
 
 /* Where a layout has the column `name`, or -1. */
@@ -107,17 +104,21 @@ static int place_in(const char *layout, const char *name)
     return -1;
 }
 
-tg_status tg_epochs_read(tg_checkpoint *checkpoint, tg_results *results)
+tg_status tg_epochs_read(const char *path, tg_results *results)
 {
     char layout[LAYOUT_SIZE];
-    tg_saved_array array = {.name = path, .type = TG_SAVED_DOUBLE};
-    tg_checkpoint_measure(checkpoint, &array);
+    tg_saved_array array = {.name = array_name, .type = TG_SAVED_DOUBLE};
+    tg_checkpoint *checkpoint = NULL;
+    tg_status status = tg_checkpoint_open(&checkpoint, path, NULL);
+    if (!status) tg_checkpoint_measure(checkpoint, &array);
     tg_arena arena = {0};
     double *values = tg_arena_take(&arena, array.rows * tg_max(1, array.columns), sizeof *values);
-    tg_status status = tg_arena_status(&arena, "a checkpoint");
-    if (!status) status = tg_checkpoint_layout(checkpoint, path, layout, sizeof layout);
+    if (!status) status = tg_arena_status(&arena, "a checkpoint");
+    if (!status) status = tg_checkpoint_layout(checkpoint, array_name, layout, sizeof layout);
     if (!status) status = tg_checkpoint_get(checkpoint, &array, values);
-    if (!status) status = make_room(results, tg_max(0, array.rows - 1));
+    const int64_t first = results->epoch_count;
+    if (!status) status = tg_epochs_reserve(results, first + tg_max(1, array.rows));
+    if (!status) results->epoch_count += tg_max(0, array.rows - 1);
 
     column_list list;
     list_columns(&list);
@@ -125,9 +126,9 @@ tg_status tg_epochs_read(tg_checkpoint *checkpoint, tg_results *results)
         const int place = place_in(layout, c->name);
         const bool stored = place >= 0 && place < array.columns;
         for (int64_t i = 0; i < array.rows; i++)
-            set(&results->epochs[i], c, stored ? values[i * array.columns + place] : c->absent);
+            set(&results->epochs[first + i], c, stored ? values[i * array.columns + place] : c->absent);
     }
     if (!status) results->latest = results->epochs[results->epoch_count];
     tg_arena_release(&arena);
-    return status;
+    return tg_checkpoint_close(checkpoint, status);
 }

@@ -19,6 +19,7 @@ enum {
 };
 enum { LAYOUT_SIZE = 32 * COLUMNS };
 static const char array_name[] = "/progress/increments", layout_start[] = "increment, figure:";
+static const char starts_name[] = "/progress/archived_first_events";
 
 static tg_short_text key_of(int64_t column)
 {
@@ -95,24 +96,47 @@ void tg_increments_compare(const json_t *list, tg_metrics *model, tg_metrics *ba
     *baseline = mean_of(list, BASELINE, BASELINE);
 }
 
-tg_status tg_increments_write(tg_checkpoint *checkpoint, const json_t *list, const tg_comm *comm)
+tg_status tg_increments_write(tg_checkpoint *checkpoint, const json_t *list, int64_t archived,
+                              const tg_comm *comm)
 {
     char layout[LAYOUT_SIZE];
     char *end = stpcpy(layout, layout_start);
     for (int j = 0; j < COLUMNS; j++) end = stpcpy(stpcpy(end, " "), key_of(j).text);
-    const tg_saved_array array = {array_name, layout, TG_SAVED_DOUBLE, (int64_t)json_array_size(list),
-                                  COLUMNS};
+    const tg_saved_array array = {array_name, layout, TG_SAVED_DOUBLE,
+                                  (int64_t)json_array_size(list) - archived, COLUMNS};
     tg_arena arena = {0};
     double *values = tg_arena_take(&arena, array.rows * COLUMNS, sizeof *values);
+    int64_t *starts = tg_arena_take(&arena, archived, sizeof *starts);
     const tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "a checkpoint"));
     for (int64_t i = 0; !status && i < array.rows * COLUMNS; i++) {
         const json_t *value =
-            json_object_get(json_array_get(list, (size_t)(i / COLUMNS)), key_of(i % COLUMNS).text);
+            json_object_get(json_array_get(list, (size_t)(archived + i / COLUMNS)), key_of(i % COLUMNS).text);
         values[i] = value ? json_number_value(value) : NAN;
     }
-    if (!status && array.rows) tg_checkpoint_put(checkpoint, &array, values);
+    for (int64_t i = 0; !status && i < archived; i++)
+        starts[i] = json_integer_value(json_object_get(json_array_get(list, (size_t)i), "first_event"));
+    if (!status) tg_checkpoint_put(checkpoint, &array, values);
+    if (!status)
+        tg_checkpoint_put(checkpoint,
+                          &(tg_saved_array){starts_name, "increment", TG_SAVED_INTEGER, archived, 0}, starts);
     tg_arena_release(&arena);
     return status;
+}
+
+tg_status tg_increments_read_archived(const char *path, json_t *list)
+{
+    tg_saved_array array = {.name = starts_name, .type = TG_SAVED_INTEGER};
+    tg_checkpoint *file = NULL;
+    tg_arena arena = {0};
+    tg_status status = tg_checkpoint_open(&file, path, NULL);
+    if (!status) tg_checkpoint_measure(file, &array);
+    int64_t *starts = tg_arena_take(&arena, array.rows * tg_max(1, array.columns), sizeof *starts);
+    if (!status) status = tg_arena_status(&arena, "a checkpoint");
+    if (!status && array.rows) status = tg_checkpoint_get(file, &array, starts);
+    for (int64_t i = 0; !status && i < array.rows; i++)
+        status = append(list, json_pack("{sI}", "first_event", (json_int_t)starts[i]));
+    tg_arena_release(&arena);
+    return tg_checkpoint_close(file, status);
 }
 
 tg_status tg_increments_read(const char *path, json_t *list)

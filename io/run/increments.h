@@ -21,8 +21,13 @@ tg_metrics tg_increments_mean(const json_t *list);
 /* The same of the baseline, and of the model over the increments that have one. */
 void tg_increments_compare(const json_t *list, tg_metrics *model, tg_metrics *baseline);
 
-/* Collective, with an agreed status. Writes /progress/increments. */
-tg_status tg_increments_write(tg_checkpoint *checkpoint, const json_t *list, const tg_comm *comm);
+/* Collective, with an agreed status. Writes /progress/increments, less the first `archived` ones. Of those it
+ * writes only the first events, on which a predictor's batches depend. */
+tg_status tg_increments_write(tg_checkpoint *checkpoint, const json_t *list, int64_t archived,
+                              const tg_comm *comm);
 
-/* Adds those of a checkpoint to the list. */
+/* Adds an object for each increment that a checkpoint has archived, with only its `first_event`. */
+tg_status tg_increments_read_archived(const char *path, json_t *list);
+
+/* Adds a checkpoint's other increments to the list. */
 tg_status tg_increments_read(const char *path, json_t *list);

@@ -135,24 +135,35 @@ static void log_numbers(tg_tensorboard *tensorboard, const char *group, json_t *
     }
 }
 
-/* TensorBoard's writer ignores what it already has. */
-static tg_status log_epochs(tg_tensorboard *tensorboard, const tg_results *results, const json_t *summary)
+static void log_epoch(const tg_results *results, const tg_epoch_result *e)
 {
-    json_t *epoch = NULL, *value = NULL;
+    json_t *epoch = epoch_json(e), *value = NULL;
     const char *key = NULL;
-    size_t i = 0;
-    json_array_foreach (json_object_get(summary, "epochs"), i, epoch) {
-        const int64_t number = results->epochs[i].epoch;
-        log_numbers(tensorboard, "epoch", epoch, number);
-        tg_tensorboard_add(tensorboard, "epoch/staleness", number, (double)results->staleness);
-        json_object_foreach (epoch, key, value) log_numbers(tensorboard, key, value, number);
+    log_numbers(results->tensorboard, "epoch", epoch, e->epoch);
+    tg_tensorboard_add(results->tensorboard, "epoch/staleness", e->epoch, (double)results->staleness);
+    json_object_foreach (epoch, key, value) log_numbers(results->tensorboard, key, value, e->epoch);
+    json_decref(epoch);
+}
+
+static tg_status open_log(const tg_results *r, const char *folder)
+{
+    return r->tensorboard->file ? TG_OK
+                                : tg_tensorboard_open(r->tensorboard, folder, r->steps, tg_results_count(r));
+}
+
+/* TensorBoard's writer ignores what an earlier job has logged. */
+tg_status tg_results_log(tg_results *r, const char *folder)
+{
+    const tg_status status = open_log(r, folder);
+    if (status) return status;
+    for (; r->logged < tg_results_count(r); r->logged++) {
+        if (r->increments)
+            log_numbers(r->tensorboard, "increment", json_array_get(r->increments, (size_t)r->logged),
+                        r->logged + 1);
+        else
+            log_epoch(r, &r->epochs[r->logged]);
     }
-    log_numbers(tensorboard, "val", json_object_get(summary, "val"), 0);
-    json_array_foreach (results->increments, i, value)
-        log_numbers(tensorboard, "increment", value, (int64_t)i + 1);
-    if (!results->increments)
-        log_numbers(tensorboard, "test", json_object_get(summary, "test"), results->best_epoch);
-    return tg_tensorboard_flush(tensorboard);
+    return tg_tensorboard_flush(r->tensorboard);
 }
 
 static tg_status write_text(const char *path, const json_t *summary)
@@ -166,7 +177,7 @@ static tg_status write_text(const char *path, const json_t *summary)
     return status;
 }
 
-tg_status tg_results_write(const tg_results *results, const char *folder, json_t **written)
+tg_status tg_results_write(tg_results *results, const char *folder, json_t **written)
 {
     tg_path text_path, arrays_path;
     tg_status status = tg_path_format(&text_path, "%s/summary.json", folder);
@@ -175,9 +186,13 @@ tg_status tg_results_write(const tg_results *results, const char *folder, json_t
 
     tg_tensorboard *tensorboard = results->tensorboard;
     json_t *summary = *written = summary_json(results);
-    if (!tensorboard->file)
-        status = tg_tensorboard_open(tensorboard, folder, results->steps, results->epoch_count);
+    status = open_log(results, folder);
     if (!status) status = tg_results_h5_write(arrays_path.text, summary, tensorboard);
     if (!status) status = write_text(text_path.text, summary);
-    return status ? status : log_epochs(tensorboard, results, summary);
+    if (!status) status = tg_results_log(results, folder);
+    if (status) return status;
+    log_numbers(tensorboard, "val", json_object_get(summary, "val"), 0);
+    if (!results->increments)
+        log_numbers(tensorboard, "test", json_object_get(summary, "test"), results->best_epoch);
+    return tg_tensorboard_flush(tensorboard);
 }

@@ -59,16 +59,27 @@ typedef struct {
     tg_staleness_report choice;
     tg_epoch_result latest; /* pass of training, finished or not */
     tg_epoch_result *epochs;
-    int64_t epoch_count, best_epoch; /* 0 while there is none */
-    tg_metrics val;                  /* of a model that has no epochs */
+    int64_t epoch_count, epoch_capacity;
+    int64_t best_epoch; /* 0 while there is none */
+    tg_metrics val;     /* of a model that has no epochs */
     tg_metrics test;
     tg_baseline_result baseline;
     double time_unit, window;    /* as data/scaling.h has them */
     json_t *increments;          /* of a stream, as io/run/increments.h has them; else NULL */
+    int64_t archived, logged;    /* how many epochs or increments are in the archive, and in the event file */
     const tg_rank_load *loads;   /* per rank, or NULL */
-    tg_tensorboard *tensorboard; /* which the first writing opens */
+    tg_tensorboard *tensorboard; /* which the first logging opens */
 } tg_results;
+
+/* Of the finished epochs, or of a stream's increments. */
+static inline int64_t tg_results_count(const tg_results *results)
+{
+    return results->increments ? (int64_t)json_array_size(results->increments) : results->epoch_count;
+}
+
+/* Adds what is new to the event file in `folder`. */
+tg_status tg_results_log(tg_results *results, const char *folder);
 
 /* Replaces summary.json and results.h5 in `folder`, and brings its event file up to date. Release `*written`,
  * which is the summary, whatever the status. */
-tg_status tg_results_write(const tg_results *results, const char *folder, json_t **written);
+tg_status tg_results_write(tg_results *results, const char *folder, json_t **written);

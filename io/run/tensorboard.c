@@ -159,6 +159,7 @@ static void add(tg_tensorboard *tensorboard, const scalar *s)
     if (!series) tensorboard->error = ENOMEM;
     if (!series || (series->count && series->points[series->count - 1].at >= s->at)) return;
     series->points[series->count++] = (tg_point){s->at, s->value};
+    if (!tensorboard->file) return;
     const event e = encode(s);
     write_record(tensorboard->file, &e);
 }
@@ -213,19 +214,34 @@ static long long sweep(const char *folder, long long oldest)
     return newest;
 }
 
-static void take_over(tg_tensorboard *tensorboard, const char *path, int64_t steps, int64_t epochs)
+/* Returns whether it took the whole file: its version, and then only whole scalars that are wanted. */
+static bool take_over(tg_tensorboard *tensorboard, const char *path, int64_t steps, int64_t epochs)
 {
     FILE *file = fopen(path, "rbe");
-    if (!file) return;
+    if (!file) return false;
     scalar s;
-    for (event e; read_record(file, &e);)
+    int64_t left_out = 0, whole_bytes = 0;
+    for (event e; read_record(file, &e); whole_bytes += LENGTH_BYTES + 2 * CHECKSUM_BYTES + (int64_t)e.size) {
         if (decode(&e, &s) && !tg_tag_begins(s.tag, TG_TEST_TAGS) && s.at > 0 &&
             s.at <= (tg_tag_counts_steps(s.tag) ? steps : epochs))
             add(tensorboard, &s);
+        else
+            left_out++;
+    }
+    const bool whole = left_out == 1 && ftell(file) == whole_bytes && feof(file);
     fclose(file);
+    return whole;
 }
 
-/* The new file has a later name, because a TensorBoard that is running never reads a file's start again. */
+static void forget_series(tg_tensorboard *tensorboard)
+{
+    for (int i = 0; i < tensorboard->count; i++) free(tensorboard->series[i].points);
+    free(tensorboard->series);
+    tensorboard->series = NULL;
+    tensorboard->count = 0;
+}
+
+/* A new file has a later name, because a TensorBoard that is running never reads a file's start again. */
 tg_status tg_tensorboard_open(tg_tensorboard *tensorboard, const char *run_folder, int64_t steps,
                               int64_t epochs)
 {
@@ -243,6 +259,13 @@ tg_status tg_tensorboard_open(tg_tensorboard *tensorboard, const char *run_folde
         status = tg_path_format(&temp, "%s/partial", folder.text); /* no name that TensorBoard reads */
     if (status) return status;
 
+    if (take_over(tensorboard, earlier.text, steps, epochs)) tensorboard->file = fopen(earlier.text, "abe");
+    if (tensorboard->file) {
+        tensorboard->path = earlier;
+        sweep(folder.text, before);
+        return TG_OK;
+    }
+    forget_series(tensorboard);
     tensorboard->file = fopen(temp.text, "wbe");
     if (!tensorboard->file)
         return tg_fail(TG_FAILED, "cannot write %s: %s", tensorboard->path.text, strerror(errno));
@@ -259,7 +282,6 @@ tg_status tg_tensorboard_open(tg_tensorboard *tensorboard, const char *run_folde
 void tg_tensorboard_close(tg_tensorboard *tensorboard)
 {
     if (tensorboard->file) fclose(tensorboard->file);
-    for (int i = 0; i < tensorboard->count; i++) free(tensorboard->series[i].points);
-    free(tensorboard->series);
+    forget_series(tensorboard);
     *tensorboard = (tg_tensorboard){0};
 }

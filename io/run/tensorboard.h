@@ -32,8 +32,8 @@ typedef struct {
     int error; /* the errno of its first failure */
 } tg_tensorboard;
 
-/* Begins an event file in the run folder. It replaces that of an earlier job, and takes over the scalars up
- * to `steps` and `epochs`, where this job goes on. */
+/* Takes over an earlier job's scalars up to `steps` and `epochs` (or increments), where this job goes on. It
+ * appends to that job's event file, unless this has others too and must be replaced. */
 tg_status tg_tensorboard_open(tg_tensorboard *tensorboard, const char *run_folder, int64_t steps,
                               int64_t epochs);
 void tg_tensorboard_close(tg_tensorboard *tensorboard);

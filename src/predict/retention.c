@@ -32,7 +32,8 @@ tg_status tg_retention_find(tg_retention *r, const tg_increment_settings *settin
 {
     *r = (tg_retention){.settings = *settings, .open = header->position};
     json_t *taken = json_array();
-    tg_status status = tg_increments_read(path, taken);
+    tg_status status = tg_increments_read_archived(path, taken);
+    if (!status) status = tg_increments_read(path, taken);
     if (!status) status = add_start(r, header->data.train_end, data);
     for (size_t i = 0; !status && i < json_array_size(taken); i++)
         status =

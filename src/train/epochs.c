@@ -1,9 +1,9 @@
 #include "train/epochs.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/system.h"
+#include "io/run/epochs.h"
 #include "predict/evaluate.h"
 #include "train/report.h"
 #include "train/resume.h"
@@ -149,13 +149,13 @@ static tg_status record(epoch_loop *l, const tg_epoch_result *e)
     const bool best = is_best(l, e), is_new_best = best && l->kept_epoch != e->epoch;
     tg_comm_result(l->run.comm, "epoch %3lld  loss %.4f%s%s  %.2f s", (long long)e->epoch, e->loss,
                    e->val.events ? "  val " : "", tg_metrics_text(&e->val, 2).text, e->train_seconds);
-    tg_epoch_result *epochs = reallocarray(results->epochs, (size_t)results->epoch_count + 1, sizeof *epochs);
-    if (!epochs) return tg_run_publish(&l->run, tg_fail(TG_FAILED, "out of memory"));
-    results->epochs = epochs;
-    epochs[results->epoch_count++] = *e;
+    tg_status status = tg_comm_agree(l->run.comm, tg_epochs_reserve(results, results->epoch_count + 1));
+    if (status) return status;
+    results->epochs[results->epoch_count++] = *e;
     if (best) results->best_epoch = l->kept_epoch = e->epoch;
-    return tg_run_publish(&l->run,
-                          l->run.comm->rank ? TG_OK : update_checkpoints(l, e->val.events, is_new_best));
+    if (!l->run.comm->rank) status = update_checkpoints(l, e->val.events, is_new_best);
+    const bool publishes = tg_comm_sum(l->run.comm, tg_run_results_are_due(&l->run));
+    return publishes ? tg_run_publish(&l->run, status) : tg_run_log(&l->run, status);
 }
 
 static tg_status validate_and_record(epoch_loop *l)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "io/run/epochs.h"
+#include "io/run/archive.h"
 #include "io/run/scores.h"
 
 /* ---- The attributes of /progress ---- */
@@ -100,13 +100,6 @@ tg_status tg_resume_check(const tg_run *run, bool *done)
 
 /* ---- The run ---- */
 
-static tg_status read_epochs(const tg_recovery *from, tg_results *results)
-{
-    tg_checkpoint *file = NULL;
-    const tg_status status = tg_checkpoint_open(&file, from->path, NULL);
-    return tg_checkpoint_close(file, status ? status : tg_epochs_read(file, results));
-}
-
 /* How the staleness was chosen is as it was in the run's first job. */
 static void recall_choice(tg_run *run, const progress *p, const json_t *account)
 {
@@ -166,7 +159,7 @@ tg_status tg_resume_load(tg_run *run, tg_pauses *pauses)
     if (json_object_get(header->progress, "increments"))
         return tg_fail(TG_BAD_INPUT, "{resume}: the run in %s is one of `tgpipe stream`",
                        run->context.folder->path);
-    tg_status status = tg_comm_agree(run->comm, read_epochs(from, results));
+    tg_status status = tg_archive_read(results, run->context.folder->path, from->path, header, run->comm);
     if (status) return status;
     progress p = {0};
     serialize_progress(&(serializer){header->progress, true}, &p);

@@ -6,8 +6,17 @@
 #include "base/call.h"
 #include "base/system.h"
 #include "io/report/page.h"
+#include "io/run/archive.h"
 #include "io/run/epochs.h"
 #include "io/run/increments.h"
+
+/* A row is the figures of an epoch or an increment. It takes about as much room as so many weights, or points
+ * of a curve. */
+enum { WEIGHTS_A_ROW = 64, POINTS_A_ROW = 64, FEW_ROWS = 128 };
+
+/* The files of results are rewritten whole, so each writing waits this long for each row of the one before. A
+ * job's work on them is then linear in its time. */
+static const double seconds_a_row = 0.1;
 
 tg_status tg_run_create(tg_run *run, tg_trainer *trainer, tg_run_context context)
 {
@@ -49,7 +58,7 @@ void tg_run_destroy(tg_run *run)
 
 /* ---- Files ---- */
 
-static tg_status write_results(const tg_run *run)
+static tg_status write_results(tg_run *run)
 {
     const char *folder = run->context.folder->path;
     json_t *summary = NULL;
@@ -59,13 +68,38 @@ static tg_status write_results(const tg_run *run)
     return status;
 }
 
+tg_status tg_run_log(tg_run *run, tg_status status)
+{
+    const tg_run_folder *folder = run->context.folder;
+    run->results.steps = run->trainer->steps;
+    if (!status) status = tg_lock_check(&folder->lock);
+    return tg_comm_agree(run->comm,
+                         status || run->comm->rank ? status : tg_results_log(&run->results, folder->path));
+}
+
+static void schedule_results(tg_run *run)
+{
+    const tg_tensorboard *log = run->results.tensorboard;
+    int64_t rows = tg_results_count(&run->results);
+    for (int i = 0; i < log->count; i++)
+        if (tg_tag_counts_steps(log->series[i].tag)) rows += log->series[i].count / POINTS_A_ROW;
+    run->results_due = tg_seconds() + seconds_a_row * (double)rows;
+}
+
+bool tg_run_results_are_due(const tg_run *run)
+{
+    return !run->comm->rank && tg_seconds() >= run->results_due;
+}
+
 tg_status tg_run_publish(tg_run *run, tg_status status)
 {
     const int64_t peak = tg_peak_rss_bytes();
     tg_comm_gather_all(run->comm, &peak, sizeof peak, run->results.peak_rss_bytes);
     run->results.steps = run->trainer->steps;
     if (!status) status = tg_lock_check(&run->context.folder->lock);
-    return tg_comm_agree(run->comm, status || run->comm->rank ? status : write_results(run));
+    status = tg_comm_agree(run->comm, status || run->comm->rank ? status : write_results(run));
+    schedule_results(run);
+    return status;
 }
 
 static tg_status write_checkpoint(const tg_run *run, const tg_checkpoint_header *header,
@@ -77,9 +111,23 @@ static tg_status write_checkpoint(const tg_run *run, const tg_checkpoint_header 
     if (!status) status = tg_trainer_save(run->trainer, file, header->steps);
     if (!status && unlanded) status = tg_unlanded_save(unlanded, &run->trainer->instance.store, file);
     if (!status)
-        status = results->increments ? tg_increments_write(file, results->increments, run->comm)
-                                     : tg_epochs_write(file, results, run->comm);
+        status = results->increments
+                     ? tg_increments_write(file, results->increments, results->archived, run->comm)
+                     : tg_epochs_write(file, results, run->comm);
     return tg_checkpoint_close(file, status);
+}
+
+/* A checkpoint keeps the rows while they take less room than its weights, so most runs have no archive. */
+static tg_status archive(tg_run *run, const tg_checkpoint_header *header)
+{
+    tg_results *results = &run->results;
+    const int64_t most = tg_max(FEW_ROWS, run->trainer->instance.model->program.weight_count / WEIGHTS_A_ROW);
+    const tg_status status = tg_results_count(results) - results->archived > most
+                                 ? tg_archive_extend(results, run->context.folder->path, header, run->comm)
+                                 : TG_OK;
+    if (status || !results->archived) return status;
+    const bool noted = !json_object_set_new(header->progress, "archived", json_integer(results->archived));
+    return tg_comm_agree(run->comm, noted ? TG_OK : tg_fail(TG_FAILED, "out of memory"));
 }
 
 tg_status tg_run_save(tg_run *run, tg_checkpoint_header header, const tg_unlanded *unlanded)
@@ -94,6 +142,7 @@ tg_status tg_run_save(tg_run *run, tg_checkpoint_header header, const tg_unlande
     if (!status && !run->comm->rank && !access(folder->last.text, F_OK))
         status = tg_file_duplicate(folder->last.text, folder->previous.text);
     status = tg_comm_agree(run->comm, status);
+    if (!status) status = archive(run, &header);
     if (!status) status = write_checkpoint(run, &header, unlanded);
     json_decref(header.progress);
     tg_timer_saved(run->context.timer, began);
@@ -109,6 +158,7 @@ tg_status tg_run_stop_for(const tg_run *run, unsigned reasons, const char *when)
                    tg_reasons_text(reasons, run->comm).text, when);
 }
 
+/* A long stream takes many short jobs, each of which leaves the results as they are until they are due. */
 static tg_status begin(tg_run *run)
 {
     const tg_comm *comm = run->comm;
@@ -118,7 +168,11 @@ static tg_status begin(tg_run *run)
     folder->begun = true;
     const tg_status status = tg_recovery_apply(run->context.recovery, folder, comm);
     run->results.setup_seconds = tg_comm_max(comm, tg_seconds() - run->context.timer->began);
-    return status ? status : tg_run_publish(run, comm->rank ? TG_OK : tg_run_folder_open(folder));
+    if (status) return status;
+    const tg_status opened = comm->rank ? TG_OK : tg_run_folder_open(folder);
+    const json_t *listed = json_object_get(run->context.recovery->summary, "increments");
+    schedule_results(run);
+    return json_array_size(listed) > FEW_ROWS ? tg_run_log(run, opened) : tg_run_publish(run, opened);
 }
 
 /* Returns the first failure. */

@@ -21,6 +21,7 @@ typedef struct {
     tg_results results;
     tg_rank_load *loads;   /* of the latest epoch, by rank */
     int64_t first_version; /* as its checkpoints have it */
+    double results_due;    /* when its files of results may be written again */
 } tg_run;
 
 /* Fills in the results of a trainer that has done nothing yet, and writes nothing. Destroy the zeroed `run`
@@ -40,6 +41,12 @@ typedef struct {
 /* Opens the folder, goes through the units, and records how that ended. From here on, a cancellation waits
  * for a checkpoint. */
 tg_status tg_run_loop(tg_run *run, const tg_run_units *units);
+
+/* Adds what is new to the event file, unless `status` is a failure. */
+tg_status tg_run_log(tg_run *run, tg_status status);
+
+/* Not collective. Whether the results should be written again, which only rank 0 finds. */
+bool tg_run_results_are_due(const tg_run *run);
 
 /* Writes the results as they stand, unless `status` is a failure. */
 tg_status tg_run_publish(tg_run *run, tg_status status);

@@ -3,14 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/system.h"
 #include "io/hdf5/identity.h"
+#include "io/run/archive.h"
 #include "io/run/json.h"
 #include "predict/evaluate.h"
 #include "train/online_update.h"
 
-/* The results are rewritten whole, so no more often than this. That they are due is one more reason. */
-static const double publishing_seconds = 5;
+/* That the results are due is one more reason to pause. */
 enum { RESULTS_DUE = 1U << TG_REASONS, SAVE_DUE = 1U << TG_CHECKPOINT_DUE };
 
 typedef struct {
@@ -22,7 +21,6 @@ typedef struct {
     tg_run run;
     tg_online_update update;
     int64_t saved_steps;
-    double published;
 } increment_loop;
 
 /* ---- Set-up ---- */
@@ -125,7 +123,9 @@ static tg_status create_run(increment_loop *l, tg_run_context context)
     l->run.first_version = header->first_version;
     results->data = header->data;
     results->increments = json_array();
-    status = tg_comm_agree(data->comm, tg_increments_read(l->origin->path, results->increments));
+    status = tg_comm_agree(data->comm, results->increments ? TG_OK : tg_fail(TG_FAILED, "out of memory"));
+    if (!status && context.recovery->path)
+        status = tg_archive_read(results, context.folder->path, l->origin->path, header, data->comm);
     take_means(l);
     return status ? status
                   : tg_identity_extend(&results->data, data->dataset, results->data.events,
@@ -168,22 +168,22 @@ static unsigned vote(const increment_loop *l)
     const int64_t period = l->trainer.settings.timer.checkpoint_steps;
     uint64_t reasons = tg_timer_reasons(l->run.context.timer);
     if (period && l->trainer.steps / period > l->saved_steps / period) reasons |= SAVE_DUE;
-    if (tg_seconds() - l->published >= publishing_seconds) reasons |= RESULTS_DUE;
+    if (tg_run_results_are_due(&l->run)) reasons |= RESULTS_DUE;
     tg_comm_or(l->run.comm, &reasons, 1);
     return (unsigned)reasons;
 }
 
 static tg_status pause_for(increment_loop *l, unsigned reasons)
 {
+    const bool publishes = reasons & RESULTS_DUE;
     reasons &= ~(unsigned)RESULTS_DUE;
-    take_means(l);
     tg_status status = reasons ? save(l) : TG_OK;
     if (!status)
         status = tg_run_stop_for(
             &l->run, reasons, tg_line_of("%s events", tg_count_text(l->run.results.data.events).text).text);
-    if (!status) status = tg_run_publish(&l->run, TG_OK);
-    l->published = tg_seconds();
-    return status;
+    if (status || !publishes) return status;
+    take_means(l);
+    return tg_run_publish(&l->run, TG_OK);
 }
 
 /* ---- An increment ---- */
@@ -194,7 +194,7 @@ static tg_status record(increment_loop *l, const char *label, const tg_increment
                    r->metrics.events ? "  " : "", tg_metrics_text(&r->metrics, 2).text,
                    isnan(r->loss) ? "" : tg_line_of("  loss %.4f", r->loss).text,
                    r->add_seconds + r->score_seconds + r->tune_seconds);
-    return tg_comm_agree(l->run.comm, tg_increments_add(l->run.results.increments, r));
+    return tg_run_log(&l->run, tg_increments_add(l->run.results.increments, r));
 }
 
 static tg_status name_scores(const tg_run *run, size_t number, tg_path *path)
@@ -237,7 +237,6 @@ static bool has_next(void *state)
 static tg_status take_increment(void *state)
 {
     increment_loop *l = state;
-    if (!l->taken) l->published = tg_seconds();
     const unsigned reasons = vote(l);
     tg_status status = reasons && l->taken ? pause_for(l, reasons) : TG_OK;
     if (!status) status = take(l, &l->increments.at[l->taken++]);
@@ -258,10 +257,14 @@ static tg_status finish(void *state)
     return status;
 }
 
+/* A job that was killed after its checkpoint may have left the results of the job before it. */
 static bool is_up_to_date(const increment_loop *l, tg_run_context context)
 {
+    const json_t *summary = context.recovery->summary;
     return !l->increments.count && context.recovery->path == context.folder->last.text &&
-           !strcmp(tg_text_at(context.recovery->summary, "state"), "finished");
+           !strcmp(tg_text_at(summary, "state"), "finished") &&
+           json_integer_value(json_object_get(json_object_get(summary, "data"), "events")) ==
+               l->origin->header.position;
 }
 
 static tg_status run_loop(increment_loop *l, tg_run_context context)
