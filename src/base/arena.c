@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/memory_limits.h"
 #include "base/text.h"
 
 enum { ALIGNMENT = 64 };
@@ -81,11 +82,26 @@ char *tg_arena_copy_text(tg_arena *arena, const char *text)
     return copy ? memcpy(copy, text, size) : NULL;
 }
 
+/* Ends a message with the lowest limit on ordinary memory that `bytes` exceed, if there is one. */
+static tg_line limit_text(double bytes)
+{
+    const tg_memory_limits limits = tg_memory_limits_find();
+    tg_line line = {""};
+    for (const tg_memory_limit *limit = limits.at; limit < limits.at + limits.count; limit++) {
+        if (limit->bytes >= bytes) continue;
+        bytes = limit->bytes;
+        line = tg_line_of(", and %s", limit->text);
+    }
+    return line;
+}
+
 tg_status tg_arena_status(const tg_arena *arena, const char *purpose)
 {
     if (!arena->failed) return TG_OK;
-    return tg_fail(TG_FAILED, "not enough %s for %s: %s needed", allocator_of(arena)->name,
-                   tg_spell_options(purpose).text, tg_bytes_text((double)arena->bytes).text);
+    const tg_allocator *allocator = allocator_of(arena);
+    return tg_fail(TG_FAILED, "not enough %s for %s: %s needed%s", allocator->name,
+                   tg_spell_options(purpose).text, tg_bytes_text((double)arena->bytes).text,
+                   allocator->take == host_take ? limit_text((double)arena->bytes).text : "");
 }
 
 void tg_arena_release(tg_arena *arena)

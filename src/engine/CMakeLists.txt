@@ -1,2 +1,3 @@
 target_sources(tgpipe_objects PRIVATE
-  caches.c device.c engine.c monitor.c pause.c probe.c stages.c step.c summaries.c trace.c unlanded.c)
+  caches.c device.c engine.c monitor.c pause.c probe.c stages.c step.c step_memory.c summaries.c trace.c
+  unlanded.c)

@@ -6,6 +6,7 @@
 
 #include "base/call.h"
 #include "base/system.h"
+#include "comm/host_memory.h"
 
 /* Beyond the staleness: the current step, the next one, and two that the host may be ahead of a device. The
  * ring is even, so that it turns with that of the inputs and a replaying backend meets the fewest sets of
@@ -80,7 +81,7 @@ static tg_status find_capacity(tg_capacity *capacity, const tg_model_settings *m
                             settings.candidates, data->comm->size);
 }
 
-static tg_status take_memory(tg_engine *e)
+static void take_buffers(tg_engine *e)
 {
     const tg_model_settings *model = tg_model_of(e);
     const tg_plan_sources from = {model,    &e->capacity,  &e->store->partition,
@@ -98,7 +99,24 @@ static tg_status take_memory(tg_engine *e)
     e->slots = tg_arena_take(&workspace->host, e->most_slots, sizeof *e->slots);
     e->buffer_ring = tg_arena_take(&workspace->host, e->most_buffers, sizeof *e->buffer_ring);
     if (e->slots && e->buffer_ring) create_rings(e);
-    const tg_status status = tg_workspace_status(workspace, "a step (lower {batch-size}, {fanout} or {dim})");
+}
+
+/* Pinned memory is touched as it is taken. So a trial counts it first, with arenas that have failed. */
+static tg_status check_pinned_memory(tg_engine *e)
+{
+    const tg_engine untouched = *e;
+    e->workspace.pinned.failed = e->workspace.device.failed = true;
+    take_buffers(e);
+    const tg_memory_need need = {(double)e->workspace.pinned.bytes, TG_STEP_PURPOSE};
+    tg_workspace_release(&e->workspace);
+    *e = untouched;
+    return tg_host_memory_check(e->comm, &need, 1);
+}
+
+static tg_status take_memory(tg_engine *e)
+{
+    take_buffers(e);
+    const tg_status status = tg_workspace_status(&e->workspace, TG_STEP_PURPOSE);
     if (status || !e->slots || !e->buffer_ring) return status;
 
     int count = 0;
@@ -129,6 +147,7 @@ tg_status tg_engine_create(tg_engine **engine, tg_model *model, tg_store *store,
     if (tg_comm_sum(comm, tg_call_current()->client.cancel != NULL))
         e->cancellation = tg_pauses_to_cancel(comm);
     status = find_capacity(&e->capacity, &model->settings, data, *settings);
+    if (!status && e->backend->separate) status = check_pinned_memory(e);
     if (!status) status = take_memory(e);
     e->device_bytes = e->workspace.device.bytes + model->workspace.device.bytes;
     return tg_comm_agree(comm, status);

@@ -109,6 +109,10 @@ void tg_engine_set_pauses(tg_engine *engine, struct tg_pauses *pauses);
  * they find every row empty. */
 void tg_engine_set_undo_log(tg_engine *engine, tg_undo_log *log, bool blank);
 
+/* With an agreed status, once the store and the weights are loaded. Refuses a pass whose steps the host lacks
+ * the memory for. tg_engine_run does so too. */
+tg_status tg_engine_check_memory(tg_engine *engine, const tg_pass *pass);
+
 /* Returns with every write landed and the device idle. Fails, on all ranks alike, if the loss stops being
  * finite. After a failure the engine can only be destroyed. `result` may be NULL. */
 tg_status tg_engine_run(tg_engine *engine, const tg_pass *pass, tg_pass_result *result);

@@ -52,6 +52,18 @@ void tg_engine_presample(tg_engine *e, const tg_pass *pass, tg_cache *counters)
     e->result = NULL;
 }
 
+const tg_plan *tg_engine_plan_step(tg_engine *e, const tg_pass *pass, int64_t index)
+{
+    tg_pass_result result;
+    tg_pass_begin(e, pass, &result);
+    e->steps = 0;
+    e->next_round.step = index;
+    tg_stage_build_plan(e, 0, index);
+    tg_await(e, is_built, NULL, TG_STAGE_SAMPLE, "a pre-sampled step's plan");
+    e->result = NULL;
+    return &tg_slot_of(e, 0)->plan;
+}
+
 /* Ends one stage on this rank and begins the next on all. Returns how long the slowest took. */
 static double lap(tg_engine *e, double *began)
 {

@@ -10,6 +10,8 @@
 #include "plan/feature_planner.h"
 #include "store/write_buffer.h"
 
+#define TG_STEP_PURPOSE "a step (lower {batch-size}, {fanout} or {dim})"
+
 /* A step's state on the host, from the start of its plan until its results are in and its write has
  * landed. */
 typedef struct {
@@ -62,8 +64,10 @@ struct tg_engine {
     tg_capacity capacity;
     tg_workspace workspace;
     size_t device_bytes;
-    tg_row store_rows; /* for nodes, when it was created */
-    tg_node nodes;     /* likewise */
+    bool largest_step_fits[2]; /* in the host's memory: when scoring, and when training */
+    double bytes_before_steps; /* that were in use at the first check of that, or 0 */
+    tg_row store_rows;         /* for nodes, when it was created */
+    tg_node nodes;             /* likewise */
     tg_planner planner;
     tg_feature_planner feature_planner;
     tg_channel sample_channel, fetch_plan_channel, gradient_channel, file_channel, vote_channel;
@@ -163,6 +167,11 @@ void tg_stage_plan_features(tg_engine *engine, int64_t step);
 void tg_stage_fetch_features(tg_engine *engine, int64_t step);
 void tg_stage_fetch_memory(tg_engine *engine, int64_t step);
 void tg_stage_deliver(tg_engine *engine, int64_t step);
+
+/* ---- probe.c ---- */
+
+/* Between passes. Builds the plan of the first round of a pass's step, which later passes don't notice. */
+const tg_plan *tg_engine_plan_step(tg_engine *engine, const tg_pass *pass, int64_t index);
 
 /* ---- step.c ---- */
 

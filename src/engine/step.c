@@ -262,10 +262,13 @@ static tg_status run_steps(tg_engine *e)
 
 static tg_status run(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
 {
+    *result = (tg_pass_result){0};
+    tg_status status = tg_engine_check_memory(e, pass);
+    if (status) return status;
     take_counts(e, &(tg_pass_result){0}); /* those of timing and pre-sampling */
     tg_pass_begin(e, pass, result);
     if (e->pauses && pass->training) result->loss = e->pauses->loss_sum;
-    tg_status status = tg_pass_prepare_writes(e);
+    status = tg_pass_prepare_writes(e);
     if (status) return status;
     tg_pause_begin(e);
     status = run_steps(e);

@@ -5,6 +5,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "comm/host_memory.h"
 #include "io/run/scores.h"
 #include "predict/gather.h"
 #include "tasks/historical.h"
@@ -345,6 +346,9 @@ tg_status tg_evaluate(tg_task *task, tg_engine *engine, const tg_evaluation *wha
                      : s.records;
     if (s.eval->kind == TG_EVAL_NEGATIVE_PAIR) s.pairs = tg_arena_take(&arena, most, sizeof *s.pairs);
     tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "the scores"));
+    const tg_memory_need need = {(double)arena.bytes,
+                                 "the scores (use fewer {negatives}, or no {save-scores})"};
+    if (!status) status = tg_host_memory_check(comm, &need, 1);
     if (!status) status = score(&s, &result->substitutes);
     if (!status && comm->size > 1) tg_gather(&gathering, s.records, all, comm);
     if (!status) status = tg_comm_agree(comm, comm->rank ? TG_OK : compute_metrics(&s, all, result));

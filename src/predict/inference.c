@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "comm/host_memory.h"
 #include "predict/gather.h"
 
 typedef struct {
@@ -239,6 +240,10 @@ tg_status tg_inference_run(tg_replay *replay, tg_inference inference, tg_arena *
     tg_arena scratch = {0};
     *answers = tg_arena_take(arena, comm->rank ? 0 : inference.count, inference.answer_bytes);
     tg_status status = tg_comm_agree(comm, tg_arena_status(arena, "the answers"));
+    const double copies = 1.0 / comm->size + !comm->rank; /* a rank's share, and all of them on rank 0 */
+    const tg_memory_need need = {copies * (double)inference.count * (double)inference.answer_bytes,
+                                 "the answers (ask for fewer at a time)"};
+    if (!status) status = tg_host_memory_check(comm, &need, 1);
     if (!status) status = distribute(&s, &scratch);
     if (!status) status = answer_all(&s);
     if (!status && tg_comm_sum(comm, s.overflowed))

@@ -3,6 +3,7 @@
 #include "base/call.h"
 #include "io/hdf5/identity.h"
 #include "models/weights.h"
+#include "predict/footprint.h"
 
 /* Once the data has grown, an engine is made for this many times as much, so that few are made. */
 enum { GROWTH = 2 };
@@ -44,6 +45,7 @@ static tg_status build(tg_predictor *p)
     tg_dataset_add_spare_nodes(data->dataset, TG_SPARE_NODES);
     if (!status) status = tg_instance_open_device(in, true);
     if (!status) status = tg_data_split(data, &(tg_split){run->train_end, run->val_end, run->events});
+    if (!status) status = tg_footprint_check(in, data->shape->events, false);
     if (!status) status = tg_replay_create(&p->replay, in, source->path, source->header, source->increments);
     if (!status)
         status = tg_instance_build(

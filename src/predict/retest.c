@@ -1,6 +1,7 @@
 #include "predict/retest.h"
 
 #include "predict/evaluate.h"
+#include "predict/footprint.h"
 #include "predict/predictor.h"
 
 /* `unseen` gets the batches from the checkpoint's position to the next end of a split. */
@@ -16,6 +17,7 @@ static tg_status set_up(tg_instance *in, const tg_retest_request *request, tg_ba
                             data->settings.eval_batch_size, 0);
     status = tg_instance_open_device(in, true);
     if (!status) status = tg_data_split(data, &(tg_split){run->train_end, run->val_end, run->events});
+    if (!status) status = tg_footprint_check(in, run->events, false);
     if (!status)
         status = tg_batches_list(unseen, data->settings.ties, data->dataset, data->comm, &data->arena);
     if (!status)

@@ -1,6 +1,7 @@
 /* Creating a store, and its first load. */
 #include "store/store.h"
 
+#include "comm/host_memory.h"
 #include "partition/choose.h"
 #include "store/loader.h"
 
@@ -89,6 +90,30 @@ static int64_t estimate(const tg_loader *l, int64_t expected)
     return width ? l->sourced + coming : 0;
 }
 
+/* Of the graph and the tables, now that this rank's share and their places are known. Pinned memory is
+ * touched as it is taken, and the CPU's rows of edge features as their events come. */
+static tg_status check_host_memory(const tg_loader *l)
+{
+    const tg_store *store = l->store;
+    const bool separate = store->backend->separate;
+    double bytes[TG_HOLDINGS], entries = 0;
+    for (int i = 0; i < TG_HOLDINGS; i++)
+        bytes[i] =
+            !separate || store->placement.place[i] == TG_PLACE_PINNED ? (double)store->placement.bytes[i] : 0;
+    if (!separate && !store->settings.features_on_disk)
+        bytes[TG_HOLD_EDGE_FEATURES] =
+            sizeof(float) * (double)l->sourced * store->features[TG_EDGE_FEATURES].width;
+    for (tg_row i = 0; i < store->tally.count; i++) entries += (double)store->tally.of[store->tally.rows[i]];
+    const double indexed =
+        store->contents.history ? sizeof *store->all.history.order + sizeof *store->all.history.sourced : 0;
+    const tg_memory_need needs[] = {
+        {entries * (sizeof(tg_entry) + indexed), "the graph (use more hosts)"},
+        {bytes[TG_HOLD_MEMORY], "the node memory (use more hosts, or train with a lower {dim})"},
+        {bytes[TG_HOLD_NODE_FEATURES], "the node features (use {features-on-disk}, or more hosts)"},
+        {bytes[TG_HOLD_EDGE_FEATURES], "the edge features (use {features-on-disk}, or more hosts)"}};
+    return tg_host_memory_check(store->comm, needs, TG_COUNT(needs));
+}
+
 /* Takes the memory of the graph on the host, and of each table in its place. */
 static tg_status make_room(const tg_loader *l, int64_t expected)
 {
@@ -99,6 +124,8 @@ static tg_status make_room(const tg_loader *l, int64_t expected)
                                                                        store->tally.of);
     const int64_t featured = estimate(l, expected);
     if (!status) status = tg_placement_choose(&store->placement, store->settings.placement, backend);
+    status = tg_comm_agree(store->comm, status);
+    if (!status) status = check_host_memory(l);
     if (status) return status;
 
     const tg_place *place = store->placement.place;

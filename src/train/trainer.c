@@ -4,6 +4,7 @@
 
 #include "io/hdf5/identity.h"
 #include "models/weights.h"
+#include "predict/footprint.h"
 #include "store/memory_file.h"
 #include "tasks/leakage.h"
 #include "train/tuning.h"
@@ -69,9 +70,11 @@ tg_status tg_trainer_build(tg_trainer *t, const char *checkpoint, tg_trainer_ext
     tg_instance *in = &t->instance;
     const tg_data *data = &in->data;
     t->schedule = schedule_of(t);
-    tg_status status = tg_instance_build(
-        in, (tg_data_request){data->split.end, data->shape->nodes,
-                              .checkpoint = checkpoint ? checkpoint : init_with_statistics(t)});
+    tg_status status = tg_footprint_check(in, tg_max(extent.end - extent.first, extent.most_held), true);
+    if (!status)
+        status = tg_instance_build(
+            in, (tg_data_request){data->split.end, data->shape->nodes,
+                                  .checkpoint = checkpoint ? checkpoint : init_with_statistics(t)});
     if (!status && data->labels.classes && !checkpoint && !t->settings.trusts_features)
         status = tg_leakage_check(data, &in->model->settings);
     if (!status) status = create_engine(t, extent.largest_step);
@@ -93,6 +96,14 @@ static tg_status split_data(tg_data *data, tg_trainer_scope scope)
     return tg_data_split(data, scope.split);
 }
 
+/* Before a new run has a folder. Clearing the node memory brings it into use. */
+static tg_status check_memory(tg_trainer *t)
+{
+    const tg_pass pass = tg_trainer_pass(t, 1, "pre-sampling");
+    tg_store_clear_memory(&t->instance.store);
+    return tg_trainer_learns(t) ? tg_engine_check_memory(t->instance.engine, &pass) : TG_OK;
+}
+
 tg_status tg_trainer_create(tg_trainer *t, const tg_training_settings *settings, tg_trainer_scope scope,
                             const tg_comm *comm)
 {
@@ -103,6 +114,7 @@ tg_status tg_trainer_create(tg_trainer *t, const tg_training_settings *settings,
     if (!status) status = split_data(data, scope);
     if (!status) status = tg_instance_open_device(in, scope.lists_devices);
     if (!status) status = tg_trainer_build(t, scope.checkpoint, (tg_trainer_extent){.end = data->split.end});
+    if (!status && !scope.checkpoint) status = check_memory(t);
     if (status) return status;
 
     if (scope.from) t->contents = scope.from->data.contents; /* which have just been checked */
