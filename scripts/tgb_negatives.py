@@ -19,7 +19,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-Lists = dict[tuple[int, int, float], Any]  # (source, destination, time): negatives, all by TGB's numbers
+Lists = dict[tuple[int, int, int], Any]  # (source, destination, time): negatives, all by TGB's numbers
 
 
 class ArrayUnpickler(pickle.Unpickler):
@@ -86,6 +86,7 @@ def convert(data: h5py.File, folder: Path) -> int:
     """Returns how many events have negatives."""
     numbers = tgb_numbers(data, folder)
     sources, destinations, times = (data["events"][name][:] for name in ("src", "dst", "time"))
+    times = times.astype(np.int64)  # TGB drops fractions before it splits, and in its keys
     ends = [*np.searchsorted(times, np.quantile(times, [0.7, 0.85]), side="right"), len(times)]
     lists = []
     for split, begin, end in zip(("val", "test"), ends, ends[1:], strict=False):

@@ -127,6 +127,16 @@ def test_tgb_negatives_of_users_and_items(imported):
     assert imported.append("0,1,9,0,1,2\n")["dst"][-1] == 4
 
 
+def test_tgb_drops_the_fractions_of_times(imported):
+    """As in tgbl-subreddit. With the fractions, validation would begin an event earlier."""
+    text = "user_id,item_id,timestamp,state_label,comma_separated_list_of_features\n"
+    times = [0, 1, 2, 3, 4, 5, 6, 7.25, 7.75, 9.5, 10.5, 11.5]
+    text += "".join(f"0,{i % 2},{time},0,1,2\n" for i, time in enumerate(times))
+    folder = make_tgb(imported, "subreddit", text, {(0, 2, 9): [1]}, {(0, 1, 10): [2], (0, 2, 11): [1]})
+    script("tgb_negatives.py", folder, imported.output)
+    assert candidates(imported.output) == [[]] * 9 + [[("0", 1)], [("1", 1)], [("0", 1)]]
+
+
 def test_tgb_negatives_of_named_nodes(imported):
     text = "day,src,dst,weight\n6,c,d,1\n" + "".join(f"{i},a,b,1\n" for i in range(6))
     folder = make_tgb(imported, "coin", text, {(2, 3, 5): [0, 1]}, {(0, 1, 6): [3]})
