@@ -1,5 +1,5 @@
-# Finds the CUDA compiler, cuBLAS and NCCL, none of which is required. Sets TGPIPE_CUDA_FOUND and
-# TGPIPE_NCCL_FOUND.
+# Finds the CUDA compiler, cuBLAS, cuRAND's header and NCCL, none of which is required. Sets TGPIPE_CUDA_FOUND
+# and TGPIPE_NCCL_FOUND.
 
 set(TGPIPE_CUDA_FOUND OFF)
 if(NOT TGPIPE_CUDA)
@@ -10,6 +10,26 @@ find_package(CUDAToolkit 11.8 QUIET) # the first with cudaLaunchKernelEx
 if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cublas)
   message(STATUS "No CUDA toolkit of 11.8 or later, with cuBLAS, was found: building for the CPU alone")
   return()
+endif()
+
+find_path(CURAND_INCLUDE_DIR curand_kernel.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(NOT CURAND_INCLUDE_DIR)
+  message(WARNING "The CUDA toolkit lacks cuRAND's curand_kernel.h (libcurand-dev), so this build is for the CPU "
+                  "alone. -DTGPIPE_CUDA=OFF silences this.")
+  return()
+endif()
+
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS ENV NCCL_ROOT ENV NCCL_HOME ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
+find_library(NCCL_LIBRARY nccl HINTS ENV NCCL_ROOT ENV NCCL_HOME ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib)
+set(TGPIPE_NCCL_FOUND OFF)
+if(TGPIPE_NCCL AND NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+  file(STRINGS "${NCCL_INCLUDE_DIR}/nccl.h" definition REGEX "^#define NCCL_VERSION_CODE ")
+  string(REGEX MATCH "[0-9]+" version "${definition}")
+  if(version GREATER_EQUAL 21400) # 2.13 takes SIGUSR1 for itself
+    set(TGPIPE_NCCL_FOUND ON)
+  else()
+    message(STATUS "The NCCL in ${NCCL_INCLUDE_DIR} is older than 2.14; NCCL_ROOT names another")
+  endif()
 endif()
 
 # The data-centre architectures that this toolkit knows, and PTX of the newest for cards to come.
@@ -40,15 +60,4 @@ foreach(flags CMAKE_CUDA_FLAGS_RELEASE CMAKE_CUDA_FLAGS_RELWITHDEBINFO)
   string(REPLACE "-DNDEBUG" "" ${flags} "${${flags}}")
 endforeach()
 
-find_path(NCCL_INCLUDE_DIR nccl.h HINTS ENV NCCL_ROOT ENV NCCL_HOME ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
-find_library(NCCL_LIBRARY nccl HINTS ENV NCCL_ROOT ENV NCCL_HOME ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib)
-set(TGPIPE_NCCL_FOUND OFF)
-if(TGPIPE_NCCL AND NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
-  file(STRINGS "${NCCL_INCLUDE_DIR}/nccl.h" declared REGEX "ncclGetLastError")
-  if(declared)
-    set(TGPIPE_NCCL_FOUND ON)
-  else()
-    message(STATUS "The NCCL in ${NCCL_INCLUDE_DIR} is older than 2.13; NCCL_ROOT names another")
-  endif()
-endif()
 set(TGPIPE_CUDA_FOUND ON)

@@ -97,6 +97,25 @@ void tg_gpu_queues_destroy(tg_gpu *gpu);
 /* Waits for every queue, or for a failure. At the deadline the device counts as failed. */
 void tg_gpu_drain(tg_gpu *gpu);
 
+/* ---- cards.cu ---- */
+
+struct tg_gpu_choice {
+    int device, visible; /* this rank's GPU, among so many */
+    cudaUUID_t first_visible;
+};
+
+/* Collective. Spreads a host's ranks evenly over the GPUs that each sees. */
+tg_gpu_choice tg_gpu_choose(tg_gpu *gpu);
+
+enum tg_gpu_layout {
+    TG_GPUS_DISTINCT,
+    TG_GPUS_ISOLATED, /* some ranks of a host may not open each other's GPUs */
+    TG_GPUS_SHARED    /* some ranks are on one card, if only as MIG instances of it */
+};
+
+/* Collective, with one result. Also counts the `sharers`. */
+tg_gpu_layout tg_gpu_find_layout(tg_gpu *gpu, const tg_gpu_choice &choice, const cudaDeviceProp &card);
+
 /* ---- memory.cu ---- */
 
 void tg_gpu_allocators_create(tg_gpu *gpu);
@@ -118,7 +137,7 @@ void tg_gpu_graphs_destroy(tg_gpu *gpu);
 /* ---- nccl.cu ---- */
 
 /* Collective, with an agreed status. Gives the backend `sum` and `ship`, or says why the ranks use MPI. */
-tg_status tg_gpu_connect(tg_gpu *gpu, tg_transport choice, const cudaUUID_t &card);
+tg_status tg_gpu_connect(tg_gpu *gpu, tg_transport choice, tg_gpu_layout layout);
 void tg_gpu_check_peers(tg_gpu *gpu);
 void tg_gpu_disconnect(tg_gpu *gpu);
 

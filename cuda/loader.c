@@ -10,10 +10,13 @@
 #include "base/files.h"
 #include "base/system.h"
 
-static const tg_cuda_host host = {
-    tg_message_set,     tg_log,        tg_spell_options, tg_seconds,   tg_call_block,
-    tg_call_unblock,    tg_comm_agree, tg_comm_fail,     tg_comm_idle, tg_comm_broadcast,
-    tg_comm_gather_all, tg_comm_max,   tg_op_results};
+static const tg_cuda_host host = {tg_message_set,     tg_log,
+                                  tg_spell_options,   tg_seconds,
+                                  tg_call_block,      tg_call_unblock,
+                                  tg_comm_agree,      tg_comm_fail,
+                                  tg_comm_idle,       tg_comm_broadcast,
+                                  tg_comm_gather_all, tg_comm_gather_host,
+                                  tg_comm_max,        tg_op_results};
 
 /* The file that holds this code. The loader has no name for a program's. */
 static bool find_own_file(tg_path *path)

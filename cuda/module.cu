@@ -62,19 +62,16 @@ static tg_status probe(const tg_cuda_host *host)
                    driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
 }
 
-/* A host's ranks take its GPUs in turn. One that the launcher has bound to a single GPU sees only that. */
-static void pin(tg_gpu *gpu, cudaDeviceProp *card)
+static void pin(tg_gpu *gpu, const tg_gpu_choice &choice, cudaDeviceProp *card)
 {
     static const char what[] = "opening it";
-    int count = 0;
-    if (!tg_gpu_ok(gpu, cudaGetDeviceCount(&count), what)) return;
-    const int device = gpu->comm->host_rank % count;
-    if (!tg_gpu_ok(gpu, cudaSetDevice(device), what) ||
+    const int device = choice.device;
+    if (gpu->failed || !tg_gpu_ok(gpu, cudaSetDevice(device), what) ||
         !tg_gpu_ok(gpu, cudaGetDeviceProperties(card, device), what))
         return;
     const auto *uuid = reinterpret_cast<const unsigned char *>(card->uuid.bytes);
     snprintf(gpu->backend.description, sizeof gpu->backend.description,
-             "GPU %d of %d, %.80s, %.0f GiB (GPU-%02x%02x%02x%02x)", device, count, card->name,
+             "GPU %d of %d, %.80s, %.0f GiB (GPU-%02x%02x%02x%02x)", device, choice.visible, card->name,
              static_cast<double>(card->totalGlobalMem) / (1 << 30), uuid[0], uuid[1], uuid[2], uuid[3]);
 
     const cudaError_t code = tg_gpu_find_code();
@@ -88,7 +85,11 @@ static void pin(tg_gpu *gpu, cudaDeviceProp *card)
 static tg_status create(tg_backend **backend, const tg_cuda_settings *settings, const tg_comm *comm)
 {
     tg_gpu *gpu = new (std::nothrow) tg_gpu();
-    if (!gpu) return tg_host->agree(comm, tg_fail(TG_FAILED, "out of memory"));
+    tg_status status = tg_host->agree(comm, gpu ? TG_OK : tg_fail(TG_FAILED, "out of memory"));
+    if (status) {
+        delete gpu;
+        return status;
+    }
     tg_backend *b = *backend = &gpu->backend;
     gpu->comm = comm;
     b->name = "cuda";
@@ -103,15 +104,16 @@ static tg_status create(tg_backend **backend, const tg_cuda_settings *settings, 
     tg_gpu_allocators_create(gpu);
 
     cudaDeviceProp card = {};
-    pin(gpu, &card);
+    const tg_gpu_choice choice = tg_gpu_choose(gpu);
+    pin(gpu, choice, &card);
     tg_gpu_queues_create(gpu);
     if (!gpu->failed) tg_gpu_branches_create(gpu, settings->tf32);
     b->spare_bytes = card.totalGlobalMem / 32;
-    const tg_status status = tg_host->agree(comm, b->status(b));
+    status = tg_host->agree(comm, b->status(b));
     if (status) return status;
     if (settings->tf32 && card.major < 8)
         tg_comm_note(comm, "note: this GPU has no TF32, so products are in fp32");
-    return tg_gpu_connect(gpu, settings->transport, card.uuid);
+    return tg_gpu_connect(gpu, settings->transport, tg_gpu_find_layout(gpu, choice, card));
 }
 
 extern "C" __attribute__((visibility("default")))

@@ -25,6 +25,7 @@ typedef struct {
     bool (*idle)(const tg_comm *comm, double since, const char *what);
     void (*broadcast)(const tg_comm *comm, void *data, size_t bytes, int root);
     void (*gather_all)(const tg_comm *comm, const void *mine, int bytes, void *all);
+    void (*gather_host)(const tg_comm *comm, const void *mine, int bytes, void *all);
     double (*max)(const tg_comm *comm, double value);
     int (*op_results)(tg_op_kind kind);
 } tg_cuda_host;

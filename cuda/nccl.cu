@@ -3,13 +3,26 @@
 #include "cuda/gpu.cuh"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <vector>
 
 #ifdef TG_HAVE_NCCL
 
+/* With NCCL_COMM_BLOCKING=0 a call may return before it has queued its work, and no other may come until
+ * then. */
+static ncclResult_t complete(const tg_gpu *gpu, ncclResult_t result)
+{
+    const double since = tg_host->seconds();
+    while (result == ncclInProgress && gpu->nccl) {
+        const ncclResult_t asked = ncclCommGetAsyncError(gpu->nccl, &result);
+        if (asked != ncclSuccess) return asked;
+        if (result == ncclInProgress && !tg_host->idle(gpu->comm, since, "NCCL to complete a call")) break;
+    }
+    return result;
+}
+
 static bool ok(tg_gpu *gpu, ncclResult_t result, const char *what)
 {
+    if (result == ncclInProgress) result = complete(gpu, result);
     if (result == ncclSuccess) return true;
     char cause[400];
     snprintf(cause, sizeof cause, "NCCL: %s. %s (NCCL_DEBUG=WARN says more; {transport} mpi does without it)",
@@ -79,7 +92,9 @@ static tg_status connect(tg_gpu *gpu)
                            ->spell_options("NCCL to connect the ranks; check NCCL_SOCKET_IFNAME and "
                                            "NCCL_IB_HCA, or use {transport} mpi")
                            .text);
-        if (ok(gpu, ncclCommInitRank(&gpu->nccl, comm->size, id, comm->rank), what))
+        /* This call doesn't say that it is still in progress. */
+        if (ok(gpu, ncclCommInitRank(&gpu->nccl, comm->size, id, comm->rank), what) &&
+            ok(gpu, ncclInProgress, what))
             warm_up(gpu, static_cast<char *>(buffer), row_bytes);
         tg_host->unblock();
         /* The others may be blocked inside NCCL, where no agreement reaches them. */
@@ -104,11 +119,20 @@ void tg_gpu_disconnect(tg_gpu *gpu)
     ncclComm_t nccl = gpu->nccl;
     gpu->nccl = nullptr;
     tg_host->block(gpu->comm->timeout, "NCCL to close");
-    ok(gpu, gpu->failed ? ncclCommAbort(nccl) : ncclCommDestroy(nccl), "closing");
+    const ncclResult_t result = gpu->failed ? ncclCommAbort(nccl) : ncclCommDestroy(nccl);
+    if (result != ncclInProgress) ok(gpu, result, "closing");
     tg_host->unblock();
 }
 
-static const char *const no_nccl = nullptr;
+/* Collective. The library that is loaded may be older than the header. */
+static const char *unusable_nccl(const tg_comm *comm)
+{
+    enum { OLDEST = 21400 };
+    int version = 0;
+    const bool old = ncclGetVersion(&version) == ncclSuccess && version < OLDEST;
+    return tg_host->max(comm, old) > 0 ? "NCCL is older than 2.14, and would take SIGUSR1 for itself"
+                                       : nullptr;
+}
 
 #else
 
@@ -120,38 +144,25 @@ static tg_status connect(tg_gpu *)
 void tg_gpu_check_peers(tg_gpu *) {}
 void tg_gpu_disconnect(tg_gpu *) {}
 
-static const char *const no_nccl = "this tgpipe was built without NCCL";
+static const char *unusable_nccl(const tg_comm *)
+{
+    return "this tgpipe was built without NCCL";
+}
 
 #endif
 
-/* NCCL refuses two ranks on one card, unless NCCL_HOSTID tells it that they are on different hosts. */
-static bool count_sharers(tg_gpu *gpu, const cudaUUID_t &card)
-{
-    struct identity {
-        cudaUUID_t card;
-        char host[64];
-    } mine = {card, {}};
-    const char *host = getenv("NCCL_HOSTID");
-    snprintf(mine.host, sizeof mine.host, "%s", host ? host : "");
-    std::vector<identity> all(gpu->comm->size);
-    tg_host->gather_all(gpu->comm, &mine, sizeof mine, all.data());
-
-    int twins = 0;
-    gpu->sharers = 0;
-    for (const identity &other : all) {
-        gpu->sharers += !memcmp(&other.card, &card, sizeof card);
-        twins += !memcmp(&other, &mine, sizeof mine);
-    }
-    return tg_host->max(gpu->comm, twins) > 1;
-}
-
-tg_status tg_gpu_connect(tg_gpu *gpu, tg_transport choice, const cudaUUID_t &card)
+tg_status tg_gpu_connect(tg_gpu *gpu, tg_transport choice, tg_gpu_layout layout)
 {
     const tg_comm *comm = gpu->comm;
-    const char *obstacle = count_sharers(gpu, card) ? "ranks share a GPU, which NCCL refuses" : no_nccl;
     if (comm->size == 1) return TG_OK;
+    const char *obstacle =
+        layout == TG_GPUS_SHARED ? "ranks share a GPU, which NCCL refuses" : unusable_nccl(comm);
     if (obstacle && choice == TG_TRANSPORT_NCCL)
         return tg_fail(TG_BAD_INPUT, "{transport} nccl: %s", obstacle);
+    /* Some releases and settings of NCCL cope with isolation, so a user who insists may try. */
+    if (!obstacle && layout == TG_GPUS_ISOLATED && choice == TG_TRANSPORT_AUTO)
+        obstacle = "ranks are kept from each other's GPUs, which NCCL needs; give srun --gpus-per-node, or "
+                   "--gres-flags=allow-task-sharing";
     if (choice == TG_TRANSPORT_MPI) obstacle = "{transport} mpi";
     if (obstacle) {
         tg_comm_note(comm, "gradients and rows go through the host and MPI: %s",

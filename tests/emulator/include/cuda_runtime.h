@@ -73,6 +73,7 @@ struct cudaDeviceProp {
     cudaUUID_t uuid;
     size_t totalGlobalMem;
     int major, minor, multiProcessorCount, managedMemory, concurrentManagedAccess;
+    int pciDomainID, pciBusID, pciDeviceID;
 };
 
 struct cudaFuncAttributes {

@@ -15,6 +15,16 @@ static cudaUUID_t uuid_of(int device)
     return uuid;
 }
 
+static int bus_of(int device)
+{
+    return settings().devices[device] / settings().instances;
+}
+
+int emulator::current_bus()
+{
+    return bus_of(current_device);
+}
+
 static cudaError_t check_device(int device)
 {
     const int count = int(settings().devices.size());
@@ -66,6 +76,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device)
     *properties = {};
     snprintf(properties->name, sizeof properties->name, "emulated GPU %d", settings().devices[device]);
     properties->uuid = uuid_of(device);
+    properties->pciBusID = bus_of(device);
     properties->totalGlobalMem = settings().memory;
     properties->major = 9;
     properties->multiProcessorCount = 4;

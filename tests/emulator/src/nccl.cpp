@@ -11,7 +11,7 @@ using namespace emulator;
 /* What the ranks compare when they form a communicator. */
 struct Member {
     ncclUniqueId id;
-    cudaUUID_t device;
+    int bus, cgroup;
     char host[256];
 };
 
@@ -25,27 +25,33 @@ struct Group {
 };
 static Group group;
 
-static bool check_members(const std::vector<Member> &members)
+static ncclResult_t check_members(const std::vector<Member> &members)
 {
     for (size_t i = 0; i < members.size(); i++)
         for (size_t j = 0; j < i; j++) {
             const Member &a = members[j], &b = members[i];
             if (memcmp(&a.id, &b.id, sizeof a.id) != 0) {
                 explain("ranks %zu and %zu have different unique ids", j, i);
-                return false;
+                return ncclInvalidUsage;
             }
-            if (!memcmp(&a.device, &b.device, sizeof a.device) && !strcmp(a.host, b.host)) {
+            if (strcmp(a.host, b.host) != 0) continue;
+            if (a.bus == b.bus) {
                 explain("ranks %zu and %zu are on the same GPU", j, i);
-                return false;
+                return ncclInvalidUsage;
+            }
+            if (a.cgroup != b.cgroup) {
+                explain("rank %zu may not open the GPU of rank %zu: invalid device ordinal", j, i);
+                return ncclUnhandledCudaError;
             }
         }
-    return true;
+    return ncclSuccess;
 }
 
 /* Collective. */
 static std::vector<Member> gather_members(MPI_Comm mpi, int ranks, const ncclUniqueId &id)
 {
-    Member self = {id, use_device(), {}};
+    use_device();
+    Member self = {id, current_bus(), settings().first_permitted, {}};
     if (const char *host = getenv("NCCL_HOSTID"))
         snprintf(self.host, sizeof self.host, "%s", host);
     else
@@ -75,10 +81,22 @@ static ncclResult_t enter_with_comm(const char *function, ncclComm_t comm)
     return alive(comm) ? ncclSuccess : ncclInvalidArgument;
 }
 
+/* A communicator that doesn't block leaves the rest of a call until it has been asked about it twice. */
+static ncclResult_t complete_call(ncclComm_t comm, std::function<void()> rest)
+{
+    if (settings().nccl_blocks) {
+        rest();
+        return ncclSuccess;
+    }
+    comm->polls_left = 2;
+    comm->rest_of_call = std::move(rest);
+    return ncclInProgress;
+}
+
 ncclResult_t ncclGetVersion(int *version)
 {
     if (injected_failure(__func__)) return ncclSystemError;
-    *version = NCCL_VERSION_CODE;
+    *version = settings().nccl_version;
     return ncclSuccess;
 }
 
@@ -100,11 +118,14 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int ranks, ncclUniqueId id, int 
     MPI_Comm mpi;
     MPI_Comm_dup(MPI_COMM_WORLD, &mpi);
     MPI_Comm_set_errhandler(mpi, MPI_ERRORS_ARE_FATAL);
-    if (!check_members(gather_members(mpi, ranks, id))) {
+    if (const ncclResult_t result = check_members(gather_members(mpi, ranks, id))) {
         MPI_Comm_free(&mpi);
-        return ncclInvalidUsage;
+        return result;
     }
-    *comm = &handles<ncclComm>().emplace_back(ncclComm{{}, mpi, ranks, rank, ncclSuccess, {}});
+    std::seed_seq seed(id.internal, id.internal + sizeof id.internal);
+    *comm = &handles<ncclComm>().emplace_back(
+        ncclComm{{}, mpi, ranks, rank, ncclSuccess, {}, 0, {}, std::minstd_rand(seed)});
+    complete_call(*comm, [] {}); /* and NCCL doesn't say here that it is still in progress */
     return ncclSuccess;
 }
 
@@ -115,7 +136,8 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *error)
     if (!alive(comm)) return ncclInvalidArgument;
     if (injected) comm->error = ncclRemoteError;
     serve_peers();
-    *error = comm->error;
+    if (comm->polls_left && !--comm->polls_left) comm->rest_of_call();
+    *error = comm->polls_left ? ncclInProgress : comm->error;
     return ncclSuccess;
 }
 
@@ -148,8 +170,8 @@ static ncclResult_t end_group()
         spoil_capture(ended.stream, cudaErrorStreamCaptureUnsupported, "in the emulator, NCCL");
         return ncclInvalidUsage;
     }
-    submit_transfer(ended.comm, ended.stream, std::move(ended.operations));
-    return ncclSuccess;
+    return complete_call(ended.comm,
+                         [ended] { submit_transfer(ended.comm, ended.stream, ended.operations); });
 }
 
 ncclResult_t ncclGroupStart()
@@ -190,6 +212,10 @@ static ncclResult_t join_group(const char *function, ncclComm_t comm, cudaStream
                                const Operation &operation)
 {
     if (const ncclResult_t result = enter_with_comm(function, comm)) return result;
+    if (comm->polls_left) {
+        explain("the communicator's previous call is still in progress");
+        return ncclInvalidArgument;
+    }
     if (resolve(stream)) return ncclUnhandledCudaError;
     if (!check_operation(operation, comm->ranks)) return ncclInvalidArgument;
     if (group.comm && (group.comm != comm || group.stream != stream)) {

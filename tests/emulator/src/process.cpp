@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <mpi.h>
+#include <nccl.h>
 #include <sstream>
 
 namespace emulator
@@ -100,6 +101,16 @@ static Settings read_settings()
     read.driver = !choice("TGPIPE_EMULATOR_DRIVER", "present", "none");
     read.reverse = choice("TGPIPE_EMULATOR_ORDER", "forward", "reverse");
     read.devices = visible_devices(number("TGPIPE_EMULATOR_DEVICES", 1));
+    read.first_permitted = -1;
+    if (!variable("TGPIPE_EMULATOR_CGROUP", "").empty()) {
+        read.first_permitted = int(number("TGPIPE_EMULATOR_CGROUP", 0));
+        for (int &device : read.devices) device += read.first_permitted;
+    }
+    read.instances = int(number("TGPIPE_EMULATOR_MIG", 1));
+    read.nccl_version = int(number("TGPIPE_EMULATOR_NCCL", NCCL_VERSION_CODE));
+    read.nccl_blocks = number("NCCL_COMM_BLOCKING", 1) != 0;
+    read.sums_in_switch =
+        choice("TGPIPE_EMULATOR_LINKS", "direct", "switch") && number("NCCL_NVLS_ENABLE", 2) != 0;
     read.memory = number("TGPIPE_EMULATOR_MEMORY", uint64_t{8} << 30);
     read.lag = number("TGPIPE_EMULATOR_LAG", 0);
     read.hang_after = number("TGPIPE_EMULATOR_HANG", UINT64_MAX);

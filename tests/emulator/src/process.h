@@ -16,6 +16,10 @@ namespace emulator
 struct Settings {
     bool driver, reverse;
     std::vector<int> devices; /* the physical number of each visible device */
+    int first_permitted;      /* the first device of this process's cgroup, or -1 without one */
+    int instances;            /* so many devices in a row are MIG instances of one card */
+    int nccl_version;
+    bool nccl_blocks, sums_in_switch;
     size_t memory;
     uint64_t hang_after, lag;
     std::string failing_function;
@@ -51,6 +55,9 @@ cudaError_t refuse(cudaError_t error, const char *format, ...) EMULATOR_PRINTF(2
 
 /* Ties the process to its current device, as making anything there does, and gives that device's UUID. */
 cudaUUID_t use_device();
+
+/* The PCI bus of the current device. */
+int current_bus();
 
 /* Handles are never reused, so that one that was destroyed is known as such. */
 struct Handle {

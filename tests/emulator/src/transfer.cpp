@@ -75,8 +75,8 @@ static void add(float *sums, const char *terms, size_t count)
     }
 }
 
-/* Called for the peers in order, so that every rank's sums have the same bits. */
-static void deliver(const ncclComm &comm, const Transfer &transfer, int peer, const char *message)
+/* Every rank takes the peers in one order, from `first`, so that their sums have the same bits. */
+static void deliver(const ncclComm &comm, const Transfer &transfer, int peer, int first, const char *message)
 {
     if (summary(transfer, peer, true) != message)
         fatal("NCCL operations don't match: rank %d issued%s, and rank %d issued%s", comm.rank,
@@ -85,7 +85,7 @@ static void deliver(const ncclComm &comm, const Transfer &transfer, int peer, co
     for (const Operation::Kind kind : {Operation::receive, Operation::all_reduce})
         for (const Operation &operation : transfer.operations) {
             if (operation.kind != kind || !involves(operation, peer)) continue;
-            if (kind == Operation::all_reduce && peer > 0)
+            if (kind == Operation::all_reduce && peer != first)
                 add(static_cast<float *>(operation.to), data, operation.bytes / sizeof(float));
             else
                 std::copy_n(data, operation.bytes, static_cast<char *>(operation.to));
@@ -103,7 +103,13 @@ static bool try_transfer(ncclComm &comm, Transfer &transfer)
     if (!through) return false;
 
     open_device_memory();
-    for (const auto &[peer, link] : transfer.links) deliver(comm, transfer, peer, link.in.data());
+    const bool sums =
+        std::any_of(transfer.operations.begin(), transfer.operations.end(),
+                    [](const Operation &operation) { return operation.kind == Operation::all_reduce; });
+    const int first = sums && settings().sums_in_switch ? int(comm.switch_order() % comm.ranks) : 0;
+    for (int turn = 0; turn < comm.ranks; turn++)
+        if (const auto link = transfer.links.find((first + turn) % comm.ranks); link != transfer.links.end())
+            deliver(comm, transfer, link->first, first, link->second.in.data());
     comm.pending.pop_front();
     return true;
 }

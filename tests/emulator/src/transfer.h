@@ -9,9 +9,11 @@
 
 #include "stream.h"
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mpi.h>
+#include <random>
 
 namespace emulator
 {
@@ -43,6 +45,9 @@ struct ncclComm : emulator::Handle {
     int ranks, rank;
     ncclResult_t error;
     std::deque<emulator::Transfer> pending; /* kept after an abort, since MPI may still use their buffers */
+    int polls_left;                         /* until the call that is in progress completes */
+    std::function<void()> rest_of_call;
+    std::minstd_rand switch_order; /* the same on every rank, and another in every job */
 };
 
 namespace emulator
