@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -124,12 +125,18 @@ static tg_status agree(tg_h5_file *file)
 static void begin(tg_h5_file *file, const char *path, const tg_comm *comm, bool writing)
 {
     tg_h5_lock();
-    *file = (tg_h5_file){.id = H5I_INVALID_HID, .comm = comm, .writing = writing, .locks = true};
+    *file =
+        (tg_h5_file){.id = H5I_INVALID_HID, .comm = comm, .writing = writing, .locks = true, .folder = -1};
     file->status = tg_path_format(&file->path, "%s", path);
 }
 
+static const char *name_on_disk(const tg_h5_file *file)
+{
+    return file->writing ? file->temp.text : file->path.text;
+}
+
 /* Locks are off: they fail on many shared file systems, and no file is ever changed in place. */
-static void attach(tg_h5_file *file, bool parallel)
+static void attach(tg_h5_file *file, const char *name, bool parallel)
 {
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     if (parallel)
@@ -146,8 +153,8 @@ static void attach(tg_h5_file *file, bool parallel)
 #endif
     const hid_t creation = H5Pcreate(H5P_FILE_CREATE);
     H5Pset_obj_track_times(creation, false); /* equal contents make equal files */
-    file->id = file->writing ? H5Fcreate(file->temp.text, H5F_ACC_TRUNC, creation, access)
-                             : H5Fopen(file->path.text, H5F_ACC_RDONLY, access);
+    file->id = file->writing ? H5Fcreate(name, H5F_ACC_TRUNC, creation, access)
+                             : H5Fopen(name, H5F_ACC_RDONLY, access);
     tg_h5_check(file, file->id, "");
     H5Pclose(creation);
     H5Pclose(access);
@@ -180,20 +187,57 @@ static void detach(tg_h5_file *file)
     file->id = H5I_INVALID_HID;
 }
 
+/* Open MPI copies a path into 256 bytes, with a suffix; ROMIO takes all before a colon for a file system. */
+static bool suits_mpi_io(const char *path)
+{
+    enum { LONGEST = 200 };
+    return strlen(path) <= LONGEST && !strchr(path, ':');
+}
+
+/* Where the path doesn't suit MPI-IO, readers do without it. Writers name the folder by its descriptor, and
+ * a temporary file's own name always suits. */
+static void attach_shared(tg_h5_file *file)
+{
+    const char *name = name_on_disk(file), *slash = strrchr(name, '/');
+    const bool suits = !tg_comm_sum(file->comm, !suits_mpi_io(name));
+    char alias[NAME_MAX + 32];
+    if (!suits && file->writing && slash) {
+        snprintf(alias, sizeof alias, "/proc/self/fd/%d%.*s", file->folder, NAME_MAX, slash);
+        name = alias;
+    }
+    tg_h5_watch(file, "all ranks to open a file");
+    attach(file, name, suits || file->writing);
+    tg_h5_unwatch(file);
+}
+
+/* Opening it also makes an NFS client check the names that it has cached there. */
+static void open_folder(tg_h5_file *file)
+{
+    tg_path copy = file->path;
+    const char *folder = dirname(copy.text);
+    file->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (file->folder < 0) file->folder = open(folder, O_PATH | O_CLOEXEC);
+}
+
+static void close_folder(tg_h5_file *file)
+{
+    if (shared(file) && file->folder >= 0) close(file->folder);
+    file->folder = -1;
+}
+
 /* One rank tries alone first: MPI-IO hides a failure's cause, and can hang the ranks that didn't see it. */
 static tg_status attach_all(tg_h5_file *file)
 {
-    if (!file->status && leads(file)) attach(file, false);
+    if (!file->status && leads(file)) attach(file, name_on_disk(file), false);
     if (!shared(file)) return file->status;
     detach(file);
     if (agree(file)) return file->status;
-    if (access(file->writing ? file->temp.text : file->path.text, R_OK))
+    open_folder(file);
+    if (access(name_on_disk(file), R_OK))
         file->status = tg_fail(TG_BAD_INPUT, "rank %d cannot see %s (%s); it must be on a shared file system",
                                file->comm->rank, file->path.text, strerror(errno));
-    if (agree(file)) return file->status;
-    tg_h5_watch(file, "all ranks to open a file");
-    attach(file, true);
-    tg_h5_unwatch(file);
+    if (!agree(file)) attach_shared(file);
+    if (file->id < 0) close_folder(file);
     return agree(file);
 }
 
@@ -212,7 +256,7 @@ static tg_status create(tg_h5_file *file, const char *path, const char *format, 
 {
     begin(file, path, comm, true);
     file->guarded = guarded;
-    if (!file->status) file->status = tg_temp_file_name(&file->temp, path);
+    if (!file->status && leads(file)) file->status = tg_temp_file_name(&file->temp, path);
     if (shared(file)) tg_comm_broadcast(comm, &file->temp, sizeof file->temp, 0);
     if (attach_all(file)) return file->status;
     tg_h5_set_text(file, "/", "format", format);
@@ -255,6 +299,7 @@ tg_status tg_h5_close(tg_h5_file *file, tg_status status)
         tg_h5_check(file, H5Fflush(file->id, H5F_SCOPE_LOCAL), "");
     tg_h5_watch(file, "all ranks to close a file");
     detach(file);
+    close_folder(file);
     tg_h5_unlock();
     tg_h5_unwatch(file);
     agree(file);

@@ -24,6 +24,7 @@ typedef struct tg_h5_file {
     bool locks;   /* it holds the lock on HDF5 */
     bool foreign; /* this rank failed to open it, since it is not HDF5 */
     tg_path path, temp;
+    int folder; /* a descriptor while ranks share the file, or negative */
 } tg_h5_file;
 
 /* A data set of rank 1 or 2, seen as rows. */

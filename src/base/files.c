@@ -1,14 +1,21 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <libgen.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
+
+#include "base/random.h"
 
 static tg_status cannot_write(const char *path)
 {
@@ -25,18 +32,97 @@ tg_status tg_path_format(tg_path *path, const char *format, ...)
     return TG_OK;
 }
 
-tg_status tg_temp_file_name(tg_path *temp, const char *path)
+/* A temporary file is NAME.partial-HOST-PROCESS-RANDOM. Release 0.1 wrote NAME.partial-PROCESS. */
+static const char mark[] = ".partial-";
+
+/* How long the temporary file of another host stays untouched before its writer counts as dead. */
+enum { ABANDONED_SECONDS = 7 * 24 * 3600 };
+
+/* Processes for which this is equal see each other under the same ids: they share a boot and a container. */
+static unsigned host_hash(void)
 {
-    return tg_path_format(temp, "%s.partial-%ld", path, (long)getpid());
+    char text[HOST_NAME_MAX + 64] = "";
+    gethostname(text, HOST_NAME_MAX);
+    FILE *boot = fopen("/proc/sys/kernel/random/boot_id", "re");
+    if (boot) {
+        if (!fgets(text + HOST_NAME_MAX, sizeof text - HOST_NAME_MAX, boot)) text[HOST_NAME_MAX] = '\0';
+        fclose(boot);
+    }
+    struct stat ids;
+    uint64_t hash = stat("/proc/self/ns/pid", &ids) ? 0 : ids.st_ino;
+    for (size_t i = 0; i < sizeof text; i++) hash = tg_mix_pair(hash, (unsigned char)text[i]);
+    return (unsigned)hash;
+}
+
+/* Gives the length of the folder's part, with its slash. NAME is cut short and loses any colon, for the sake
+ * of NAME_MAX and of MPI-IO. */
+static size_t split_temp_stem(const char *path, char stem[static NAME_MAX])
+{
+    enum { LONGEST = 100 };
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    int length = (int)strnlen(name, LONGEST);
+    while (length && (name[length] & 0xc0) == 0x80) length--; /* not within a character */
+    snprintf(stem, NAME_MAX, "%.*s%s", length, name, mark);
+    for (char *colon; (colon = strchr(stem, ':'));) *colon = '_';
+    return (size_t)(name - path);
+}
+
+uint64_t tg_nonce(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const uint64_t thread = tg_mix_pair(host_hash(), (uint64_t)syscall(SYS_gettid));
+    return tg_mix_pair(thread, tg_mix_pair((uint64_t)now.tv_sec, (uint64_t)now.tv_nsec));
+}
+
+tg_status tg_temp_file_prefix(tg_path *prefix, const char *path)
+{
+    char stem[NAME_MAX];
+    const size_t folder = split_temp_stem(path, stem);
+    return tg_path_format(prefix, "%.*s%s%08x-%ld-", (int)folder, path, stem, host_hash(), (long)getpid());
 }
 
 bool tg_is_temp_file(const char *name)
 {
-    static const char mark[] = ".partial-";
     const char *suffix = strrchr(name, '.');
     if (!suffix || strncmp(suffix, mark, strlen(mark)) != 0) return false;
     suffix += strlen(mark);
-    return *suffix && !suffix[strspn(suffix, "0123456789")];
+    int end = 0;
+    sscanf(suffix, "%*8[0-9a-f]-%*[0-9]-%*8[0-9a-f]%n", &end);
+    return *suffix && !suffix[end ? (size_t)end : strspn(suffix, "0123456789")];
+}
+
+static bool is_abandoned(int folder, const char *name)
+{
+    char *rest = NULL;
+    if (strtoul(strrchr(name, '.') + strlen(mark), &rest, 16) == host_hash() && *rest == '-')
+        return kill((pid_t)strtol(rest + 1, NULL, 10), 0) && errno == ESRCH;
+    struct stat facts;
+    return !fstatat(folder, name, &facts, AT_SYMLINK_NOFOLLOW) &&
+           time(NULL) - facts.st_mtime > ABANDONED_SECONDS;
+}
+
+static void remove_abandoned(const char *path)
+{
+    char stem[NAME_MAX];
+    tg_path folder;
+    if (tg_path_format(&folder, "%.*s.", (int)split_temp_stem(path, stem), path)) return;
+    DIR *listing = opendir(folder.text);
+    if (!listing) return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (!strncmp(entry->d_name, stem, strlen(stem)) && tg_is_temp_file(entry->d_name) &&
+            is_abandoned(dirfd(listing), entry->d_name))
+            unlinkat(dirfd(listing), entry->d_name, 0);
+    closedir(listing);
+}
+
+tg_status tg_temp_file_name(tg_path *temp, const char *path)
+{
+    tg_path prefix;
+    const tg_status status = tg_temp_file_prefix(&prefix, path);
+    if (status) return status;
+    remove_abandoned(path);
+    return tg_path_format(temp, "%s%08x", prefix.text, (unsigned)tg_nonce());
 }
 
 static bool sync_path(const char *path)
@@ -105,7 +191,6 @@ tg_status tg_file_duplicate(const char *from, const char *to)
     tg_path temp;
     tg_status status = tg_temp_file_name(&temp, to);
     if (status) return status;
-    unlink(temp.text);
     if (link(from, temp.text) && !copy_file(from, temp.text)) status = cannot_write(to);
     return tg_temp_file_finish(&temp, to, status);
 }
@@ -119,6 +204,8 @@ tg_status tg_output_check(const char *path, bool replace)
     if (!stat(path, &existing)) {
         if (!S_ISREG(existing.st_mode)) return tg_fail(TG_BAD_INPUT, "%s exists and is not a file", path);
         if (!replace) return tg_fail(TG_BAD_INPUT, "%s exists; choose another name, or add {force}", path);
+    } else if (errno == ENAMETOOLONG) {
+        return tg_fail(TG_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
     }
     if (!*path || path[strlen(path) - 1] == '/')
         return tg_fail(TG_BAD_INPUT, "cannot write '%s': it lacks a file's name", path);

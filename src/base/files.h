@@ -11,8 +11,18 @@ typedef struct {
 
 tg_status tg_path_format(tg_path *path, const char *format, ...) TG_PRINTF(2, 3);
 
-/* The name, in the same folder, under which this process writes what will become `path`. */
+/* A new name, in the same folder, under which to write what will become `path`. None is used twice, since an
+ * NFS client on another host may still take an old name for the old file.
+ *
+ * It first removes the temporary files of `path` that killed processes left: those of this host at once, and
+ * another host's once they have been untouched for a week. */
 tg_status tg_temp_file_name(tg_path *temp, const char *path);
+
+/* What all such names of this process begin with, and no other process's. */
+tg_status tg_temp_file_prefix(tg_path *prefix, const char *path);
+
+/* A number that differs among calls, threads and hosts. It is no secret. */
+uint64_t tg_nonce(void);
 
 /* Ends a temporary file. If `status` is TG_OK it is synced and takes the place of `path`; otherwise, or if
  * that fails, it is removed. Returns the first failure. */

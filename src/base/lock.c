@@ -86,9 +86,10 @@ tg_status tg_lock_take(tg_lock *lock, const char *folder)
     if (status) return status;
 
     sem_init(&lock->released, 0, 0);
+    snprintf(lock->claim, sizeof lock->claim, "process %ld on %s\n%016llx\n", (long)getpid(), host,
+             (unsigned long long)tg_nonce());
     const bool claimed = !ftruncate(lock->descriptor, 0) &&
-                         dprintf(lock->descriptor, "process %ld on %s\n", (long)getpid(), host) > 0 &&
-                         !fsync(lock->descriptor);
+                         dprintf(lock->descriptor, "%s", lock->claim) > 0 && !fsync(lock->descriptor);
     const int error = claimed ? pthread_create(&lock->pulse, NULL, pulse, lock) : errno;
     lock->held = !error;
     if (lock->held) {
@@ -100,13 +101,20 @@ tg_status tg_lock_take(tg_lock *lock, const char *folder)
     return tg_fail(TG_FAILED, "cannot write %s: %s", lock->path.text, strerror(error));
 }
 
+/* Without file locks, a job that takes a silent one's place writes its claim into the same file. */
+static bool is_taken_over(const tg_lock *lock)
+{
+    char found[sizeof lock->claim] = "";
+    return pread(lock->descriptor, found, sizeof found - 1, 0) >= 0 && strcmp(found, lock->claim) != 0;
+}
+
 void tg_lock_release(tg_lock *lock)
 {
     if (!lock->held) return;
     sem_post(&lock->released);
     pthread_join(lock->pulse, NULL);
     sem_destroy(&lock->released);
-    if (tg_is_open_as(lock->path.text, lock->descriptor)) unlink(lock->path.text);
+    if (tg_is_open_as(lock->path.text, lock->descriptor) && !is_taken_over(lock)) unlink(lock->path.text);
     close(lock->descriptor);
     if (lock->folder_descriptor >= 0) close(lock->folder_descriptor);
     lock->held = false;
@@ -115,9 +123,11 @@ void tg_lock_release(tg_lock *lock)
 /* A lock that a cleaner has removed, and that nobody has taken, costs no job its work. */
 tg_status tg_lock_check(const tg_lock *lock)
 {
-    if (!lock->held || tg_is_open_as(lock->path.text, lock->descriptor)) return TG_OK;
-    if (access(lock->path.text, F_OK) && tg_is_open_as(lock->folder.text, lock->folder_descriptor))
-        return TG_OK;
+    if (!lock->held) return TG_OK;
+    const bool in_place =
+        tg_is_open_as(lock->path.text, lock->descriptor) ||
+        (access(lock->path.text, F_OK) && tg_is_open_as(lock->folder.text, lock->folder_descriptor));
+    if (in_place && !is_taken_over(lock)) return TG_OK;
     return tg_fail(TG_FAILED, "the run folder %s was removed or taken over while this job ran",
                    lock->folder.text);
 }

@@ -16,6 +16,7 @@ typedef struct {
     bool held;
     tg_path path;
     int descriptor;
+    char claim[256]; /* what it wrote in the file: "process N on HOST", and a line that no other job has */
     tg_path folder;
     int folder_descriptor; /* open, so that no later folder has its number */
     pthread_t pulse;
@@ -26,7 +27,7 @@ typedef struct {
 tg_status tg_lock_take(tg_lock *lock, const char *folder);
 void tg_lock_release(tg_lock *lock);
 
-/* Fails if it is held, and the folder has since been removed or has another's lock. */
+/* Fails if it is held, and the folder has since been removed or another job has taken it over. */
 tg_status tg_lock_check(const tg_lock *lock);
 
 /* Whether a folder has a lock, living or not, and whose. Changes nothing. */

@@ -15,6 +15,6 @@ bool tg_signal_take(int number);
  * then there is nothing to save, and SIGTERM simply ends the process. */
 const char *tg_signal_cancel(void *unused, bool checkpoint);
 
-/* From now on SIGINT, SIGTERM and SIGHUP remove the temporary file of `path` before they end the process. One
- * that is being ignored stays so. For a process with one output. */
+/* From now on SIGINT, SIGTERM and SIGHUP remove this process's temporary files of `path` before they end it.
+ * One that is being ignored stays so. For a process with one output. */
 tgpipe_status tg_temp_file_remove_on_signal(const char *path);

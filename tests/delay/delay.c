@@ -1,18 +1,27 @@
-/* A PMPI layer that makes the network slow, for tests and benchmarks: preload it into the ranks.
+/* A PMPI layer that gives a machine the faults of a cluster, for tests and benchmarks: preload it.
  *
  *     TGPIPE_DELAY="fetch memory=0.02,write memory=0.02"   seconds, by the name of the stage's communicator
  *     TGPIPE_JITTER=0.002,7                                up to that many seconds anywhere, and a seed
  *     TGPIPE_HANG=MPI_File_open                            rank 1 never returns from this call; see the end
  *     TGPIPE_SIGNAL=10,7                                   rank 1 gets signal 10 at its 7th vote on a pause
  *     TGPIPE_SINGLE=1                                      MPI provides the lowest thread level
+ *     TGPIPE_NO_FLOCK=1                                    flock fails, as on Lustre mounted with noflock
+ *     TGPIPE_NAME_CACHE=DIR                                rank 1 writes to the file that a name first led to
+ *     TGPIPE_HIDDEN_NAME=value                             MPI alone sees the variable NAME
+ *     TGPIPE_LIBRARY=text                                  what MPI calls itself
  *
  * A delayed collective completes, but MPI_Test says so only that much later. Jitter also stalls the caller
  * now and then, as a slow stage of computing would. */
+#include <errno.h>
+#include <limits.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MOST_PENDING = 4096, STALL_ONE_IN = 8 };
@@ -127,8 +136,25 @@ static void hang_in(const char *call)
     for (;;) pause();
 }
 
+/* Stands for a launcher that reaches MPI by ways of which the program knows nothing. */
+static void reveal_variables(void)
+{
+    static const char prefix[] = "TGPIPE_HIDDEN_";
+    for (int i = 0; environ[i]; i++)
+        if (!strncmp(environ[i], prefix, strlen(prefix))) putenv(environ[i] + strlen(prefix));
+}
+
+int MPI_Get_library_version(char *version, int *resultlen)
+{
+    const char *chosen = getenv("TGPIPE_LIBRARY");
+    if (!chosen) return PMPI_Get_library_version(version, resultlen);
+    *resultlen = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "%s", chosen);
+    return MPI_SUCCESS;
+}
+
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
+    reveal_variables();
     const int result =
         PMPI_Init_thread(argc, argv, getenv("TGPIPE_SINGLE") ? MPI_THREAD_SINGLE : required, provided);
     hang_in(__func__);
@@ -155,9 +181,18 @@ int MPI_Comm_set_name(MPI_Comm comm, const char *comm_name)
     return PMPI_Comm_set_name(comm, comm_name);
 }
 
+/* An NFS client's cache of names is a folder of hard links, none of which is ever replaced. */
 int MPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh)
 {
     hang_in(__func__);
+    const char *cache = getenv("TGPIPE_NAME_CACHE"), *name = strrchr(filename, '/');
+    char cached[PATH_MAX];
+    int rank = 0;
+    PMPI_Comm_rank(comm, &rank);
+    if (cache && name && rank == 1 && !(amode & MPI_MODE_RDONLY)) {
+        snprintf(cached, sizeof cached, "%s%s", cache, name);
+        if (!link(filename, cached) || errno == EEXIST) filename = cached;
+    }
     return PMPI_File_open(comm, filename, amode, info, fh);
 }
 
@@ -165,4 +200,11 @@ int MPI_File_close(MPI_File *fh)
 {
     hang_in(__func__);
     return PMPI_File_close(fh);
+}
+
+int flock(int fd, int operation)
+{
+    if (!getenv("TGPIPE_NO_FLOCK")) return (int)syscall(SYS_flock, fd, operation);
+    errno = ENOSYS;
+    return -1;
 }

@@ -300,8 +300,7 @@ def test_a_failure_changes_nothing(imported):
         fcntl.lockf(held, fcntl.LOCK_EX)
         assert "another process is appending" in refusal("append", imported.output, more, status=1)
     with started("append", imported.output, more, env={"TGPIPE_CHUNK_BYTES": "1"}) as process:
-        draft = imported.folder / f"out.h5.partial-{process.pid}"
-        wait_until(draft.exists, process)
+        wait_until(lambda: list(imported.folder.glob("out.h5.partial-*")), process)
         process.terminate()
         assert process.wait() == -signal.SIGTERM
-    assert (draft.exists(), imported.output.read_bytes()) == (False, before)
+    assert (list(imported.folder.glob("*.partial-*")), imported.output.read_bytes()) == ([], before)

@@ -57,8 +57,7 @@ def test_gzip_of_several_members_with_padding(imported):
 def test_a_signal_leaves_nothing(imported):
     text = "src,dst,time,weight\n" + "a,b,1,2\n" * 200000
     with started(*imported.words(text, []), env={"TGPIPE_CHUNK_BYTES": "1"}) as process:
-        draft = imported.folder / f"out.h5.partial-{process.pid}"
-        wait_until(draft.exists, process)
+        wait_until(lambda: list(imported.folder.glob("out.h5.partial-*")), process)
         process.terminate()
         assert process.wait() == -signal.SIGTERM
     assert [path.name for path in imported.folder.iterdir()] == ["in.csv"]
