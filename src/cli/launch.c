@@ -1,40 +1,71 @@
 #include "cli/launch.h"
 
+#include <fcntl.h>
 #include <mpi.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/status.h"
+#include "comm/library.h"
 
-static int environment_number(const char *name)
+/* Each takes the names of environment variables, ending with NULL. */
+static const char *first_value(const char *const *names)
 {
-    const char *text = getenv(name);
+    while (*names && !getenv(*names)) names++;
+    return *names ? getenv(*names) : NULL;
+}
+
+static int first_number(const char *const *names)
+{
+    const char *text = first_value(names);
     return text ? (int)strtol(text, NULL, 10) : 0;
 }
 
-/* Whether a launcher left MPI the means to find the other ranks. */
-static bool launched(void)
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static bool started_by_mpirun(void)
 {
-    static const char *const signs[] = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK",          "PMI_RANK", "PMI_FD",
-                                        "PALS_RANKID",          "MV2_COMM_WORLD_RANK"};
-    for (int i = 0; i < TG_COUNT(signs); i++)
-        if (getenv(signs[i])) return true;
-    return false;
+    return first_value(
+        NAMES("OMPI_COMM_WORLD_SIZE", "MPI_LOCALNRANKS", "PALS_RANKID", "MV2_COMM_WORLD_RANK"));
 }
 
-int tg_launch_count(void)
+/* A command typed in `srun -n 4 --pty bash` inherits the variables of a task, and is none. The tasks of a
+ * further srun inherit SLURM_PTY_PORT, but not the terminal. */
+static bool typed_in_srun_shell(void)
 {
-    static const char *const counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    for (int i = 0; i < TG_COUNT(counts); i++)
-        if (getenv(counts[i])) return environment_number(counts[i]);
-    return 0;
+    if (!getenv("SLURM_PTY_PORT") || first_number(NAMES("SLURM_TASK_PID")) == getpid() || started_by_mpirun())
+        return false;
+    const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    if (terminal >= 0) close(terminal);
+    return terminal >= 0;
+}
+
+/* Whether a launcher may have left MPI the means to find the other ranks. SLURM's own PMI-1, which Intel MPI
+ * and others use, leaves no sign, so under srun they have to try. Open MPI would abort. */
+static bool launched(void)
+{
+    if (typed_in_srun_shell()) return false;
+    if (started_by_mpirun() || first_value(NAMES("PMIX_RANK", "PMI_RANK", "PMI_FD", "PMI_PORT"))) return true;
+    if (first_number(NAMES("SLURM_STEP_NUM_TASKS")) <= 1) return false;
+    char library[64];
+    tg_comm_library(library, sizeof library);
+    return !strstr(library, "Open MPI");
 }
 
 int tg_launch_rank(void)
 {
-    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
-    for (int i = 0; i < TG_COUNT(ranks); i++)
-        if (getenv(ranks[i])) return environment_number(ranks[i]);
-    return 0;
+    if (typed_in_srun_shell()) return 0;
+    return first_number(NAMES("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_ID", "SLURM_PROCID"));
+}
+
+/* Hydra's -pmi-port tells only how many share this host. */
+int tg_launch_count(void)
+{
+    if (typed_in_srun_shell()) return 1;
+    const int count =
+        first_number(NAMES("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_NUM_TASKS"));
+    return (int)tg_max(count, first_number(NAMES("PMI_ID")) + 1);
 }
 
 tg_status tg_launch_begin(const void **mpi_comm)
@@ -57,5 +88,7 @@ tg_status tg_launch_begin(const void **mpi_comm)
 
 void tg_launch_end(void)
 {
-    if (launched()) MPI_Finalize();
+    int begun = 0;
+    MPI_Initialized(&begun);
+    if (begun) MPI_Finalize();
 }

@@ -93,12 +93,19 @@ static double timeout_of(const request *r, double otherwise)
     return timeout ? *timeout : otherwise;
 }
 
+/* Tasks that can't find each other may each do this for themselves. */
+static bool only_prints(const request *r)
+{
+    return !r->command || r->arguments.wants_help || r->command == &tg_inspect_command ||
+           r->command == &tg_describe_command;
+}
+
 static tg_status join_ranks(const request *r, tgpipe_context **context)
 {
     enum { USUAL_TIMEOUT = 600 };
     tgpipe_client client = terminal;
     if (r->command && r->command->client && r->command->client->trains) client.cancel = tg_signal_cancel;
-    tg_watchdog_set_rank(tg_launch_rank(), (int)tg_max(1, tg_launch_count()));
+    tg_watchdog_set_rank(tg_launch_rank(), tg_launch_count());
     tg_watchdog_start(timeout_of(r, 0));
     tg_call_block(
         timeout_of(r, USUAL_TIMEOUT),
@@ -107,7 +114,7 @@ static tg_status join_ranks(const request *r, tgpipe_context **context)
         "UCX_NET_DEVICES");
     const void *mpi_comm = NULL;
     tg_status status = tg_launch_begin(&mpi_comm);
-    if (!status) status = tgpipe_context_create(context, &client, mpi_comm);
+    if (!status || only_prints(r)) status = tgpipe_context_create(context, &client, mpi_comm);
     tg_call_unblock();
     return status;
 }
@@ -212,6 +219,7 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);               /* a file size limit then fails the write, which is reported */
     tg_signal_catch(SIGUSR1);               /* a warning that comes while MPI starts must not kill */
     setenv("NCCL_RUNTIME_CONNECT", "0", 0); /* or each algorithm would connect when it is first chosen */
+    setenv("NCCL_NVLS_ENABLE", "0", 0);     /* sums inside an NVLink switch may not repeat their bits */
     tg_io_start();
     describe_clients();
     tg_call call;
