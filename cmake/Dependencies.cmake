@@ -7,7 +7,10 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 1.10 REQUIRED COMPONENTS C)
-if(NOT HDF5_IS_PARALLEL)
+# Its header is asked, since FindHDF5's own HDF5_IS_PARALLEL can be false for a parallel HDF5 2.
+set(CMAKE_REQUIRED_INCLUDES ${HDF5_INCLUDE_DIRS})
+check_symbol_exists(H5_HAVE_PARALLEL H5pubconf.h TG_HDF5_IS_PARALLEL)
+if(NOT TG_HDF5_IS_PARALLEL)
   message(FATAL_ERROR "The HDF5 at ${HDF5_INCLUDE_DIRS} was built without MPI. Install libhdf5-openmpi-dev or "
                       "load a parallel HDF5 module, then configure in a new build folder.")
 endif()
