@@ -65,8 +65,8 @@ def test_a_host_that_trusts_cached_names_spoils_no_checkpoint(tmp_path):
     data, cache = write(tmp_path / "a.h5", STREAM), tmp_path / "cache"
     cache.mkdir()
     run = train(tmp_path, data, ranks=2, epochs=3, wrapper=disturbed(name_cache=cache))
-    assert len(list(cache.glob("last.h5*"))) >= 3
     assert_unbroken(run, train(tmp_path, data, ranks=2, epochs=3))
+    assert len(list(cache.glob("last.h5*"))) >= 3
 
 
 @cpu_only

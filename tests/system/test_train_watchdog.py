@@ -22,7 +22,7 @@ STATUS = re.compile(r"^status of rank (\d) on (\S+) \((.*)\): (.*): has (.*)$", 
     ("call", "place", "cause"),
     [
         ("MPI_Init_thread", "start-up", "MPI to connect the ranks; .* OMPI_MCA_btl_tcp_if_include"),
-        ("MPI_File_sync", "checkpoint, step 9", "all ranks to sync a file"),
+        ("MPI_File_sync", "checkpoint, step 9", "all ranks to (sync|close) a file"),  # MPICH syncs alone
     ],
 )
 def test_each_rank_says_where_it_hangs(tmp_path, call, place, cause):
@@ -37,13 +37,14 @@ def test_each_rank_says_where_it_hangs(tmp_path, call, place, cause):
 
 @cpu_only
 def test_sigusr2_and_then_a_rank_dies(tmp_path):
-    """The epoch is far too long to end. The launcher passes the signal on."""
+    """The epoch is far too long to end. Each rank is signalled, since MPICH's launcher would die of it."""
     folder, log = tmp_path / "run", tmp_path / "log"
     data = write(tmp_path / "a.h5", noise(100_000))
     command = train_words(data, folder, batch_size=2, dim=100, checkpoint_steps=20)
     with log.open("w") as sink, started(*command, ranks=2, wrapper=noting_ids(tmp_path), stderr=sink) as job:
         wait_until((folder / "last.h5").exists, job)
-        job.send_signal(signal.SIGUSR2)
+        for rank in range(2):
+            os.kill(int((tmp_path / f"rank{rank}").read_text()), signal.SIGUSR2)
         wait_until(lambda: len(STATUS.findall(log.read_text())) == 2, job)
         for number, (rank, host, device, place, doing) in enumerate(sorted(STATUS.findall(log.read_text()))):
             assert (int(rank), host) == (number, socket.gethostname())
