@@ -61,7 +61,7 @@ static __global__ void __launch_bounds__(TG_BLOCK) mitigate_kernel(tg_mitigate_a
     const tg_row node = tg_warp_row();
     if (node >= a.y.rows) return;
     const tg_step *step = tg_step_in(a.step);
-    const bool idle = tg_is_idle(step, tg_time_at(a.since, node));
+    const bool idle = tg_is_idle(step, tg_time_at(a.now, node), tg_time_at(a.since, node));
     for (int i = tg_lane(); i < a.y.columns; i += TG_WARP) {
         float sum = 0;
         int similar = 0;

@@ -97,6 +97,7 @@ static void migrate_settings(json_t *settings)
                                                "time_jitter", 1.0, "time_scale", "linear", "feature_scaling",
                                                "none", "ties", "cut", "collisions", "keep", "inductive_after",
                                                "training", "calibration", "none", "residual", "none"));
+    json_object_set_new(settings, "time_slices", json_integer(1));
     if (!json_object_get(settings, "window")) json_object_set_new(settings, "window", json_real(0));
 }
 

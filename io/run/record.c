@@ -22,7 +22,10 @@ static json_t *value_of(const tg_option *option, const void *settings)
     if (tg_option_is_absent(option, settings)) return json_null();
     switch (option->type) {
     case TG_OPTION_SWITCH: return json_boolean(*(const bool *)field);
-    case TG_OPTION_INTEGER: return json_integer(*(const int64_t *)field);
+    case TG_OPTION_INTEGER: {
+        const int64_t value = *(const int64_t *)field;
+        return option->automatic && value == TG_AUTO ? json_string("auto") : json_integer(value);
+    }
     case TG_OPTION_REAL: {
         const double value = *(const double *)field;
         return option->automatic && value == TG_AUTO ? json_string("auto") : json_real(value);

@@ -59,7 +59,7 @@ static tg_status vary(tg_trained_run *run, const evaluate_options *asked, variat
     else if (asked->negatives >= 0)
         o->negatives = asked->negatives;
     if (other_pairs) o->inductive_after = TG_AFTER_PREVIOUS_SPLIT;
-    if (resized) o->batch_size = o->eval_batch_size = asked->batch_size, o->chunks = 1;
+    if (resized) o->batch_size = o->eval_batch_size = asked->batch_size, o->chunks = o->time_slices = 1;
     o->select = -1;
     return status;
 }

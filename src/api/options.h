@@ -53,7 +53,8 @@ typedef struct {
     double holdout; /* negative: not given */
 
     int64_t epochs, patience, max_steps, batch_size, batch_per_rank, eval_batch_size, chunks, seed;
-    int ties; /* negative: not given */
+    int64_t time_slices; /* or TG_AUTO, until api/slicing.h has chosen */
+    int ties;            /* negative: not given */
     bool keep_ties;
     tg_optimizing_settings optimizing;
     const char *split, *init;
@@ -70,7 +71,8 @@ typedef struct {
 
 static inline int64_t tg_eval_batch_size(const tg_options *options)
 {
-    return options->eval_batch_size ? options->eval_batch_size : options->batch_size;
+    return options->eval_batch_size ? options->eval_batch_size
+                                    : options->batch_size / tg_max(1, options->time_slices);
 }
 
 /* Of a tg_options: all of them; the same with `data`, as a run records them; and two of their groups. */

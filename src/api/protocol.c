@@ -53,6 +53,7 @@ static void choose_conventions(tg_options *s)
     if (s->time_jitter == 0) s->time_jitter = 1;
     if (s->holdout < 0) s->holdout = protocols[s->protocol].holdout;
     if (!s->epochs) s->epochs = EPOCHS;
+    if (!s->time_slices) s->time_slices = 1;
     choose(&s->time_scale, TG_TIME_LINEAR);
     choose(&s->feature_scaling, TG_SCALING_NONE);
     choose(&s->ties, TG_TIES_CUT);

@@ -29,7 +29,17 @@ static tg_status inherit_all(tg_options *o, json_t *recorded, const tg_comm *com
     return status;
 }
 
-/* Before the defaults. */
+static void keep_batch(tg_options *o, const json_t *recorded, const tg_comm *comm)
+{
+    if (!o->batch_per_rank) return;
+    o->batch_size = integer_at(recorded, "batch_size");
+    if (o->batch_size != o->batch_per_rank * comm->size)
+        tg_comm_note(comm, "note: {batch-per-rank} does not apply: the run keeps its steps of %lld events",
+                     (long long)o->batch_size);
+    o->batch_per_rank = 0;
+}
+
+/* Before the defaults, some of which follow the batch. */
 static tg_status inherit(tg_options *o, const tg_recovery *from, const tg_comm *comm)
 {
     json_t *recorded = from->header.settings;
@@ -40,6 +50,7 @@ static tg_status inherit(tg_options *o, const tg_recovery *from, const tg_comm *
         if (!o->chunks) o->chunks = integer_at(recorded, "chunks");
         if (!o->eval_batch_size) o->eval_batch_size = integer_at(recorded, "eval_batch_size");
     }
+    if (o->protocol < 0 && !o->batch_size) keep_batch(o, recorded, comm);
     return status ? tg_fail(status, "%s: %s", from->path, tg_message()) : TG_OK;
 }
 
@@ -54,12 +65,8 @@ static void keep_choices(tg_options *o, const json_t *recorded, tg_short_text *s
         o->max_staleness = -1;
     }
     tg_protocol_keep_rate(o, tg_number_at(recorded, "lr"), comm);
-    if (!o->batch_per_rank) return;
-    o->batch_size = integer_at(recorded, "batch_size");
-    if (o->batch_size != o->batch_per_rank * comm->size)
-        tg_comm_note(comm, "note: {batch-per-rank} does not apply: the run keeps its steps of %lld events",
-                     (long long)o->batch_size);
-    o->batch_per_rank = 0;
+    keep_batch(o, recorded, comm);
+    if (o->time_slices == TG_AUTO) o->time_slices = integer_at(recorded, "time_slices");
 }
 
 static tg_status compare(const tg_options *options, const tg_recovery *from)

@@ -68,6 +68,7 @@ static const struct {
              {"epochs", 0, LEARNS},
              {"patience", 0, LEARNS},
              {"chunks", 0, LEARNS},
+             {"time-slices", 0, LEARNS},
              {"max-steps", 0, LEARNS},
              {"init", 0, LEARNS},
              {"seed", 0, LEARNS},
@@ -201,6 +202,7 @@ static void complete_training(tg_options *s, const tg_model_kind *kind)
         s->time_jitter = !jitters ? 1 : kind->time_jitter > 0 ? kind->time_jitter : usual_jitter;
     if (s->ties < 0) s->ties = TG_TIES_HOLD;
     if (!s->chunks) s->chunks = 1;
+    if (!s->time_slices) s->time_slices = applies(s, "time-slices") ? TG_AUTO : 1;
     if (s->patience < 0) s->patience = USUAL_PATIENCE;
     if (!s->epochs)
         s->epochs = (int64_t)fmin(MOST_EPOCHS, ceil(tg_schedule_epochs_until(optimizing, spent_rate)));
@@ -225,7 +227,13 @@ tg_status tg_options_resolve(tg_options *s, int ranks, const tg_comm *comm)
     complete_training(s, kind);
     if (s->optimizing.rate > 0) s->optimizing.rate *= tg_protocol_rate_factor(s, ranks);
     if (comm) tg_protocol_announce(s, comm);
-    if (s->chunks > s->batch_size)
+    if (s->time_slices > s->batch_size)
+        return tg_fail(
+            TG_BAD_INPUT,
+            "{time-slices} %lld is more than a batch's %lld events, and each slice needs one; raise "
+            "{batch-size}",
+            (long long)s->time_slices, (long long)s->batch_size);
+    if (s->chunks > s->batch_size / tg_max(1, s->time_slices))
         return tg_fail(TG_BAD_INPUT, "{chunks} %lld is more than a batch has events", (long long)s->chunks);
     return TG_OK;
 }

@@ -11,6 +11,7 @@
 #include "api/resolve.h"
 #include "api/result.h"
 #include "api/settings.h"
+#include "api/slicing.h"
 #include "base/system.h"
 #include "io/run/record.h"
 
@@ -105,9 +106,12 @@ tg_status tg_run_setup_resolve(tg_run_setup *s, const tg_recovery *from, bool qu
     return tg_comm_agree(s->comm, status ? status : tg_settings_from_options(&s->settings, &s->options));
 }
 
-tg_status tg_run_setup_record(tg_run_setup *s, const char *data)
+tg_status tg_run_setup_record(tg_run_setup *s, const char *data, const tg_split *split)
 {
     s->options.data = s->settings.common.data.path = data;
+    tg_status status = tg_choose_time_slices(&s->options, &s->settings.common, split, s->comm);
+    if (!status) status = tg_settings_from_options(&s->settings, &s->options);
+    if (status) return status;
     s->record = tg_record_settings(&tg_record_table, &s->options);
     return tg_comm_agree(s->comm, s->record ? TG_OK : tg_fail(TG_FAILED, "out of memory"));
 }

@@ -41,8 +41,9 @@ void tg_run_setup_destroy(tg_run_setup *setup);
 /* Turns the options into settings, for going on `from` a checkpoint if that has one. */
 tg_status tg_run_setup_resolve(tg_run_setup *setup, const tg_recovery *from, bool quietly);
 
-/* Sets the data set, and records the options. */
-tg_status tg_run_setup_record(tg_run_setup *setup, const char *data);
+/* Sets the data set, which has that `split` or with NULL the options' own. Chooses what depends on it, and
+ * records the options. */
+tg_status tg_run_setup_record(tg_run_setup *setup, const char *data, const tg_split *split);
 
 static inline tg_run_context tg_run_setup_context(tg_run_setup *setup)
 {

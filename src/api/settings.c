@@ -152,6 +152,7 @@ tg_status tg_settings_from_options(tg_training_settings *settings, const tg_opti
         .epochs = o->epochs,
         .patience = o->patience,
         .max_steps = o->max_steps,
+        .time_slices = (int)tg_max(1, o->time_slices),
         .seed = (uint64_t)o->seed,
         .time_jitter = o->time_jitter,
         .init = o->init,

@@ -118,7 +118,7 @@ static tg_status train_increments(tg_run_setup *setup, const tg_increment_settin
     setup->timer.began = tg_seconds(); /* of this set-up; the deadline stays */
     setup->options.split = NULL;       /* the checkpoint has it */
     tg_status status = tg_run_setup_resolve(setup, origin, origin != &setup->recovery);
-    if (!status) status = tg_run_setup_record(setup, setup->options.data);
+    if (!status) status = tg_run_setup_record(setup, setup->options.data, NULL);
     if (status) return status;
     json_object_update_new(setup->record, tg_record_settings(&tg_increment_table, increments));
     return tg_train_increments(&setup->settings, increments, origin, tg_run_setup_context(setup),

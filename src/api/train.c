@@ -38,7 +38,7 @@ tg_status tg_train_by_epochs(const tg_options *options, const tgpipe_table *data
     if (!status && !setup.recovery.path) status = tg_init_adopt(&setup.options, &init, comm);
     if (!status) status = tg_run_setup_resolve(&setup, &setup.recovery, false);
     if (!status) status = tg_auto_import_run(&import, &setup.folder, comm);
-    if (!status) status = tg_run_setup_record(&setup, import.data.text);
+    if (!status) status = tg_run_setup_record(&setup, import.data.text, share);
     if (!status) status = train(&setup, share);
     if (status && !setup.folder.begun) tg_auto_import_undo(&import, &setup.folder);
     tg_checkpoint_header_release(&init);

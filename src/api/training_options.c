@@ -19,8 +19,12 @@ static const tg_option training[] = {
      .help = "events in a batch, over all ranks (default: the model's)"},
     {"batch-per-rank", "B", TG_OPTION_INTEGER, FIELD(batch_per_rank), .least = 1, .most = 1e9,
      .help = "or, events in a batch on each rank"},
+    {"time-slices", "auto|L", TG_OPTION_INTEGER, FIELD(time_slices), .role = TG_DEFINING, .automatic = true,
+     .least = 1, .most = TG_MOST_TIME_SLICES,
+     .help = "train on L stretches of time side by side, each in batches of B/L on its own memory (default: auto, "
+             "which is 1 at the model's own batch size)"},
     {"eval-batch-size", "N", TG_OPTION_INTEGER, FIELD(eval_batch_size), .role = TG_DEFINING, .least = 1,
-     .most = 1e9, .help = "the batch of validation, test and prediction (default: that of training)"},
+     .most = 1e9, .help = "the batch of validation, test and prediction (default: a time slice's)"},
     {"chunks", "C", TG_OPTION_INTEGER, FIELD(chunks), .role = TG_DEFINING, .least = 1,
      .most = 1024, .alias = "num-chunks",
      .help = "shorten each epoch's first step by a random multiple of a batch over C, so that steps begin elsewhere "

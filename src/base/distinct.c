@@ -23,3 +23,9 @@ void tg_distinct_reset(tg_distinct *set, tg_row most)
     set->shift = 64 - bits;
     set->count = 0;
 }
+
+int tg_key_compare(const void *first, const void *second)
+{
+    const tg_key *a = first, *b = second;
+    return a->id != b->id ? (a->id > b->id) - (a->id < b->id) : (a->with > b->with) - (a->with < b->with);
+}

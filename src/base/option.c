@@ -37,7 +37,10 @@ static tg_status parse_number(const tg_option *option, const char *text, void *f
 {
     const bool integer = option->type == TG_OPTION_INTEGER;
     if (option->automatic && tg_names_equal(text, "auto")) {
-        *(double *)field = TG_AUTO;
+        if (integer)
+            *(int64_t *)field = TG_AUTO;
+        else
+            *(double *)field = TG_AUTO;
         return TG_OK;
     }
     char *end = NULL;

@@ -41,7 +41,7 @@ typedef struct {
     char letter;                /* 'o' for -o */
     bool required;
     bool negative_if_absent; /* a number or choice for which 0 has a meaning is -1 when it isn't given */
-    bool automatic;          /* a real that may also be given, and is recorded, as "auto": TG_AUTO */
+    bool automatic;          /* a number that may also be given, and is recorded, as "auto": TG_AUTO */
     tg_option_role role;
     const tg_option_group *group;
     const char *heading; /* the title of the innermost group that has one; set by tg_options_flatten */

@@ -25,6 +25,10 @@ typedef int32_t tg_row;   /* local: a row of an array on one rank */
 
 enum { TG_NO_ROW = -1, TG_NO_NODE = -1 };
 
+/* A node's number fits in so many bits. */
+enum { TG_NODE_BITS = 40 };
+#define TG_NODE_MASK (((uint64_t)1 << TG_NODE_BITS) - 1)
+
 TG_SCALAR int64_t tg_min(int64_t a, int64_t b)
 {
     return a < b ? a : b;

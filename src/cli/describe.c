@@ -78,8 +78,7 @@ static tg_status make_outline(tg_outline *o, const tg_settings *s, const tg_comm
     const tg_model_settings model = tg_model_settings_for(s, s->model.task, data);
     status = tg_model_create(&o->model, &model, s->optimizer, NULL, comm);
     if (status) return status;
-    const tg_distribution distribution = {
-        tg_ceil_div(tg_min(s->data.batch_size, data->shape->events), o->ranks), 0, o->ranks};
+    const tg_distribution distribution = tg_data_distribution(data, 0, o->ranks);
     const int candidates = (int)tg_max(1 + s->task.train_negatives, s->data.labelled ? 1 : 2);
     status =
         tg_capacity_find(&o->capacity, &o->model->settings, data->shape,

@@ -21,10 +21,17 @@ typedef struct {
 void tg_channel_create(tg_channel *channel, const tg_comm *comm, const char *name);
 void tg_channel_destroy(tg_channel *channel);
 
+/* From now on the channel's exchanges travel `count` at a time, as one collective that starts when the last
+ * of them has begun. So that many routes, which go through the same stages, cost the messages of one. The
+ * caller polls them all, and none may be under way at this call. */
+enum { TG_MOST_COMBINED = 16 };
+void tg_channel_combine(tg_channel *channel, int count);
+
 /* A list of rows grouped by rank: this rank's own first, then the other ranks' in order. */
 typedef struct {
     tg_row own, total;
     int *counts, *offsets; /* by rank; offsets count from the end of the own share, whose count here is 0 */
+    bool is_local;         /* every rank knows that no rank has rows for another, so none calls MPI */
 } tg_shares;
 
 /* Where a rank's share is in the whole list, and how long. */
@@ -42,7 +49,8 @@ typedef struct {
 /* A non-blocking collective. Zeroed, it is complete. */
 typedef struct {
     bool active;
-    uint64_t handle[2]; /* room for MPI's handle */
+    tg_channel *combined; /* which completes it with others; else: */
+    uint64_t handle[2];   /* room for MPI's handle */
 } tg_comm_request;
 
 /* Collective. The arrays are borrowed until tg_comm_request_poll returns true. */
@@ -72,7 +80,8 @@ typedef struct {
 void tg_route_create(tg_route *route, tg_channel *channel, tg_row capacity, size_t key_size, tg_arena *arena);
 
 /* Collective. Groups `keys` by `owners`, keeping their order within a group, and begins to send them. `mine`
- * and `position` are ready at once, and the arguments are free again. */
+ * and `position` are ready at once, and the arguments are free again. If all ranks give no `owners`, each
+ * keeps its keys, and no message is sent. */
 void tg_route_begin(tg_route *route, const void *keys, const int *owners, tg_row count);
 
 /* Whether `theirs` and `asked` are ready. */

@@ -16,7 +16,7 @@ void tg_remote_query_create(tg_remote_query *remote, tg_channel *channel, tg_rem
 void tg_remote_query_begin(tg_remote_query *remote, tg_row count)
 {
     remote->state = TG_QUERY_ROUTING;
-    tg_route_begin(&remote->route, remote->queries, remote->owners, count);
+    tg_route_begin(&remote->route, remote->queries, remote->is_local ? NULL : remote->owners, count);
 }
 
 bool tg_remote_query_poll(tg_remote_query *remote, tg_query_handler *answer, void *context)

@@ -8,6 +8,7 @@ typedef struct {
     void *queries; /* for the caller to fill, with their `owners` */
     int *owners;
     size_t answer_size; /* may be lowered between exchanges */
+    bool is_local;      /* every rank answers its own queries, whatever their owners */
 
     tg_route route;
     char *served, *arrived; /* the answers that this rank gives, and those that it gets from others */

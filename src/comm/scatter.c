@@ -27,9 +27,12 @@ static tg_status take_arrivals(const tg_scatter_args *scatter, void *context, co
     return status;
 }
 
-tg_status tg_scatter_rows(const tg_comm *comm, const tg_scatter_args *scatter, void *context)
+/* So many `readers` take turns at `most` rows, and this rank has that `turn`. */
+static tg_status scatter_rounds(const tg_comm *comm, const tg_scatter_args *scatter, void *context,
+                                int64_t most, int readers, int turn)
 {
-    const int64_t rows = tg_slice_rows(comm, scatter->rows, scatter->record_size * scatter->records_per_row);
+    const int64_t rows =
+        tg_slice_rows(comm, most * (comm->size / readers), scatter->record_size * scatter->records_per_row);
     const tg_row capacity = (tg_row)rows * scatter->records_per_row;
     tg_arena arena = {0};
     tg_channel channel;
@@ -41,8 +44,8 @@ tg_status tg_scatter_rows(const tg_comm *comm, const tg_scatter_args *scatter, v
     tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "reading a file"));
 
     const tg_progress progress = tg_progress_begin("loading", scatter->rows, "rows");
-    for (int64_t round = 0; !status && round < scatter->rows; round += rows * comm->size) {
-        slice.first = tg_min(round + rows * comm->rank, scatter->rows);
+    for (int64_t round = 0; !status && round < most; round += rows * readers) {
+        slice.first = tg_min(round + rows * turn, scatter->rows);
         slice.rows = (tg_row)tg_min(rows, scatter->rows - slice.first);
         slice.count = 0;
         status = tg_call_check_cancelled();
@@ -51,10 +54,20 @@ tg_status tg_scatter_rows(const tg_comm *comm, const tg_scatter_args *scatter, v
         tg_route_begin(&route, slice.records, slice.ranks, slice.count);
         tg_route_wait(&route);
         status = tg_comm_agree(comm, take_arrivals(scatter, context, &route));
-        tg_progress_show(&progress, (double)(tg_min(scatter->rows, round + rows * comm->size)));
+        tg_progress_show(&progress, (double)(tg_min(scatter->rows, round + rows * readers)));
     }
     tg_progress_end();
     tg_channel_destroy(&channel);
     tg_arena_release(&arena);
     return status;
+}
+
+tg_status tg_scatter_rows(const tg_comm *comm, const tg_scatter_args *scatter, void *context)
+{
+    return scatter_rounds(comm, scatter, context, scatter->rows, comm->size, comm->rank);
+}
+
+tg_status tg_scatter_own_rows(const tg_comm *comm, const tg_scatter_args *scatter, void *context)
+{
+    return scatter_rounds(comm, scatter, context, (int64_t)tg_comm_max(comm, (double)scatter->rows), 1, 0);
 }

@@ -27,3 +27,6 @@ tg_row tg_slice_rows(const tg_comm *comm, int64_t rows, size_t row_bytes);
 
 /* Collective. The ranks agree on the status, which is that of the earliest bad row. */
 tg_status tg_scatter_rows(const tg_comm *comm, const tg_scatter_args *scatter, void *context);
+
+/* The same for rows that are each rank's own, and not a file's. Their numbers may differ. */
+tg_status tg_scatter_own_rows(const tg_comm *comm, const tg_scatter_args *scatter, void *context);

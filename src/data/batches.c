@@ -80,12 +80,15 @@ tg_status tg_batches_share(tg_batches *b, tg_status status, const tg_comm *comm)
     return TG_OK;
 }
 
+int64_t tg_batches_steps_for(const tg_batches *b, int64_t events, tg_ties ties)
+{
+    return ties == TG_TIES_HOLD ? tg_ceil_div(tg_max(1, events - b->size / SLACK_DIVISOR), b->size) : 1;
+}
+
 /* Its steps are equal, to within an event. */
 static void append_batch(tg_batches *b, tg_event first, tg_event end, tg_time time, tg_ties ties, bool joins)
 {
-    const int64_t beyond_slack = tg_max(1, end - first - b->size / SLACK_DIVISOR);
-    for (int64_t left = ties == TG_TIES_HOLD ? tg_ceil_div(beyond_slack, b->size) : 1; left;
-         left--, joins = true) {
+    for (int64_t left = tg_batches_steps_for(b, end - first, ties); left; left--, joins = true) {
         const tg_event next = first + tg_ceil_div(end - first, left);
         tg_batches_append(b, first, next, time, joins);
         first = next;

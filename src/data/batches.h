@@ -26,6 +26,12 @@ typedef struct {
     tg_event *ends;   /* only where events are left out between the steps */
     tg_time *times;   /* of its batch's first event */
     int64_t *numbers; /* of its batch */
+
+    /* With time slices, a step has events of each. Its start is then the number of events in earlier steps.
+     */
+    int slices;             /* or 0 */
+    tg_event *slice_starts; /* by step and slice, with the ends as one more step */
+    tg_time *slice_times;   /* by step and slice: of the first event of the slice's batch */
 } tg_batches;
 
 /* As under TG_TIES_CUT, which needs no lists. */
@@ -43,6 +49,9 @@ tg_status tg_batches_share(tg_batches *batches, tg_status status, const tg_comm 
 /* Adds the step [first, end) to the lists. It `joins` the batch of the step before, or begins one at `time`.
  */
 void tg_batches_append(tg_batches *batches, tg_event first, tg_event end, tg_time time, bool joins);
+
+/* Into how many steps a batch of so many events is divided. */
+int64_t tg_batches_steps_for(const tg_batches *batches, int64_t events, tg_ties ties);
 
 /* Adds the batches of the events [first, end), the first of which may join the one before. They take at most
  * twice the steps that they would without ties. */
@@ -68,3 +77,11 @@ int64_t tg_batches_number(const tg_batches *batches, int64_t step);
 /* The first step of a step's batch, and the step after its last. */
 int64_t tg_batches_first_step(const tg_batches *batches, int64_t step);
 int64_t tg_batches_end_step(const tg_batches *batches, int64_t step);
+
+/* The end of the events that one memory has been through, in whole batches, after so many steps. Time slices
+ * leave it at their beginning until they have all ended. */
+static inline tg_event tg_batches_position(const tg_batches *batches, int64_t steps)
+{
+    if (batches->slices && steps < batches->steps) return batches->begin;
+    return tg_batches_start(batches, tg_batches_first_step(batches, steps));
+}

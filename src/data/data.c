@@ -16,24 +16,44 @@ void tg_data_destroy(tg_data *data)
     tg_dataset_close(data->dataset);
 }
 
+static tg_status list_range(tg_data *data, tg_batches *batches, tg_batches range)
+{
+    const tg_data_settings *s = &data->settings;
+    *batches = range;
+    if (s->ties == TG_TIES_CUT && !s->timed_batches) return TG_OK;
+    return tg_batches_list(batches, s->ties, data->dataset, data->comm, &data->arena);
+}
+
+static tg_status list_training(tg_data *data, int64_t chunk)
+{
+    const tg_data_settings *s = &data->settings;
+    const int64_t size = s->batch_size / tg_max(1, data->slices.count), shortened = chunk * size / s->chunks;
+    if (!data->slices.count)
+        return list_range(data, &data->training[chunk],
+                          tg_batches_of(0, data->split.train_end, size, shortened));
+    return tg_time_slices_list(&data->slices, &data->training[chunk], size, shortened, s->ties, data->dataset,
+                               data->comm, &data->arena);
+}
+
 static tg_status list_batches(tg_data *data)
 {
     const tg_data_settings *s = &data->settings;
     const tg_split *split = &data->split;
-    const int64_t count = s->chunks + 2;
-    data->training = tg_arena_take(&data->arena, count, sizeof *data->training);
+    data->training = tg_arena_take(&data->arena, s->chunks + 2, sizeof *data->training);
     tg_status status = tg_comm_agree(data->comm, tg_arena_status(&data->arena, "the list of steps"));
     if (status) return status;
     data->validation = data->training + s->chunks;
     data->test = data->validation + 1;
-    for (int64_t chunk = 0; chunk < s->chunks; chunk++)
-        data->training[chunk] =
-            tg_batches_of(0, split->train_end, s->batch_size, chunk * s->batch_size / s->chunks);
-    *data->validation = tg_batches_of(split->train_end, split->val_end, s->eval_batch_size, 0);
-    *data->test = tg_batches_of(split->val_end, split->end, s->eval_batch_size, 0);
-    for (int64_t i = 0; !status && i < count && (s->ties != TG_TIES_CUT || s->timed_batches); i++)
-        status = tg_batches_list(&data->training[i], s->ties, data->dataset, data->comm, &data->arena);
-    return status;
+    if (s->time_slices > 1)
+        status = tg_time_slices_create(&data->slices, s->time_slices, split->train_end, s->ties,
+                                       data->dataset, data->comm, &data->arena);
+    for (int64_t chunk = 0; !status && chunk < s->chunks; chunk++) status = list_training(data, chunk);
+    if (!status)
+        status = list_range(data, data->validation,
+                            tg_batches_of(split->train_end, split->val_end, s->eval_batch_size, 0));
+    return status ? status
+                  : list_range(data, data->test,
+                               tg_batches_of(split->val_end, split->end, s->eval_batch_size, 0));
 }
 
 tg_status tg_data_split(tg_data *data, const tg_split *known)
@@ -60,13 +80,53 @@ int64_t tg_data_largest_step(const tg_data *data)
     return largest;
 }
 
+tg_distribution tg_data_distribution(const tg_data *data, int rank, int ranks)
+{
+    const tg_data_settings *s = &data->settings;
+    const tg_time_slices *slices = &data->slices;
+    const int64_t batch = slices->count ? s->eval_batch_size : tg_min(s->batch_size, s->eval_batch_size);
+    tg_distribution distribution = tg_distribution_of(tg_min(batch, data->shape->events), rank, ranks);
+    if (!slices->count) return distribution;
+    distribution.groups = slices->groups;
+    distribution.cuts = slices->group_cuts;
+    distribution.group_block = tg_ceil_div(s->batch_size / slices->count, slices->group_ranks);
+    return distribution;
+}
+
+/* No rank of a group has more of a slice's events than a first one would. */
+static int64_t largest_share_of(const tg_data *data, const tg_batches *batches, int64_t step)
+{
+    const tg_time_slices *slices = &data->slices;
+    const tg_distribution in_group =
+        tg_distribution_of(data->settings.batch_size / slices->count, 0, slices->group_ranks);
+    const tg_event *starts = batches->slice_starts + step * slices->count;
+    int64_t largest = 0;
+    for (int group = 0, s = 0; group < slices->groups; group++) {
+        int64_t share = 0;
+        for (; s < tg_first_slice_of(slices, group + 1); s++)
+            share += tg_largest_share(in_group, starts[s + slices->count] - starts[s]);
+        largest = tg_max(largest, share);
+    }
+    return largest;
+}
+
+int64_t tg_data_largest_share(const tg_data *data, tg_distribution distribution, int64_t events)
+{
+    int64_t largest = tg_largest_share(distribution, events);
+    for (const tg_batches *batches = data->training; data->slices.count && batches < data->validation;
+         batches++)
+        for (int64_t step = 0; step < batches->steps; step++)
+            largest = tg_max(largest, largest_share_of(data, batches, step));
+    return largest;
+}
+
 static void weigh_classes(tg_data *data)
 {
     const tg_local_events *local = &data->local;
     tg_labels *labels = &data->labels;
     for (int64_t place = tg_local_count_before(local->distribution, data->split.train_end); place--;) {
-        const tg_interaction *e = tg_local_event(local, place);
-        if (e->truth != TG_NO_ROW && tg_local_events_keeps(local, e)) labels->counts[e->truth]++;
+        const tg_interaction e = tg_local_event(local, place);
+        if (e.truth != TG_NO_ROW && tg_local_events_keeps(local, e)) labels->counts[e.truth]++;
     }
     tg_comm_sum_each(data->comm, labels->counts, labels->classes);
     tg_labels_weigh(labels, data->kept_share * (double)data->split.train_end, data->settings.balanced);
@@ -96,7 +156,7 @@ static double time_until(const tg_data *data, tg_event end)
     const int64_t count = tg_local_count_before(data->local.distribution, end);
     return tg_comm_max(
         data->comm,
-        count ? tg_clock_gap(data->shape->clock, tg_local_event(&data->local, count - 1)->time, 0) : 0);
+        count ? tg_clock_gap(data->shape->clock, tg_local_event(&data->local, count - 1).time, 0) : 0);
 }
 
 tg_status tg_data_load(tg_data *data, const tg_data_request *request)
@@ -105,8 +165,7 @@ tg_status tg_data_load(tg_data *data, const tg_data_request *request)
     const tg_data_settings *s = &data->settings;
     const tg_event train_end = data->split.train_end;
     data->run_nodes = request->run_nodes;
-    data->local = (tg_local_events){.distribution = tg_distribution_of(
-                                        tg_min(s->batch_size, data->shape->events), comm->rank, comm->size),
+    data->local = (tg_local_events){.distribution = tg_data_distribution(data, comm->rank, comm->size),
                                     .labels = &data->labels,
                                     .has_negatives = s->stored_negatives && data->shape->has_negatives};
     const tg_scaling_sources from = {&s->scaling,  request->columns, data->dataset,

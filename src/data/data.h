@@ -6,6 +6,7 @@
 #include "data/batches.h"
 #include "data/scaling.h"
 #include "data/split.h"
+#include "data/time_slices.h"
 
 typedef struct {
     const char *path;
@@ -14,6 +15,7 @@ typedef struct {
 
     tg_ties ties;
     int64_t batch_size, eval_batch_size;
+    int time_slices;    /* among which a batch of training is divided; 0 or 1 for none */
     int64_t chunks;     /* so many ways to cut the training split, each with a shorter first batch */
     bool timed_batches; /* their times are needed, even under TG_TIES_CUT */
 
@@ -32,6 +34,7 @@ typedef struct {
 
     /* Once it is split: */
     tg_split split;
+    tg_time_slices slices;
     tg_batches *training, *validation, *test; /* in one array, with training once for each chunk */
     tg_labels labels;
 
@@ -63,3 +66,10 @@ tg_status tg_data_load(tg_data *data, const tg_data_request *request);
 
 /* Not collective. The most events in a step of any split. */
 int64_t tg_data_largest_step(const tg_data *data);
+
+/* Not collective. The most events that a rank has of so many consecutive ones, or of a step of time slices.
+ */
+int64_t tg_data_largest_share(const tg_data *data, tg_distribution distribution, int64_t events);
+
+/* Not collective. The distribution of the events, as one of the ranks that split the data has it. */
+tg_distribution tg_data_distribution(const tg_data *data, int rank, int ranks);

@@ -58,7 +58,9 @@ static tg_status take_events(void *context, const void *records, tg_row count)
     loading *l = context;
     tg_local_events *local = l->local;
     for (const tg_interaction *e = records; e < (const tg_interaction *)records + count; e++) {
-        local->events[l->taken++] = *e;
+        if (local->extras) local->extras[l->taken] = e->negative;
+        local->events[l->taken++] = (tg_packed_event){e->time, (uint64_t)e->source & TG_NODE_MASK,
+                                                      (uint64_t)e->destination & TG_NODE_MASK};
         tg_pool_add(&local->sources, e->source);
         tg_pool_add(&local->destinations, e->destination);
     }
@@ -71,11 +73,14 @@ static tg_status reserve(tg_local_events *local, tg_event end, tg_node nodes)
     tg_pool *const pools[] = {&local->sources, &local->destinations, &local->held_out, &local->trained,
                               &local->train_destinations};
     for (int i = 0; i < TG_COUNT(pools); i++) tg_pool_reserve(pools[i], nodes, &local->arena);
-    const tg_status status = tg_arena_status(&local->arena, purpose);
+    const int64_t count = tg_local_count_before(local->distribution, end) - local->first_held;
+    tg_status status = tg_arena_status(&local->arena, purpose);
+    if (!status && (local->has_negatives || local->labels->classes))
+        status = tg_array_reserve((void *)&local->extras, &local->extra_capacity, count,
+                                  sizeof *local->extras, purpose);
     return status ? status
-                  : tg_array_reserve((void *)&local->events, &local->capacity,
-                                     tg_local_count_before(local->distribution, end) - local->first_held,
-                                     sizeof *local->events, purpose);
+                  : tg_array_reserve((void *)&local->events, &local->capacity, count, sizeof *local->events,
+                                     purpose);
 }
 
 static void warn_of_strangers(const tg_labels *labels, uint64_t count, const tg_comm *comm)
@@ -118,6 +123,7 @@ tg_status tg_local_events_extend(tg_local_events *local, tg_dataset *dataset, tg
 void tg_local_events_destroy(tg_local_events *local)
 {
     free(local->events);
+    free(local->extras);
     tg_arena_release(&local->arena);
 }
 
@@ -132,8 +138,8 @@ tg_status tg_local_events_hold_out(tg_local_events *local, tg_event first, tg_ev
     if (status) return status;
     const int64_t last = tg_local_count_before(local->distribution, end);
     for (int64_t place = tg_local_count_before(local->distribution, first); place < last; place++) {
-        tg_pool_add(&later, tg_local_event(local, place)->source);
-        tg_pool_add(&later, tg_local_event(local, place)->destination);
+        tg_pool_add(&later, tg_local_event(local, place).source);
+        tg_pool_add(&later, tg_local_event(local, place).destination);
     }
     tg_pool_finish(&later, comm);
     const uint64_t key = tg_mix_pair(seed, TG_DRAW_HOLDOUT);
@@ -148,11 +154,11 @@ int64_t tg_local_events_admit(tg_local_events *local, tg_event end, const tg_com
     const int64_t last = tg_local_count_before(local->distribution, end);
     uint64_t kept = 0;
     for (int64_t place = tg_local_count_before(local->distribution, local->admitted); place < last; place++) {
-        const tg_interaction *e = tg_local_event(local, place);
+        const tg_interaction e = tg_local_event(local, place);
         if (!tg_local_events_keeps(local, e)) continue;
-        tg_pool_add(&local->train_destinations, e->destination);
-        tg_pool_add(&local->trained, e->source);
-        tg_pool_add(&local->trained, e->destination);
+        tg_pool_add(&local->train_destinations, e.destination);
+        tg_pool_add(&local->trained, e.source);
+        tg_pool_add(&local->trained, e.destination);
         kept++;
     }
     tg_pool_finish(&local->train_destinations, comm);
@@ -167,6 +173,9 @@ void tg_local_events_forget(tg_local_events *local, tg_event first)
     const int64_t place = tg_local_count_before(local->distribution, tg_min(first, local->loaded));
     const int64_t left = tg_local_count_before(local->distribution, local->loaded) - place;
     if (place - local->first_held <= left) return;
-    memmove(local->events, tg_local_event(local, place), (size_t)left * sizeof *local->events);
+    memmove(local->events, local->events + place - local->first_held, (size_t)left * sizeof *local->events);
+    if (local->extras)
+        memmove(local->extras, local->extras + place - local->first_held,
+                (size_t)left * sizeof *local->extras);
     local->first_held = place;
 }

@@ -14,14 +14,21 @@ typedef struct {
     };
 } tg_interaction;
 
+/* An event as it is held. */
+typedef struct __attribute__((packed)) {
+    tg_time time;
+    uint64_t source : TG_NODE_BITS, destination : TG_NODE_BITS;
+} tg_packed_event;
+
 /* The owner sets the first three fields, and zeroes the rest. */
 typedef struct {
     tg_distribution distribution;
     const tg_labels *labels;
     bool has_negatives; /* one is stored for each event, and is loaded */
 
-    tg_interaction *events; /* by local index, from `first_held` on */
-    int64_t first_held, capacity;
+    tg_packed_event *events; /* by local index, from `first_held` on */
+    tg_node *extras;         /* likewise, with stored negatives or classes: the bits of those */
+    int64_t first_held, capacity, extra_capacity;
     tg_event admitted,
         loaded;           /* the ends of the events that training may see, and of those that are loaded */
     uint64_t fingerprint; /* of the endpoints and times of all loaded events, on any number of ranks */
@@ -50,14 +57,16 @@ int64_t tg_local_events_admit(tg_local_events *local, tg_event end, const tg_com
 void tg_local_events_forget(tg_local_events *local, tg_event first);
 
 /* The event with a local index. */
-static inline const tg_interaction *tg_local_event(const tg_local_events *local, int64_t place)
+static inline tg_interaction tg_local_event(const tg_local_events *local, int64_t place)
 {
-    return &local->events[place - local->first_held];
+    const int64_t i = place - local->first_held;
+    const tg_packed_event *e = &local->events[i];
+    return (tg_interaction){
+        (tg_node)e->source, (tg_node)e->destination, e->time, {local->extras ? local->extras[i] : 0}};
 }
 
 /* Whether training keeps an event: neither end is held out. */
-static inline bool tg_local_events_keeps(const tg_local_events *local, const tg_interaction *event)
+static inline bool tg_local_events_keeps(const tg_local_events *local, tg_interaction event)
 {
-    return !tg_pool_has(&local->held_out, event->source) &&
-           !tg_pool_has(&local->held_out, event->destination);
+    return !tg_pool_has(&local->held_out, event.source) && !tg_pool_has(&local->held_out, event.destination);
 }

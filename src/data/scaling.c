@@ -97,7 +97,7 @@ static tg_status sample_run(sample *s, tg_dataset *dataset, const tg_local_event
                                           s->rows + s->count * s->columns);
     for (int64_t i = 0; !status && i < count; i++)
         if (tg_local_events_keeps(local,
-                                  &(tg_interaction){.source = sources[i], .destination = destinations[i]}))
+                                  (tg_interaction){.source = sources[i], .destination = destinations[i]}))
             memmove(s->rows + s->count++ * s->columns, read + i * s->columns,
                     (size_t)s->columns * sizeof *read);
     return status;

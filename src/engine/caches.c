@@ -8,6 +8,19 @@ static int64_t rows_of(const tg_engine *e, tg_feature_kind kind)
     return kind == TG_EDGE_FEATURES ? e->data->shape->events : e->data->shape->nodes;
 }
 
+typedef struct {
+    tg_fetcher *fetchers;
+    tg_cache *counters;
+} counting;
+
+static void count_features(void *context, const tg_plan *plan)
+{
+    const counting *c = context;
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
+        if (c->counters[kind].slots)
+            tg_fetcher_count(&c->fetchers[kind], &plan->fetches[kind], &c->counters[kind]);
+}
+
 static tg_status fill_static_caches(tg_engine *e, const tg_pass *samples, int count)
 {
     tg_fetcher *fetchers = e->feature_planner.fetchers;
@@ -19,8 +32,9 @@ static tg_status fill_static_caches(tg_engine *e, const tg_pass *samples, int co
             tg_min(tg_min(rows_of(e, kind), INT32_MAX / 2), tg_max(LEAST_COUNTED, COUNTED_PER_SLOT * slots));
         if (slots) tg_cache_create(&counters[kind], TG_CACHE_COUNTER, (tg_row)counted, 0, &arena);
     }
-    const tg_status status = tg_comm_agree(e->comm, tg_arena_status(&arena, "pre-sampling"));
-    for (int i = 0; !status && i < count; i++) tg_engine_presample(e, &samples[i], counters);
+    tg_status status = tg_comm_agree(e->comm, tg_arena_status(&arena, "pre-sampling"));
+    for (int i = 0; !status && i < count; i++)
+        status = tg_engine_presample(e, &samples[i], count_features, &(counting){fetchers, counters});
     for (tg_feature_kind kind = 0; !status && kind < TG_FEATURE_KINDS; kind++)
         if (counters[kind].slots) tg_cache_pin(&fetchers[kind].cache, &counters[kind]);
     tg_arena_release(&arena);

@@ -16,6 +16,12 @@ static int buffers_for(int staleness)
     return (int)tg_round_up(staleness + 4, 2);
 }
 
+/* Beyond those: one window is being built while another has its features routed. */
+static int slots_for(const tg_engine *e, bool looks_ahead)
+{
+    return e->buffer_count + 2 * (e->window - 1) + (looks_ahead ? TG_LOOKAHEAD_STEPS : 0);
+}
+
 static void create_channels(tg_engine *e)
 {
     e->alone = TG_COMM_ALONE;
@@ -24,7 +30,7 @@ static void create_channels(tg_engine *e)
     tg_channel_create(&e->fetch_plan_channel, e->comm, "order features");
     tg_channel_create(&e->feature_channel.channel, e->comm, "fetch features");
     tg_channel_create(&e->read_channel.channel, e->comm, "fetch memory");
-    tg_channel_create(&e->gradient_channel, e->comm, "gradients");
+    tg_gradient_sum_create(&e->gradient_sum, e->program, e->backend, e->comm);
     tg_channel_create(&e->write_channel.channel, e->comm, "write memory");
     tg_channel_create(&e->file_channel, &e->alone, "features on disk");
     tg_channel_create(&e->vote_channel, e->comm, "votes");
@@ -69,15 +75,19 @@ static void create_rings(tg_engine *e)
     for (int i = 0; i < TG_COUNT(e->inputs); i++) create_inputs(e, &e->inputs[i]);
 }
 
-/* For a data set that is `growth` times as large. */
+/* For a data set that is `growth` times as large. Each version of a node's memory counts as a node. */
 static tg_status find_capacity(tg_capacity *capacity, const tg_model_settings *model, const tg_data *data,
                                tg_engine_settings settings)
 {
+    const int64_t sliced = data->slices.count ? tg_ceil_div(data->slices.count, data->slices.groups) : 1;
+    const int64_t together =
+        tg_scores_batches_together(model, &data->settings) ? tg_most_batches_together(&data->settings) : 1;
+    const int64_t versions = tg_has(model, TG_HAS_MEMORY) ? tg_max(sliced, together) : 1;
     tg_dataset_shape bounds = *data->shape;
-    bounds.nodes *= tg_max(1, settings.growth);
-    bounds.events *= tg_max(1, settings.growth);
+    bounds.nodes *= tg_max(1, settings.growth) * versions;
+    bounds.events *= tg_max(1, settings.growth) * versions;
     return tg_capacity_find(capacity, model, &bounds,
-                            tg_largest_share(data->local.distribution, settings.step_events),
+                            tg_data_largest_share(data, data->local.distribution, settings.step_events),
                             settings.candidates, data->comm->size);
 }
 
@@ -88,14 +98,14 @@ static void take_buffers(tg_engine *e)
                                   e->store, e->data->pace, e->data->settings.scaling.time_unit};
     tg_workspace *workspace = &e->workspace;
     tg_program_take_scratch(e->program, e->capacity.rows, workspace);
-    tg_planner_create(&e->planner, &from, &e->sample_channel, workspace);
+    tg_window_planner_create(&e->planner, &from, &e->sample_channel, workspace);
     tg_feature_planner_create(&e->feature_planner, e->store, &e->capacity, e->program, &e->feature_channel,
                               workspace);
 
     const bool may_look_ahead =
         e->settings.cache.policy == TG_CACHE_LOOKAHEAD && (model->edge_dim || model->node_dim);
     e->buffer_count = e->most_buffers = buffers_for(e->settings.max_staleness);
-    e->slot_count = e->most_slots = e->most_buffers + (may_look_ahead ? TG_LOOKAHEAD_STEPS : 0);
+    e->slot_count = e->most_slots = slots_for(e, may_look_ahead);
     e->slots = tg_arena_take(&workspace->host, e->most_slots, sizeof *e->slots);
     e->buffer_ring = tg_arena_take(&workspace->host, e->most_buffers, sizeof *e->buffer_ring);
     if (e->slots && e->buffer_ring) create_rings(e);
@@ -140,6 +150,7 @@ tg_status tg_engine_create(tg_engine **engine, tg_model *model, tg_store *store,
                      .store = store,
                      .data = data,
                      .settings = *settings,
+                     .window = tg_window_steps(comm),
                      .workspace = tg_workspace_for(store->backend),
                      .store_rows = store->memory.count,
                      .nodes = data->shape->nodes};
@@ -157,10 +168,11 @@ void tg_engine_destroy(tg_engine *e)
 {
     if (!e) return;
     tg_channel *const channels[] = {
-        &e->sample_channel,       &e->fetch_plan_channel, &e->feature_channel.channel,
-        &e->read_channel.channel, &e->gradient_channel,   &e->write_channel.channel,
+        &e->sample_channel,       &e->fetch_plan_channel,   &e->feature_channel.channel,
+        &e->read_channel.channel, &e->gradient_sum.channel, &e->write_channel.channel,
         &e->file_channel,         &e->vote_channel};
     for (int i = 0; e->comm && i < TG_COUNT(channels); i++) tg_channel_destroy(channels[i]);
+    tg_window_planner_destroy(&e->planner);
     tg_write_buffer_destroy(&e->write_buffer);
     tg_workspace_release(&e->workspace);
     free(e);
@@ -187,6 +199,11 @@ tg_store *tg_engine_store(const tg_engine *e)
 const tg_capacity *tg_engine_capacity(const tg_engine *e)
 {
     return &e->capacity;
+}
+
+int64_t tg_engine_step_events(const tg_engine *e)
+{
+    return e->settings.step_events;
 }
 
 size_t tg_engine_device_bytes(const tg_engine *e)
@@ -222,9 +239,9 @@ void tg_engine_bind(tg_engine *e, int64_t step, const tg_row *rows)
                              [TG_PORT_SIMILAR_MEMORY] = inputs[TG_INPUT_SIMILAR].mine.device,
                              [TG_PORT_WRITES] = buffers->write.mine.device,
                              [TG_PORT_OUTPUTS] = buffers->outputs.device};
-    if (tg_reads_in_place(&e->planner.builder.from))
-        ports[TG_PORT_EDGE_FEATURES] = e->store->features[TG_EDGE_FEATURES].rows;
-    tg_plan_ports(&tg_slot_of(e, step)->plan, ports);
+    const tg_plan *plan = &tg_slot_of(e, step)->plan;
+    if (plan->features_in_place) ports[TG_PORT_EDGE_FEATURES] = plan->features_in_place->rows;
+    tg_plan_ports(plan, ports);
     tg_program_bind(e->program, rows, ports);
 }
 
@@ -242,15 +259,15 @@ static int64_t count_rounds(const tg_pass *pass)
     return rounds;
 }
 
-void tg_pass_begin(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
+tg_status tg_pass_begin(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
 {
     const tg_event begin = tg_batches_start(pass->batches, pass->first_step);
     *result = (tg_pass_result){.end = begin};
     e->pass = pass;
+    e->memory = tg_store_memory_for(e->store, pass->batches);
     e->result = result;
     e->buffer_count = buffers_for(pass->staleness);
-    e->slot_count =
-        e->buffer_count + (tg_feature_planner_looks_ahead(&e->feature_planner) ? TG_LOOKAHEAD_STEPS : 0);
+    e->slot_count = slots_for(e, tg_feature_planner_looks_ahead(&e->feature_planner));
     assert(e->buffer_count <= e->most_buffers && e->slot_count <= e->most_slots);
     e->steps = e->planned_steps = count_rounds(pass);
     e->next_round = (tg_round){0};
@@ -261,15 +278,18 @@ void tg_pass_begin(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
     e->bad_step = -1;
     e->stage = TG_STAGE_TRAIN;
     e->stage_began = tg_seconds();
-    if (pass->training) tg_stale_reads_begin(&e->planner.stale_reads);
-    if (pass->training || begin != e->memory_end) tg_similar_planner_forget(&e->planner.similar);
+    tg_versions_begin(&e->planner.versions);
+    if (pass->training || begin != e->memory_end) tg_window_planner_forget(&e->planner);
+    if (!pass->training || !e->memory.table->width) return TG_OK;
+    tg_stale_reads_begin(&e->planner.stale_reads);
+    return tg_comm_agree(e->comm, tg_stale_reads_reserve(&e->planner.stale_reads, e->memory.table->count));
 }
 
 static int64_t most_places(const tg_engine *e, int64_t events)
 {
     const tg_model_settings *model = tg_model_of(e);
     return tg_min(events * tg_places_per_event(model),
-                  (int64_t)e->store->memory.count * tg_places_per_node(model));
+                  (int64_t)e->memory.table->count * tg_places_per_node(model));
 }
 
 /* A batch is stored only after the one that is staleness + 1 before it has landed. */

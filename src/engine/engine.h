@@ -11,7 +11,7 @@
 #include "engine/monitor.h"
 #include "engine/trace.h"
 #include "nn/cost.h"
-#include "plan/planner.h"
+#include "plan/window.h"
 #include "store/undo_log.h"
 
 /* A step of a pass's tg_batches goes through the model in one or more *rounds*, which all read the same
@@ -31,8 +31,8 @@ struct tg_pass {
 
     /* How many rounds a step has, the same on all ranks and perhaps none. NULL is one for each. */
     int64_t (*rounds)(const tg_pass *pass, int64_t step);
-    /* Sets this rank's items, candidates, count and `writes`, and may set `now`. Only a step's last round may
-     * write. */
+    /* Sets this rank's items, candidates and count, and the fields after those that it needs. Only a step's
+     * last round may write. */
     void (*make_queries)(const tg_pass *pass, tg_round at, tg_queries *queries);
     /* Is given each round's outputs, in order, some time after its queries were made. May be NULL. */
     void (*take)(const tg_pass *pass, tg_round at, const tg_queries *queries, const float *outputs);
@@ -69,6 +69,7 @@ typedef struct {
 typedef struct {
     int64_t step_events; /* the most queries in a round, on all ranks together */
     int candidates;      /* the most of a query */
+
     int max_staleness;
     int64_t
         growth; /* its buffers suffice until the data has this many times its nodes and events; 0 is once */
@@ -96,6 +97,7 @@ bool tg_engine_fits(const tg_engine *engine, int64_t step_events, int candidates
 
 tg_store *tg_engine_store(const tg_engine *engine);
 const tg_capacity *tg_engine_capacity(const tg_engine *engine);
+int64_t tg_engine_step_events(const tg_engine *engine);
 size_t tg_engine_device_bytes(const tg_engine *engine); /* with the model's, and without the caches */
 
 /* The counts of stale reads in the latest training pass, which may have been only pre-sampled. */
@@ -120,9 +122,13 @@ tg_status tg_engine_run(tg_engine *engine, const tg_pass *pass, tg_pass_result *
 /* For when the memory has been changed by other means: what earlier passes saw of it no longer holds. */
 void tg_engine_forget_memory(tg_engine *engine);
 
-/* Only builds the pass's plans, and counts the features that they need in each of `counters` that has slots.
- * That is by tg_feature_kind, or NULL. */
-void tg_engine_presample(tg_engine *engine, const tg_pass *pass, tg_cache *counters);
+/* Only builds the pass's plans, and shows each to `visit`, unless that is NULL. The status is agreed. */
+typedef void tg_plan_visitor(void *context, const tg_plan *plan);
+tg_status tg_engine_presample(tg_engine *engine, const tg_pass *pass, tg_plan_visitor *visit, void *context);
+
+/* With an agreed status, once the store is loaded. Makes it ready for passes over time slices such as
+ * `epoch`, unless that has none. */
+tg_status tg_engine_prepare_slices(tg_engine *engine, const tg_pass *epoch);
 
 /* How long each stage of a step takes on the slowest rank, when it has the machine to itself. */
 typedef struct {
@@ -133,4 +139,4 @@ typedef struct {
 enum { TG_MEASURED_STEPS = 8 };
 
 /* Trains on that many of the pass's steps, stage by stage, which spoils weights, optimizer and memory. */
-tg_stage_times tg_engine_measure(tg_engine *engine, const tg_pass *pass);
+tg_status tg_engine_measure(tg_engine *engine, const tg_pass *pass, tg_stage_times *times);

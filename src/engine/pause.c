@@ -32,6 +32,8 @@ tg_pauses tg_pauses_to_cancel(const tg_comm *comm)
 
 /* ---- Voting ---- */
 
+enum { STEPS_A_VOTE = 4 };
+
 /* Or NULL. A call that has checkpoints stops only where its own pauses say. */
 static const tg_pauses *pauses_of(const tg_engine *e)
 {
@@ -65,7 +67,7 @@ unsigned tg_pause_vote(tg_engine *e, int64_t step)
     if (step + 1 == e->planned_steps) return 0;
     if (pass->training && pauses->period && (pass->steps_before + step + 1) % pauses->period == 0)
         reasons |= 1U << TG_CHECKPOINT_DUE;
-    if (reasons) return reasons;
+    if (reasons || (e->comm->size > 1 && step % STEPS_A_VOTE)) return reasons;
 
     const unsigned own = pauses->reasons_to_pause(pauses->context, pass->training);
     for (int reason = 0; reason < TG_REASONS; reason++) e->votes[reason] = (float)(own >> reason & 1);
@@ -113,7 +115,7 @@ void tg_pause_inherit(tg_engine *e, int64_t step)
 {
     if (!has_checkpoints(e)) return;
     tg_undo_log_apply(&e->pauses->inherited.pending,
-                      tg_max(TG_UNDO, batch_of(e, step) - 1 - e->pass->staleness), &e->store->memory);
+                      tg_max(TG_UNDO, batch_of(e, step) - 1 - e->pass->staleness), e->memory.table);
 }
 
 /* With no step admitted, plans run ahead until their rings are full. That point is the same on every rank,
@@ -125,9 +127,7 @@ static bool is_at_rest(tg_engine *e, void *unused)
     for (int64_t step = done->write_stored; step < done->write_sent; step++)
         if (e->buffers_writes || !tg_transfer_poll(&tg_buffers_of(e, step)->write)) return false;
     return done->retired == done->queued &&
-           done->batches_landed >= done->batches_asked - e->pass->staleness &&
-           done->built == tg_min(e->steps, done->write_stored + e->slot_count) &&
-           done->planned == tg_min(e->steps, done->write_stored + e->buffer_count);
+           done->batches_landed >= done->batches_asked - e->pass->staleness && tg_stages_have_planned_all(e);
 }
 
 void tg_pause_settle(tg_engine *e)
@@ -160,8 +160,8 @@ static void add_batch(const tg_engine *e, int64_t batch, int64_t version, tg_und
     } else if (e->buffers_writes) {
         const tg_distinct *places = &tg_write_buffer_of(&e->write_buffer, batch)->places;
         for (tg_row i = 0; i < places->count; i++) {
-            const tg_node node = places->keys[i].id / places_per_node(e);
-            tg_undo_log_add(log, version, node, tg_partition_row(&e->store->partition, node));
+            const int64_t id = places->keys[i].id / places_per_node(e);
+            tg_undo_log_add(log, version, id, tg_memory_row(&e->memory, id));
         }
     } else {
         tg_undo_log_add_lookup(log, version, &tg_slot_of(e, batch)->plan.writes, places_per_node(e));
@@ -171,18 +171,18 @@ static void add_batch(const tg_engine *e, int64_t batch, int64_t version, tg_und
 static void land_batch(const tg_engine *e, int64_t batch, tg_undo_log *inherited)
 {
     if (batch < 0)
-        tg_undo_log_apply(inherited, batch_of(e, 0) + batch, &e->store->memory);
+        tg_undo_log_apply(inherited, batch_of(e, 0) + batch, e->memory.table);
     else if (e->buffers_writes)
-        tg_batch_writes_land(tg_write_buffer_of(&e->write_buffer, batch), &e->store->memory, e->backend);
+        tg_batch_writes_land(tg_write_buffer_of(&e->write_buffer, batch), e->memory.table, e->backend);
     else
-        tg_transfer_store(&tg_buffers_of(e, batch)->write, &e->store->memory);
+        tg_transfer_store(&tg_buffers_of(e, batch)->write, e->memory.table);
 }
 
 /* Lands the pending writes one batch at a time, and keeps the rows as they were and as each batch leaves
  * them. */
 static tg_status record_pending(tg_engine *e, tg_undo_log *log)
 {
-    const tg_table *table = &e->store->memory;
+    const tg_table *table = e->memory.table;
     const int64_t end = e->done.batches_asked, first = tg_max(-batch_of(e, 0), end - e->pass->staleness);
     tg_undo_log inherited = e->pauses->inherited.pending; /* a copy, since they are to land again */
     int64_t writes = inherited.entries.count - inherited.applied;
@@ -232,15 +232,14 @@ tg_status tg_pause_take(tg_engine *e, tg_pause *pause)
     const tg_pauses *pauses = pauses_of(e);
     tg_unlanded unlanded = {0};
     pause->training = pass->training;
-    pause->position = tg_batches_start(
-        pass->batches, tg_batches_first_step(pass->batches, pass->first_step + e->done.queued));
+    pause->position = tg_batches_position(pass->batches, pass->first_step + e->done.queued);
     pause->unlanded = &unlanded;
     tg_status status = record_writes(e, &unlanded);
     const tg_stale_reads own = e->planner.stale_reads;
     if (pass->training) tg_stale_reads_end(&e->planner.stale_reads, e->comm);
     if (!status) status = pauses->take(pauses->context, pause);
     e->planner.stale_reads = own;
-    if (!status) tg_undo_log_apply(&unlanded.pending, TG_UNDO, &e->store->memory);
+    if (!status) tg_undo_log_apply(&unlanded.pending, TG_UNDO, e->memory.table);
     tg_backend_drain(e->backend, e->comm);
     tg_unlanded_destroy(&unlanded);
     pause->unlanded = NULL;

@@ -1,7 +1,7 @@
 /* Pausing a pass between two steps, to write a checkpoint or to stop, and taking it up again from one.
  *
- * A cancellation or a clock concerns one rank. So the ranks vote in each step, without waiting, and read the
- * result in the next: all pause after the same step. A pause never changes what is computed. */
+ * A cancellation or a clock concerns one rank. So the ranks vote every few steps, without waiting, and read
+ * the result in the next: all pause after the same step. A pause never changes what is computed. */
 #pragma once
 
 #include "engine/engine.h"
@@ -19,7 +19,8 @@ typedef struct {
     unsigned reasons;      /* none where the pass ends short of its batches' end */
     tg_pass_result so_far; /* since the pass was taken up, but for its loss, which is the epoch's */
     double loss_sum;       /* over the epoch's events */
-    tg_event position;     /* the memory has the events before this one, which begins a batch */
+    /* The store's table has the events before this one, which begins a batch. It has none of time slices. */
+    tg_event position;
     const tg_unlanded *unlanded;
 } tg_pause;
 

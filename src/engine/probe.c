@@ -1,4 +1,4 @@
-/* Passes that measure and don't train: pre-sampling for a static cache, and timing the stages. */
+/* Passes that measure and don't train: pre-sampling, and timing the stages. */
 #include "engine/stages.h"
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@ enum { WARM_STEPS = 3, TIMED_STEPS = TG_MEASURED_STEPS - WARM_STEPS };
 static bool is_built(tg_engine *e, void *unused)
 {
     (void)unused;
-    return tg_planner_poll(&e->planner);
+    return tg_window_planner_poll(&e->planner);
 }
 
 static bool has_feature_plan(tg_engine *e, void *unused)
@@ -20,36 +20,42 @@ static bool has_feature_plan(tg_engine *e, void *unused)
     return tg_feature_planner_poll(&e->feature_planner);
 }
 
+static bool is_uploaded(tg_engine *e, void *slot)
+{
+    return e->backend->reached(e->backend, ((const tg_slot *)slot)->uploaded);
+}
+
 static bool is_delivered(tg_engine *e, void *write)
 {
     (void)e;
     return tg_transfer_poll(write);
 }
 
-/* Begins a pass in which polling starts nothing, and returns how many steps it has. */
-static int64_t begin_by_hand(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
+/* Begins a pass in which polling starts nothing. Its steps are then its planned ones. */
+static tg_status begin_by_hand(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
 {
-    tg_pass_begin(e, pass, result);
+    const tg_status status = tg_pass_begin(e, pass, result);
     tg_engine_forget_memory(e); /* these steps' writes are not those of the next pass */
-    const int64_t steps = e->steps;
     e->steps = 0;
-    return steps;
+    return status;
 }
 
-void tg_engine_presample(tg_engine *e, const tg_pass *pass, tg_cache *counters)
+tg_status tg_engine_presample(tg_engine *e, const tg_pass *pass, tg_plan_visitor *visit, void *context)
 {
     tg_pass_result result;
-    const int64_t steps = begin_by_hand(e, pass, &result);
-    for (int64_t step = 0; step < steps; step++) {
-        tg_stage_build_plan(e, step, step);
+    const tg_status status = begin_by_hand(e, pass, &result);
+    const tg_progress progress = tg_progress_begin(pass->label, e->planned_steps, "steps");
+    for (int64_t first = 0; !status && first < e->planned_steps; first += e->window) {
+        const int count = (int)tg_min(e->window, e->planned_steps - first);
+        tg_stage_build_plans(e, first, first, count);
         tg_await(e, is_built, NULL, TG_STAGE_SAMPLE, "a pre-sampled step's plan");
-        for (int kind = 0; counters && kind < TG_FEATURE_KINDS; kind++)
-            if (counters[kind].slots)
-                tg_fetcher_count(&e->feature_planner.fetchers[kind], &tg_slot_of(e, step)->plan.fetches[kind],
-                                 &counters[kind]);
+        for (int i = 0; visit && i < count; i++) visit(context, &tg_slot_of(e, first + i)->plan);
+        tg_progress_show(&progress, (double)(first + count));
     }
+    tg_progress_end();
     if (pass->training) tg_stale_reads_end(&e->planner.stale_reads, e->comm);
     e->result = NULL;
+    return status;
 }
 
 const tg_plan *tg_engine_plan_step(tg_engine *e, const tg_pass *pass, int64_t index)
@@ -81,13 +87,15 @@ static tg_stage_times time_step(tg_engine *e, int64_t index)
     tg_transfer *write = &tg_buffers_of(e, 0)->write;
     double began = tg_seconds();
 
-    tg_stage_build_plan(e, 0, index);
+    tg_stage_build_plans(e, 0, index, 1);
     tg_await(e, is_built, NULL, TG_STAGE_WAIT, what);
     times.seconds[TG_STAGE_SAMPLE] = lap(e, &began);
 
     tg_feature_planner_announce(&e->feature_planner, &tg_slot_of(e, 0)->plan);
-    tg_stage_plan_features(e, 0);
+    tg_stage_route_features(e, 0, 1);
     tg_await(e, has_feature_plan, NULL, TG_STAGE_WAIT, what);
+    tg_stage_upload_plan(e, 0);
+    tg_await(e, is_uploaded, tg_slot_of(e, 0), TG_STAGE_WAIT, what);
     tg_stage_fetch_features(e, 0);
     tg_await(e, tg_features_are_here, inputs, TG_STAGE_WAIT, what);
     times.seconds[TG_STAGE_FETCH_FEATURES] = lap(e, &began);
@@ -101,7 +109,7 @@ static tg_stage_times time_step(tg_engine *e, int64_t index)
 
     tg_stage_deliver(e, 0);
     tg_await(e, is_delivered, write, TG_STAGE_WAIT, what);
-    tg_transfer_store(write, &e->store->memory);
+    tg_transfer_store(write, e->memory.table);
     times.seconds[TG_STAGE_WRITE_MEMORY] = lap(e, &began);
 
     tg_step_learn(e, 0);
@@ -121,12 +129,13 @@ static double median(double values[TIMED_STEPS])
     return values[TIMED_STEPS / 2];
 }
 
-tg_stage_times tg_engine_measure(tg_engine *e, const tg_pass *pass)
+tg_status tg_engine_measure(tg_engine *e, const tg_pass *pass, tg_stage_times *times)
 {
     tg_pass_result result;
-    const int64_t steps = begin_by_hand(e, pass, &result);
+    const tg_status status = begin_by_hand(e, pass, &result);
+    if (status) return status;
     tg_stage_times all[WARM_STEPS + TIMED_STEPS], typical;
-    for (int i = 0; i < TG_COUNT(all); i++) all[i] = time_step(e, i % steps);
+    for (int i = 0; i < TG_COUNT(all); i++) all[i] = time_step(e, i % e->planned_steps);
 
     double values[TIMED_STEPS];
     for (int stage = 0; stage < TG_COUNT(typical.seconds); stage++) {
@@ -136,5 +145,6 @@ tg_stage_times tg_engine_measure(tg_engine *e, const tg_pass *pass)
     for (int i = 0; i < TIMED_STEPS; i++) values[i] = all[WARM_STEPS + i].update_share;
     typical.update_share = median(values);
     e->result = NULL;
-    return typical;
+    *times = typical;
+    return TG_OK;
 }

@@ -31,10 +31,14 @@ static tg_round find_round(tg_engine *e, int64_t index)
 
 static void make_queries(const tg_pass *pass, tg_round at, tg_queries *queries)
 {
-    queries->width = pass->width;
-    queries->wants_marks = pass->wants_marks;
-    queries->wants_baseline = pass->wants_baseline;
-    queries->now = NULL;
+    *queries = (tg_queries){queries->items,
+                            queries->candidates,
+                            queries->marks,
+                            queries->baseline,
+                            .width = pass->width,
+                            .wants_marks = pass->wants_marks,
+                            .wants_baseline = pass->wants_baseline,
+                            .kept_version = -1};
     pass->make_queries(pass, at, queries);
 }
 
@@ -57,10 +61,16 @@ static double jitter_of(const tg_pass *pass, const tg_plan *plan)
     return pow(pass->time_jitter, 2 * tg_random_unit(bits.word[0]) - 1);
 }
 
-static void fill_numbers(const tg_engine *e, const tg_plan *plan, int64_t index, int64_t number)
+static void find_times(const tg_batches *batches, tg_plan *plan, int64_t number)
+{
+    plan->time = batches->times && batches->steps ? batches->times[tg_min(number, batches->steps - 1)] : 0;
+    if (!plan->queries.now)
+        plan->queries.now = batches->slices ? batches->slice_times + number * batches->slices : &plan->time;
+}
+
+static void fill_numbers(const tg_engine *e, const tg_plan *plan, int64_t index)
 {
     const tg_pass *pass = e->pass;
-    const tg_batches *batches = pass->batches;
     tg_step *step = plan->step;
     *step = (tg_step){.clock = e->data->shape->clock,
                       .time_unit = e->data->scaling.time_unit,
@@ -72,13 +82,10 @@ static void fill_numbers(const tg_engine *e, const tg_plan *plan, int64_t index,
                       .event_weight =
                           1 / (float)((double)tg_max(1, plan->end - plan->first) * e->data->kept_share)};
     if (pass->training) pass->set_rate(pass->schedule, pass->steps_before + index, step);
-    if (batches->times && batches->steps)
-        step->first_time = batches->times[tg_min(number, batches->steps - 1)];
-    if (plan->queries.now) step->first_time = *plan->queries.now;
     if (pass->time_jitter > 1) step->time_unit *= jitter_of(pass, plan);
 }
 
-void tg_stage_build_plan(tg_engine *e, int64_t step, int64_t index)
+static void build_plan(tg_engine *e, int64_t step, int64_t index)
 {
     const tg_pass *pass = e->pass;
     tg_slot *slot = tg_slot_of(e, step);
@@ -88,17 +95,43 @@ void tg_stage_build_plan(tg_engine *e, int64_t step, int64_t index)
     plan->first = tg_batches_start(pass->batches, slot->round.step);
     plan->end = tg_batches_end(pass->batches, slot->round.step);
     find_batch(e, slot, slot->round.step);
-    fill_numbers(e, plan, index, slot->round.step);
-    if (step > pass->staleness && !e->buffers_writes)
-        tg_similar_planner_see(&e->planner.similar, &tg_slot_of(e, step - 1 - pass->staleness)->plan);
-    tg_planner_begin(&e->planner, plan);
+    find_times(pass->batches, plan, slot->round.step);
+    fill_numbers(e, plan, index);
+    plan->memory = e->memory;
+    plan->replica = pass->batches->slices && e->comm->size > 1 ? &e->store->replica : NULL;
+    const int64_t seen = step - e->window - pass->staleness; /* by every step of this window */
+    if (e->planner.reached && seen >= 0 && !e->buffers_writes)
+        tg_similar_planner_see(e->planner.reached, &tg_slot_of(e, seen)->plan);
+    tg_window_planner_add(&e->planner, plan);
 }
 
-void tg_stage_plan_features(tg_engine *e, int64_t step)
+void tg_stage_build_plans(tg_engine *e, int64_t step, int64_t index, int count)
 {
-    tg_plan *plan = &tg_slot_of(e, step)->plan;
-    tg_plan_attach(plan, e->backend->separate ? tg_buffers_of(e, step)->plan_block : plan->block.host);
-    tg_feature_planner_begin(&e->feature_planner, plan);
+    tg_window_planner_begin(&e->planner, count);
+    for (int i = 0; i < count; i++) build_plan(e, step + i, index + i);
+}
+
+static int lookahead_of(const tg_engine *e)
+{
+    return tg_feature_planner_looks_ahead(&e->feature_planner) ? TG_LOOKAHEAD_STEPS : 0;
+}
+
+void tg_stage_route_features(tg_engine *e, int64_t step, int count)
+{
+    tg_feature_planner_begin(&e->feature_planner, &e->fetch_plan_channel, count);
+    for (const int64_t end = step + count; step < end; step++) {
+        while (e->done.announced < tg_min(e->done.built, step + 1 + lookahead_of(e)))
+            tg_feature_planner_announce(&e->feature_planner, &tg_slot_of(e, e->done.announced++)->plan);
+        tg_feature_planner_add(&e->feature_planner, &tg_slot_of(e, step)->plan);
+    }
+}
+
+void tg_stage_upload_plan(tg_engine *e, int64_t step)
+{
+    tg_slot *slot = tg_slot_of(e, step);
+    tg_plan_attach(&slot->plan,
+                   e->backend->separate ? tg_buffers_of(e, step)->plan_block : slot->plan.block.host);
+    slot->uploaded = tg_feature_planner_upload(&e->feature_planner, &slot->plan);
 }
 
 /* Whether an earlier step, if there is one, has no more use for its buffers. */
@@ -108,32 +141,62 @@ static bool is_over(const tg_engine *e, int64_t step)
                         e->backend->reached(e->backend, tg_slot_of(e, step)->stored));
 }
 
+static int64_t end_of_window(const tg_engine *e, int64_t first)
+{
+    return tg_min(e->steps, first + e->window);
+}
+
 static void advance_plans(tg_engine *e)
 {
     tg_counts *done = &e->done;
-    const int64_t step = done->built;
-    if (done->build_begun == step && (step >= e->steps || !is_over(e, step - e->slot_count))) return;
+    const int64_t first = done->built, end = end_of_window(e, first);
+    if (done->build_begun == first && (first >= end || !is_over(e, end - 1 - e->slot_count))) return;
     tg_stages_enter(e, TG_STAGE_SAMPLE);
-    if (done->build_begun == step) tg_stage_build_plan(e, step, done->build_begun++);
-    done->built += tg_planner_poll(&e->planner);
+    if (done->build_begun == first) {
+        done->build_begun = end;
+        tg_stage_build_plans(e, first, first, (int)(end - first));
+    }
+    if (tg_window_planner_poll(&e->planner)) done->built = done->build_begun;
 }
 
-/* Steps are planned before they get device buffers, so that the cache can see which rows they will need. */
-static void advance_feature_plans(tg_engine *e)
+/* A window waits for the plans after it, so that the cache can see which rows they will need. */
+static bool may_route(const tg_engine *e)
+{
+    const int64_t first = e->done.routed, end = end_of_window(e, first);
+    return first < end && e->done.built >= tg_min(e->steps, end + lookahead_of(e));
+}
+
+static void advance_routes(tg_engine *e)
 {
     tg_counts *done = &e->done;
-    const int64_t step = done->planned,
-                  horizon = tg_min(e->steps, step + 1 + e->slot_count - e->buffer_count);
-    if (done->features_begun == step &&
-        (step >= e->steps || done->built < horizon || !is_over(e, step - e->buffer_count)))
-        return;
+    if (done->routing_begun == done->routed && !may_route(e)) return;
     tg_stages_enter(e, TG_STAGE_FETCH_FEATURES);
-    if (done->features_begun == step) {
-        while (done->announced < horizon)
-            tg_feature_planner_announce(&e->feature_planner, &tg_slot_of(e, done->announced++)->plan);
-        tg_stage_plan_features(e, done->features_begun++);
+    if (done->routing_begun == done->routed) {
+        done->routing_begun = end_of_window(e, done->routed);
+        tg_stage_route_features(e, done->routed, (int)(done->routing_begun - done->routed));
     }
-    done->planned += tg_feature_planner_poll(&e->feature_planner);
+    if (tg_feature_planner_poll(&e->feature_planner)) done->routed = done->routing_begun;
+}
+
+static void advance_uploads(tg_engine *e)
+{
+    tg_counts *done = &e->done;
+    const int64_t step = done->planned;
+    if (done->uploading == step) {
+        if (step >= done->routed || !is_over(e, step - e->buffer_count)) return;
+        tg_stages_enter(e, TG_STAGE_FETCH_FEATURES);
+        tg_stage_upload_plan(e, done->uploading++);
+    }
+    done->planned += e->backend->reached(e->backend, tg_slot_of(e, step)->uploaded);
+}
+
+bool tg_stages_have_planned_all(const tg_engine *e)
+{
+    const tg_counts *done = &e->done;
+    return done->built == done->build_begun &&
+           (done->built >= e->steps || end_of_window(e, done->built) > done->write_stored + e->slot_count) &&
+           done->routed == done->routing_begun && !may_route(e) &&
+           done->planned == tg_min(done->routed, done->write_stored + e->buffer_count);
 }
 
 /* ---- Memory ---- */
@@ -141,15 +204,15 @@ static void advance_feature_plans(tg_engine *e)
 static void keep_for_undo(const tg_engine *e, const tg_lookup *lookup, int places)
 {
     tg_undo_log_add_lookup(e->undo_log, TG_UNDO, lookup, places);
-    tg_undo_log_copy(e->undo_log, &e->store->memory, e->blanks_memory);
+    tg_undo_log_copy(e->undo_log, e->memory.table, e->blanks_memory);
 }
 
 void tg_stage_fetch_memory(tg_engine *e, int64_t step)
 {
     const tg_plan *plan = &tg_slot_of(e, step)->plan;
     if (e->blanks_memory) keep_for_undo(e, &plan->nodes, 1);
-    tg_transfer_fetch(&tg_inputs_of(e, step)->of[TG_INPUT_MEMORY], &e->store->memory, &plan->nodes);
-    tg_transfer_fetch(&tg_inputs_of(e, step)->of[TG_INPUT_SIMILAR], &e->store->memory, &plan->similar);
+    tg_transfer_fetch(&tg_inputs_of(e, step)->of[TG_INPUT_MEMORY], e->memory.table, &plan->nodes);
+    tg_transfer_fetch(&tg_inputs_of(e, step)->of[TG_INPUT_SIMILAR], e->memory.table, &plan->similar);
 }
 
 void tg_stage_deliver(tg_engine *e, int64_t step)
@@ -158,14 +221,28 @@ void tg_stage_deliver(tg_engine *e, int64_t step)
     tg_transfer_deliver(&tg_buffers_of(e, step)->write, &tg_slot_of(e, step)->plan.writes);
 }
 
+/* Copies the rows that the plan is about to replace to where plan/versions.h has them. */
+static void keep_version(const tg_engine *e, const tg_plan *plan)
+{
+    const tg_tensor table = tg_table_tensor(e->memory.table);
+    const tg_row count = plan->writes.route.theirs.total;
+    if (!count) return;
+    tg_op op = tg_op_of(TG_OP_GATHER);
+    op.rows = (tg_rows_args){tg_tensor_of(tg_at(table, plan->first_kept), count, table.columns),
+                             tg_tensor_of(table.data, e->memory.table->count, table.columns),
+                             tg_tensor_of(plan->writes.rows.device, count, 1)};
+    e->backend->move(e->backend, &op);
+}
+
 static void store(tg_engine *e, int64_t step)
 {
     tg_slot *slot = tg_slot_of(e, step);
     const tg_step_buffers *buffers = tg_buffers_of(e, step);
     const tg_plan *plan = &slot->plan;
     if (e->undo_log) keep_for_undo(e, &plan->writes, tg_places_per_node(tg_model_of(e)));
+    if (plan->queries.kept_version >= 0) keep_version(e, plan);
     if (!e->buffers_writes) {
-        tg_transfer_store(&buffers->write, &e->store->memory);
+        tg_transfer_store(&buffers->write, e->memory.table);
         e->done.batches_landed++;
     } else if (plan->queries.writes) {
         tg_batch_writes_add(tg_pass_open_batch(e, slot->batch, plan->batch_end - plan->batch_first),
@@ -211,7 +288,7 @@ static void advance_memory(tg_engine *e)
         } else if (done->batches_landed < done->batches_stored && next_batch_is_due(e)) {
             tg_stages_enter(e, TG_STAGE_WRITE_MEMORY);
             tg_batch_writes_land(tg_write_buffer_of(&e->write_buffer, done->batches_landed++),
-                                 &e->store->memory, e->backend);
+                                 e->memory.table, e->backend);
         } else if (may_store(e)) {
             tg_stages_enter(e, TG_STAGE_WRITE_MEMORY);
             store(e, done->write_stored++);
@@ -272,7 +349,7 @@ static void retire(tg_engine *e)
         if (!e->backend->reached(e->backend, slot->computed)) return;
         tg_backend_check(e->backend, e->comm);
         if (pass->training) take_loss(e, step, &slot->plan);
-        if (pass->take)
+        if (pass->take && !slot->plan.queries.only_write)
             pass->take(pass, slot->round, &slot->plan.queries, tg_buffers_of(e, step)->outputs.host);
         e->result->end = slot->plan.end;
         tg_progress_show(&e->progress, pass->training
@@ -287,9 +364,11 @@ void tg_stages_poll(tg_engine *e)
     advance_memory(e);
     for (int i = 0; i < TG_COUNT(e->inputs); i++)
         for (int input = 0; input < TG_INPUTS; input++) tg_transfer_poll(&e->inputs[i].of[input]);
+    tg_gradient_sum_poll(&e->gradient_sum);
     retire(e);
     advance_plans(e);
-    advance_feature_plans(e);
+    advance_routes(e);
+    advance_uploads(e);
     if (e->stage != before) tg_stages_enter(e, before);
     tg_backend_check(e->backend, e->comm);
     if (tg_call_current()->failure)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/progress.h"
+#include "engine/gradient_sum.h"
 #include "engine/pause.h"
 #include "plan/feature_planner.h"
 #include "store/write_buffer.h"
@@ -19,6 +20,7 @@ typedef struct {
     tg_round round;
     int64_t batch; /* counted from the pass's first */
     bool ends_batch;
+    tg_fence uploaded; /* after its plan reaches the device */
     tg_fence computed; /* after its results reach the host */
     tg_fence stored;   /* after its write reaches the memory, or the write buffer */
 } tg_slot;
@@ -41,7 +43,8 @@ typedef struct {
 /* How many steps of the pass have got past each point. */
 typedef struct {
     int64_t build_begun, built;
-    int64_t announced, features_begun, planned;
+    int64_t announced, routing_begun, routed; /* their features */
+    int64_t uploading, planned;
     int64_t admitted;     /* their features are on the way, and their memory may follow */
     int64_t memory_asked; /* their fetch of memory has begun */
     int64_t write_sent, write_stored;
@@ -68,9 +71,11 @@ struct tg_engine {
     double bytes_before_steps; /* that were in use at the first check of that, or 0 */
     tg_row store_rows;         /* for nodes, when it was created */
     tg_node nodes;             /* likewise */
-    tg_planner planner;
+    tg_window_planner planner;
     tg_feature_planner feature_planner;
-    tg_channel sample_channel, fetch_plan_channel, gradient_channel, file_channel, vote_channel;
+    int window; /* the steps that are planned together */
+    tg_gradient_sum gradient_sum;
+    tg_channel sample_channel, fetch_plan_channel, file_channel, vote_channel;
     tg_ordered_channel feature_channel, read_channel, write_channel;
 
     /* Rings, by step. A pass uses as much of the first two as its staleness and lookahead need. */
@@ -89,6 +94,7 @@ struct tg_engine {
     bool blanks_memory;
 
     const tg_pass *pass;
+    tg_memory_view memory; /* that it uses */
     tg_pass_result *result;
     tg_progress progress;
     tg_round next_round; /* to be planned, in a pass that has `rounds` */
@@ -134,8 +140,8 @@ static inline bool tg_is_logged(const tg_engine *engine, int64_t step)
 
 /* ---- engine.c ---- */
 
-/* Makes `pass` the current one, with no step begun. */
-void tg_pass_begin(tg_engine *engine, const tg_pass *pass, tg_pass_result *result);
+/* Collective, with an agreed status. Makes `pass` the current one, with no step begun. */
+tg_status tg_pass_begin(tg_engine *engine, const tg_pass *pass, tg_pass_result *result);
 
 /* Collective, with an agreed status. Makes the write buffer ready, if the current pass needs it. */
 tg_status tg_pass_prepare_writes(tg_engine *engine);
@@ -160,10 +166,14 @@ void tg_stages_admit(tg_engine *engine);
 /* Begins the next write, which the queue has been told to compute. */
 void tg_stages_send_write(tg_engine *engine);
 
-/* The single stages behind those three functions, for a caller that keeps its own order. The pass's step
+/* Whether planning has come as far as the rings allow while no further write is stored. */
+bool tg_stages_have_planned_all(const tg_engine *engine);
+
+/* The single stages behind those functions, for a caller that keeps its own order. The pass's step
  * `index` takes the buffers of `step`. */
-void tg_stage_build_plan(tg_engine *engine, int64_t step, int64_t index);
-void tg_stage_plan_features(tg_engine *engine, int64_t step);
+void tg_stage_build_plans(tg_engine *engine, int64_t step, int64_t index, int count);
+void tg_stage_route_features(tg_engine *engine, int64_t step, int count);
+void tg_stage_upload_plan(tg_engine *engine, int64_t step);
 void tg_stage_fetch_features(tg_engine *engine, int64_t step);
 void tg_stage_fetch_memory(tg_engine *engine, int64_t step);
 void tg_stage_deliver(tg_engine *engine, int64_t step);

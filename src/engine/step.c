@@ -46,10 +46,10 @@ static bool fence_is_reached(tg_engine *e, void *fence)
     return e->backend->reached(e->backend, *(const tg_fence *)fence);
 }
 
-static bool request_has_ended(tg_engine *e, void *request)
+static bool gradients_are_summed(tg_engine *e, void *unused)
 {
-    (void)e;
-    return tg_comm_request_poll(request);
+    (void)unused;
+    return tg_gradient_sum_poll(&e->gradient_sum);
 }
 
 static bool pass_has_ended(tg_engine *e, void *unused)
@@ -62,10 +62,10 @@ static bool pass_has_ended(tg_engine *e, void *unused)
 /* ---- A step ---- */
 
 /* Where this thread does the computing, it stops after each op to drive MPI. */
-static void compute(tg_engine *e, tg_phase first, tg_phase last)
+static void compute_ops(tg_engine *e, int first, int end)
 {
-    int count = 0;
-    const tg_op *ops = tg_program_ops(e->program, first, last, &count);
+    const tg_op *ops = e->program->net->ops + first;
+    const int count = end - first;
     if (e->summaries) {
         tg_summaries_run(e->summaries, ops, count);
         return;
@@ -77,35 +77,20 @@ static void compute(tg_engine *e, tg_phase first, tg_phase last)
     }
 }
 
-static void sum_through_mpi(tg_engine *e, tg_mirror values, int64_t count)
+static void compute(tg_engine *e, tg_phase first, tg_phase last)
 {
-    tg_backend *backend = e->backend;
-    const int64_t chunk = tg_chunk_rows(sizeof(float));
-    tg_mirror_download(backend, TG_QUEUE_STEP, values, 0, (size_t)count * sizeof(float));
-    tg_fence on_host = backend->mark(backend, TG_QUEUE_STEP);
-    tg_await(e, fence_is_reached, &on_host, TG_STAGE_TRAIN, "the GPU");
-    for (int64_t first = 0; first < count; first += chunk) {
-        tg_comm_request request = {0};
-        tg_allreduce_begin(&request, &e->gradient_channel, (float *)values.host + first,
-                           (int)tg_min(chunk, count - first));
-        tg_await(e, request_has_ended, &request, TG_STAGE_WAIT, "the other ranks' gradients");
-    }
-    tg_mirror_upload(backend, TG_QUEUE_STEP, values, 0, (size_t)count * sizeof(float));
+    compute_ops(e, e->program->phase_start[first], e->program->phase_start[last + 1]);
 }
 
-/* The loss follows the gradients, and is summed with them. */
-static void sum_gradients(tg_engine *e)
+static void compute_and_sum_gradients(tg_engine *e)
 {
-    tg_backend *backend = e->backend;
-    const int64_t count = e->program->trained_count + 1;
-    if (!backend->sum) {
-        sum_through_mpi(e, e->program->gradients, count);
-        return;
-    }
-    tg_backend_order(backend, TG_QUEUE_MOVE, TG_QUEUE_STEP);
-    backend->sum(backend, e->program->gradients.device, count);
-    tg_backend_order(backend, TG_QUEUE_STEP, TG_QUEUE_MOVE);
-    e->gradient_channel.bytes_sent += count * (int64_t)sizeof(float);
+    const tg_program *program = e->program;
+    compute_ops(e, program->phase_start[TG_PHASE_SCORE], program->early_end);
+    tg_gradient_sum_begin(&e->gradient_sum);
+    compute_ops(e, program->early_end, program->phase_start[TG_PHASE_OPTIMIZE]);
+    tg_gradient_sum_begin(&e->gradient_sum);
+    tg_await(e, gradients_are_summed, NULL, TG_STAGE_WAIT, "the other ranks' gradients");
+    tg_gradient_sum_end(&e->gradient_sum);
 }
 
 void tg_step_update(tg_engine *e, int64_t step)
@@ -130,8 +115,7 @@ void tg_step_learn(tg_engine *e, int64_t step)
     if (e->comm->size == 1) {
         compute(e, TG_PHASE_SCORE, TG_PHASE_OPTIMIZE);
     } else {
-        compute(e, TG_PHASE_SCORE, TG_PHASE_BACKWARD);
-        sum_gradients(e);
+        compute_and_sum_gradients(e);
         compute(e, TG_PHASE_OPTIMIZE, TG_PHASE_OPTIMIZE);
     }
     const float *loss = (const float *)e->program->gradients.device + e->program->trained_count;
@@ -141,6 +125,7 @@ void tg_step_learn(tg_engine *e, int64_t step)
 static void score(tg_engine *e, int64_t step)
 {
     const tg_plan *plan = &tg_slot_of(e, step)->plan;
+    if (plan->queries.only_write) return;
     const int each = tg_outputs_per_event(plan->capacity->model, plan->queries.width);
     const size_t bytes = (size_t)plan->queries.count * (size_t)each * sizeof(float);
     compute(e, TG_PHASE_SCORE, TG_PHASE_SCORE);
@@ -206,7 +191,7 @@ static void take_counts(tg_engine *e, tg_pass_result *result)
 {
     tg_channel *const channels[] = {&e->sample_channel,          &e->fetch_plan_channel,
                                     &e->feature_channel.channel, &e->read_channel.channel,
-                                    &e->gradient_channel,        &e->write_channel.channel};
+                                    &e->gradient_sum.channel,    &e->write_channel.channel};
     static const tg_stage stages[] = {TG_STAGE_SAMPLE,       TG_STAGE_FETCH_FEATURES, TG_STAGE_FETCH_FEATURES,
                                       TG_STAGE_FETCH_MEMORY, TG_STAGE_TRAIN,          TG_STAGE_WRITE_MEMORY};
     for (int i = 0; i < TG_COUNT(channels); i++) {
@@ -266,9 +251,9 @@ static tg_status run(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
     tg_status status = tg_engine_check_memory(e, pass);
     if (status) return status;
     take_counts(e, &(tg_pass_result){0}); /* those of timing and pre-sampling */
-    tg_pass_begin(e, pass, result);
+    status = tg_pass_begin(e, pass, result);
     if (e->pauses && pass->training) result->loss = e->pauses->loss_sum;
-    status = tg_pass_prepare_writes(e);
+    if (!status) status = tg_pass_prepare_writes(e);
     if (status) return status;
     tg_pause_begin(e);
     status = run_steps(e);
@@ -281,9 +266,10 @@ static tg_status run(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
     e->memory_end = result->end;
     if (e->bad_step < 0) return status;
     const int64_t bad_step = pass->first_step + e->bad_step;
-    return tg_fail(TG_FAILED,
-                   "the loss became NaN or infinite at step %lld, which begins with event %lld; lower {lr}",
-                   (long long)bad_step + 1, (long long)tg_batches_start(pass->batches, bad_step));
+    const tg_line place =
+        tg_line_of(", which begins with event %lld", (long long)tg_batches_start(pass->batches, bad_step));
+    return tg_fail(TG_FAILED, "the loss became NaN or infinite at step %lld%s; lower {lr}",
+                   (long long)bad_step + 1, pass->batches->slices ? "" : place.text);
 }
 
 static tg_progress progress_of(const tg_pass *pass)

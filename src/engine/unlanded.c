@@ -93,14 +93,16 @@ static tg_status save(const tg_undo_log *log, const file_names *names, int width
     return status;
 }
 
-static bool is_own(const tg_store *store, tg_node node)
+/* An id is that of a pass's memory, if it names one of the pass's slices or has no version. */
+static bool is_own(const tg_store *store, const tg_memory_view *memory, int64_t id)
 {
-    return node >= 0 && node < store->partition.nodes &&
-           tg_partition_owner(&store->partition, node) == store->comm->rank;
+    return id >= 0 && tg_node_in(id) < store->partition.nodes &&
+           tg_version_in(id) < (memory->sliced ? memory->sliced->slices->count : 1) &&
+           tg_memory_holder(memory, id) == store->comm->rank;
 }
 
 static tg_status load(tg_undo_log *log, const file_names *names, int width, tg_checkpoint *file,
-                      const tg_store *store)
+                      const tg_store *store, const tg_memory_view *memory)
 {
     tg_saved_array found = keys_array(names, 0);
     tg_checkpoint_measure(file, &found);
@@ -115,12 +117,12 @@ static tg_status load(tg_undo_log *log, const file_names *names, int width, tg_c
     if (!status && total) status = tg_checkpoint_get(file, &arrays[1], rows);
 
     int64_t own = 0;
-    for (int64_t i = 0; !status && i < total; i++) own += is_own(store, keys[i].node);
+    for (int64_t i = 0; !status && i < total; i++) own += is_own(store, memory, keys[i].node);
     if (!status) status = tg_undo_log_reset(log, own, width, true, store->backend);
     for (int64_t i = 0; !status && i < total; i++) {
-        if (!is_own(store, keys[i].node)) continue;
-        const tg_row entry = tg_undo_log_add(log, keys[i].version, keys[i].node,
-                                             tg_partition_row(&store->partition, keys[i].node));
+        if (!is_own(store, memory, keys[i].node)) continue;
+        const tg_row entry =
+            tg_undo_log_add(log, keys[i].version, keys[i].node, tg_memory_row(memory, keys[i].node));
         memcpy(log->values.rows + (int64_t)entry * width, rows + (size_t)i * row_bytes, row_bytes);
     }
     tg_arena_release(&arena);
@@ -134,9 +136,11 @@ tg_status tg_unlanded_save(const tg_unlanded *u, const tg_store *store, tg_check
     return status ? status : save(&u->buffered, &buffered_names, memory.part_width, file, store->comm);
 }
 
-tg_status tg_unlanded_load(tg_unlanded *u, const tg_store *store, tg_checkpoint *file)
+tg_status tg_unlanded_load(tg_unlanded *u, const tg_store *store, const tg_batches *epoch,
+                           tg_checkpoint *file)
 {
-    const tg_memory_shape memory = store->contents.memory;
-    const tg_status status = load(&u->pending, &pending_names, memory.width, file, store);
-    return status ? status : load(&u->buffered, &buffered_names, memory.part_width, file, store);
+    const tg_memory_shape shape = store->contents.memory;
+    const tg_memory_view memory = tg_store_memory_for(store, epoch);
+    const tg_status status = load(&u->pending, &pending_names, shape.width, file, store, &memory);
+    return status ? status : load(&u->buffered, &buffered_names, shape.part_width, file, store, &memory);
 }

@@ -21,4 +21,5 @@ void tg_unlanded_destroy(tg_unlanded *unlanded); /* once the device is idle */
 
 /* Collective, with an agreed status. The file has all ranks' rows in one order. */
 tg_status tg_unlanded_save(const tg_unlanded *unlanded, const tg_store *store, tg_checkpoint *file);
-tg_status tg_unlanded_load(tg_unlanded *unlanded, const tg_store *store, tg_checkpoint *file);
+tg_status tg_unlanded_load(tg_unlanded *unlanded, const tg_store *store, const tg_batches *epoch,
+                           tg_checkpoint *file);

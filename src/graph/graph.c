@@ -72,6 +72,18 @@ tg_status tg_graph_reserve(tg_graph *graph, tg_row nodes, const int64_t *extra)
     return status;
 }
 
+tg_status tg_graph_reserve_pool(tg_graph *graph, tg_row nodes, int64_t entries)
+{
+    const tg_status status = grow_nodes(graph, nodes);
+    return status ? status : grow_pool(graph, entries);
+}
+
+void tg_graph_place(tg_graph *graph, tg_row row, int64_t count)
+{
+    assert(graph->used + count <= graph->capacity);
+    relocate(graph, row, count);
+}
+
 /* Half as much again, so a node moves after it has grown by a half. */
 static int64_t ample(int64_t count)
 {

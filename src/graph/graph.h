@@ -29,8 +29,13 @@ extern const char *const tg_sampling_names[];
 /* Grows to `nodes` nodes, with room for exactly extra[row] more entries each, unless `extra` is NULL. */
 tg_status tg_graph_reserve(tg_graph *graph, tg_row nodes, const int64_t *extra);
 
-/* The same for a graph that will go on growing: makes a new pool without gaps, in which the nodes and the
- * pool have room to spare. Views made before it are stale. */
+/* Or, where the nodes' sizes become known one at a time: grows the pool by so many `entries` in all, and then
+ * gives an empty node room for `count` of them. */
+tg_status tg_graph_reserve_pool(tg_graph *graph, tg_row nodes, int64_t entries);
+void tg_graph_place(tg_graph *graph, tg_row row, int64_t count);
+
+/* tg_graph_reserve for a graph that will go on growing: makes a new pool without gaps, in which the nodes and
+ * the pool have room to spare. Views made before it are stale. */
 tg_status tg_graph_repack(tg_graph *graph, tg_row nodes, const int64_t *extra);
 
 /* Makes room for those entries by moving only nodes that gain some, unless the pool has to be `repacked`. A

@@ -21,11 +21,11 @@
 enum {
     TG_DIM_EVENTS = TG_DIM_FIXED + 1, /* this rank's part of the step */
     TG_DIM_CANDIDATES,
-    TG_DIM_NODES,         /* distinct, among all timed nodes and neighbours */
-    TG_DIM_FEATURED,      /* distinct events whose features are read */
-    TG_DIM_RECALLED,      /* those of them that pair history reads, in an order that no cache changes */
-    TG_DIM_WRITES,        /* what this rank's events write to memory */
-    TG_DIM_SIMILAR,       /* distinct nodes whose memory mitigates another's staleness */
+    TG_DIM_NODES,    /* distinct, among all timed nodes and neighbours; once for each version of its memory */
+    TG_DIM_FEATURED, /* distinct events whose features are read */
+    TG_DIM_RECALLED, /* those of them that pair history reads, in an order that no cache changes */
+    TG_DIM_WRITES,   /* what this rank's events write to memory */
+    TG_DIM_SIMILAR,  /* distinct nodes whose memory mitigates another's staleness */
     TG_DIM_SIMILAR_SLOTS, /* TG_SIMILAR_NODES for each node */
     TG_DIM_SLOTS,         /* a mailbox's worth for each root */
     TG_DIM_MEMORY_PARTS,  /* for each node: its own write, then its mailbox's slots */
@@ -62,6 +62,7 @@ enum {
     TG_PORT_STEP,
     TG_PORT_TIME,           /* tg_time per timed node, with a memory */
     TG_PORT_NODE,           /* tg_node per node */
+    TG_PORT_NOW,            /* tg_time per node, at which mitigation judges whether it is idle */
     TG_PORT_EVENT,          /* tg_event per event */
     TG_PORT_CLASS,          /* tg_row per event; TG_NO_ROW without a label */
     TG_PORT_CLASS_WEIGHT,   /* per event */

@@ -10,6 +10,7 @@ typedef struct {
     tg_event event; /* if the query is an event; else a number of the caller's choice */
     tg_row truth;   /* its class, or TG_NO_ROW */
     float weight;   /* of that class in the loss */
+    int version;    /* of the memory that it reads and writes: see store/memory_view.h */
 } tg_query;
 
 typedef struct {
@@ -20,7 +21,15 @@ typedef struct {
     tg_row count;
     int width;
     bool wants_marks, wants_baseline;
-    bool writes; /* they are events in order, each with its destination first, and go into the memory */
-    const tg_time *now; /* at which mitigation judges whether a node's memory is old; NULL for the time of the
-                           batch's first event */
+    bool are_events; /* in order within a version, each with its destination first */
+    bool writes;     /* and they go into the memory, */
+    bool only_write; /* without being scored */
+
+    /* For plan/versions.h: the version under which the rows that it replaces are kept, or -1; and whether its
+     * versions are such. */
+    int kept_version;
+    bool reads_kept;
+
+    const tg_time *now; /* by version: when mitigation judges whether a node's memory is old. NULL for the
+                           time of the batch's first event */
 } tg_queries;

@@ -40,15 +40,14 @@ typedef struct {
     float first_correction, second_correction; /* Adam's 1 - beta^t */
     tg_descent descent;
     /* For MITIGATE. */
-    tg_time first_time; /* of the step's events on all ranks */
     double idle_limit;
     float own_share;
 } tg_step;
 
-/* Whether a node whose memory has that time is idle. */
-TG_SCALAR bool tg_is_idle(const tg_step *step, tg_time since)
+/* Whether a node whose memory has the time `since` is idle. */
+TG_SCALAR bool tg_is_idle(const tg_step *step, tg_time now, tg_time since)
 {
-    return tg_clock_gap(step->clock, step->first_time, since) > step->idle_limit;
+    return tg_clock_gap(step->clock, now, since) > step->idle_limit;
 }
 
 typedef enum {
@@ -142,11 +141,11 @@ typedef struct {
     tg_tensor gap, time, since, index, step;
 } tg_idle_args;
 
-/* y[n] = state[n]; but for an idle node, own_share state[n] + (1 - own_share) (the mean state of those of its
- * similar nodes whose time is later than its own), if it has any such. A node has `slots` places in the index
- * `similar`. Times are as IDLE's. */
+/* y[n] = state[n]; but for a node that is idle at now[n], own_share state[n] + (1 - own_share) (the mean
+ * state of those of its similar nodes whose time is later than its own), if it has any such. A node has
+ * `slots` places in the index `similar`. Times are as IDLE's. */
 typedef struct {
-    tg_tensor y, state, since, similar_state, similar_since, similar, step;
+    tg_tensor y, state, now, since, similar_state, similar_since, similar, step;
 } tg_mitigate_args;
 
 /* y[i] = cos(weight gap[i] + bias), with the phase in float64. Without `gap` (double), it is zero. */

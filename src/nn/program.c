@@ -144,6 +144,27 @@ static void append_optimizer(tg_program *program, tg_tensor gradients)
     tg_net_add_op(net, optimizer_ops[optimizer.kind])->optimize = args;
 }
 
+/* Divides the backward pass where the most gradients are complete with the most ops to come. */
+static void find_early_gradients(tg_program *program)
+{
+    const tg_net *net = program->net;
+    const int first = program->phase_start[TG_PHASE_BACKWARD], end = program->phase_start[TG_PHASE_OPTIMIZE];
+    int64_t unfinished = 0, best = 0;
+    program->early_end = end;
+    for (int i = end - 1; i > first; i--) {
+        for (int k = 0; k < TG_OPERANDS; k++) {
+            const tg_array *array = &net->arrays[net->ops[i].operand[k].array];
+            if (array->storage == TG_STORED_GRADIENTS)
+                unfinished = tg_max(unfinished, array->offset + floats_of(array, array->whole.rows));
+        }
+        if (net->ops[i].kind == TG_OP_LOSS) return;
+        if ((program->trained_count - unfinished) * (end - i) <= best) continue;
+        best = (program->trained_count - unfinished) * (end - i);
+        program->first_early = unfinished;
+        program->early_end = i;
+    }
+}
+
 static tg_status append_training(tg_program *program)
 {
     tg_net *net = program->net;
@@ -157,6 +178,7 @@ static tg_status append_training(tg_program *program)
     const tg_status status = tg_layouts_settle(net, program->phase_start[TG_PHASE_BACKWARD], true);
 
     program->phase_start[TG_PHASE_OPTIMIZE] = net->op_count;
+    find_early_gradients(program);
     append_optimizer(program, gradients);
     program->phase_start[TG_PHASES] = net->op_count;
     return status ? status : tg_layouts_settle(net, program->phase_start[TG_PHASE_OPTIMIZE], false);

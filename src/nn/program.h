@@ -33,6 +33,11 @@ typedef struct {
     float *moments[2]; /* the optimizer's whole state; either may be NULL, with the other there */
     tg_mirror gradients;
     int64_t scratch_count;
+
+    /* The backward pass goes from the last weights to the first. Those from `first_early` on have their
+     * gradients once the ops before `early_end` have run. */
+    int64_t first_early;
+    int early_end;
 } tg_program;
 
 /* The arrays of TG_STORED_PROGRAM. The row of gradients is read only after the ranks have summed it. */

@@ -14,20 +14,11 @@ typedef struct {
     double given_unit; /* of time, if the settings give one */
 } tg_plan_sources;
 
-/* Whether steps read edge features where they lie: if they are all on this rank's device, as floats. */
-static inline bool tg_reads_in_place(const tg_plan_sources *from)
-{
-    const tg_store *store = from->store;
-    return store->partition.parts == 1 && !store->files[TG_EDGE_FEATURES] &&
-           store->placement.place[tg_holding_of(TG_EDGE_FEATURES)] == TG_PLACE_DEVICE &&
-           from->model->edge_element == TG_FLOAT32;
-}
-
 typedef struct {
     tg_plan_sources from;
     tg_plan *plan;
-    bool in_place;           /* tg_reads_in_place */
-    tg_distinct timed_nodes; /* of the current snapshot; the roots come first */
+    tg_distinct
+        timed_nodes; /* of the current snapshot; the roots come first. Here and below, an id is a memory id */
     tg_distinct nodes, featured;
     tg_distributed_sampler sampler;
 } tg_plan_builder;
@@ -42,7 +33,10 @@ static inline const tg_adjacency *tg_builder_graph(const tg_plan_builder *builde
  * them. */
 static inline tg_row tg_builder_feature(tg_plan_builder *builder, tg_event event, tg_node source)
 {
-    if (builder->in_place) return tg_store_event_row(builder->from.store, event);
+    const tg_plan *plan = builder->plan;
+    if (plan->features_in_place)
+        return plan->replica ? (tg_row)(event - plan->replica->first)
+                             : tg_store_event_row(builder->from.store, event);
     return tg_distinct_add(&builder->featured, (tg_key){event, (uint64_t)source});
 }
 

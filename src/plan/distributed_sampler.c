@@ -15,14 +15,17 @@ void tg_distributed_sampler_create(tg_distributed_sampler *sampler, tg_row roots
 }
 
 void tg_distributed_sampler_begin(tg_distributed_sampler *sampler, const tg_sample_job *how,
-                                  const tg_key *roots, const uint64_t *subjects, tg_row count)
+                                  const tg_key *roots, const uint64_t *subjects, tg_row count,
+                                  bool is_replica)
 {
     tg_sample_query *queries = sampler->remote.queries;
     for (tg_row i = 0; i < count; i++) {
-        sampler->remote.owners[i] = tg_partition_owner(sampler->partition, roots[i].id);
-        queries[i] =
-            (tg_sample_query){roots[i].with, subjects[i], tg_partition_row(sampler->partition, roots[i].id)};
+        const tg_node node = tg_node_in(roots[i].id);
+        if (!is_replica) sampler->remote.owners[i] = tg_partition_owner(sampler->partition, node);
+        queries[i] = (tg_sample_query){roots[i].with, subjects[i],
+                                       is_replica ? node : tg_partition_row(sampler->partition, node)};
     }
+    sampler->remote.is_local = is_replica;
     sampler->job = *how;
     sampler->queued = false;
     sampler->remote.answer_size = (size_t)how->fanout * sizeof(tg_entry);

@@ -5,7 +5,7 @@
 #include "base/distinct.h"
 #include "comm/remote_query.h"
 #include "nn/backend.h"
-#include "partition/partition.h"
+#include "store/memory_view.h"
 
 typedef struct {
     tg_backend *backend;
@@ -23,10 +23,12 @@ void tg_distributed_sampler_create(tg_distributed_sampler *sampler, tg_row roots
                                    const tg_partition *partition, tg_channel *channel,
                                    tg_workspace *workspace);
 
-/* Collective. Begins sampling for `roots`, each a node with a time, whose draws are for `subjects`. `how` has
- * everything but queries, neighbours and count. */
+/* Collective. Begins sampling for `roots`, each a memory id with a time, whose draws are for `subjects`.
+ * `how` has everything but queries, neighbours and count. If its graph `is_replica`, each rank samples for
+ * itself. */
 void tg_distributed_sampler_begin(tg_distributed_sampler *sampler, const tg_sample_job *how,
-                                  const tg_key *roots, const uint64_t *subjects, tg_row count);
+                                  const tg_key *roots, const uint64_t *subjects, tg_row count,
+                                  bool is_replica);
 
 bool tg_distributed_sampler_poll(tg_distributed_sampler *sampler);
 

@@ -32,46 +32,43 @@ void tg_feature_planner_announce(tg_feature_planner *planner, const tg_plan *pla
         tg_fetcher_announce(&planner->fetchers[kind], &plan->fetches[kind]);
 }
 
-static void begin_order(tg_feature_planner *planner)
+void tg_feature_planner_begin(tg_feature_planner *planner, tg_channel *channel, int steps)
 {
-    tg_plan *plan = planner->plan;
-    tg_fetch_plan *fetch = &plan->fetches[planner->kind];
-    if (!plan->capacity->features[planner->kind]) return;
-    tg_fetcher_begin(&planner->fetchers[planner->kind], fetch);
-    if (planner->kind == TG_NODE_FEATURES) {
-        const tg_node first_spare = planner->fetchers[TG_NODE_FEATURES].store->first_spare;
-        tg_row *index = plan->maps[TG_MAP_NODE_FEATURES].index;
-        for (tg_row i = 0; i < fetch->count; i++)
-            index[i] = fetch->keys[i].id < first_spare ? fetch->position[i] : TG_NO_ROW;
-        return;
-    }
-    if (fetch->count) tg_plan_renumber(plan, TG_DIM_FEATURED, fetch->position);
+    int kinds = 0;
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++) kinds += planner->fetchers[kind].capacity > 0;
+    if (kinds) tg_channel_combine(channel, kinds * steps);
+    planner->count = 0;
 }
 
-static void upload(tg_feature_planner *planner)
+void tg_feature_planner_add(tg_feature_planner *planner, tg_plan *plan)
 {
-    tg_plan *plan = planner->plan;
-    tg_backend *backend = planner->backend;
-    tg_plan_finish(plan, planner->inverted[plan->step->training], backend);
-    planner->uploaded = backend->mark(backend, TG_QUEUE_PLAN);
+    tg_fetch_plan *events = &plan->fetches[TG_EDGE_FEATURES], *nodes = &plan->fetches[TG_NODE_FEATURES];
+    planner->plans[planner->count++] = plan;
+    for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
+        if (planner->fetchers[kind].capacity)
+            tg_fetcher_begin(&planner->fetchers[kind], &plan->fetches[kind]);
+    if (events->count) tg_plan_renumber(plan, TG_DIM_FEATURED, events->position);
+
+    const tg_node first_spare = planner->fetchers[TG_NODE_FEATURES].store->first_spare;
+    tg_row *index = plan->maps[TG_MAP_NODE_FEATURES].index;
+    for (tg_row i = 0; index && i < plan->rows[TG_DIM_NODES]; i++)
+        index[i] = nodes->keys[index[i]].id < first_spare ? nodes->position[index[i]] : TG_NO_ROW;
 }
 
-void tg_feature_planner_begin(tg_feature_planner *planner, tg_plan *plan)
+bool tg_feature_planner_poll(const tg_feature_planner *planner)
 {
-    planner->plan = plan;
-    planner->kind = 0;
-    begin_order(planner);
+    bool done = true;
+    for (int i = 0; i < planner->count; i++)
+        for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
+            done &= tg_route_poll(&planner->plans[i]->fetches[kind].lookup.route);
+    for (int i = 0; done && i < planner->count; i++)
+        for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
+            tg_fetcher_find_rows(&planner->fetchers[kind], &planner->plans[i]->fetches[kind]);
+    return done;
 }
 
-bool tg_feature_planner_poll(tg_feature_planner *planner)
+tg_fence tg_feature_planner_upload(const tg_feature_planner *planner, tg_plan *plan)
 {
-    while (planner->kind < TG_FEATURE_KINDS) {
-        if (!tg_fetcher_poll(&planner->fetchers[planner->kind], &planner->plan->fetches[planner->kind]))
-            return false;
-        if (++planner->kind < TG_FEATURE_KINDS)
-            begin_order(planner);
-        else
-            upload(planner);
-    }
-    return planner->backend->reached(planner->backend, planner->uploaded);
+    tg_plan_finish(plan, planner->inverted[plan->step->training], planner->backend);
+    return planner->backend->mark(planner->backend, TG_QUEUE_PLAN);
 }

@@ -1,17 +1,16 @@
-/* Completes plans, one at a time: finds where their features will come from, and uploads them to the device.
- * It runs some steps behind the planner, so that a cache can see the steps to come. Begin, then poll. */
+/* Completes plans: finds where their features will come from, a window at a time, and then uploads each to
+ * the device. It runs some steps behind the planner, so that a cache can see the steps to come. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/window.h"
 
 typedef struct {
     tg_backend *backend;
     tg_fetcher fetchers[TG_FEATURE_KINDS];
     bool inverted[2][TG_MAPS]; /* for scoring, and for training */
 
-    tg_plan *plan; /* the current one */
-    int kind;      /* of the features in hand; TG_FEATURE_KINDS once it is uploading */
-    tg_fence uploaded;
+    tg_plan *plans[TG_WINDOW_STEPS]; /* of the current window */
+    int count;
 } tg_feature_planner;
 
 /* The caller checks the workspace's status. */
@@ -23,6 +22,10 @@ void tg_feature_planner_create(tg_feature_planner *planner, const tg_store *stor
 bool tg_feature_planner_looks_ahead(const tg_feature_planner *planner);
 void tg_feature_planner_announce(tg_feature_planner *planner, const tg_plan *plan);
 
-/* Collective. Begins on the next plan, which has its side on the device. */
-void tg_feature_planner_begin(tg_feature_planner *planner, tg_plan *plan);
-bool tg_feature_planner_poll(tg_feature_planner *planner);
+/* Collective. Begin a window of so many plans, add each, and then poll. Its lookups use `channel`. */
+void tg_feature_planner_begin(tg_feature_planner *planner, tg_channel *channel, int steps);
+void tg_feature_planner_add(tg_feature_planner *planner, tg_plan *plan);
+bool tg_feature_planner_poll(const tg_feature_planner *planner);
+
+/* Queues the upload of a plan that has been through that, and has its side on the device. */
+tg_fence tg_feature_planner_upload(const tg_feature_planner *planner, tg_plan *plan);

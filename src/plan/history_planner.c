@@ -34,9 +34,9 @@ static void ask(const tg_history_planner *planner, tg_remote_query *remote, tg_r
                 tg_node candidate)
 {
     const tg_partition *partition = planner->builder->from.partition;
-    remote->owners[i] = tg_partition_owner(partition, about.id);
+    remote->owners[i] = tg_partition_owner(partition, tg_node_in(about.id));
     ((history_query *)remote->queries)[i] =
-        (history_query){tg_partition_row(partition, about.id), about.with, candidate};
+        (history_query){tg_partition_row(partition, tg_node_in(about.id)), about.with, candidate};
 }
 
 void tg_history_planner_begin(tg_history_planner *planner, tg_plan_builder *builder)

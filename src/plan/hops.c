@@ -23,7 +23,7 @@ static void number_subjects(const tg_plan_builder *builder, int snapshot, tg_row
     for (tg_row i = first; i < builder->timed_nodes.count; i++) {
         const tg_key node = builder->timed_nodes.keys[i];
         const tg_stamp elapsed = {.real = time_of_draw(builder, node.with)};
-        subjects[i] = tg_mix_pair((uint64_t)node.id, tg_stamp_ordinal(elapsed, false));
+        subjects[i] = tg_mix_pair((uint64_t)tg_node_in(node.id), tg_stamp_ordinal(elapsed, false));
     }
 }
 
@@ -49,13 +49,26 @@ void tg_snapshot_end(tg_plan_builder *builder, int snapshot)
     }
 }
 
+static bool samples_replica(const tg_plan *plan)
+{
+    return plan->replica && plan->replica->graph.view.spans;
+}
+
+/* A step that only writes needs no neighbours but those that get its mail. */
+static tg_row targets_of(const tg_plan_builder *builder)
+{
+    return builder->plan->queries.only_write ? 0 : builder->timed_nodes.count;
+}
+
 static tg_sample_job sampling_for(const tg_plan_builder *builder, int fanout)
 {
-    return (tg_sample_job){.graph = tg_builder_graph(builder)->view,
-                           .clock = builder->plan->step->clock,
-                           .fanout = fanout,
-                           .window = builder->from.model->window,
-                           .key = builder->plan->step->key};
+    const tg_plan *plan = builder->plan;
+    return (tg_sample_job){
+        .graph = (samples_replica(plan) ? &plan->replica->graph : tg_builder_graph(builder))->view,
+        .clock = builder->plan->step->clock,
+        .fanout = fanout,
+        .window = builder->from.model->window,
+        .key = builder->plan->step->key};
 }
 
 void tg_block_begin(tg_plan_builder *builder, int block)
@@ -68,17 +81,17 @@ void tg_block_begin(tg_plan_builder *builder, int block)
     if (later_snapshots) how.newest = later_snapshots * model->window;
     how.window += how.newest;
     tg_distributed_sampler_begin(&builder->sampler, &how, builder->timed_nodes.keys,
-                                 builder->plan->ports[TG_PORT_SUBJECT + snapshot],
-                                 builder->timed_nodes.count);
+                                 builder->plan->ports[TG_PORT_SUBJECT + snapshot], targets_of(builder),
+                                 samples_replica(builder->plan));
 }
 
 void tg_recipients_begin(tg_plan_builder *builder)
 {
     const tg_plan *plan = builder->plan;
     const tg_sample_job how = sampling_for(builder, builder->from.model->mail_fanout);
-    tg_distributed_sampler_begin(&builder->sampler, &how, builder->timed_nodes.keys,
-                                 plan->ports[TG_PORT_SUBJECT],
-                                 plan->queries.writes ? builder->timed_nodes.count : 0);
+    tg_distributed_sampler_begin(
+        &builder->sampler, &how, builder->timed_nodes.keys, plan->ports[TG_PORT_SUBJECT],
+        plan->queries.writes ? builder->timed_nodes.count : 0, samples_replica(plan));
 }
 
 /* ---- A block's edges. Each of these three fills its own arrays, so they run side by side. ---- */
@@ -113,9 +126,11 @@ static void list_neighbours(const sampled_block *b, bool timed)
     for (tg_row target = 0; other && target < b->targets; target++) {
         const tg_entry *entries = tg_distributed_sampler_neighbours(&builder->sampler, target);
         ask_for(b, target + TARGETS_AHEAD);
+        const tg_key own = builder->timed_nodes.keys[target];
         for (int i = 0; is_edge(b, entries, i); i++) {
-            const tg_time time = keeps_time ? builder->timed_nodes.keys[target].with : entries[i].time;
-            *other++ = tg_distinct_add(&set, (tg_key){entries[i].other, timed ? time : 0});
+            const tg_time time = keeps_time ? own.with : entries[i].time;
+            *other++ = tg_distinct_add(
+                &set, (tg_key){tg_memory_id(entries[i].other, tg_version_in(own.id)), timed ? time : 0});
         }
     }
     shared->count = set.count;
@@ -128,7 +143,8 @@ static void list_features(const sampled_block *b)
     for (tg_row target = 0; featured && target < b->targets; target++) {
         const tg_entry *entries = tg_distributed_sampler_neighbours(&builder->sampler, target);
         for (int i = 0; is_edge(b, entries, i); i++)
-            *featured++ = tg_builder_feature_of(builder, entries[i], builder->timed_nodes.keys[target].id);
+            *featured++ =
+                tg_builder_feature_of(builder, entries[i], tg_node_in(builder->timed_nodes.keys[target].id));
     }
 }
 
@@ -162,7 +178,7 @@ void tg_block_end(tg_plan_builder *builder, int block)
     const tg_model_settings *model = builder->from.model;
     const int hop = block % model->hops;
     const bool timed = hop < tg_last_level(model);
-    const sampled_block b = {builder, block, model->fanout[hop], builder->timed_nodes.count};
+    const sampled_block b = {builder, block, model->fanout[hop], targets_of(builder)};
 #pragma omp parallel for schedule(static, 1) num_threads(builder->sampler.backend->host_threads)
     for (int part = 0; part < 3; part++) {
         if (part == 0) list_neighbours(&b, timed); /* on this thread, whose cache has the sets */

@@ -27,11 +27,16 @@ typedef struct {
     const tg_capacity *capacity;
     tg_event first, end;             /* the step's events, on all ranks */
     tg_event batch_first, batch_end; /* and its batch's */
+    tg_time time;                    /* of that batch's first event, if it is known */
+    tg_memory_view memory;
+    const tg_replica *replica; /* that it may use, or NULL */
     tg_queries queries;
     tg_row rows[TG_DIMS];             /* as found */
     tg_row padded[TG_DIMS];           /* as computed */
     tg_lookup nodes, similar, writes; /* of memory; plan/writes.h has the keys and rows of the last */
     tg_fetch_plan fetches[TG_FEATURE_KINDS];
+    const tg_table *features_in_place; /* those of events, where they needn't be fetched; or NULL */
+    tg_row first_kept;                 /* the row of memory from which the rows that it replaces are kept */
 
     tg_mirror block;
     size_t block_bytes;

@@ -16,8 +16,8 @@ static void create_sampler(tg_plan_builder *builder, tg_channel *channel, tg_wor
                                   workspace);
 }
 
-void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, tg_channel *channel,
-                       tg_workspace *workspace)
+void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, const tg_time *reached,
+                       tg_channel *channel, tg_workspace *workspace)
 {
     *planner = (tg_planner){.builder.from = *from};
     const tg_comm *comm = channel->comm;
@@ -33,10 +33,9 @@ void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, tg_chan
     tg_writes_create(&planner->writes, from->capacity, comm->size, arena);
     planner->owners = tg_arena_take(arena, rows[TG_DIM_NODES], sizeof(int));
 
-    const int64_t remembered = tg_has(from->model, TG_HAS_MEMORY) ? from->store->memory.count : 0;
-    tg_stale_reads_create(&planner->stale_reads, remembered, tg_places_per_node(from->model), arena);
+    tg_distinct_create(&planner->bare_nodes, from->capacity->features[TG_NODE_FEATURES], arena);
     if (from->model->mitigate)
-        tg_similar_planner_create(&planner->similar, from->store, remembered, from->capacity, channel, arena);
+        tg_similar_planner_create(&planner->similar, from->store, reached, from->capacity, channel, arena);
 }
 
 static void describe_queries(tg_plan_builder *builder)
@@ -50,28 +49,32 @@ static void describe_queries(tg_plan_builder *builder)
     }
     tg_row *featured = plan->maps[TG_MAP_OWN_EVENT].index;
     for (tg_row i = 0; featured && i < queries->count; i++)
-        featured[i] = queries->writes
+        featured[i] = queries->are_events
                           ? tg_builder_feature(builder, queries->items[i].event, queries->items[i].source)
                           : TG_NO_ROW;
 }
 
 /* `position` is where each of the builder's nodes is among the plan's, or NULL if that is where it was. */
-static void list_nodes_and_features(const tg_plan_builder *builder, const tg_row *position)
+static void list_nodes_and_features(tg_planner *planner, const tg_row *position)
 {
+    const tg_plan_builder *builder = &planner->builder;
     tg_plan *plan = builder->plan;
     tg_fetch_plan *events = &plan->fetches[TG_EDGE_FEATURES], *nodes = &plan->fetches[TG_NODE_FEATURES];
     events->count = plan->rows[TG_DIM_FEATURED] = builder->featured.count;
     memcpy(events->keys, builder->featured.keys, (size_t)events->count * sizeof(tg_key));
 
     tg_node *numbers = plan->ports[TG_PORT_NODE];
+    tg_row *featured = plan->maps[TG_MAP_NODE_FEATURES].index;
     plan->rows[TG_DIM_NODES] = builder->nodes.count;
-    nodes->count = builder->from.model->node_dim ? builder->nodes.count : 0;
-    for (tg_row i = 0; (numbers || nodes->count) && i < builder->nodes.count; i++) {
-        const tg_node node = builder->nodes.keys[i].id;
+    tg_distinct_reset(&planner->bare_nodes, featured ? builder->nodes.count : 0);
+    for (tg_row i = 0; (numbers || featured) && i < builder->nodes.count; i++) {
+        const tg_node node = tg_node_in(builder->nodes.keys[i].id);
         const tg_row row = position ? position[i] : i;
         if (numbers) numbers[row] = node;
-        if (nodes->count) nodes->keys[row] = (tg_key){node, (uint64_t)node};
+        if (featured) featured[row] = tg_distinct_add(&planner->bare_nodes, (tg_key){node, (uint64_t)node});
     }
+    nodes->count = planner->bare_nodes.count;
+    memcpy(nodes->keys, planner->bare_nodes.keys, (size_t)nodes->count * sizeof(tg_key));
 }
 
 /* ---- Each of these begins a phase, and returns it ---- */
@@ -92,7 +95,7 @@ static tg_planner_phase begin_memory(tg_planner *planner)
 {
     const tg_model_settings *model = planner->builder.from.model;
     if (!tg_has(model, TG_HAS_MEMORY)) {
-        list_nodes_and_features(&planner->builder, NULL);
+        list_nodes_and_features(planner, NULL);
         return TG_PLANNER_DONE;
     }
     if (!model->slots) return begin_writes(planner);
@@ -124,21 +127,25 @@ static tg_planner_phase begin_nodes(tg_planner *planner)
 {
     tg_plan_builder *builder = &planner->builder;
     tg_lookup *nodes = &builder->plan->nodes;
-    tg_lookup_nodes(nodes, builder->from.partition, &builder->nodes, planner->owners);
+    tg_lookup_memory(nodes, &builder->plan->memory, &builder->nodes, planner->owners);
     tg_plan_renumber(builder->plan, TG_DIM_NODES, nodes->route.position);
-    list_nodes_and_features(builder, nodes->route.position);
+    list_nodes_and_features(planner, nodes->route.position);
     return TG_PLANNER_NODES;
 }
 
 static tg_planner_phase begin_similar(tg_planner *planner)
 {
-    tg_plan *plan = planner->builder.plan;
-    if (plan->step->training)
-        tg_stale_reads_add_step(&planner->stale_reads, &plan->nodes, &plan->writes,
-                                plan->first == plan->batch_first);
     if (!planner->builder.from.model->mitigate) return TG_PLANNER_DONE;
-    tg_similar_planner_begin(&planner->similar, plan, &planner->builder.nodes);
+    tg_similar_planner_begin(&planner->similar, planner->builder.plan, &planner->builder.nodes);
     return TG_PLANNER_SIMILAR;
+}
+
+/* NULL unless this rank has all that the plan can read. */
+static const tg_table *features_in_place(const tg_store *store, const tg_replica *replica)
+{
+    if (replica) return replica->features.rows ? &replica->features : NULL;
+    return store->comm->size == 1 && tg_store_has_features_at_hand(store) ? &store->features[TG_EDGE_FEATURES]
+                                                                          : NULL;
 }
 
 void tg_planner_begin(tg_planner *planner, tg_plan *plan)
@@ -147,8 +154,9 @@ void tg_planner_begin(tg_planner *planner, tg_plan *plan)
     builder->plan = plan;
     tg_distinct_reset(&builder->timed_nodes, most_timed_nodes(&builder->from));
     tg_distinct_reset(&builder->nodes, plan->capacity->rows[TG_DIM_NODES]);
-    builder->in_place = tg_reads_in_place(&builder->from);
-    tg_distinct_reset(&builder->featured, builder->in_place ? 0 : plan->capacity->rows[TG_DIM_FEATURED]);
+    plan->features_in_place = features_in_place(builder->from.store, plan->replica);
+    tg_distinct_reset(&builder->featured,
+                      plan->features_in_place ? 0 : plan->capacity->rows[TG_DIM_FEATURED]);
     tg_roots_find(&planner->roots, builder);
     describe_queries(builder);
     tg_baseline_begin(&planner->baseline, builder);
@@ -171,7 +179,7 @@ bool tg_planner_poll(tg_planner *planner)
         *phase = begin_writes(planner);
     if (*phase == TG_PLANNER_WRITES && tg_writes_poll(&planner->writes, builder))
         *phase = begin_nodes(planner);
-    if (*phase == TG_PLANNER_NODES && tg_lookup_poll(&builder->plan->nodes, builder->from.partition))
+    if (*phase == TG_PLANNER_NODES && tg_lookup_poll(&builder->plan->nodes, &builder->plan->memory))
         *phase = begin_similar(planner);
     if (*phase == TG_PLANNER_SIMILAR && tg_similar_planner_poll(&planner->similar)) *phase = TG_PLANNER_DONE;
     return *phase == TG_PLANNER_DONE;

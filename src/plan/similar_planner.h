@@ -10,26 +10,24 @@ typedef tg_node tg_similar_list[TG_SIMILAR_NODES];
 
 typedef struct {
     const tg_store *store;
-    /* By row: a time that the node's memory is known to have reached. The step itself tests the memory's own
-     * time; this only spares fetching the similar nodes of nodes that are certainly not idle. */
-    tg_time *reached;
-    tg_remote_query lists; /* of each node's similar ones */
+    const tg_time *reached; /* see tg_similar_planner_see */
+    tg_remote_query lists;  /* of each node's similar ones */
     tg_distinct distinct;
+    int *versions; /* by the plan's node */
     int *owners;
 
     tg_plan *plan;
     enum { TG_SIMILAR_PLANNER_DONE, TG_SIMILAR_PLANNER_LISTING, TG_SIMILAR_PLANNER_ROUTING } state;
 } tg_similar_planner;
 
-/* For a store of `rows` nodes, which may be loaded later. The caller checks the arena's status. */
-void tg_similar_planner_create(tg_similar_planner *planner, const tg_store *store, int64_t rows,
+/* The store may be loaded later. It and `reached` are borrowed. The caller checks the arena's status. */
+void tg_similar_planner_create(tg_similar_planner *planner, const tg_store *store, const tg_time *reached,
                                const tg_capacity *capacity, tg_channel *channel, tg_arena *arena);
 
-/* For when the memory has gone back to an earlier state. */
-void tg_similar_planner_forget(tg_similar_planner *planner);
-
-/* Notes that the writes of an earlier step are in the memory that the coming ones read. */
-void tg_similar_planner_see(tg_similar_planner *planner, const tg_plan *earlier);
+/* `reached` has, by the owner's row, a time that the node's memory is known to have reached. The step itself
+ * tests the memory's own time; this only spares fetching the similar nodes of nodes that are certainly not
+ * idle. This notes that the writes of an earlier step are in the memory that all coming ones read. */
+void tg_similar_planner_see(tg_time *reached, const tg_plan *earlier);
 
 /* Collective. Begins on a plan whose lookup of these `nodes` is complete. */
 void tg_similar_planner_begin(tg_similar_planner *planner, tg_plan *plan, const tg_distinct *nodes);

@@ -1,8 +1,22 @@
 #include "plan/stale_reads.h"
 
-void tg_stale_reads_create(tg_stale_reads *counts, int64_t rows, int places, tg_arena *arena)
+#include <stdlib.h>
+
+void tg_stale_reads_create(tg_stale_reads *counts, tg_row reads, int ranks, int places, tg_arena *arena)
 {
-    *counts = (tg_stale_reads){.nodes = tg_arena_take(arena, rows, sizeof *counts->nodes), .places = places};
+    *counts = (tg_stale_reads){.places = places};
+    tg_distinct_create(&counts->read, ranks > 1 ? reads * ranks : 0, arena);
+}
+
+tg_status tg_stale_reads_reserve(tg_stale_reads *counts, int64_t rows)
+{
+    return tg_array_reserve((void *)&counts->written, &counts->rows, rows, sizeof *counts->written,
+                            "node memory");
+}
+
+void tg_stale_reads_destroy(tg_stale_reads *counts)
+{
+    free(counts->written);
 }
 
 void tg_stale_reads_begin(tg_stale_reads *counts)
@@ -17,15 +31,19 @@ void tg_stale_reads_add_step(tg_stale_reads *counts, const tg_lookup *reads, con
     counts->step += begins_batch || counts->step < counts->first_step;
     const uint32_t step = counts->step, oldest = (uint32_t)tg_min(step - counts->first_step, TG_OLDEST_AGE);
     const tg_row *rows = reads->rows.host;
-    for (tg_row i = 0; i < reads->route.theirs.total; i++) {
-        if (counts->nodes[rows[i]].read == step) continue; /* by another rank too */
-        counts->nodes[rows[i]].read = step;
-        const uint32_t age = step - counts->nodes[rows[i]].written;
-        counts->reads[age <= oldest ? age : 0]++;
+    const tg_shares *asked = &reads->route.theirs;
+    if (!asked->is_local) tg_distinct_reset(&counts->read, asked->total);
+    for (tg_row i = 0; i < asked->total; i++) {
+        const tg_row known = counts->read.count;
+        if (!asked->is_local &&
+            tg_distinct_add(&counts->read, ((const tg_key *)reads->route.asked)[i]) < known)
+            continue;
+        const uint32_t age = step - counts->written[rows[i]];
+        if (age) counts->reads[age <= oldest ? age : 0]++; /* else its own batch has written it */
     }
     rows = writes->rows.host;
     for (tg_row i = 0; i < writes->route.theirs.total; i++)
-        if (rows[i] != TG_NO_ROW) counts->nodes[rows[i] / counts->places].written = step;
+        if (rows[i] != TG_NO_ROW) counts->written[rows[i] / counts->places] = step;
 }
 
 void tg_stale_reads_end(tg_stale_reads *counts, const tg_comm *comm)

@@ -8,18 +8,22 @@
 enum { TG_OLDEST_AGE = 1024 };
 
 typedef struct {
-    struct {
-        uint32_t read, written; /* the latest such step */
-    } * nodes;
+    uint32_t *written; /* by row: the latest such step */
+    int64_t rows;
+    tg_distinct read;                  /* in a step, where several ranks may ask for an id */
     int places;                        /* of a node, among the rows of writes */
-    uint32_t step, first_step;         /* counted through all passes, so that none has to clear `nodes` */
+    uint32_t step, first_step;         /* counted through all passes, so that none has to clear `written` */
     uint64_t reads[TG_OLDEST_AGE + 1]; /* by age; 0 for a node that is older, or was never written */
 } tg_stale_reads;
 
-/* The caller checks the arena's status. */
-void tg_stale_reads_create(tg_stale_reads *counts, int64_t rows, int places, tg_arena *arena);
+/* For steps that read up to `reads` ids from each of the ranks. The caller checks the arena's status. */
+void tg_stale_reads_create(tg_stale_reads *counts, tg_row reads, int ranks, int places, tg_arena *arena);
 
-/* Begins a pass with an empty memory. */
+/* Makes room, before a pass, for a memory of so many rows. */
+tg_status tg_stale_reads_reserve(tg_stale_reads *counts, int64_t rows);
+void tg_stale_reads_destroy(tg_stale_reads *counts);
+
+/* Begins a pass. */
 void tg_stale_reads_begin(tg_stale_reads *counts);
 void tg_stale_reads_add_step(tg_stale_reads *counts, const tg_lookup *reads, const tg_lookup *writes,
                              bool begins_batch);

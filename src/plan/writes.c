@@ -21,15 +21,15 @@ static tg_row root_of(const tg_plan *plan, tg_row end)
 }
 
 /* Writes are offered in falling precedence, so the first for a place is this rank's best. */
-static void offer(tg_writes *writes, const tg_plan_builder *builder, tg_node node, bool mail, tg_row end,
+static void offer(tg_writes *writes, const tg_plan_builder *builder, int64_t id, bool mail, tg_row end,
                   int kind)
 {
-    const tg_key place = {.id = tg_places_per_node(builder->from.model) * node + mail};
+    const tg_key place = {.id = tg_places_per_node(builder->from.model) * id + mail};
     const tg_row count = writes->places.count;
     if (tg_distinct_add(&writes->places, place) < count) return;
     const tg_event event = builder->plan->queries.items[end / 2].event;
     writes->keys[count] = (tg_key){place.id, (uint64_t)(PRECEDENCES * event + kind + end % 2)};
-    writes->owners[count] = tg_partition_owner(builder->from.partition, node);
+    writes->owners[count] = tg_memory_holder(&builder->plan->memory, id);
     writes->ends[count] = end;
 }
 
@@ -43,7 +43,8 @@ static void offer_event(tg_writes *writes, const tg_plan_builder *builder, tg_ro
         const tg_entry *entries =
             tg_distributed_sampler_neighbours(&builder->sampler, root_of(builder->plan, end));
         for (const tg_entry *e = entries; e < entries + model->mail_fanout && e->code != TG_NO_ENTRY; e++)
-            offer(writes, builder, e->other, true, end, FORWARDED);
+            offer(writes, builder, tg_memory_id(e->other, builder->plan->queries.items[event].version), true,
+                  end, FORWARDED);
     }
 }
 
@@ -54,7 +55,7 @@ void tg_writes_begin(tg_writes *writes, tg_plan_builder *builder)
     for (tg_row event = plan->queries.writes ? plan->queries.count : 0; event--;)
         offer_event(writes, builder, event);
     const tg_row count = plan->rows[TG_DIM_WRITES] = writes->places.count;
-    tg_route_begin(&plan->writes.route, writes->keys, writes->owners, count);
+    tg_route_begin(&plan->writes.route, writes->keys, plan->memory.is_local ? NULL : writes->owners, count);
     for (tg_row i = 0; i < count; i++) {
         const tg_row row = plan->writes.route.position[i], end = writes->ends[i];
         const tg_query *event = &plan->queries.items[end / 2];
@@ -82,8 +83,7 @@ bool tg_writes_poll(tg_writes *writes, tg_plan_builder *builder)
     const int each = tg_places_per_node(builder->from.model);
     for (tg_row place = 0; place < writes->places.count; place++) {
         const int64_t id = asked[winners[place]].id;
-        rows[winners[place]] =
-            each * tg_partition_row(builder->from.partition, id / each) + (tg_row)(id % each);
+        rows[winners[place]] = each * tg_memory_row(&builder->plan->memory, id / each) + (tg_row)(id % each);
     }
     return true;
 }

@@ -1,7 +1,7 @@
 /* The phase of a plan that says what a step writes to memory. Begin, then poll.
  *
- * A write goes to a *place*: a node; or, with mailboxes, twice the node for its own part and one more for its
- * mailbox. The lookup's keys are places with a precedence, and its rows are as SCATTER, or MAILBOX_PUSH,
+ * A write goes to a *place*: a memory id; or, with mailboxes, twice that for its own part and one more for
+ * its mailbox. The lookup's keys are places with a precedence, and its rows are as SCATTER, or MAILBOX_PUSH,
  * takes them. Each rank sends a place its best write, and the owner keeps the best of those. */
 #pragma once
 

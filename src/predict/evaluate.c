@@ -1,5 +1,6 @@
-/* A step takes as many rounds as its negatives need, and the last one writes. Each rank keeps a record of
- * each of its events, which rank 0 gathers. */
+/* A step takes as many rounds as its negatives need, and the last one writes. Where a batch is much smaller
+ * than a step may be, the last of a *group* of steps scores them all, and each only writes: see
+ * plan/versions.h. Each rank keeps a record of each of its events, which rank 0 gathers. */
 #include "predict/evaluate.h"
 
 #include <float.h>
@@ -27,7 +28,8 @@ typedef struct {
     tg_evaluation what;
     const tg_batches *batches;
     int64_t rounds, first_place;
-    int64_t stride; /* of the records */
+    int64_t *groups; /* by step: the first of its group; NULL if each scores by itself */
+    int64_t stride;  /* of the records */
     float *records;
     bool keeps_negatives; /* when ranking: the model's, from RANKED on */
     bool with_baseline;
@@ -76,20 +78,47 @@ static void add_negatives(const evaluation *s, int64_t round, tg_queries *querie
     }
 }
 
+static bool has_memory(const evaluation *s)
+{
+    return tg_engine_store(s->engine)->memory.width;
+}
+
+static bool ends_group(const evaluation *s, int64_t step)
+{
+    return step + 1 == s->batches->steps || s->groups[step + 1] > step;
+}
+
 static int64_t rounds_of(const tg_pass *pass, int64_t step)
 {
-    (void)step;
-    return ((const evaluation *)pass->context)->rounds;
+    const evaluation *s = pass->context;
+    return !s->groups ? s->rounds : (ends_group(s, step) ? s->rounds : 0) + has_memory(s);
+}
+
+static void query_writes(const tg_pass *pass, tg_round at, tg_queries *queries)
+{
+    const evaluation *s = pass->context;
+    tg_task_add_queries(s->task, pass, at.step, 0, 0, queries);
+    queries->only_write = true;
+    if (s->groups && !ends_group(s, at.step)) queries->kept_version = (int)(at.step - s->groups[at.step]);
 }
 
 static void make_queries(const tg_pass *pass, tg_round at, tg_queries *queries)
 {
     const evaluation *s = pass->context;
-    const bool ranks = tg_eval_protocol_ranks(s->eval);
-    tg_task_make_queries(s->task, pass, at.step, ranks ? 0 : queries->width - 1, queries);
-    queries->writes = at.round + 1 == s->rounds;
+    if (s->groups && (at.round == s->rounds || !ends_group(s, at.step))) {
+        query_writes(pass, at, queries);
+        return;
+    }
+    const bool ranks = tg_eval_protocol_ranks(s->eval), is_last = at.round + 1 == s->rounds;
+    const int64_t first = s->groups ? s->groups[at.step] : at.step;
+    for (int64_t step = first; step <= at.step; step++)
+        tg_task_add_queries(s->task, pass, step, (int)(step - first), ranks ? 0 : queries->width - 1,
+                            queries);
+    queries->writes = is_last && !s->groups;
+    queries->reads_kept = s->groups;
+    if (s->batches->times) queries->now = s->batches->times + first;
     if (ranks) add_negatives(s, at.round, queries);
-    for (tg_row i = 0; s->pairs && !queries->writes && i < queries->count; i++) {
+    for (tg_row i = 0; s->pairs && !is_last && i < queries->count; i++) {
         const tg_pair_of_nodes pair = s->pairs[index_of(s, &queries->items[i])];
         queries->items[i].source = pair.source;
         queries->candidates[i] = pair.destination;
@@ -131,7 +160,7 @@ static void record_link(const evaluation *s, int64_t round, const tg_queries *qu
     if (tg_eval_protocol_ranks(s->eval))
         rank_round(s, round, queries, first, logits, record, keeps_negatives);
     else
-        memcpy(record + (queries->writes ? POSITIVE : NEGATIVE), logits + first,
+        memcpy(record + (round + 1 == s->rounds ? POSITIVE : NEGATIVE), logits + first,
                (size_t)queries->width * sizeof *record);
 }
 
@@ -142,12 +171,12 @@ static void take(const tg_pass *pass, tg_round at, const tg_queries *queries, co
     const int64_t each = tg_outputs_per_event(tg_engine_capacity(s->engine)->model, queries->width);
     for (int64_t i = 0; i < queries->count; i++) {
         const int64_t index = index_of(s, &queries->items[i]);
-        const tg_interaction *e = tg_local_event(local, s->first_place + index);
+        const tg_interaction e = tg_local_event(local, s->first_place + index);
         float *record = s->records + index * s->stride;
         record[SEEN] =
-            tg_pool_has(&local->trained, e->source) && tg_pool_has(&local->trained, e->destination) ? 1 : 0;
+            tg_pool_has(&local->trained, e.source) && tg_pool_has(&local->trained, e.destination) ? 1 : 0;
         if (s->eval->kind == TG_EVAL_CLASSES) {
-            record[BASELINE + TRUTH] = record[MODEL + TRUTH] = (float)e->truth;
+            record[BASELINE + TRUTH] = record[MODEL + TRUTH] = (float)e.truth;
             memcpy(record + MODEL + LOGITS, outputs + i * each, (size_t)each * sizeof *record);
             if (s->with_baseline) record[BASELINE + LOGITS + 1] = queries->baseline[i];
             continue;
@@ -278,6 +307,30 @@ static evaluation evaluation_for(tg_task *task, tg_engine *engine, const tg_eval
     return s;
 }
 
+static bool is_whole_batch(const tg_batches *batches, int64_t step)
+{
+    return tg_batches_end_step(batches, step) - tg_batches_first_step(batches, step) == 1;
+}
+
+/* A group has no more events than a batch of training. A step of a longer batch is a group of its own. */
+static void find_groups(const evaluation *s)
+{
+    const tg_batches *batches = s->batches;
+    const int64_t most = tg_min(s->data->settings.batch_size, tg_engine_step_events(s->engine));
+    for (int64_t step = 1; step < batches->steps; step++) {
+        const int64_t first = s->groups[step - 1];
+        const bool joins = is_whole_batch(batches, first) && is_whole_batch(batches, step) &&
+                           step - first < tg_most_batches_together(&s->data->settings) &&
+                           tg_batches_end(batches, step) - tg_batches_start(batches, first) <= most;
+        s->groups[step] = joins ? first : step;
+    }
+}
+
+static bool takes_groups(const evaluation *s)
+{
+    return tg_scores_batches_together(tg_engine_capacity(s->engine)->model, &s->data->settings);
+}
+
 static tg_pass pass_of(evaluation *s)
 {
     return (tg_pass){.label = s->what.label,
@@ -345,10 +398,12 @@ tg_status tg_evaluate(tg_task *task, tg_engine *engine, const tg_evaluation *wha
                      ? tg_arena_take(&arena, comm->rank ? 0 : batches->end - batches->begin, record_bytes)
                      : s.records;
     if (s.eval->kind == TG_EVAL_NEGATIVE_PAIR) s.pairs = tg_arena_take(&arena, most, sizeof *s.pairs);
+    if (takes_groups(&s)) s.groups = tg_arena_take(&arena, batches->steps, sizeof *s.groups);
     tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "the scores"));
     const tg_memory_need need = {(double)arena.bytes,
                                  "the scores (use fewer {negatives}, or no {save-scores})"};
     if (!status) status = tg_host_memory_check(comm, &need, 1);
+    if (!status && s.groups) find_groups(&s);
     if (!status) status = score(&s, &result->substitutes);
     if (!status && comm->size > 1) tg_gather(&gathering, s.records, all, comm);
     if (!status) status = tg_comm_agree(comm, comm->rank ? TG_OK : compute_metrics(&s, all, result));
@@ -372,7 +427,7 @@ tg_status tg_evaluate_memory_only(tg_task *task, tg_engine *engine, const char *
     if (!tg_engine_store(engine)->memory.width) return TG_OK;
     evaluation s = evaluation_for(task, engine, &(tg_evaluation){label, .batches = batches});
     tg_pass pass = pass_of(&s);
-    pass.make_queries = query_last_round;
+    pass.make_queries = takes_groups(&s) ? query_writes : query_last_round;
     return tg_engine_run(engine, &pass, NULL);
 }
 

@@ -11,7 +11,8 @@ int64_t tg_gathering_most(const tg_gathering *g)
 void tg_gather(const tg_gathering *g, void *records, void *all, const tg_comm *comm)
 {
     const size_t bytes = g->record_bytes;
-    for (tg_distribution from = {g->distribution.block, 0, comm->size}; from.rank < comm->size; from.rank++) {
+    tg_distribution from = g->distribution;
+    for (from.rank = 0; from.rank < comm->size; from.rank++) {
         if (comm->rank && comm->rank != from.rank) continue;
         const int64_t first = tg_local_count_before(from, g->begin),
                       count = tg_local_count_before(from, g->end) - first;

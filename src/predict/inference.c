@@ -77,8 +77,7 @@ static void query_group(const inference_run *s, int64_t step, int64_t round, tg_
         distribution, tg_min(first + group_size(s), beyond < 0 ? border : s->firsts[step + 1]));
     if (beyond < 0) queries->now = &s->index->last_times[step - 1];
     const size_t width = (size_t)queries->width;
-    queries->count = 0;
-    queries->writes = false;
+
     for (int64_t place = tg_local_count_before(distribution, first); place < end; place++) {
         const tg_request *row = &s->inference.rows[s->order[tg_global_event(distribution, place)]];
         tg_node *candidates = queries->candidates + (size_t)queries->count * width;
@@ -89,7 +88,7 @@ static void query_group(const inference_run *s, int64_t step, int64_t round, tg_
         else
             s->inference.list(s->inference.context, round % s->inference.rounds, candidates);
         queries->items[queries->count++] =
-            (tg_query){tg_placeholder_node(data, row->ends[0], 0), row->time, place, TG_NO_ROW, 0};
+            (tg_query){tg_placeholder_node(data, row->ends[0], 0), row->time, place, .truth = TG_NO_ROW};
     }
 }
 
@@ -99,7 +98,7 @@ static void make_queries(const tg_pass *pass, tg_round at, tg_queries *queries)
     if (at.round < query_rounds(s, s->first + at.step))
         query_group(s, s->first + at.step, at.round, queries);
     else
-        tg_task_make_queries(&s->instance->task, pass, at.step, 0, queries);
+        tg_task_add_queries(&s->instance->task, pass, at.step, 0, 0, queries);
 }
 
 /* Of a query's answer among this rank's; negative if it has none. */
@@ -210,11 +209,13 @@ static tg_status distribute(inference_run *s, tg_arena *scratch)
     s->order = tg_arena_take(scratch, listed, sizeof *s->order);
     s->firsts = tg_arena_take(scratch, batches->steps + 1, sizeof *s->firsts);
     s->early = tg_arena_take(scratch, batches->steps, sizeof *s->early);
-    s->gathering =
-        inference->of_events
-            ? (tg_gathering){data->local.distribution, inference->first, end, inference->answer_bytes, NULL}
-            : (tg_gathering){
-                  {1, comm->rank, comm->size}, 0, inference->count, inference->answer_bytes, s->order};
+    s->gathering = inference->of_events ? (tg_gathering){data->local.distribution, inference->first, end,
+                                                         inference->answer_bytes, NULL}
+                                        : (tg_gathering){{1, comm->rank, .ranks = comm->size},
+                                                         0,
+                                                         inference->count,
+                                                         inference->answer_bytes,
+                                                         s->order};
     s->answers = tg_arena_take(scratch, tg_gathering_most(&s->gathering), inference->answer_bytes);
     const tg_status status = tg_comm_agree(comm, tg_arena_status(scratch, "the questions and their answers"));
     if (status) return status;

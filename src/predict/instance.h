@@ -59,5 +59,5 @@ tg_model_settings tg_model_settings_for(const tg_settings *settings, tg_task_kin
 /* Not collective. The most events that one rank has of a step. */
 static inline int64_t tg_instance_share(const tg_instance *instance, int64_t step_events)
 {
-    return tg_largest_share(instance->data.local.distribution, step_events);
+    return tg_data_largest_share(&instance->data, instance->data.local.distribution, step_events);
 }

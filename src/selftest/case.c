@@ -69,7 +69,7 @@ void tg_case_destroy(tg_case *c)
 static tg_step step_of(const tg_case *c, int round)
 {
     const int turn = round % (TG_ROUNDS - 1);
-    const tg_stamp later = {.real = tg_clock_stamp(tg_seeded_clock(), 0).real + TG_CASE_SPAN};
+
     const tg_row padding = c->shape.flags & TG_CASE_PADDED ? 1 + 3 * turn : 0;
     return (tg_step){.clock = {tg_seeded_clock().origin, .integer = turn == 2},
                      .time_unit = turn ? 0.75 * turn : 1,
@@ -86,7 +86,6 @@ static tg_step step_of(const tg_case *c, int round)
                                  .shrinkage = turn == 2 ? 0.5F : 0,
                                  .clip_norm = turn ? 0.05F * (float)turn : 2,
                                  .nesterov = turn == 1},
-                     .first_time = tg_clock_time(tg_seeded_clock(), later),
                      .idle_limit = TG_CASE_SPAN / (2.0 + turn),
                      .own_share = 0.9F / (float)(turn + 1)};
 }

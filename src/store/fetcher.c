@@ -44,7 +44,8 @@ tg_status tg_fetcher_add_cache(tg_fetcher *fetcher, tg_cache_policy policy, doub
     if (!slots) return TG_OK;
 
     tg_arena *device = &workspace->device;
-    fetcher->cached = (tg_table){tg_arena_take(device, slots, (size_t)row_bytes), (tg_row)slots, width};
+    fetcher->cached =
+        (tg_table){tg_arena_take(device, slots, (size_t)row_bytes), (tg_row)slots, .width = width};
     tg_cache_create(&fetcher->cache, policy, (tg_row)slots, fetcher->capacity, &workspace->host);
     return tg_workspace_status(workspace, fetcher->kind == TG_EDGE_FEATURES
                                               ? "a step and its caches (lower {edge-cache-ratio})"
@@ -124,17 +125,15 @@ void tg_fetcher_begin(tg_fetcher *fetcher, tg_fetch_plan *fetch)
     for (tg_row i = 0; i < misses; i++) fill_slots[route->position[i]] = fetcher->fills[i];
 }
 
-bool tg_fetcher_poll(const tg_fetcher *fetcher, tg_fetch_plan *fetch)
+void tg_fetcher_find_rows(const tg_fetcher *fetcher, tg_fetch_plan *fetch)
 {
-    tg_route *route = &fetch->lookup.route;
-    if (!tg_route_poll(route)) return false;
+    const tg_route *route = &fetch->lookup.route;
     const tg_store *store = fetcher->store;
     const tg_key *asked = route->asked;
     tg_row *rows = fetch->lookup.rows.host;
     for (tg_row i = 0; !store->files[fetcher->kind] && i < route->theirs.total; i++)
         rows[i] = fetcher->kind == TG_EDGE_FEATURES ? tg_store_event_row(store, asked[i].id)
                                                     : tg_partition_row(&store->partition, asked[i].id);
-    return true;
 }
 
 void tg_fetcher_fetch(const tg_fetcher *fetcher, const tg_fetch_plan *fetch, tg_transfer *transfer)

@@ -51,10 +51,10 @@ tg_status tg_fetcher_add_cache(tg_fetcher *fetcher, tg_cache_policy policy, doub
 void tg_fetcher_count(tg_fetcher *fetcher, const tg_fetch_plan *fetch, tg_cache *counter);
 void tg_fetcher_announce(tg_fetcher *fetcher, const tg_fetch_plan *fetch);
 
-/* Collective. Completes the next fetch plan, whose keys are set: begin, then poll. `position` is ready at
- * once. */
+/* Collective. Completes the next fetch plan, whose keys are set: begin, poll its route, and find the rows.
+ * `position` is ready at once. */
 void tg_fetcher_begin(tg_fetcher *fetcher, tg_fetch_plan *fetch);
-bool tg_fetcher_poll(const tg_fetcher *fetcher, tg_fetch_plan *fetch);
+void tg_fetcher_find_rows(const tg_fetcher *fetcher, tg_fetch_plan *fetch);
 
 /* Collective. Begins bringing the rows that the cache lacks. */
 void tg_fetcher_fetch(const tg_fetcher *fetcher, const tg_fetch_plan *fetch, tg_transfer *transfer);

@@ -8,8 +8,10 @@
 tg_store_contents tg_store_contents_for(const tg_model *model, const tg_data *data)
 {
     const tg_model_settings *s = &model->settings;
+    const int64_t together = tg_min(data->settings.batch_size, tg_min(data->shape->events, INT32_MAX / 8));
     return (tg_store_contents){
         .memory = model->memory,
+        .version_rows = tg_scores_batches_together(s, &data->settings) ? 2 * (tg_row)together : 0,
         .skips = {[TG_EDGE_FEATURES] = !s->edge_dim, [TG_NODE_FEATURES] = !s->node_dim},
         .history = tg_history_width(s) > 0,
         .similarity = s->mitigate,
@@ -43,6 +45,7 @@ static tg_status shape_tables(tg_store *store)
     const tg_dataset_shape *shape = tg_dataset_shape_of(store->dataset);
     tg_status status = tg_store_count_rows(store, &store->memory.count);
     store->memory.width = store->contents.memory.width;
+    store->memory.spare = store->contents.version_rows;
     store->features[TG_NODE_FEATURES].count = store->settings.features_on_disk ? 0 : store->memory.count;
     store->first_spare = shape->nodes - shape->spare_nodes;
     if (!status) status = shape_features(store, TG_EDGE_FEATURES, shape->edge_dim, shape->edge_element);
@@ -61,6 +64,8 @@ tg_status tg_store_create(tg_store *store, tg_dataset *dataset, const tg_store_s
 void tg_store_destroy(tg_store *store)
 {
     for (int kind = 0; kind < TG_FEATURE_KINDS; kind++) tg_feature_file_close(store->files[kind]);
+    tg_sliced_memory_destroy(&store->sliced);
+    tg_replica_destroy(&store->replica);
     tg_adjacency_destroy(&store->all);
     tg_adjacency_destroy(&store->kept);
     tg_ring_destroy(&store->ring);
@@ -249,10 +254,20 @@ tg_row tg_store_event_row(const tg_store *store, tg_event event)
     return tg_ring_find(&store->ring, store->first, event);
 }
 
+bool tg_store_has_features_at_hand(const tg_store *store)
+{
+    return store->features[TG_EDGE_FEATURES].width && !store->files[TG_EDGE_FEATURES] &&
+           store->placement.place[TG_HOLD_EDGE_FEATURES] == TG_PLACE_DEVICE &&
+           tg_dataset_shape_of(store->dataset)->edge_element == TG_FLOAT32;
+}
+
+tg_memory_view tg_store_memory_for(const tg_store *store, const tg_batches *batches)
+{
+    if (batches && batches->slices && store->memory.width) return tg_sliced_memory_view(&store->sliced);
+    return (tg_memory_view){&store->memory, &store->partition, NULL, store->comm->size == 1};
+}
+
 void tg_store_clear_memory(const tg_store *store)
 {
-    if (!store->memory.width) return;
-    tg_op op = tg_op_of(TG_OP_ZERO);
-    op.rows.y = tg_table_tensor(&store->memory);
-    store->backend->run(store->backend, &op, 1);
+    tg_table_clear(&store->memory, store->backend);
 }

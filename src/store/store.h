@@ -9,9 +9,10 @@
 #include "models/model.h"
 #include "store/adjacency.h"
 #include "store/placement.h"
+#include "store/replica.h"
 #include "store/ring.h"
 #include "store/similar.h"
-#include "store/table.h"
+#include "store/sliced_memory.h"
 
 typedef struct {
     const char *partition; /* a method's name, or a table's path */
@@ -23,6 +24,7 @@ typedef struct {
 /* What a store is to hold. Zeroed, it is the graph and all features as they are. */
 typedef struct {
     tg_memory_shape memory;
+    tg_row version_rows;          /* of memory, for evaluation: see plan/versions.h */
     bool skips[TG_FEATURE_KINDS]; /* features that the model doesn't read */
     bool history, similarity;
 
@@ -38,7 +40,7 @@ typedef struct {
 /* What a model needs of loaded data, which it borrows. */
 tg_store_contents tg_store_contents_for(const tg_model *model, const tg_data *data);
 
-typedef struct {
+typedef struct tg_store {
     const tg_comm *comm;
     tg_backend *backend;
     tg_dataset *dataset;
@@ -56,6 +58,10 @@ typedef struct {
     tg_scaler scalers[TG_FEATURE_KINDS];
     tg_node first_spare; /* the nodes from this one on have no features */
     tg_similarity similarity;
+
+    /* For passes over time slices. */
+    tg_replica replica;
+    tg_sliced_memory sliced;
 
     bool is_incomplete; /* tg_store_retain has failed, and it can only be destroyed */
     tg_degrees tally;   /* of the events that are coming or going */
@@ -90,6 +96,25 @@ static inline const tg_adjacency *tg_store_adjacency(const tg_store *store, bool
 
 /* The row of an event's features, on its source's owner. */
 tg_row tg_store_event_row(const tg_store *store, tg_event event);
+
+/* Whether the edge features that this rank owns are on its device, as floats that a step could read there. */
+bool tg_store_has_features_at_hand(const tg_store *store);
+
+/* The memory that a pass over these batches uses. */
+tg_memory_view tg_store_memory_for(const tg_store *store, const tg_batches *batches);
+
+static inline int tg_most_batches_together(const tg_data_settings *data)
+{
+    return (int)tg_min(data->batch_size / data->eval_batch_size, TG_MOST_TIME_SLICES);
+}
+
+/* Whether evaluation scores several batches in a step. With a memory, that pays if the updater, which then
+ * runs twice, is the smaller part of the model. */
+static inline bool tg_scores_batches_together(const tg_model_settings *model, const tg_data_settings *data)
+{
+    return tg_most_batches_together(data) > 1 && !tg_has(model, TG_LOOKS_UP_PAIRS) &&
+           (model->hops || !tg_has(model, TG_HAS_MEMORY));
+}
 
 /* Queues a return to the start of the stream. */
 void tg_store_clear_memory(const tg_store *store);

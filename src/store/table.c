@@ -10,7 +10,7 @@ tg_status tg_table_resize(tg_table *table, tg_row count, tg_arena *arena, tg_bac
                           const tg_comm *comm)
 {
     tg_arena fresh = {.allocator = arena->allocator};
-    float *rows = tg_arena_take(&fresh, count, (size_t)table->width * sizeof(float));
+    float *rows = tg_arena_take(&fresh, (int64_t)count + table->spare, (size_t)table->width * sizeof(float));
     if (!rows)
         return tg_arena_status(&fresh,
                                "this rank's part of the data (use more hosts, or {features-on-disk})");
@@ -20,6 +20,14 @@ tg_status tg_table_resize(tg_table *table, tg_row count, tg_arena *arena, tg_bac
     table->rows = rows;
     table->count = count;
     return TG_OK;
+}
+
+void tg_table_clear(const tg_table *table, tg_backend *backend)
+{
+    if (!table->width || !table->count) return;
+    tg_op op = tg_op_of(TG_OP_ZERO);
+    op.rows.y = tg_tensor_of(table->rows, table->count, table->width);
+    backend->run(backend, &op, 1);
 }
 
 void tg_table_scale(const tg_table *table, tg_row first, tg_row count, tg_scaler scaler, tg_backend *backend)
@@ -63,7 +71,8 @@ static tg_status take_rows(void *context, const void *rows, tg_row count)
 {
     filling *f = context;
     const tg_tensor table = tg_table_tensor(f->table);
-    if (count > table.rows - f->filled) return tg_fail(TG_FAILED, "a file changed while it was being read");
+    if (count > f->table->count - f->filled)
+        return tg_fail(TG_FAILED, "a file changed while it was being read");
     tg_backend_copy_now(f->backend, f->comm, tg_at(table, f->filled), rows,
                         (size_t)count * (size_t)table.columns * sizeof(float));
     f->filled += count;

@@ -9,6 +9,7 @@ typedef struct {
     float *rows; /* the device's */
     tg_row count;
     int width;
+    tg_row spare; /* further rows, which hold nothing between passes */
 } tg_table;
 
 static inline size_t tg_table_bytes(const tg_table *table)
@@ -18,12 +19,15 @@ static inline size_t tg_table_bytes(const tg_table *table)
 
 static inline tg_tensor tg_table_tensor(const tg_table *table)
 {
-    return tg_tensor_of(table->rows, table->count, table->width);
+    return tg_tensor_of(table->rows, table->count + table->spare, table->width);
 }
 
 /* Gives a table `count` rows, with those that it has, in new memory of an arena that holds nothing else. */
 tg_status tg_table_resize(tg_table *table, tg_row count, tg_arena *arena, tg_backend *backend,
                           const tg_comm *comm);
+
+/* Queues zeroing it, on TG_QUEUE_STEP. */
+void tg_table_clear(const tg_table *table, tg_backend *backend);
 
 /* How one kind of features is scaled: what SCALE needs. Without a table, they stay as they are. */
 typedef struct {

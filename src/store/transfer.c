@@ -4,19 +4,19 @@
 
 #include "base/system.h"
 
-void tg_lookup_nodes(tg_lookup *lookup, const tg_partition *partition, const tg_distinct *nodes, int *owners)
+void tg_lookup_memory(tg_lookup *lookup, const tg_memory_view *memory, const tg_distinct *ids, int *holders)
 {
-    for (tg_row i = 0; i < nodes->count; i++) owners[i] = tg_partition_owner(partition, nodes->keys[i].id);
-    tg_route_begin(&lookup->route, nodes->keys, owners, nodes->count);
+    for (tg_row i = 0; !memory->is_local && i < ids->count; i++)
+        holders[i] = tg_memory_holder(memory, ids->keys[i].id);
+    tg_route_begin(&lookup->route, ids->keys, memory->is_local ? NULL : holders, ids->count);
 }
 
-bool tg_lookup_poll(tg_lookup *lookup, const tg_partition *partition)
+bool tg_lookup_poll(tg_lookup *lookup, const tg_memory_view *memory)
 {
     if (!tg_route_poll(&lookup->route)) return false;
     const tg_key *asked = lookup->route.asked;
     tg_row *rows = lookup->rows.host;
-    for (tg_row i = 0; i < lookup->route.theirs.total; i++)
-        rows[i] = tg_partition_row(partition, asked[i].id);
+    for (tg_row i = 0; i < lookup->route.theirs.total; i++) rows[i] = tg_memory_row(memory, asked[i].id);
     return true;
 }
 
@@ -107,7 +107,7 @@ static void depart(tg_transfer *transfer)
     tg_ordered_channel *ordered = transfer->ordered;
     tg_backend *backend = ordered->backend;
     const remote_part out = remote(transfer, !transfer->fetching);
-    if (through_host(ordered)) {
+    if (!out.shares->is_local && through_host(ordered)) {
         tg_mirror_download(backend, TG_QUEUE_MOVE, out.buffer, out.first, out.bytes);
         transfer->on_host = backend->mark(backend, TG_QUEUE_MOVE);
         transfer->turn = ordered->begun++;
@@ -115,7 +115,7 @@ static void depart(tg_transfer *transfer)
         tg_transfer_poll(transfer);
         return;
     }
-    if (backend->ship) {
+    if (!out.shares->is_local && backend->ship) {
         const tg_alltoall_args alltoall = alltoall_of(transfer, false);
         backend->ship(backend, &alltoall);
         ordered->channel.bytes_sent += (int64_t)out.bytes;

@@ -6,7 +6,7 @@
 
 #include "base/distinct.h"
 #include "io/hdf5/features.h"
-#include "store/table.h"
+#include "store/memory_view.h"
 
 /* A route of tg_key, with the row that the owner has for each key that it was asked. */
 typedef struct {
@@ -14,9 +14,9 @@ typedef struct {
     tg_mirror rows; /* tg_row, in the order of route.theirs; TG_NO_ROW drops a write */
 } tg_lookup;
 
-/* Collective. Looks nodes up: begin, then poll. `owners` is room for as many numbers. */
-void tg_lookup_nodes(tg_lookup *lookup, const tg_partition *partition, const tg_distinct *nodes, int *owners);
-bool tg_lookup_poll(tg_lookup *lookup, const tg_partition *partition);
+/* Collective. Looks memory ids up: begin, then poll. `holders` is room for as many numbers. */
+void tg_lookup_memory(tg_lookup *lookup, const tg_memory_view *memory, const tg_distinct *ids, int *holders);
+bool tg_lookup_poll(tg_lookup *lookup, const tg_memory_view *memory);
 
 /* A stage's channel, whose transfers reach MPI in the order that they began, whatever the device's timing. */
 typedef struct {

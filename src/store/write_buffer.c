@@ -51,7 +51,7 @@ void tg_batch_writes_add(tg_batch_writes *writes, const tg_transfer *delivered, 
         index[i] = targets[i] == TG_NO_ROW ? TG_NO_ROW
                                            : tg_distinct_add(&writes->places, (tg_key){.id = asked[i].id});
     tg_transfer_store_at(delivered, &writes->rows, index);
-    const tg_table list = {(float *)writes->targets, writes->rows.count, 1};
+    const tg_table list = {(float *)writes->targets, writes->rows.count, .width = 1};
     tg_table_store(&list, tg_tensor_of(lookup->rows.device, count, 1), index, delivered->ordered->backend);
 }
 

@@ -41,7 +41,7 @@ static tg_status load_lists(tg_eval_protocol *eval, const tg_local_events *local
         tg_candidate_list *list = &eval->lists[place - eval->first_place];
         const tg_event event = tg_global_event(distribution, place);
         status = tg_candidates_find(eval->file, event, list);
-        if (!status) status = check_list(eval, *list, event, tg_local_event(local, place)->destination);
+        if (!status) status = check_list(eval, *list, event, tg_local_event(local, place).destination);
         eval->negatives = tg_max(eval->negatives, list->count);
     }
     return status;

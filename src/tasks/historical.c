@@ -87,8 +87,8 @@ static void share_pairs(const past_pairs *p, tg_event first, tg_event end, int64
     memset(pairs, 0, (size_t)(end - first + drawn) * sizeof *pairs);
     for (int64_t place = tg_local_count_before(local->distribution, first);
          place < tg_local_count_before(local->distribution, end); place++)
-        pairs[tg_global_event(local->distribution, place) - first] = (tg_pair_of_nodes){
-            tg_local_event(local, place)->source, tg_local_event(local, place)->destination};
+        pairs[tg_global_event(local->distribution, place) - first] =
+            (tg_pair_of_nodes){tg_local_event(local, place).source, tg_local_event(local, place).destination};
     for (int64_t i = 0; i < drawn; i++) {
         const first_meeting wanted = {.number = tg_shuffled(key, i, known)};
         const first_meeting *found = bsearch(&wanted, p->own, (size_t)p->count, sizeof wanted, by_number);
@@ -118,7 +118,7 @@ static int64_t draw_batch(past_pairs *p, tg_event first, tg_event end, int64_t k
     }
     for (int64_t place = tg_local_count_before(local->distribution, event);
          place < tg_local_count_before(local->distribution, end); place++)
-        *(*negative)++ = (tg_pair_of_nodes){tg_local_event(local, place)->source,
+        *(*negative)++ = (tg_pair_of_nodes){tg_local_event(local, place).source,
                                             tg_negative_draw(&p->task->settings.negatives, p->task->data,
                                                              place, 0, tg_task_scoring_key(p->task), false)};
     return end - event;

@@ -26,9 +26,9 @@ tg_node tg_negative_draw(const tg_negative_settings *s, const tg_data *data, int
                          uint64_t key, bool training)
 {
     const tg_local_events *local = &data->local;
-    const tg_interaction *e = tg_local_event(local, place);
-    if (local->has_negatives && !k && !(training && tg_pool_has(&local->held_out, e->negative)))
-        return e->negative;
+    const tg_interaction e = tg_local_event(local, place);
+    if (local->has_negatives && !k && !(training && tg_pool_has(&local->held_out, e.negative)))
+        return e.negative;
     const uint64_t event = (uint64_t)tg_global_event(local->distribution, place);
     const tg_pool *pool = pool_of(s, local, training);
     if (pool && pool->size == 1 && !s->keeps_collisions) pool = NULL;
@@ -36,7 +36,7 @@ tg_node tg_negative_draw(const tg_negative_settings *s, const tg_data *data, int
         const tg_random_block bits = tg_random(key, TG_DRAW_NEGATIVE, event, (uint32_t)k + attempt * REDRAW);
         const tg_node node = pool ? tg_pool_member(pool, tg_random_below(bits, 0, pool->size))
                                   : tg_random_below(bits, 0, data->run_nodes);
-        const bool collides = node == e->destination && !s->keeps_collisions && attempt < MOST_REDRAWS;
+        const bool collides = node == e.destination && !s->keeps_collisions && attempt < MOST_REDRAWS;
         if (!collides && !(training && tg_pool_has(&local->held_out, node))) return node;
     }
 }

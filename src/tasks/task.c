@@ -28,25 +28,25 @@ tg_status tg_task_move_on(tg_task *task, tg_event first, tg_event end)
     return status;
 }
 
-void tg_task_make_queries(const tg_task *task, const tg_pass *pass, int64_t step, int drawn,
-                          tg_queries *queries)
+static void add_events(const tg_task *task, const tg_pass *pass, const tg_event range[2], int version,
+                       int drawn, tg_queries *queries)
 {
     const tg_local_events *local = &task->data->local;
     const tg_labels *labels = &task->data->labels;
     const tg_distribution distribution = local->distribution;
-    const int64_t last = tg_local_count_before(distribution, tg_batches_end(pass->batches, step));
-    tg_node *candidate = queries->candidates;
-    queries->count = 0;
-    queries->writes = true;
-    for (int64_t place = tg_local_count_before(distribution, tg_batches_start(pass->batches, step));
-         place < last; place++) {
-        const tg_interaction *e = tg_local_event(local, place);
+    const int64_t last = tg_local_count_before(distribution, range[1]);
+    tg_node *candidate = queries->candidates + (int64_t)queries->count * queries->width;
+    for (int64_t place = tg_local_count_before(distribution, range[0]); place < last; place++) {
+        const tg_interaction e = tg_local_event(local, place);
         if (pass->training && !tg_local_events_keeps(local, e)) continue;
-        const bool known = labels->classes && e->truth != TG_NO_ROW && e->truth < labels->classes;
-        queries->items[queries->count++] =
-            (tg_query){e->source, e->time, tg_global_event(distribution, place), known ? e->truth : TG_NO_ROW,
-                       known ? labels->weights[e->truth] : 0};
-        *candidate++ = e->destination;
+        const bool known = labels->classes && e.truth != TG_NO_ROW && e.truth < labels->classes;
+        queries->items[queries->count++] = (tg_query){e.source,
+                                                      e.time,
+                                                      tg_global_event(distribution, place),
+                                                      known ? e.truth : TG_NO_ROW,
+                                                      known ? labels->weights[e.truth] : 0,
+                                                      version};
+        *candidate++ = e.destination;
         for (int k = 0; k + 1 < queries->width; k++)
             *candidate++ = k < drawn ? tg_negative_draw(&task->settings.negatives, task->data, place, k,
                                                         pass->key, pass->training)
@@ -54,9 +54,25 @@ void tg_task_make_queries(const tg_task *task, const tg_pass *pass, int64_t step
     }
 }
 
+void tg_task_add_queries(const tg_task *task, const tg_pass *pass, int64_t step, int version, int drawn,
+                         tg_queries *queries)
+{
+    const tg_batches *batches = pass->batches;
+    const tg_time_slices *slices = &task->data->slices;
+    queries->are_events = queries->writes = true;
+    if (!batches->slices) {
+        const tg_event range[] = {tg_batches_start(batches, step), tg_batches_end(batches, step)};
+        add_events(task, pass, range, version, drawn, queries);
+        return;
+    }
+    const tg_event *starts = batches->slice_starts + step * slices->count;
+    for (int s = slices->first; s < slices->end; s++)
+        add_events(task, pass, (tg_event[]){starts[s], starts[s + slices->count]}, s, drawn, queries);
+}
+
 static void query_events(const tg_pass *pass, tg_round at, tg_queries *queries)
 {
-    tg_task_make_queries(pass->context, pass, at.step, pass->width - 1, queries);
+    tg_task_add_queries(pass->context, pass, at.step, 0, pass->width - 1, queries);
 }
 
 tg_pass tg_task_pass(const tg_task *task, const char *label, const tg_batches *batches)

@@ -39,10 +39,11 @@ static inline uint64_t tg_task_scoring_key(const tg_task *task)
     return tg_mix_pair(task->settings.eval_seed, 0);
 }
 
-/* Makes this rank's events of a pass's step the queries, each with its destination. Up to `drawn` of the
- * other candidates are negatives, and the rest are none. Training leaves out the events of held-out nodes. */
-void tg_task_make_queries(const tg_task *task, const tg_pass *pass, int64_t step, int drawn,
-                          tg_queries *queries);
+/* Adds this rank's events of a pass's step to the queries, each with its destination. Up to `drawn` of the
+ * other candidates are negatives, and the rest are none. Training leaves out the events of held-out nodes.
+ * The version of a time slice's events is its number, and that of others is `version`. */
+void tg_task_add_queries(const tg_task *task, const tg_pass *pass, int64_t step, int version, int drawn,
+                         tg_queries *queries);
 
 /* A pass that takes the events of `batches` through the model and into the memory, with their destinations
  * alone. A caller may widen it, which adds negatives, and make it train. It borrows the arguments. */

@@ -26,6 +26,25 @@ static void introduce(const tg_instance *in)
         tg_comm_note(comm, "the training split has %d classes", in->data.labels.classes);
 }
 
+static void introduce_slices(const tg_instance *in)
+{
+    const tg_time_slices *slices = &in->data.slices;
+    const tg_store *store = &in->store;
+    if (!slices->count) return;
+    const size_t bytes = tg_table_bytes(&store->sliced.table) + tg_graph_bytes(&store->replica.graph.host) +
+                         tg_table_bytes(&store->replica.features);
+    const double most = tg_comm_max(store->comm, (double)bytes);
+    tg_comm_note(store->comm, "%d time slices in batches of %lld events%s, for which %s %s more",
+                 slices->count, (long long)(in->data.settings.batch_size / slices->count),
+                 slices->group_ranks > 1 ? tg_line_of(", each on %d ranks", slices->group_ranks).text : "",
+                 store->comm->size > 1 ? "a rank holds up to" : "it holds", tg_bytes_text(most).text);
+    if (slices->count % slices->groups)
+        tg_comm_note(
+            store->comm,
+            "note: some ranks have one slice fewer, and wait; {time-slices} could be a multiple of %d",
+            slices->groups);
+}
+
 static void advise_on_data(const tg_instance *in)
 {
     const tg_comm *comm = in->data.comm;
@@ -60,20 +79,22 @@ static void advise_on_settings(const tg_trainer *t)
         tg_comm_note(comm, "note: {max-staleness} does not apply without {staleness} auto");
     if (in->settings.store.features_on_disk && !in->data.shape->edge_dim && !in->data.shape->node_dim)
         tg_comm_note(comm, "note: {features-on-disk} does not apply: there are no features");
+    const int64_t share =
+        tg_ceil_div(tg_min(in->data.settings.batch_size, in->data.shape->events), comm->size);
     if (in->backend->separate &&
-        in->data.local.distribution.block <
-            tg_min(FEW_EVENTS_FOR_A_GPU, tg_model_kinds[in->model->settings.kind]->batch_size))
+        share < tg_min(FEW_EVENTS_FOR_A_GPU, tg_model_kinds[in->model->settings.kind]->batch_size))
         tg_comm_note(
             comm,
             "warning: each GPU gets only %lld events a step and will mostly wait; raise {batch-size}, "
             "or use fewer ranks",
-            (long long)in->data.local.distribution.block);
+            (long long)share);
 }
 
 tg_status tg_advise(const tg_trainer *t)
 {
     const tg_instance *in = &t->instance;
     introduce(in);
+    introduce_slices(in);
     advise_on_data(in);
     advise_on_settings(t);
     tg_engine_note_caches(in->engine);

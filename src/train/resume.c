@@ -135,8 +135,7 @@ static tg_status check_position(const tg_run *run, const tg_recovery *from, int6
     const tg_pass pass = tg_trainer_pass(run->trainer, header->epoch, NULL);
     if (results->latest.epoch == header->epoch && results->epoch_count == header->epoch - 1 &&
         best_epoch >= 0 && best_epoch < header->epoch && results->latest.steps > 0 &&
-        tg_batches_start(pass.batches, tg_batches_first_step(pass.batches, results->latest.steps)) ==
-            header->position)
+        tg_batches_position(pass.batches, results->latest.steps) == header->position)
         return TG_OK;
     return tg_fail(TG_BAD_INPUT,
                    "%s: its position, event %lld of epoch %lld, does not fit its epochs' figures", from->path,
@@ -147,8 +146,9 @@ static tg_status read_unlanded(const tg_run *run, tg_unlanded *unlanded)
 {
     tg_checkpoint *file = NULL;
     const tg_status status = tg_checkpoint_open(&file, run->context.recovery->path, run->comm);
-    return tg_checkpoint_close(
-        file, status ? status : tg_unlanded_load(unlanded, &run->trainer->instance.store, file));
+    return tg_checkpoint_close(file, status ? status
+                                            : tg_unlanded_load(unlanded, &run->trainer->instance.store,
+                                                               run->trainer->instance.data.training, file));
 }
 
 tg_status tg_resume_load(tg_run *run, tg_pauses *pauses)

@@ -277,11 +277,22 @@ static tg_status run_loop(increment_loop *l, tg_run_context context)
     return tg_run_loop(&l->run, &(tg_run_units){has_next, take_increment, finish, l});
 }
 
+/* Increments go through one memory. After time slices they take evaluation's batches, at a rate to match. */
+static tg_training_settings without_slices(tg_training_settings s)
+{
+    tg_data_settings *data = &s.common.data;
+    if (s.time_slices == 1) return s;
+    s.optimizing.rate *= sqrt((double)data->eval_batch_size / (double)data->batch_size);
+    data->batch_size = data->eval_batch_size;
+    data->chunks = s.time_slices = 1;
+    return s;
+}
+
 tg_status tg_train_increments(const tg_training_settings *training, const tg_increment_settings *settings,
                               const tg_recovery *origin, tg_run_context context, const tg_comm *comm)
 {
-    increment_loop l = {settings, origin, .trainer.settings = *training};
-    tg_status status = tg_instance_open(&l.trainer.instance, &training->common, comm);
+    increment_loop l = {settings, origin, .trainer.settings = without_slices(*training)};
+    tg_status status = tg_instance_open(&l.trainer.instance, &l.trainer.settings.common, comm);
     if (!status) status = list_increments(&l);
     if (!status && is_up_to_date(&l, context))
         tg_comm_note(comm, "the run in %s has seen every event: nothing to do", context.folder->path);

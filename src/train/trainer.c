@@ -80,6 +80,9 @@ tg_status tg_trainer_build(tg_trainer *t, const char *checkpoint, tg_trainer_ext
     if (!status) status = create_engine(t, extent.largest_step);
     if (!status && !checkpoint) status = tg_trainer_start(t);
     if (!status) status = tg_instance_load_store(in, extent.first, extent.end, extent.most_held);
+    if (status) return status;
+    const tg_pass epoch = tg_trainer_pass(t, 1, "listing the slices' writes");
+    status = tg_engine_prepare_slices(in->engine, &epoch);
     return status ? status : add_caches(t);
 }
 
@@ -111,6 +114,7 @@ tg_status tg_trainer_create(tg_trainer *t, const tg_training_settings *settings,
     tg_instance *in = &t->instance;
     tg_data *data = &in->data;
     tg_status status = tg_instance_open(in, &settings->common, comm);
+    data->settings.time_slices = settings->time_slices;
     if (!status) status = split_data(data, scope);
     if (!status) status = tg_instance_open_device(in, scope.lists_devices);
     if (!status) status = tg_trainer_build(t, scope.checkpoint, (tg_trainer_extent){.end = data->split.end});
@@ -180,8 +184,15 @@ tg_status tg_trainer_train_epoch(tg_trainer *t, int64_t epoch, int64_t first_ste
     }
     tg_calibration_reset(&t->instance.task.calibration);
     pass.first_step = first_step;
-    if (!first_step) tg_store_clear_memory(&t->instance.store);
-    return tg_trainer_learn(t, &pass, result);
+    tg_store *store = &t->instance.store;
+    const bool is_sliced = store->sliced.first;
+    if (!first_step && epoch > 1) tg_store_clear_memory(store);
+    if (!first_step && epoch > 1 && is_sliced) tg_sliced_memory_hand_on(&store->sliced);
+    const tg_status status = tg_trainer_learn(t, &pass, result);
+    if (!status && is_sliced && result->end == pass.batches->end)
+        tg_sliced_memory_merge(&store->sliced, &store->memory);
+    result->stage_bytes[TG_STAGE_WRITE_MEMORY] += tg_sliced_memory_take_bytes(&store->sliced);
+    return status;
 }
 
 /* ---- Checkpoints ---- */

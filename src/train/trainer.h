@@ -16,6 +16,7 @@ typedef struct {
     tg_logging_settings logging;
     tg_timer_settings timer;
     int64_t epochs, patience, max_steps; /* the last two are 0 for no limit */
+    int time_slices;                     /* of its epochs; at least 1 */
     uint64_t seed;
     double time_jitter;
     const char *init; /* a file of starting weights, or NULL */
@@ -78,7 +79,8 @@ tg_pass tg_trainer_pass(tg_trainer *trainer, int64_t epoch, const char *label);
 /* Runs such a pass, and counts its steps. */
 tg_status tg_trainer_learn(tg_trainer *trainer, const tg_pass *pass, tg_pass_result *result);
 
-/* An epoch from an empty memory, or from a later step; or as much of it as the most steps leave room for. */
+/* An epoch from its start, or from a later step; or as much of it as the most steps leave room for. The first
+ * finds the memory empty. A whole one leaves in the store's table the memory that validation starts with. */
 tg_status tg_trainer_train_epoch(tg_trainer *trainer, int64_t epoch, int64_t first_step,
                                  tg_pass_result *result);
 

@@ -24,15 +24,16 @@ static tg_pass middle_of_training(tg_trainer *t, int64_t steps)
     return pass;
 }
 
-static void choose(tg_trainer *t)
+static tg_status choose(tg_trainer *t)
 {
     tg_engine *engine = t->instance.engine;
     tg_staleness *staleness = &t->staleness;
     const tg_pass pass = middle_of_training(t, MOST_PRESAMPLED_STEPS);
-    tg_engine_presample(engine, &pass, NULL);
+    const tg_status status = tg_engine_presample(engine, &pass, NULL, NULL);
     staleness->limit = tg_stale_reads_limit(tg_engine_stale_reads(engine));
     const int64_t limit = t->settings.max_staleness >= 0 ? t->settings.max_staleness : staleness->limit;
     staleness->asked = staleness->in_effect = (int)tg_min(tg_staleness_needed(&staleness->measured), limit);
+    return status;
 }
 
 /* The host doesn't see a GPU wait for memory, so there only a measurement can say what a staleness would
@@ -42,7 +43,8 @@ tg_status tg_tune_staleness(tg_trainer *t)
     const tg_instance *in = &t->instance;
     if (!in->store.memory.width || (!t->staleness.automatic && !in->backend->ship)) return TG_OK;
     const tg_pass pass = middle_of_training(t, TG_MEASURED_STEPS);
-    t->staleness.measured = tg_engine_measure(in->engine, &pass);
-    if (t->staleness.automatic) choose(t);
-    return tg_trainer_start(t);
+    tg_status status = tg_engine_measure(in->engine, &pass, &t->staleness.measured);
+    if (!status && t->staleness.automatic) status = choose(t);
+    tg_table_clear(tg_store_memory_for(&in->store, pass.batches).table, in->backend);
+    return status ? status : tg_trainer_start(t);
 }

@@ -118,7 +118,8 @@ void TG_KERNEL(mitigate)(const tg_op *op, const tg_team *team)
     const tg_step step = *tg_step_in(a->step);
     TG_EACH_ROW (node, a->y.rows, team) {
         float *y = tg_at(a->y, node);
-        const int places = tg_is_idle(&step, tg_time_at(a->since, node)) ? op->slots : 0;
+        const int places =
+            tg_is_idle(&step, tg_time_at(a->now, node), tg_time_at(a->since, node)) ? op->slots : 0;
         int similar = 0;
         tg_row_clear(y, a->y.columns);
         for (int place = 0; place < places; place++) {

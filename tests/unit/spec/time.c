@@ -55,7 +55,7 @@ static void mitigate(const tg_op *op)
                 count++;
             }
             const bool blended =
-                count > 0 && time_between(step->clock, step->first_time, since) > step->idle_limit;
+                count > 0 && time_between(step->clock, time_in(a.now, node), since) > step->idle_limit;
             const double own = item(a.state, node, i);
             spec_at(a.y, node)[i] =
                 blended ? step->own_share * own + (1.0 - step->own_share) * sum / count : own;
