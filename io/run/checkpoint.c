@@ -223,6 +223,11 @@ tg_status tg_checkpoint_get(tg_checkpoint *checkpoint, const tg_saved_array *arr
     return status;
 }
 
+bool tg_checkpoint_has(const tg_checkpoint *checkpoint, const char *name)
+{
+    return tg_h5_has(&checkpoint->file, name);
+}
+
 void tg_checkpoint_measure(tg_checkpoint *checkpoint, tg_saved_array *array)
 {
     tg_h5_array found = {0};

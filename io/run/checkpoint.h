@@ -54,6 +54,8 @@ void tg_checkpoint_put(tg_checkpoint *checkpoint, const tg_saved_array *array, c
 /* Reads a whole array. Refuses another shape. */
 tg_status tg_checkpoint_get(tg_checkpoint *checkpoint, const tg_saved_array *array, void *values);
 
+bool tg_checkpoint_has(const tg_checkpoint *checkpoint, const char *name);
+
 /* Sets an array's rows and columns to those in the file: none if it isn't there. */
 void tg_checkpoint_measure(tg_checkpoint *checkpoint, tg_saved_array *array);
 
@@ -66,7 +68,7 @@ tg_status tg_checkpoint_has_only(tg_checkpoint *checkpoint, const char *const *n
 
 /* Arrays of which each rank moves some rows. The first call creates one in a new file, or checks it in an old
  * one, and gives it a `number` below TG_MOST_SHARED_ARRAYS. Each row of a new one must be written once. */
-enum { TG_MOST_SHARED_ARRAYS = 8 };
+enum { TG_MOST_SHARED_ARRAYS = 12 };
 tg_status tg_checkpoint_share(tg_checkpoint *checkpoint, int number, const tg_saved_array *array);
 tg_status tg_checkpoint_write_rows(tg_checkpoint *checkpoint, int number, int64_t first, int64_t count,
                                    const void *values);

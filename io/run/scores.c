@@ -14,14 +14,17 @@ static void put_columns(tg_h5_file *file, const char *name, hid_t type, const tg
     const int64_t width = tg_max(1, columns), rows = tg_max(1, FLOATS_AT_ONCE / width);
     tg_arena arena = {0};
     float *packed = tg_arena_take(&arena, rows * width, sizeof *packed);
-    if (!packed && !file->status) file->status = tg_arena_status(&arena, "the scores");
+    file->status =
+        tg_comm_agree(scores->comm, file->status ? file->status : tg_arena_status(&arena, "the scores"));
     const tg_h5_array array = tg_h5_array_create(file, name, type, scores->events, columns);
-    for (int64_t first = 0; packed && !file->status && first < scores->events; first += rows) {
-        const int64_t count = tg_min(rows, scores->events - first);
+    tg_h5_reserve(&array);
+    for (int64_t first = 0; packed && !file->status && first < scores->own_count; first += rows) {
+        const int64_t count = tg_min(rows, scores->own_count - first);
         for (int64_t i = 0; i < count; i++)
             memcpy(packed + i * width, values + (first + i) * scores->stride, (size_t)width * sizeof *packed);
-        tg_h5_write(&array, first, count, H5T_NATIVE_FLOAT, packed);
+        tg_h5_write(&array, scores->own_first + first, count, H5T_NATIVE_FLOAT, packed);
     }
+    file->status = tg_comm_agree(scores->comm, file->status);
     tg_arena_release(&arena);
 }
 
@@ -40,7 +43,7 @@ tg_status tg_scores_write_links(const char *path, const tg_scores *scores, const
                                 const float *negatives, int64_t count)
 {
     tg_h5_file file;
-    tg_h5_create(&file, path, TG_SCORES_FORMAT, NULL);
+    tg_h5_create(&file, path, TG_SCORES_FORMAT, scores->comm);
     put_columns(&file, "/test/positive", H5T_NATIVE_FLOAT, scores, positive, 0);
     put_columns(&file, "/test/negative", H5T_NATIVE_FLOAT, scores, negatives, count);
     tg_h5_set_integer(&file, "/test", "ranks", scores->ranks);
@@ -51,7 +54,7 @@ tg_status tg_scores_write_classes(const char *path, const tg_scores *scores, con
                                   const double *labels, int classes)
 {
     tg_h5_file file;
-    tg_h5_create(&file, path, TG_SCORES_FORMAT, NULL);
+    tg_h5_create(&file, path, TG_SCORES_FORMAT, scores->comm);
     put_columns(&file, "/test/class", H5T_NATIVE_INT32, scores, truth, 0);
     put_columns(&file, "/test/logits", H5T_NATIVE_FLOAT, scores, truth + 1, classes);
     tg_h5_put(&file, "/labels", H5T_NATIVE_DOUBLE, classes, 0, labels);

@@ -1,7 +1,8 @@
-/* scores.h5, as docs/reference/runs.md lays it out. Not collective. */
+/* scores.h5, as docs/reference/runs.md lays it out. Writing is collective, with an agreed status. */
 #pragma once
 
 #include "base/arena.h"
+#include "comm/comm.h"
 #include "io/hdf5/formats.h"
 
 /* Consecutive events, whose values are `stride` floats apart. */
@@ -11,8 +12,10 @@ typedef struct {
     bool ranks; /* links were ranked among candidates, however few */
 
     /* Only for writing. */
-    const float *seen;     /* 1 if both of an event's ends took part in training, else 0 */
-    const char *negatives; /* their mode, or NULL */
+    const tg_comm *comm;
+    int64_t own_first, own_count; /* the events that this rank has, counted from the first */
+    const float *seen;            /* 1 if both of an event's ends took part in training, else 0 */
+    const char *negatives;        /* their mode, or NULL */
     int64_t batch_size, eval_seed;
     bool departs; /* the test was not held as the run's own is */
 } tg_scores;

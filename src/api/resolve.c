@@ -189,10 +189,27 @@ static void complete_task(tg_options *s, const tg_model_kind *kind)
     if (s->calibration < 0 && !links) s->calibration = TG_CALIBRATE_ON_VALIDATION;
 }
 
+/* A batch that is r times the model's own has r times fewer steps to learn in. Its rate is higher by a power
+ * of r between the root that suits Adam's noise and the r that keeps an epoch's progress. It is reached in a
+ * warm-up of r steps, and decays more slowly. Returns the steps of that warm-up. */
+static double follow_batch(tg_optimizing_settings *s, double r, bool has_usual_schedule)
+{
+    static const double rate_power = 0.75, highest_rate = 0.02, decay_power = 1.0 / 6, longest_warmup = 20;
+    if (r <= 1) return 0;
+    s->rate = fmin(highest_rate, s->rate * pow(r, rate_power));
+    if (has_usual_schedule && s->decay_every == 0) s->decay_every = pow(r, decay_power);
+    return r < 2 ? 0 : fmin(longest_warmup, floor(r));
+}
+
 static void complete_training(tg_options *s, const tg_model_kind *kind)
 {
     tg_optimizing_settings *optimizing = &s->optimizing;
-    if (optimizing->rate < 0 && applies(s, "lr")) optimizing->rate = kind->rate > 0 ? kind->rate : usual_rate;
+    double warmup = 0;
+    if (optimizing->rate < 0 && applies(s, "lr")) {
+        const double ratio = s->protocol < 0 ? (double)s->batch_size / kind->batch_size : 1;
+        optimizing->rate = kind->rate > 0 ? kind->rate : usual_rate;
+        warmup = follow_batch(optimizing, ratio, optimizing->schedule < 0 && kind->decay > 0);
+    }
     if (optimizing->schedule < 0) {
         optimizing->schedule = kind->decay > 0 ? TG_SCHEDULE_EXPONENTIAL : TG_SCHEDULE_CONSTANT;
         if (optimizing->decay_factor == 0) optimizing->decay_factor = kind->decay;
@@ -206,6 +223,7 @@ static void complete_training(tg_options *s, const tg_model_kind *kind)
     if (s->patience < 0) s->patience = USUAL_PATIENCE;
     if (!s->epochs)
         s->epochs = (int64_t)fmin(MOST_EPOCHS, ceil(tg_schedule_epochs_until(optimizing, spent_rate)));
+    if (optimizing->warmup == 0) optimizing->warmup = warmup;
     if (!(abilities_of(s) & LEARNS)) s->epochs = 1;
 }
 

@@ -249,9 +249,10 @@ static tg_status summarize_scores(const char *path, json_t **summary)
     tg_metrics m = {0};
     tg_status status = tg_scores_read(path, &saved, &arena);
     const tg_records records = {saved.records, saved.scores.events, saved.scores.stride};
-    if (!status && saved.classes) status = tg_metrics_of_classes(&m, records, saved.classes);
-    if (!status && !saved.classes && !saved.scores.ranks) status = tg_metrics_of_links(&m, records);
-    if (!status && saved.scores.ranks) tg_metrics_of_ranks(&m, records);
+    if (!status && saved.classes) status = tg_metrics_of_classes(&m, records, saved.classes, &TG_COMM_ALONE);
+    if (!status && !saved.classes && !saved.scores.ranks)
+        status = tg_metrics_of_links(&m, records, &TG_COMM_ALONE);
+    if (!status && saved.scores.ranks) tg_metrics_of_ranks(&m, records, &TG_COMM_ALONE);
     *summary = json_pack("{sI sI sI si so}", "events", (json_int_t)records.count, "first_event",
                          (json_int_t)saved.scores.first_event, "negatives", (json_int_t)saved.negatives,
                          "classes", saved.classes, "test", tg_metrics_json(&m));

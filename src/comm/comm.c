@@ -162,6 +162,22 @@ uint64_t tg_comm_sum(const tg_comm *comm, uint64_t value)
     return value;
 }
 
+uint64_t tg_comm_sum_before(const tg_comm *comm, uint64_t value)
+{
+    if (comm->size == 1) return 0;
+    uint64_t through = 0;
+    MPI_Request request;
+    MPI_Iscan(&value, &through, 1, MPI_UINT64_T, MPI_SUM, comm->mpi->world, &request);
+    await(comm, &request, "the other ranks in MPI_Iscan");
+    return through - value;
+}
+
+double tg_comm_sum_real(const tg_comm *comm, double value)
+{
+    reduce(comm, &value, 1, MPI_DOUBLE, MPI_SUM);
+    return value;
+}
+
 double tg_comm_max(const tg_comm *comm, double value)
 {
     reduce(comm, &value, 1, MPI_DOUBLE, MPI_MAX);

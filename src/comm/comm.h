@@ -46,7 +46,9 @@ void tg_comm_barrier(const tg_comm *comm);
 void tg_comm_broadcast(const tg_comm *comm, void *data, size_t bytes, int root);
 void tg_comm_or(const tg_comm *comm, uint64_t *words, int64_t count);
 void tg_comm_sum_each(const tg_comm *comm, uint64_t *values, int64_t count);
-uint64_t tg_comm_sum(const tg_comm *comm, uint64_t value); /* modulo 2^64 */
+uint64_t tg_comm_sum(const tg_comm *comm, uint64_t value);        /* modulo 2^64 */
+uint64_t tg_comm_sum_before(const tg_comm *comm, uint64_t value); /* over the lower ranks */
+double tg_comm_sum_real(const tg_comm *comm, double value);
 double tg_comm_max(const tg_comm *comm, double value);
 
 /* Collective. `all` receives each rank's few `bytes` in rank order: of the job, or of this host. */

@@ -58,8 +58,10 @@ static void create_rings(tg_engine *e)
     tg_workspace *workspace = &e->workspace;
     tg_channel *for_features =
         e->store->settings.features_on_disk ? &e->file_channel : &e->fetch_plan_channel;
-    for (int i = 0; i < e->most_slots; i++)
-        tg_plan_create(&e->slots[i].plan, capacity, &e->sample_channel, for_features, workspace);
+    for (tg_slot *slot = e->slots; slot < e->slots + e->most_slots; slot++) {
+        tg_plan_create(&slot->plan, capacity, &e->sample_channel, for_features, workspace);
+        slot->stretches = tg_arena_take(&workspace->host, e->data->slices.count, sizeof *slot->stretches);
+    }
     for (tg_step_buffers *buffers = e->buffer_ring; buffers < e->buffer_ring + e->most_buffers; buffers++) {
         if (e->backend->separate)
             buffers->plan_block = tg_arena_take(&workspace->device, 1, e->slots->plan.block_bytes);

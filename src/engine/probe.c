@@ -61,10 +61,9 @@ tg_status tg_engine_presample(tg_engine *e, const tg_pass *pass, tg_plan_visitor
 const tg_plan *tg_engine_plan_step(tg_engine *e, const tg_pass *pass, int64_t index)
 {
     tg_pass_result result;
-    tg_pass_begin(e, pass, &result);
-    e->steps = 0;
+    const bool begun = !begin_by_hand(e, pass, &result);
     e->next_round.step = index;
-    tg_stage_build_plan(e, 0, index);
+    if (begun) tg_stage_build_plans(e, 0, index, 1);
     tg_await(e, is_built, NULL, TG_STAGE_SAMPLE, "a pre-sampled step's plan");
     e->result = NULL;
     return &tg_slot_of(e, 0)->plan;

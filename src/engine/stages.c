@@ -55,9 +55,10 @@ static void find_batch(tg_engine *e, tg_slot *slot, int64_t number)
 }
 
 /* A batch's factor, whose logarithm is uniform. */
-static double jitter_of(const tg_pass *pass, const tg_plan *plan)
+static double jitter_of(const tg_pass *pass, const tg_plan *plan, int slice)
 {
-    const tg_random_block bits = tg_random(pass->key, TG_DRAW_JITTER, (uint64_t)plan->batch_first, 0);
+    const tg_random_block bits =
+        tg_random(pass->key, TG_DRAW_JITTER, (uint64_t)plan->batch_first, (uint32_t)slice);
     return pow(pass->time_jitter, 2 * tg_random_unit(bits.word[0]) - 1);
 }
 
@@ -82,7 +83,17 @@ static void fill_numbers(const tg_engine *e, const tg_plan *plan, int64_t index)
                       .event_weight =
                           1 / (float)((double)tg_max(1, plan->end - plan->first) * e->data->kept_share)};
     if (pass->training) pass->set_rate(pass->schedule, pass->steps_before + index, step);
-    if (pass->time_jitter > 1) step->time_unit *= jitter_of(pass, plan);
+}
+
+static void draw_jitter(const tg_engine *e, tg_slot *slot)
+{
+    const tg_pass *pass = e->pass;
+    tg_plan *plan = &slot->plan;
+    const bool by_slice = pass->batches->slices && tg_model_of(e)->stretches_slices;
+    plan->stretches = by_slice ? slot->stretches : NULL;
+    for (int s = e->data->slices.first; by_slice && s < e->data->slices.end; s++)
+        slot->stretches[s] = (float)(jitter_of(pass, plan, s) - 1);
+    if (!by_slice && pass->time_jitter > 1) plan->step->time_unit *= jitter_of(pass, plan, 0);
 }
 
 static void build_plan(tg_engine *e, int64_t step, int64_t index)
@@ -97,6 +108,7 @@ static void build_plan(tg_engine *e, int64_t step, int64_t index)
     find_batch(e, slot, slot->round.step);
     find_times(pass->batches, plan, slot->round.step);
     fill_numbers(e, plan, index);
+    draw_jitter(e, slot);
     plan->memory = e->memory;
     plan->replica = pass->batches->slices && e->comm->size > 1 ? &e->store->replica : NULL;
     const int64_t seen = step - e->window - pass->staleness; /* by every step of this window */

@@ -17,6 +17,7 @@
  * landed. */
 typedef struct {
     tg_plan plan;
+    float *stretches; /* by time slice */
     tg_round round;
     int64_t batch; /* counted from the pass's first */
     bool ends_batch;

@@ -44,7 +44,8 @@ static int64_t scratch_floats(const tg_program *program, const tg_row *rows, boo
 static double step_bytes(const tg_engine *e, const tg_row *rows, bool training)
 {
     const tg_transfer *inputs = e->inputs->of;
-    const bool in_place = tg_reads_in_place(&e->planner.builder.from);
+    const bool in_place =
+        e->store->replica.features.rows || (e->comm->size == 1 && tg_store_has_features_at_hand(e->store));
     const int64_t fetched =
         (in_place ? 0 : (int64_t)rows[TG_DIM_FEATURED] * inputs[TG_EDGE_FEATURES].width) +
         (int64_t)rows[TG_DIM_NODES] * (inputs[TG_NODE_FEATURES].width + inputs[TG_INPUT_MEMORY].width);
@@ -66,7 +67,7 @@ static double set_bytes(const tg_engine *e)
 {
     const tg_model_settings *model = tg_model_of(e);
     const tg_row *rows = e->capacity.rows;
-    return 2.0 * sizeof(tg_row) *
+    return 2.0 * sizeof(tg_row) * e->window *
            ((double)rows[tg_level_dim(model, 0, tg_last_level(model))] + rows[TG_DIM_NODES]);
 }
 

@@ -84,6 +84,8 @@ tg_port_shape tg_port_shape_of(int port, const tg_model_settings *model)
     case TG_PORT_STEP: return (tg_port_shape){TG_DIM_FIXED, sizeof(tg_step), 1};
     case TG_PORT_TIME:
         return sized(tg_has(model, TG_HAS_MEMORY), tg_level_dim(model, 0, model->hops), sizeof(tg_time));
+    case TG_PORT_STRETCH:
+        return sized(model->stretches_slices, tg_level_dim(model, 0, model->hops), sizeof(float));
     case TG_PORT_NODE: return sized(tg_has_random_features(model), TG_DIM_NODES, sizeof(tg_node));
     case TG_PORT_NOW: return sized(model->mitigate, TG_DIM_NODES, sizeof(tg_time));
     case TG_PORT_HISTORY: return sized(true, TG_DIM_CANDIDATES, tg_history_width(model) * sizeof(float));

@@ -61,6 +61,7 @@ typedef enum {
 enum {
     TG_PORT_STEP,
     TG_PORT_TIME,           /* tg_time per timed node, with a memory */
+    TG_PORT_STRETCH,        /* float per timed node: its slice's jitter, less 1 */
     TG_PORT_NODE,           /* tg_node per node */
     TG_PORT_NOW,            /* tg_time per node, at which mitigation judges whether it is idle */
     TG_PORT_EVENT,          /* tg_event per event */

@@ -101,7 +101,7 @@ tg_tensor tg_input_map(tg_model *model, int map);
 
 /* Of the leading timed nodes of a snapshot, as many as `dim` counts. */
 tg_tensor tg_input_subjects(tg_model *model, int snapshot, int dim);
-tg_tensor tg_input_times(tg_model *model, int dim); /* with a memory */
+tg_times_input tg_input_times(tg_model *model, int dim); /* with a memory */
 
 /* Per featured event, and per node. Left out where there are none. Read edge features only through a map:
  * their order is the cache's affair, and they may be the store's whole table, whose rows no dim counts. */

@@ -43,9 +43,12 @@ tg_memory tg_layer_read_memory(tg_model *model)
     return memory;
 }
 
-tg_tensor tg_input_times(tg_model *model, int dim)
+tg_times_input tg_input_times(tg_model *model, int dim)
 {
-    return tg_net_port(&model->net, "time", TG_PORT_TIME, dim, 1, sizeof(tg_time));
+    tg_times_input times = {.time = tg_net_port(&model->net, "time", TG_PORT_TIME, dim, 1, sizeof(tg_time))};
+    if (model->settings.stretches_slices)
+        times.stretch = tg_net_port(&model->net, "stretch", TG_PORT_STRETCH, dim, 1, sizeof(float));
+    return times;
 }
 
 /* The cell's product with the mail, plus that with the state in the first `summed` columns. The state begins

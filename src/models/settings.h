@@ -80,7 +80,8 @@ typedef struct {
     int aggregator_count;
     float dropout;
     bool learned_time, log_time, residual, mitigate;
-    float own_share; /* of an idle node's memory, under mitigation */
+    bool stretches_slices; /* each time slice has its own jitter */
+    float own_share;       /* of an idle node's memory, under mitigation */
 
     int hops, fanout[TG_MAX_HOPS];
     int snapshots; /* at least one */

@@ -158,26 +158,26 @@ tg_tensor tg_net_mitigate(tg_net *net, tg_mitigate_args args, int places)
     return finish(net, op);
 }
 
-static tg_op *idle(tg_net *net, tg_op_kind kind, tg_tensor time, tg_tensor since, tg_tensor map)
+static tg_op *idle(tg_net *net, tg_op_kind kind, tg_times_input times, tg_tensor since, tg_tensor map)
 {
     assert(tg_net_starts(net, map).dim == since.dim);
     const tg_tensor gap = tg_net_scratch(net, tg_op_name(kind), map, 1);
     tg_op *op = tg_net_add_op(net, kind);
-    op->idle = (tg_idle_args){gap, time, since, map, net->step};
+    op->idle = (tg_idle_args){gap, times.time, since, map, times.stretch, net->step};
     return op;
 }
 
-tg_tensor tg_net_idle(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map, int repeats)
+tg_tensor tg_net_idle(tg_net *net, tg_times_input times, tg_tensor since, tg_tensor map, int repeats)
 {
-    tg_op *op = idle(net, TG_OP_IDLE, time, since, map);
+    tg_op *op = idle(net, TG_OP_IDLE, times, since, map);
     net->arrays[op->idle.gap.array].item_size = sizeof(double);
     op->repeats = repeats;
     return op->idle.gap;
 }
 
-tg_tensor tg_net_idle_share(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map)
+tg_tensor tg_net_idle_share(tg_net *net, tg_times_input times, tg_tensor since, tg_tensor map)
 {
-    return idle(net, TG_OP_IDLE_SHARE, time, since, map)->idle.gap;
+    return idle(net, TG_OP_IDLE_SHARE, times, since, map)->idle.gap;
 }
 
 tg_tensor tg_net_encode(tg_net *net, const char *name, tg_tensor gap, tg_tensor weight, tg_tensor bias)

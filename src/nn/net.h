@@ -131,8 +131,11 @@ tg_tensor tg_net_scale(tg_net *net, tg_tensor x, tg_tensor table, int variant);
 /* Takes the operands but for `y` and `step`. */
 tg_tensor tg_net_mitigate(tg_net *net, tg_mitigate_args args, int places);
 
-tg_tensor tg_net_idle(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map, int repeats);
-tg_tensor tg_net_idle_share(tg_net *net, tg_tensor time, tg_tensor since, tg_tensor map);
+typedef struct {
+    tg_tensor time, stretch;
+} tg_times_input;
+tg_tensor tg_net_idle(tg_net *net, tg_times_input times, tg_tensor since, tg_tensor map, int repeats);
+tg_tensor tg_net_idle_share(tg_net *net, tg_times_input times, tg_tensor since, tg_tensor map);
 tg_tensor tg_net_encode(tg_net *net, const char *name, tg_tensor gap, tg_tensor weight, tg_tensor bias);
 
 /* It must be the last reader of `own`. */

@@ -136,9 +136,9 @@ typedef struct {
 
 /* IDLE: gap[i] (double) = the span from the tg_time that starts at since[index[i]] to time[i / repeats]
  * (tg_time), as the step's `time_unit` and `log_time` have it. IDLE_SHARE: gap[i] (float) = that over 1 + the
- * span since the stream began. */
+ * span since the stream began. With `stretch`, the unit is 1 + stretch[i / repeats] times the step's. */
 typedef struct {
-    tg_tensor gap, time, since, index, step;
+    tg_tensor gap, time, since, index, stretch, step;
 } tg_idle_args;
 
 /* y[n] = state[n]; but for a node that is idle at now[n], own_share state[n] + (1 - own_share) (the mean

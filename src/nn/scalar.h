@@ -87,9 +87,9 @@ TG_SCALAR float tg_scaled(float x, float center, float factor, float limit, bool
 }
 
 /* The span from `earlier` to `later`, as a model reads it. */
-TG_SCALAR double tg_step_span(const tg_step *step, tg_time later, tg_time earlier)
+TG_SCALAR double tg_step_span(const tg_step *step, float stretch, tg_time later, tg_time earlier)
 {
-    const double units = tg_clock_gap(step->clock, later, earlier) / step->time_unit;
+    const double units = tg_clock_gap(step->clock, later, earlier) / (step->time_unit * (1.0 + stretch));
     return step->log_time ? asinh(units) : units;
 }
 
@@ -224,9 +224,11 @@ TG_SCALAR void tg_idle_row(const tg_idle_args *idle, tg_row row, int repeats, bo
 {
     const tg_step *step = tg_step_in(idle->step);
     const tg_time now = ((const tg_time *)idle->time.data)[row / repeats];
-    const double gap = tg_step_span(step, now, tg_time_at(idle->since, tg_index_at(idle->index, row)));
+    const float stretch = idle->stretch.data ? *tg_at(idle->stretch, row / repeats) : 0;
+    const double gap =
+        tg_step_span(step, stretch, now, tg_time_at(idle->since, tg_index_at(idle->index, row)));
     if (share)
-        *tg_at(idle->gap, row) = (float)(gap / (tg_step_span(step, now, 0) + 1));
+        *tg_at(idle->gap, row) = (float)(gap / (tg_step_span(step, stretch, now, 0) + 1));
     else
         ((double *)idle->gap.data)[row] = gap;
 }

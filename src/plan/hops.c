@@ -39,13 +39,20 @@ void tg_snapshot_begin(tg_plan_builder *builder, int snapshot)
     if (tg_has(model, TG_HAS_EMBEDDINGS)) number_subjects(builder, snapshot, 0);
 }
 
+static float stretch_of(const tg_plan *plan, tg_key timed_node)
+{
+    return plan->stretches ? plan->stretches[tg_version_in(timed_node.id)] : 0;
+}
+
 void tg_snapshot_end(tg_plan_builder *builder, int snapshot)
 {
     tg_row *node = builder->plan->maps[TG_MAP_NODE + snapshot].index;
     tg_time *time = builder->plan->ports[TG_PORT_TIME];
+    float *stretch = builder->plan->ports[TG_PORT_STRETCH];
     for (tg_row i = 0; node && i < builder->timed_nodes.count; i++) {
         node[i] = tg_distinct_add(&builder->nodes, (tg_key){.id = builder->timed_nodes.keys[i].id});
         if (time) time[i] = builder->timed_nodes.keys[i].with;
+        if (stretch) stretch[i] = stretch_of(builder->plan, builder->timed_nodes.keys[i]);
     }
 }
 
@@ -160,11 +167,12 @@ static void list_targets_and_ages(const sampled_block *b)
     tg_plan *plan = b->builder->plan;
     const tg_distributed_sampler sampler = b->builder->sampler;
     const tg_key *timed_nodes = b->builder->timed_nodes.keys;
-    const tg_step step = *plan->step;
+    tg_step step = *plan->step;
     tg_row *target_of = plan->maps[TG_MAP_TARGET + b->number].index, edge = 0;
     double *age = plan->ports[TG_PORT_AGE + b->number];
     for (tg_row target = 0; target < b->targets; target++) {
         const tg_entry *entries = tg_distributed_sampler_neighbours(&sampler, target);
+        step.time_unit = plan->step->time_unit * (1.0 + stretch_of(plan, timed_nodes[target]));
         for (int i = 0; is_edge(b, entries, i); i++, edge++) {
             target_of[edge] = target;
             if (age) age[edge] = age_of(&step, timed_nodes[target].with, entries[i].time);

@@ -28,6 +28,7 @@ typedef struct {
     tg_event first, end;             /* the step's events, on all ranks */
     tg_event batch_first, batch_end; /* and its batch's */
     tg_time time;                    /* of that batch's first event, if it is known */
+    const float *stretches;          /* by version, as TG_PORT_STRETCH; NULL for none */
     tg_memory_view memory;
     const tg_replica *replica; /* that it may use, or NULL */
     tg_queries queries;

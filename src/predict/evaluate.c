@@ -1,24 +1,15 @@
 /* A step takes as many rounds as its negatives need, and the last one writes. Where a batch is much smaller
- * than a step may be, the last of a *group* of steps scores them all, and each only writes: see
- * plan/versions.h. Each rank keeps a record of each of its events, which rank 0 gathers. */
+ * than a step may be, each step only writes, and the last of a *group* scores them all: see plan/versions.h.
+ * Each rank keeps a record of each of its events. */
 #include "predict/evaluate.h"
 
 #include <float.h>
 #include <math.h>
 
 #include "comm/host_memory.h"
-#include "io/run/scores.h"
-#include "predict/gather.h"
+
+#include "predict/judge.h"
 #include "tasks/historical.h"
-#include "tasks/metrics.h"
-
-/* What tasks/metrics.h takes of an event: for links, for ranking, and for classes. */
-enum { POSITIVE, NEGATIVE };
-enum { ABOVE = NEGATIVE, TIED, RANKED };
-enum { TRUTH, LOGITS };
-
-/* A record's columns: those by the baseline, which has at most two classes, and then those by the model. */
-enum { SEEN, BASELINE, MODEL = BASELINE + RANKED };
 
 typedef struct {
     tg_task *task;
@@ -187,105 +178,9 @@ static void take(const tg_pass *pass, tg_round at, const tg_queries *queries, co
     }
 }
 
-/* ---- Judging, on rank 0 ---- */
-
-static tg_status measure(const evaluation *s, const float *all, int64_t count, tg_metrics *metrics)
-{
-    const tg_records records = {all, count, s->stride};
-    if (s->eval->kind == TG_EVAL_CLASSES)
-        return tg_metrics_of_classes(metrics, records, s->data->labels.classes);
-    if (!tg_eval_protocol_ranks(s->eval)) return tg_metrics_of_links(metrics, records);
-    tg_metrics_of_ranks(metrics, records);
-    return TG_OK;
-}
-
-/* Of the events whose SEEN is `seen`, which are copied to `room` without their ranked negatives. */
-static tg_status measure_some(evaluation s, const float *all, float seen, float *room, tg_metrics *metrics)
-{
-    const int64_t stride = s.stride;
-    int64_t count = 0;
-    if (s.keeps_negatives) s.stride = MODEL + RANKED;
-    for (int64_t i = 0; i < s.batches->end - s.batches->begin; i++)
-        if (all[i * stride + SEEN] == seen)
-            memcpy(room + count++ * s.stride, all + i * stride, (size_t)s.stride * sizeof *all);
-    return measure(&s, room + MODEL, count, metrics);
-}
-
-static tg_status save(const evaluation *s, const float *all, const char *path)
-{
-    const tg_labels *labels = &s->data->labels;
-    tg_scores scores = {.first_event = s->batches->begin,
-                        .events = s->batches->end - s->batches->begin,
-                        .stride = s->stride,
-                        .ranks = tg_eval_protocol_ranks(s->eval),
-                        .seen = all + SEEN,
-                        .negatives =
-                            labels->classes ? NULL : tg_negatives_names[s->task->settings.negatives.kind],
-                        .batch_size = s->batches->size,
-                        .eval_seed = (int64_t)s->task->settings.eval_seed,
-                        .departs = s->what.departs};
-    if (labels->classes)
-        return tg_scores_write_classes(path, &scores, all + MODEL + TRUTH, labels->values, labels->classes);
-    return tg_scores_write_links(path, &scores, all + MODEL + POSITIVE,
-                                 all + MODEL + (s->keeps_negatives ? RANKED : NEGATIVE), s->eval->negatives);
-}
-
 static bool is_validation(const evaluation *s)
 {
     return s->what.purpose == TG_VALIDATING;
-}
-
-static tg_status calibrate(const evaluation *s, float *all, int64_t events)
-{
-    tg_calibration *calibration = &s->task->calibration;
-    const tg_records records = {all + MODEL, events, s->stride};
-    const tg_status status = is_validation(s) ? tg_calibration_fit(calibration, records)
-                             : s->what.purpose == TG_RECALIBRATING
-                                 ? tg_calibration_adjust(calibration, records)
-                                 : TG_OK;
-    for (int64_t i = 0; i < events; i++)
-        tg_calibration_apply(calibration, all + i * s->stride + MODEL + LOGITS);
-    return status;
-}
-
-/* Validation decides whether a high or a low degree speaks for the second class. */
-static tg_status measure_degree(const evaluation *s, float *all, int64_t events, tg_metrics *metrics)
-{
-    double *sign = &s->task->calibration.degree_sign;
-    tg_status status = is_validation(s) ? measure(s, all + BASELINE, events, metrics) : TG_OK;
-    if (is_validation(s) && tg_metrics_have(metrics, TG_AUC)) *sign = metrics->of[TG_AUC] < 0.5 ? -1 : 1;
-    for (int64_t i = 0; i < events; i++) all[i * s->stride + BASELINE + LOGITS + 1] *= (float)*sign;
-    return status ? status : measure(s, all + BASELINE, events, metrics);
-}
-
-static tg_status measure_baseline(const evaluation *s, float *all, int64_t events, tg_eval_result *evaluated)
-{
-    const tg_labels *labels = &s->data->labels;
-    if (!labels->classes) return measure(s, all + BASELINE, events, &evaluated->baseline);
-    if (labels->classes == 2) return measure_degree(s, all, events, &evaluated->baseline);
-    tg_metrics_of_one_class(&evaluated->baseline, (tg_records){all + MODEL, events, s->stride},
-                            labels->classes, labels->commonest);
-    return TG_OK;
-}
-
-static tg_status compute_metrics(const evaluation *s, float *all, tg_eval_result *evaluated)
-{
-    const int64_t events = s->batches->end - s->batches->begin,
-                  checked = s->keeps_negatives ? MODEL + RANKED : s->stride;
-    for (int64_t i = 0; i < events * checked; i++)
-        if (!isfinite(all[i / checked * s->stride + i % checked]))
-            return tg_fail(TG_FAILED, "%s: the score of event %lld is NaN or infinite; lower {lr}",
-                           s->what.label, (long long)(s->batches->begin + i / checked));
-    tg_arena arena = {0};
-    float *room = tg_arena_take(&arena, events * checked, sizeof *room);
-    tg_status status = tg_arena_status(&arena, "the metrics");
-    if (!status && s->eval->kind == TG_EVAL_CLASSES) status = calibrate(s, all, events);
-    if (!status) status = measure(s, all + MODEL, events, &evaluated->all);
-    if (!status && s->with_baseline) status = measure_baseline(s, all, events, evaluated);
-    if (!status) status = measure_some(*s, all, 1, room, &evaluated->seen);
-    if (!status) status = measure_some(*s, all, 0, room, &evaluated->unseen);
-    tg_arena_release(&arena);
-    return status || !s->what.scores_path ? status : save(s, all, s->what.scores_path);
 }
 
 /* ---- The whole ---- */
@@ -388,29 +283,23 @@ tg_status tg_evaluate(tg_task *task, tg_engine *engine, const tg_evaluation *wha
     const tg_batches *batches = what->batches;
     const tg_comm *comm = task->data->comm;
     const size_t record_bytes = (size_t)s.stride * sizeof(float);
-    const tg_gathering gathering = {task->data->local.distribution, batches->begin, batches->end,
-                                    record_bytes, NULL};
-    const int64_t most = tg_gathering_most(&gathering);
+    const int64_t most = tg_local_count_before(task->data->local.distribution, batches->end) - s.first_place;
     tg_arena arena = {0};
     *result = (tg_eval_result){0};
     s.records = tg_arena_take(&arena, most, record_bytes);
-    float *all = comm->size > 1
-                     ? tg_arena_take(&arena, comm->rank ? 0 : batches->end - batches->begin, record_bytes)
-                     : s.records;
     if (s.eval->kind == TG_EVAL_NEGATIVE_PAIR) s.pairs = tg_arena_take(&arena, most, sizeof *s.pairs);
     if (takes_groups(&s)) s.groups = tg_arena_take(&arena, batches->steps, sizeof *s.groups);
     tg_status status = tg_comm_agree(comm, tg_arena_status(&arena, "the scores"));
-    const tg_memory_need need = {(double)arena.bytes,
+    const tg_memory_need need = {(double)arena.bytes * (comm->size > 1 ? 2 : 1),
                                  "the scores (use fewer {negatives}, or no {save-scores})"};
     if (!status) status = tg_host_memory_check(comm, &need, 1);
     if (!status && s.groups) find_groups(&s);
     if (!status) status = score(&s, &result->substitutes);
-    if (!status && comm->size > 1) tg_gather(&gathering, s.records, all, comm);
-    if (!status) status = tg_comm_agree(comm, comm->rank ? TG_OK : compute_metrics(&s, all, result));
+    const tg_judging judging = {task, what, {s.records, most, s.stride}, s.keeps_negatives, s.with_baseline};
+    if (!status) status = tg_judge(&judging, result);
     tg_arena_release(&arena);
     if (status) return status;
-    tg_comm_broadcast(comm, result, sizeof *result, 0);
-    tg_calibration_share(&task->calibration, comm);
+
     if (batches->steps && what->purpose != TG_RECALIBRATING) warn(&s, result);
     return TG_OK;
 }

@@ -16,8 +16,9 @@ typedef struct {
     const char *label;
     const tg_batches *batches; /* which follow the events that the memory has seen */
     tg_eval_purpose purpose;
-    const char *scores_path; /* where rank 0 writes the scores, or NULL */
+    const char *scores_path; /* where the scores are written, or NULL */
     bool departs;            /* from the run's own test, which those scores then say */
+    bool by_seen;            /* the result is to have `seen` and `unseen` */
 } tg_evaluation;
 
 typedef struct {

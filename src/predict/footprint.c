@@ -30,7 +30,7 @@ static tg_status check(const tg_instance *in, const tg_model *model, int64_t hel
         {weight_bytes(model, in->backend, trains),
          trains ? "the weights and the optimizer (lower {dim}, or put fewer ranks on a host)"
                 : "the weights (put fewer ranks on a host, or train with a lower {dim})"},
-        {events * (double)(sizeof(tg_interaction) + (store->directed ? 1 : 2) * sizeof(tg_entry)),
+        {events * (double)(sizeof(tg_packed_event) + (store->directed ? 1 : 2) * sizeof(tg_entry)),
          "the events (use more hosts)"},
         {nodes * (sizeof(tg_span) + sizeof(int64_t)),
          "the nodes (use more hosts, or number the nodes densely from 0)"},

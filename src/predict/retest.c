@@ -77,7 +77,8 @@ static void log_metrics(const tg_eval_result *v, const tg_baseline_result *basel
 
 static tg_status test(tg_instance *in, const tg_retest_request *request, json_t **metrics)
 {
-    const tg_evaluation what = {"test", in->data.test, TG_TESTING, request->scores_path, request->departs};
+    const tg_evaluation what = {"test",           in->data.test, TG_TESTING, request->scores_path,
+                                request->departs, true};
     tg_eval_result result;
     const tg_status status = tg_evaluate(&in->task, in->engine, &what, &result);
     if (status) return status;

@@ -10,6 +10,7 @@ static void idle(tg_case *c)
     a->gap = c->op.kind == TG_OP_IDLE ? list(c, TG_FILL_GAPS, TG_WRITTEN, links.from, 0, 0)
                                       : list(c, TG_FILL_NUMBERS, TG_WRITTEN, links.from, 1, 1);
     a->time = list(c, TG_FILL_TIMES, TG_READ, c->shape.rows, span, 0);
+    if (c->shape.rows % 2) a->stretch = list(c, TG_FILL_POSITIVE, TG_READ, c->shape.rows, 1, 0);
     a->index = linked(c, TG_FILL_INDEX, links);
     a->step = step(c);
 }

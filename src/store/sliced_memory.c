@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "comm/host_memory.h"
 #include "graph/pool.h"
 
 enum { EMPTY_ROW = 0, FIRST_ROOM = 1 << 12, MOST_ROOM = 1 << 29 };
@@ -166,8 +167,16 @@ static tg_status make_rows(tg_sliced_memory *m, const writers *w)
     const tg_key *key = m->written.keys;
     for (tg_node node = 0; node < nodes; node++) key = list_rows(m, node, key, w);
     m->first[nodes] = m->table.count;
+    return TG_OK;
+}
+
+static tg_status take_table(tg_sliced_memory *m)
+{
+    const tg_memory_need need = {m->backend->separate ? 0 : (double)tg_table_bytes(&m->table), purpose};
+    const tg_status status = tg_host_memory_check(m->comm, &need, 1);
+    if (status) return status;
     m->table.rows = tg_arena_take(&m->device, 1, tg_table_bytes(&m->table));
-    return tg_arena_status(&m->device, purpose);
+    return tg_comm_agree(m->comm, tg_arena_status(&m->device, purpose));
 }
 
 /* A row is shifted from an earlier one, so the last go first. */
@@ -200,6 +209,7 @@ tg_status tg_sliced_memory_lay_out(tg_sliced_memory *m)
     if (!status) status = make_rows(m, &w);
     status = tg_comm_agree(m->comm, status ? status : list_copies(m, &w));
     tg_arena_release(&m->finding);
+    if (!status) status = take_table(m);
     if (status) return status;
     tg_row_copies *const lists[] = {&m->inherited, &m->shifted, &m->merged};
     int64_t most = 0;

@@ -47,7 +47,7 @@ void tg_calibration_apply(const tg_calibration *c, float *logits)
 typedef struct {
     const tg_calibration *calibration;
     tg_records records;
-    int64_t stride; /* among them */
+
     double precision;
     double slope, slope_gradient, slope_curvature;
     double *means, *shifts, *gradients, *curvatures, *shares; /* by class */
@@ -56,7 +56,7 @@ typedef struct {
 /* NULL if the record has no class that the model knows. */
 static const float *logits_of(const fitting *f, int64_t i, int *truth)
 {
-    const float *record = f->records.first + i * f->records.stride;
+    const float *record = tg_record_at(f->records, i);
     *truth = (int)record[0];
     return *truth >= 0 && *truth < f->calibration->classes ? record + 1 : NULL;
 }
@@ -64,7 +64,7 @@ static const float *logits_of(const fitting *f, int64_t i, int *truth)
 static void find_means(const fitting *f)
 {
     double count = 0;
-    for (int64_t i = 0; i < f->records.count; i += f->stride) {
+    for (int64_t i = 0; i < f->records.count; i++) {
         int truth = 0;
         const float *logits = logits_of(f, i, &truth);
         count += logits != NULL;
@@ -103,7 +103,7 @@ static void differentiate(fitting *f)
         f->gradients[k] = f->precision * f->shifts[k];
         f->curvatures[k] = f->precision;
     }
-    for (int64_t i = 0; i < f->records.count; i += f->stride) {
+    for (int64_t i = 0; i < f->records.count; i++) {
         int truth = 0;
         const float *logits = logits_of(f, i, &truth);
         if (logits) add_record(f, logits, truth);
@@ -131,12 +131,10 @@ static void descend(fitting *f)
     }
 }
 
-static tg_status fit(tg_calibration *c, tg_records records, double precision)
+static tg_status fit_sample(tg_calibration *c, tg_records records, double precision)
 {
-    if (!c->enabled) return TG_OK;
     tg_arena arena = {0};
     fitting f = {.calibration = c, .records = records, .precision = precision, .slope = c->terms[0]};
-    f.stride = tg_max(1, tg_ceil_div(records.count, tg_max(LEAST_RECORDS, MOST_LOGITS / c->classes)));
     double **const arrays[] = {&f.means, &f.shifts, &f.gradients, &f.curvatures, &f.shares};
     for (int i = 0; i < TG_COUNT(arrays); i++) *arrays[i] = tg_arena_take(&arena, c->classes, sizeof(double));
     const tg_status status = tg_arena_status(&arena, "the calibration");
@@ -151,22 +149,43 @@ static tg_status fit(tg_calibration *c, tg_records records, double precision)
     return status;
 }
 
-tg_status tg_calibration_fit(tg_calibration *c, tg_records records)
+typedef struct {
+    int64_t before, stride; /* the records of lower ranks; and how many there are for each one taken */
+} sampling;
+
+static int64_t number_in_sample(void *context, int64_t i)
+{
+    const sampling *s = context;
+    return (s->before + i) % s->stride ? -1 : (s->before + i) / s->stride;
+}
+
+static tg_status fit(tg_calibration *c, tg_records records, double precision, const tg_comm *comm)
+{
+    if (!c->enabled) return TG_OK;
+    const int64_t total = (int64_t)tg_comm_sum(comm, (uint64_t)records.count);
+    sampling s = {(int64_t)tg_comm_sum_before(comm, (uint64_t)records.count),
+                  tg_max(1, tg_ceil_div(total, tg_max(LEAST_RECORDS, MOST_LOGITS / c->classes)))};
+    const int64_t taken = tg_ceil_div(total, s.stride);
+    tg_arena arena = {0};
+    tg_records sample;
+    tg_status status =
+        tg_records_order(records, (tg_record_order){number_in_sample, &s, taken, taken, 1 + c->classes},
+                         &sample, comm, &arena);
+    if (!status) status = tg_comm_agree(comm, comm->rank ? TG_OK : fit_sample(c, sample, precision));
+    tg_arena_release(&arena);
+    tg_comm_broadcast(comm, c->terms, (1 + (size_t)c->classes) * sizeof *c->terms, 0);
+    return status;
+}
+
+tg_status tg_calibration_fit(tg_calibration *c, tg_records records, const tg_comm *comm)
 {
     tg_calibration_reset(c);
-    return fit(c, records, fit_precision);
+    return fit(c, records, fit_precision, comm);
 }
 
-tg_status tg_calibration_adjust(tg_calibration *c, tg_records records)
+tg_status tg_calibration_adjust(tg_calibration *c, tg_records records, const tg_comm *comm)
 {
-    return fit(c, records, adjust_precision);
-}
-
-void tg_calibration_share(tg_calibration *c, const tg_comm *comm)
-{
-    if (!c->classes) return;
-    tg_comm_broadcast(comm, c->terms, (1 + (size_t)c->classes) * sizeof *c->terms, 0);
-    tg_comm_broadcast(comm, &c->degree_sign, sizeof c->degree_sign, 0);
+    return fit(c, records, adjust_precision, comm);
 }
 
 /* ---- In a checkpoint ---- */

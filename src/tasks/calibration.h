@@ -23,18 +23,16 @@ tg_status tg_calibration_create(tg_calibration *calibration, const tg_labels *la
 
 void tg_calibration_reset(tg_calibration *calibration);
 
-/* Not collective. Fits it to records of a true class and raw logits, by maximum likelihood under a weak
- * prior. The slope stays positive, so the order of two classes' scores never changes. */
-tg_status tg_calibration_fit(tg_calibration *calibration, tg_records records);
+/* Collective, with an agreed status. Fits it to a sample of the ranks' consecutive records of a true class
+ * and raw logits, by maximum likelihood under a weak prior. The slope stays positive, so the order of two
+ * classes' scores never changes. */
+tg_status tg_calibration_fit(tg_calibration *calibration, tg_records records, const tg_comm *comm);
 
 /* The same from where it stands, under a stronger prior: for a few records of weights that have moved a
  * little. */
-tg_status tg_calibration_adjust(tg_calibration *calibration, tg_records records);
+tg_status tg_calibration_adjust(tg_calibration *calibration, tg_records records, const tg_comm *comm);
 
 void tg_calibration_apply(const tg_calibration *calibration, float *logits);
-
-/* Collective. Gives every rank that of rank 0. */
-void tg_calibration_share(tg_calibration *calibration, const tg_comm *comm);
 
 /* Collective. Write /calibration, and read it if it is there. */
 void tg_calibration_save(const tg_calibration *calibration, tg_checkpoint *file);

@@ -1,154 +1,125 @@
 #include "tasks/metrics.h"
 
-#include <stdlib.h>
-
-#include "base/arena.h"
-#include "data/labels.h"
+#include "tasks/curves.h"
 
 enum { GROUP_EVENTS = 200 /* papers average over batches of this size */, HIT_RANK = 10 };
 
-typedef struct {
-    float logit;
-    bool positive;
-} scored;
-
-static int highest_first(const void *a, const void *b)
+int64_t tg_metrics_part(int64_t events, const tg_comm *comm)
 {
-    const float x = ((const scored *)a)->logit, y = ((const scored *)b)->logit;
-    return (x < y) - (x > y);
+    return tg_round_up(tg_max(1, tg_ceil_div(events, comm->size)), GROUP_EVENTS);
 }
 
-/* Sorts `items`, and takes one threshold for each distinct logit. Without both kinds there are no metrics. */
-static tg_metrics measure(scored *items, int64_t count)
+static tg_status take(void *room, tg_arena *arena, int64_t count, size_t item_size, const tg_comm *comm)
 {
-    qsort(items, (size_t)count, sizeof *items, highest_first);
-    double ap = 0, area = 0, positives = 0, negatives = 0;
-    for (int64_t first = 0, end = 0; first < count; first = end) {
-        double hits = 0;
-        for (; end < count && items[end].logit == items[first].logit; end++) hits += items[end].positive;
-        const double misses = (double)(end - first) - hits;
-        area += misses * (positives + hits / 2);
-        positives += hits;
-        negatives += misses;
-        ap += hits * positives / (positives + negatives);
-    }
-    tg_metrics metrics = tg_metrics_blank(count);
-    if (positives == 0 || negatives == 0) return metrics;
-    metrics.of[TG_AP] = ap / positives;
-    metrics.of[TG_AUC] = area / (positives * negatives);
-    return metrics;
+    *(void **)room = tg_arena_take(arena, count, item_size);
+    return tg_comm_agree(comm, tg_arena_status(arena, "the metrics"));
 }
 
-static const float *record_at(tg_records records, int64_t i)
+static void list_links(tg_records records, int64_t first, int64_t count, tg_scored *items)
 {
-    return records.first + i * records.stride;
+    for (int64_t i = 0; i < 2 * count; i++)
+        items[i] = (tg_scored){tg_record_at(records, first + i / 2)[i % 2], i % 2 == 0, i % 2 == 1};
 }
 
-tg_status tg_metrics_of_links(tg_metrics *metrics, tg_records records)
+tg_status tg_metrics_of_links(tg_metrics *metrics, tg_records records, const tg_comm *comm)
 {
-    const int64_t events = records.count;
-    *metrics = tg_metrics_blank(0);
-    if (!events) return TG_OK;
     tg_arena arena = {0};
-    scored *items = tg_arena_take(&arena, 2 * events, sizeof *items);
-    if (!items) return tg_arena_status(&arena, "the metrics");
-    for (int64_t i = 0; i < 2 * events; i++)
-        items[i] = (scored){record_at(records, i / 2)[i % 2], i % 2 == 0};
-
+    tg_scored *items = NULL;
+    tg_status status = take((void *)&items, &arena, 2 * records.count, sizeof *items, comm);
     double sum = 0;
-    for (int64_t first = 0; first < events; first += GROUP_EVENTS)
-        sum += measure(items + 2 * first, 2 * tg_min(GROUP_EVENTS, events - first)).of[TG_AP];
-    *metrics = measure(items, 2 * events);
-    metrics->events = events;
-    metrics->of[TG_AP_PER_200] = sum / (double)tg_ceil_div(events, GROUP_EVENTS);
+    for (int64_t first = 0; !status && first < records.count; first += GROUP_EVENTS) {
+        const int64_t count = tg_min(GROUP_EVENTS, records.count - first);
+        list_links(records, first, count, items);
+        sum += tg_curves_own_ap(items, 2 * count);
+    }
+    if (!status) list_links(records, 0, records.count, items);
+    if (!status) status = tg_curves_measure(metrics, items, 2 * records.count, comm);
     tg_arena_release(&arena);
+    if (status) return status;
+    metrics->events /= 2;
+    if (metrics->events)
+        metrics->of[TG_AP_PER_200] =
+            tg_comm_sum_real(comm, sum) / (double)tg_ceil_div(metrics->events, GROUP_EVENTS);
     return TG_OK;
 }
 
-void tg_metrics_of_ranks(tg_metrics *metrics, tg_records records)
+void tg_metrics_of_ranks(tg_metrics *metrics, tg_records records, const tg_comm *comm)
 {
     double reciprocals = 0, hits = 0;
     for (int64_t i = 0; i < records.count; i++) {
-        const double rank = 1.0 + record_at(records, i)[1] + record_at(records, i)[2] / 2.0;
+        const double rank = 1.0 + tg_record_at(records, i)[1] + tg_record_at(records, i)[2] / 2.0;
         reciprocals += 1 / rank;
         hits += rank <= HIT_RANK;
     }
-    *metrics = tg_metrics_blank(records.count);
-    if (!records.count) return;
-    metrics->of[TG_MRR] = reciprocals / (double)records.count;
-    metrics->of[TG_HITS_AT_10] = hits / (double)records.count;
+    *metrics = tg_metrics_blank((int64_t)tg_comm_sum(comm, (uint64_t)records.count));
+    if (!metrics->events) return;
+    metrics->of[TG_MRR] = tg_comm_sum_real(comm, reciprocals) / (double)metrics->events;
+    metrics->of[TG_HITS_AT_10] = tg_comm_sum_real(comm, hits) / (double)metrics->events;
 }
 
-static tg_metrics measure_two_classes(tg_records records, scored *items)
+/* ---- Classes ---- */
+
+static tg_status measure_two_classes(tg_metrics *metrics, tg_records records, const tg_comm *comm)
 {
+    tg_arena arena = {0};
+    tg_scored *items = NULL;
+    tg_status status = take((void *)&items, &arena, records.count, sizeof *items, comm);
     int64_t count = 0;
-    for (int64_t i = 0; i < records.count; i++) {
-        const float *record = record_at(records, i);
+    for (int64_t i = 0; !status && i < records.count; i++) {
+        const float *record = tg_record_at(records, i);
         if (record[0] == 0 || record[0] == 1)
-            items[count++] = (scored){record[2] - record[1], record[0] == 1};
+            items[count++] = (tg_scored){record[2] - record[1], record[0] == 1, record[0] == 0};
     }
-    return measure(items, count);
+    if (!status) status = tg_curves_measure(metrics, items, count, comm);
+    tg_arena_release(&arena);
+    return status;
 }
 
-typedef struct {
-    int64_t true_count, predicted, right;
-} tally;
+enum { TRUE, PREDICTED, RIGHT, TALLIES };
 
 /* Macro F1 is the mean over the classes that are true or predicted at least once. */
-static tg_metrics measure_many_classes(tg_records records, int classes, tally *tallies)
+static tg_metrics judge(const uint64_t (*tallies)[TALLIES], int classes)
 {
-    int64_t events = 0, right = 0;
-    for (int64_t i = 0; i < records.count; i++) {
-        const float *logits = record_at(records, i) + 1;
-        const int truth = (int)logits[-1];
-        int best = 0;
-        if (truth < 0) continue;
-        for (int c = 1; c < classes; c++) best = logits[c] > logits[best] ? c : best;
-        tallies[truth].true_count++;
-        tallies[best].predicted++;
-        tallies[best].right += best == truth;
-        right += best == truth;
-        events++;
+    double sum = 0, present = 0, right = 0;
+    uint64_t events = 0;
+    for (int c = 0; c <= classes; c++) {
+        const uint64_t *of = tallies[c], mentions = of[TRUE] + of[PREDICTED];
+        if (mentions) sum += 2.0 * (double)of[RIGHT] / (double)mentions, present++;
+        right += (double)of[RIGHT];
+        events += of[TRUE];
     }
-    double sum = 0, present = 0;
-    for (const tally *t = tallies; t <= tallies + classes; t++)
-        if (t->true_count + t->predicted)
-            sum += 2.0 * (double)t->right / (double)(t->true_count + t->predicted), present++;
-    tg_metrics metrics = tg_metrics_blank(events);
+    tg_metrics metrics = tg_metrics_blank((int64_t)events);
     if (!events) return metrics;
-    metrics.of[TG_ACCURACY] = (double)right / (double)events;
+    metrics.of[TG_ACCURACY] = right / (double)events;
     metrics.of[TG_MACRO_F1] = sum / present;
     return metrics;
 }
 
-tg_status tg_metrics_of_classes(tg_metrics *metrics, tg_records records, int classes)
+/* With a negative `predicted`, the highest logit predicts. */
+tg_status tg_metrics_of_one_class(tg_metrics *metrics, tg_records records, int classes, int predicted,
+                                  const tg_comm *comm)
 {
     tg_arena arena = {0};
-    void *room = classes == 2 ? tg_arena_take(&arena, records.count, sizeof(scored))
-                              : tg_arena_take(&arena, classes + 1, sizeof(tally));
-    if (!room) return tg_arena_status(&arena, "the metrics");
-    *metrics =
-        classes == 2 ? measure_two_classes(records, room) : measure_many_classes(records, classes, room);
+    uint64_t(*tallies)[TALLIES] = NULL;
+    const tg_status status = take((void *)&tallies, &arena, classes + 1, sizeof *tallies, comm);
+    for (int64_t i = 0; !status && i < records.count; i++) {
+        const float *logits = tg_record_at(records, i) + 1;
+        const int truth = (int)logits[-1];
+        int best = (int)tg_max(0, predicted);
+        if (truth < 0) continue;
+        for (int c = 1; predicted < 0 && c < classes; c++) best = logits[c] > logits[best] ? c : best;
+        tallies[truth][TRUE]++;
+        tallies[best][PREDICTED]++;
+        tallies[best][RIGHT] += best == truth;
+    }
+    if (!status) tg_comm_sum_each(comm, *tallies, TALLIES * ((int64_t)classes + 1));
+    if (!status) *metrics = judge((const uint64_t(*)[TALLIES])tallies, classes);
     tg_arena_release(&arena);
-    return TG_OK;
+    return status;
 }
 
-void tg_metrics_of_one_class(tg_metrics *metrics, tg_records records, int classes, int predicted)
+tg_status tg_metrics_of_classes(tg_metrics *metrics, tg_records records, int classes, const tg_comm *comm)
 {
-    bool present[TG_MAX_CLASSES + 1] = {false};
-    double right = 0, kinds = 1;
-    int64_t events = 0;
-    present[predicted] = true;
-    for (int64_t i = 0; i < records.count; i++) {
-        const int truth = (int)tg_min(classes, (int)*record_at(records, i));
-        if (truth < 0) continue;
-        kinds += !present[truth];
-        present[truth] = true;
-        right += truth == predicted;
-        events++;
-    }
-    *metrics = tg_metrics_blank(events);
-    if (!events) return;
-    metrics->of[TG_ACCURACY] = right / (double)events;
-    metrics->of[TG_MACRO_F1] = 2 * right / (right + (double)events) / kinds;
+    return classes == 2 ? measure_two_classes(metrics, records, comm)
+                        : tg_metrics_of_one_class(metrics, records, classes, -1, comm);
 }

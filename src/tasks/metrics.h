@@ -1,24 +1,25 @@
-/* A split's metrics, from a finite record of each event. Ties are handled as in scikit-learn and TGB. */
+/* A split's metrics, from a finite record of each event. Ties are handled as in scikit-learn and TGB.
+ *
+ * All are collective, with an agreed status. Each rank has tg_metrics_part consecutive records, in the
+ * stream's order, or what is left. */
 #pragma once
 
-#include "base/status.h"
 #include "io/run/metrics.h"
+#include "tasks/records.h"
 
-/* `count` records in stream order, `stride` floats apart. */
-typedef struct {
-    const float *first;
-    int64_t count, stride;
-} tg_records;
+/* Not collective. */
+int64_t tg_metrics_part(int64_t events, const tg_comm *comm);
 
 /* A record is the positive's logit, then its negative's. */
-tg_status tg_metrics_of_links(tg_metrics *metrics, tg_records records);
+tg_status tg_metrics_of_links(tg_metrics *metrics, tg_records records, const tg_comm *comm);
 
 /* A record is the positive's logit, how many negatives are above it, and how many equal it. */
-void tg_metrics_of_ranks(tg_metrics *metrics, tg_records records);
+void tg_metrics_of_ranks(tg_metrics *metrics, tg_records records, const tg_comm *comm);
 
 /* A record is the true class, then a logit for each class. An event whose true class is below 0 doesn't
  * count, and one whose is `classes` is always predicted wrongly. Of two classes, the second is positive. */
-tg_status tg_metrics_of_classes(tg_metrics *metrics, tg_records records, int classes);
+tg_status tg_metrics_of_classes(tg_metrics *metrics, tg_records records, int classes, const tg_comm *comm);
 
-/* The same, as if every event were predicted to be of one class. */
-void tg_metrics_of_one_class(tg_metrics *metrics, tg_records records, int classes, int predicted);
+/* The same for more than two classes, as if every event were predicted to be of one. */
+tg_status tg_metrics_of_one_class(tg_metrics *metrics, tg_records records, int classes, int predicted,
+                                  const tg_comm *comm);

@@ -6,6 +6,7 @@
 
 #include "io/run/archive.h"
 #include "io/run/scores.h"
+#include "store/memory_file.h"
 
 /* ---- The attributes of /progress ---- */
 
@@ -142,13 +143,15 @@ static tg_status check_position(const tg_run *run, const tg_recovery *from, int6
                    (long long)header->position, (long long)header->epoch);
 }
 
-static tg_status read_unlanded(const tg_run *run, tg_unlanded *unlanded)
+/* What only training needs of node memory. */
+static tg_status read_pending_memory(const tg_run *run, tg_unlanded *unlanded)
 {
+    tg_instance *in = &run->trainer->instance;
     tg_checkpoint *file = NULL;
-    const tg_status status = tg_checkpoint_open(&file, run->context.recovery->path, run->comm);
-    return tg_checkpoint_close(file, status ? status
-                                            : tg_unlanded_load(unlanded, &run->trainer->instance.store,
-                                                               run->trainer->instance.data.training, file));
+    tg_status status = tg_checkpoint_open(&file, run->context.recovery->path, run->comm);
+    if (!status) status = tg_sliced_memory_load(&in->store, file);
+    return tg_checkpoint_close(
+        file, status ? status : tg_unlanded_load(unlanded, &in->store, in->data.training, file));
 }
 
 tg_status tg_resume_load(tg_run *run, tg_pauses *pauses)
@@ -165,7 +168,7 @@ tg_status tg_resume_load(tg_run *run, tg_pauses *pauses)
     serialize_progress(&(serializer){header->progress, true}, &p);
     status = check_position(run, from, p.best_epoch);
     if (!status) status = tg_trainer_resume(run->trainer, from->path, header);
-    if (!status) status = read_unlanded(run, &pauses->inherited);
+    if (!status) status = read_pending_memory(run, &pauses->inherited);
     if (status) return status;
 
     run->first_version = header->first_version;

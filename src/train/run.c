@@ -9,6 +9,7 @@
 #include "io/run/archive.h"
 #include "io/run/epochs.h"
 #include "io/run/increments.h"
+#include "store/memory_file.h"
 
 /* A row is the figures of an epoch or an increment. It takes about as much room as so many weights, or points
  * of a curve. */
@@ -109,6 +110,7 @@ static tg_status write_checkpoint(const tg_run *run, const tg_checkpoint_header 
     tg_checkpoint *file = NULL;
     tg_status status = tg_checkpoint_create(&file, run->context.folder->last.text, header, run->comm);
     if (!status) status = tg_trainer_save(run->trainer, file, header->steps);
+    if (!status) status = tg_sliced_memory_save(&run->trainer->instance.store, file, unlanded);
     if (!status && unlanded) status = tg_unlanded_save(unlanded, &run->trainer->instance.store, file);
     if (!status)
         status = results->increments

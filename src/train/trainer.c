@@ -115,6 +115,8 @@ tg_status tg_trainer_create(tg_trainer *t, const tg_training_settings *settings,
     tg_data *data = &in->data;
     tg_status status = tg_instance_open(in, &settings->common, comm);
     data->settings.time_slices = settings->time_slices;
+    in->settings.model.stretches_slices =
+        settings->time_slices > 1 && settings->time_jitter > 1 && tg_has(&in->settings.model, TG_HAS_MEMORY);
     if (!status) status = split_data(data, scope);
     if (!status) status = tg_instance_open_device(in, scope.lists_devices);
     if (!status) status = tg_trainer_build(t, scope.checkpoint, (tg_trainer_extent){.end = data->split.end});

@@ -5,7 +5,7 @@
 enum { MOST_EVENTS = 450 };
 
 /* The mean, over the positives, of the precision among all that score at least as high. */
-static double average_precision(const float *logits, int64_t events)
+static double average_precision(float *logits, int64_t events)
 {
     double sum = 0;
     for (int64_t e = 0; e < events; e++) {
@@ -16,7 +16,7 @@ static double average_precision(const float *logits, int64_t events)
     return sum / (double)events;
 }
 
-static double area_under_curve(const float *logits, int64_t events)
+static double area_under_curve(float *logits, int64_t events)
 {
     double wins = 0;
     for (int64_t p = 0; p < 2 * events; p += 2)
@@ -35,7 +35,7 @@ static void check_metrics(int64_t events, int64_t levels)
     for (int64_t first = 0; first < events; first += 200, groups++)
         sum += average_precision(logits + 2 * first, tg_min(200, events - first));
     tg_metrics metrics;
-    assert_ok(tg_metrics_of_links(&metrics, (tg_records){logits, events, 2}));
+    assert_ok(tg_metrics_of_links(&metrics, (tg_records){logits, events, 2}, &TG_COMM_ALONE));
     assert_int_equal(metrics.events, events);
     assert_near(metrics.of[TG_AP], average_precision(logits, events), 1e-12, "AP");
     assert_near(metrics.of[TG_AUC], area_under_curve(logits, events), 1e-12, "AUC");
@@ -53,7 +53,8 @@ static void metrics_equal_their_definitions_with_ties(void **state)
 static void assert_pair(float positive, float negative, double ap, double auc)
 {
     tg_metrics metrics;
-    assert_ok(tg_metrics_of_links(&metrics, (tg_records){(const float[]){positive, negative}, 1, 2}));
+    assert_ok(
+        tg_metrics_of_links(&metrics, (tg_records){(float[]){positive, negative}, 1, 2}, &TG_COMM_ALONE));
     assert_near(metrics.of[TG_AP], ap, 0, "AP");
     assert_near(metrics.of[TG_AUC], auc, 0, "AUC");
 }
@@ -70,7 +71,7 @@ static void no_events_give_no_metrics(void **state)
 {
     (void)state;
     tg_metrics metrics = {.events = 1};
-    assert_ok(tg_metrics_of_links(&metrics, (tg_records){NULL, 0, 2}));
+    assert_ok(tg_metrics_of_links(&metrics, (tg_records){NULL, 0, 2}, &TG_COMM_ALONE));
     assert_int_equal(metrics.events, 0);
 }
 

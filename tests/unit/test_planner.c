@@ -34,7 +34,7 @@ static tg_node candidate_of(tg_event e, int k)
 
 static void plan_step(fixture *f, tg_event first, tg_event end, bool writes)
 {
-    const tg_distribution distribution = {BLOCK, f->comm->rank, f->comm->size};
+    const tg_distribution distribution = {BLOCK, f->comm->rank, .ranks = f->comm->size};
     tg_plan *plan = &f->plan;
     tg_queries *queries = &plan->queries;
     plan->first = plan->batch_first = first;
@@ -42,12 +42,13 @@ static void plan_step(fixture *f, tg_event first, tg_event end, bool writes)
     *plan->step = (tg_step){.clock.integer = true, .time_unit = time_unit, .log_time = f->model.log_time};
     queries->count = 0;
     queries->width = CANDIDATES;
-    queries->writes = writes;
+    queries->are_events = queries->writes = writes;
+    plan->memory = tg_store_memory_for(&f->store, NULL);
     for (tg_event e = first; e < end; e++) {
         if (tg_rank_of_event(distribution, e) != f->comm->rank) continue;
         for (int k = 0; k < CANDIDATES; k++)
             queries->candidates[queries->count * CANDIDATES + k] = candidate_of(e, k);
-        queries->items[queries->count++] = (tg_query){source_of(e), time_of(e), e, TG_NO_ROW, 0};
+        queries->items[queries->count++] = (tg_query){source_of(e), time_of(e), e, .truth = TG_NO_ROW};
     }
     const double since = tg_seconds();
     tg_planner_begin(&f->planner, plan);
@@ -72,7 +73,7 @@ static tg_key timed_node_at(const fixture *f, tg_row row)
 static tg_node node_at(const fixture *f, tg_row row)
 {
     assert_in_range(row, 0, f->plan.rows[TG_DIM_NODES] - 1);
-    return f->plan.fetches[TG_NODE_FEATURES].keys[row].id;
+    return f->plan.fetches[TG_NODE_FEATURES].keys[f->plan.maps[TG_MAP_NODE_FEATURES].index[row]].id;
 }
 
 static void assert_timed_node(const fixture *f, tg_row row, tg_node node, tg_time time)
@@ -85,7 +86,7 @@ static void assert_features_of(const fixture *f, int map, tg_row row, tg_event e
 {
     if (!f->plan.maps[map].index) return;
     const tg_row featured = follow(f, map, row);
-    if (f->planner.builder.in_place) {
+    if (f->plan.features_in_place) {
         assert_int_equal(featured, tg_store_event_row(&f->store, event));
         return;
     }
@@ -252,7 +253,7 @@ static void check_model(const unit_job *job, const tg_model_kind *kind, tg_model
     tg_channel_create(&f.channel, comm, "plans");
     tg_channel_create(&f.feature_channel, comm, "features");
     const tg_plan_sources from = {&f.model, &f.capacity, &f.store.partition, &f.store, 1, time_unit};
-    tg_planner_create(&f.planner, &from, &f.channel, &f.workspace);
+    tg_planner_create(&f.planner, &from, NULL, &f.channel, &f.workspace);
     tg_plan_create(&f.plan, &f.capacity, &f.channel, &f.feature_channel, &f.workspace);
     assert_ok(tg_workspace_status(&f.workspace, "the test"));
 

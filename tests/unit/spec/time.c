@@ -23,9 +23,9 @@ static double time_between(tg_clock clock, uint64_t now, uint64_t since)
                          : real_stamp(clock.origin + now) - real_stamp(clock.origin + since);
 }
 
-static double span_between(const tg_step *step, uint64_t now, uint64_t since)
+static double span_between(const tg_step *step, double stretch, uint64_t now, uint64_t since)
 {
-    const double units = time_between(step->clock, now, since) / step->time_unit;
+    const double units = time_between(step->clock, now, since) / step->time_unit / (1 + stretch);
     return step->log_time ? asinh(units) : units;
 }
 
@@ -35,8 +35,9 @@ static void idle(const tg_op *op)
     const tg_step *step = a.step.data;
     for (tg_row row = 0; row < a.gap.rows; row++) {
         const uint64_t now = ((const uint64_t *)a.time.data)[row / op->repeats];
-        *spec_at(a.gap, row) = span_between(step, now, time_in(a.since, tg_index_at(a.index, row)));
-        if (op->kind == TG_OP_IDLE_SHARE) *spec_at(a.gap, row) /= 1 + span_between(step, now, 0);
+        const double stretch = a.stretch.data ? item(a.stretch, row / op->repeats, 0) : 0;
+        *spec_at(a.gap, row) = span_between(step, stretch, now, time_in(a.since, tg_index_at(a.index, row)));
+        if (op->kind == TG_OP_IDLE_SHARE) *spec_at(a.gap, row) /= 1 + span_between(step, stretch, now, 0);
     }
 }
 

@@ -1,0 +1,169 @@
+#include "predict/judge.h"
+
+#include <math.h>
+
+#include "io/run/scores.h"
+
+/* The records here are this rank's part of consecutive ones, as tasks/metrics.h takes them. */
+typedef struct {
+    tg_judging given;
+    tg_task *task;
+    const tg_data *data;
+    const tg_comm *comm;
+    tg_records records;
+    int64_t events, first; /* on all ranks; and the number of this rank's first record */
+    int64_t columns;       /* of a record, without any ranked negatives */
+} judge;
+
+static int64_t number_of_event(void *context, int64_t i)
+{
+    const judge *j = context;
+    const tg_event begin = j->given.what->batches->begin;
+    const tg_distribution distribution = j->data->local.distribution;
+    return tg_global_event(distribution, tg_local_count_before(distribution, begin) + i) - begin;
+}
+
+static tg_status check_finite(const judge *j)
+{
+    for (int64_t i = 0; i < j->records.count; i++)
+        for (int64_t column = 0; column < j->columns; column++)
+            if (!isfinite(tg_record_at(j->records, i)[column]))
+                return tg_fail(TG_FAILED, "%s: the score of event %lld is NaN or infinite; lower {lr}",
+                               j->given.what->label,
+                               (long long)(j->given.what->batches->begin + j->first + i));
+    return TG_OK;
+}
+
+static tg_status measure(const judge *j, tg_records records, tg_metrics *metrics)
+{
+    const tg_eval_protocol *eval = &j->task->eval;
+    if (eval->kind == TG_EVAL_CLASSES)
+        return tg_metrics_of_classes(metrics, records, j->data->labels.classes, j->comm);
+    if (!tg_eval_protocol_ranks(eval)) return tg_metrics_of_links(metrics, records, j->comm);
+    tg_metrics_of_ranks(metrics, records, j->comm);
+    return TG_OK;
+}
+
+/* ---- Seen and unseen events ---- */
+
+typedef struct {
+    tg_records records;
+    float seen;
+    int64_t next;
+} subset;
+
+static int64_t number_in_subset(void *context, int64_t i)
+{
+    subset *s = context;
+    return tg_record_at(s->records, i)[SEEN] == s->seen ? s->next++ : -1;
+}
+
+static tg_status measure_subset(const judge *j, float seen, tg_metrics *metrics)
+{
+    uint64_t own = 0;
+    for (int64_t i = 0; i < j->records.count; i++) own += tg_record_at(j->records, i)[SEEN] == seen;
+    const int64_t total = (int64_t)tg_comm_sum(j->comm, own);
+    subset s = {j->records, seen, (int64_t)tg_comm_sum_before(j->comm, own)};
+    const tg_record_order order = {number_in_subset, &s, total, tg_metrics_part(total, j->comm), j->columns};
+    tg_arena arena = {0};
+    tg_records part;
+    tg_status status = tg_records_order(j->records, order, &part, j->comm, &arena);
+    if (!status) status = measure(j, tg_records_from(part, MODEL), metrics);
+    tg_arena_release(&arena);
+    return status;
+}
+
+/* ---- Classes ---- */
+
+static tg_status calibrate(const judge *j)
+{
+    tg_calibration *calibration = &j->task->calibration;
+    const tg_records records = tg_records_from(j->records, MODEL);
+    const tg_eval_purpose purpose = j->given.what->purpose;
+    const tg_status status = purpose == TG_VALIDATING ? tg_calibration_fit(calibration, records, j->comm)
+                             : purpose == TG_RECALIBRATING
+                                 ? tg_calibration_adjust(calibration, records, j->comm)
+                                 : TG_OK;
+    for (int64_t i = 0; i < records.count; i++)
+        tg_calibration_apply(calibration, tg_record_at(records, i) + LOGITS);
+    return status;
+}
+
+/* Validation decides whether a high or a low degree speaks for the second class. */
+static tg_status measure_degree(const judge *j, tg_metrics *metrics)
+{
+    double *sign = &j->task->calibration.degree_sign;
+    const tg_records records = tg_records_from(j->records, BASELINE);
+    const bool validates = j->given.what->purpose == TG_VALIDATING;
+    const tg_status status = validates ? measure(j, records, metrics) : TG_OK;
+    if (validates && tg_metrics_have(metrics, TG_AUC)) *sign = metrics->of[TG_AUC] < 0.5 ? -1 : 1;
+    for (int64_t i = 0; i < records.count; i++) tg_record_at(records, i)[LOGITS + 1] *= (float)*sign;
+    return status ? status : measure(j, records, metrics);
+}
+
+static tg_status measure_baseline(const judge *j, tg_metrics *metrics)
+{
+    const tg_labels *labels = &j->data->labels;
+    if (!labels->classes) return measure(j, tg_records_from(j->records, BASELINE), metrics);
+    if (labels->classes == 2) return measure_degree(j, metrics);
+    return tg_metrics_of_one_class(metrics, tg_records_from(j->records, MODEL), labels->classes,
+                                   labels->commonest, j->comm);
+}
+
+/* ---- The whole ---- */
+
+static tg_status save(const judge *j)
+{
+    const tg_evaluation *what = j->given.what;
+    const tg_labels *labels = &j->data->labels;
+    const float *model = j->records.first + MODEL;
+    const tg_scores scores = {
+        .first_event = what->batches->begin,
+        .events = j->events,
+        .stride = j->records.stride,
+        .ranks = tg_eval_protocol_ranks(&j->task->eval),
+        .comm = j->comm,
+        .own_first = j->first,
+        .own_count = j->records.count,
+        .seen = j->records.first + SEEN,
+        .negatives = labels->classes ? NULL : tg_negatives_names[j->task->settings.negatives.kind],
+        .batch_size = what->batches->size,
+        .eval_seed = (int64_t)j->task->settings.eval_seed,
+        .departs = what->departs};
+    if (labels->classes)
+        return tg_scores_write_classes(what->scores_path, &scores, model + TRUTH, labels->values,
+                                       labels->classes);
+    return tg_scores_write_links(what->scores_path, &scores, model + POSITIVE,
+                                 model + (j->given.keeps_negatives ? RANKED : NEGATIVE),
+                                 j->task->eval.negatives);
+}
+
+tg_status tg_judge(const tg_judging *given, tg_eval_result *result)
+{
+    const tg_data *data = given->task->data;
+    const tg_comm *comm = data->comm;
+    const int64_t events = given->what->batches->end - given->what->batches->begin,
+                  part = tg_metrics_part(events, comm);
+    judge j = {*given,
+               given->task,
+               data,
+               comm,
+               given->records,
+               events,
+               tg_min(events, comm->rank * part),
+               given->keeps_negatives ? MODEL + RANKED : given->records.stride};
+    const tg_record_order order = {number_of_event, &j, events, part, given->records.stride};
+    tg_arena arena = {0};
+    tg_status status =
+        comm->size > 1 ? tg_records_order(given->records, order, &j.records, comm, &arena) : TG_OK;
+    if (!status) status = tg_comm_agree(comm, check_finite(&j));
+    if (!status && data->labels.classes) status = calibrate(&j);
+    if (!status) status = measure(&j, tg_records_from(j.records, MODEL), &result->all);
+    if (!status && given->with_baseline) status = measure_baseline(&j, &result->baseline);
+    if (!status && given->what->by_seen) status = measure_subset(&j, 1, &result->seen);
+    if (!status && given->what->by_seen) status = measure_subset(&j, 0, &result->unseen);
+    if (!status && given->what->scores_path) status = save(&j);
+    tg_arena_release(&arena);
+    tg_comm_broadcast(comm, result, sizeof *result, 0); /* so that no rank has rounded a sum otherwise */
+    return status;
+}

@@ -1,0 +1,24 @@
+/* Turns the ranks' records of an evaluation into its metrics, and any file of scores. */
+#pragma once
+
+#include "predict/evaluate.h"
+#include "tasks/metrics.h"
+
+/* What tasks/metrics.h takes of an event: for links, for ranking, and for classes. */
+enum { POSITIVE, NEGATIVE };
+enum { ABOVE = NEGATIVE, TIED, RANKED };
+enum { TRUTH, LOGITS };
+
+/* A record's columns: those by the baseline, which has at most two classes, and then those by the model. */
+enum { SEEN, BASELINE, MODEL = BASELINE + RANKED };
+
+typedef struct {
+    tg_task *task;
+    const tg_evaluation *what;
+    tg_records records;   /* of this rank's events, in order */
+    bool keeps_negatives; /* when ranking: the model's, from RANKED on */
+    bool with_baseline;
+} tg_judging;
+
+/* Collective, with an agreed status. Calibrates a classifier's logits. Every rank gets the metrics. */
+tg_status tg_judge(const tg_judging *judging, tg_eval_result *result);
