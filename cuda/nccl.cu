@@ -67,7 +67,7 @@ static void warm_up(tg_gpu *gpu, char *buffer, size_t row_bytes)
     std::vector<int> counts(ranks, 1), offsets(ranks);
     for (int peer = 0; peer < ranks; peer++) offsets[peer] = peer;
     counts[gpu->comm->rank] = 0;
-    const tg_shares shares = {0, ranks - 1, counts.data(), offsets.data()};
+    const tg_shares shares = {0, ranks - 1, counts.data(), offsets.data(), false};
     const tg_alltoall_args alltoall = {&shares, &shares, buffer, buffer + ranks * row_bytes, row_bytes};
     ship(&gpu->backend, &alltoall);
     sum(&gpu->backend, reinterpret_cast<float *>(buffer), static_cast<int64_t>(row_bytes / sizeof(float)));

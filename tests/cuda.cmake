@@ -39,7 +39,7 @@ if(TARGET tgpipe_emulator)
     tgpipe_cuda_unit_tests(emulated.${order} cuda-emulated ENV ${emulated} TGPIPE_EMULATOR_ORDER=${order})
   endforeach()
   foreach(name cuda cuda_binding cuda_emulated cuda_models cuda_resume cuda_stream cuda_using library memory_limits
-          train_summaries)
+          time_slices train_summaries)
     tgpipe_cuda_test(emulated.system.${name} cuda-emulated ENV ${emulated}
       COMMAND ${pytest} "${system}/test_${name}.py")
   endforeach()

@@ -263,6 +263,7 @@ tg_status tg_checkpoint_has_only(tg_checkpoint *checkpoint, const char *const *n
 
 tg_status tg_checkpoint_share(tg_checkpoint *checkpoint, int number, const tg_saved_array *array)
 {
+    if (checkpoint->file.writing && checkpoint->shared[number].stored.file) seal(&checkpoint->shared[number]);
     return (checkpoint->file.writing ? create : open_shaped)(&checkpoint->file, array,
                                                              &checkpoint->shared[number]);
 }

@@ -67,8 +67,9 @@ tg_status tg_checkpoint_layout(tg_checkpoint *checkpoint, const char *name, char
 tg_status tg_checkpoint_has_only(tg_checkpoint *checkpoint, const char *const *names);
 
 /* Arrays of which each rank moves some rows. The first call creates one in a new file, or checks it in an old
- * one, and gives it a `number` below TG_MOST_SHARED_ARRAYS. Each row of a new one must be written once. */
-enum { TG_MOST_SHARED_ARRAYS = 12 };
+ * one, and gives it a `number` below TG_MOST_SHARED_ARRAYS, until another takes that. Each row of a new one
+ * must be written once. */
+enum { TG_MOST_SHARED_ARRAYS = 8 };
 tg_status tg_checkpoint_share(tg_checkpoint *checkpoint, int number, const tg_saved_array *array);
 tg_status tg_checkpoint_write_rows(tg_checkpoint *checkpoint, int number, int64_t first, int64_t count,
                                    const void *values);

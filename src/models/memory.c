@@ -32,13 +32,13 @@ tg_memory tg_layer_read_memory(tg_model *model)
 
     const tg_memory similar = tg_memory_in(
         model, tg_net_port(net, "similar", TG_PORT_SIMILAR_MEMORY, TG_DIM_SIMILAR, width, sizeof(float)));
-    const tg_mitigate_args args = {.state = memory.state,
-                                   .now =
-                                       tg_net_port(net, "now", TG_PORT_NOW, TG_DIM_NODES, 1, sizeof(tg_time)),
-                                   .since = memory.time,
-                                   .similar_state = similar.state,
-                                   .similar_since = similar.time,
-                                   .similar = tg_input_map(model, TG_MAP_SIMILAR)};
+    const tg_mitigate_args args = {
+        .state = memory.state,
+        .now = tg_net_port(net, "now", TG_PORT_NOW, TG_DIM_NODES, TIME_FLOATS, sizeof(float)),
+        .since = memory.time,
+        .similar_state = similar.state,
+        .similar_since = similar.time,
+        .similar = tg_input_map(model, TG_MAP_SIMILAR)};
     memory.state = tg_net_mitigate(net, args, TG_SIMILAR_NODES);
     return memory;
 }

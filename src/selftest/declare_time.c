@@ -24,7 +24,7 @@ static void mitigate(tg_case *c)
     tg_mitigate_args *a = &c->op.mitigate;
     a->y = output(c, nodes, width, c->op.slots + 2);
     a->state = input(c, nodes, width);
-    a->now = list(c, TG_FILL_TIMES, TG_READ, nodes, 2 * TG_CASE_SPAN, 0);
+    a->now = doubled(c, TG_FILL_TIMES, nodes, 1, 2 * TG_CASE_SPAN);
     a->since = doubled(c, TG_FILL_TIMES, nodes, 1, TG_CASE_SPAN);
     a->similar_state = input(c, links.to, width);
     a->similar_since = doubled(c, TG_FILL_TIMES, links.to, 1, TG_CASE_SPAN);

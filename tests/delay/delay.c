@@ -1,10 +1,12 @@
 /* A PMPI layer that gives a machine the faults of a cluster, for tests and benchmarks: preload it.
  *
  *     TGPIPE_DELAY="fetch memory=0.02,write memory=0.02"   seconds, by the name of the stage's communicator
+ *     TGPIPE_DELAY=0.0001                                  or for all
  *     TGPIPE_JITTER=0.002,7                                up to that many seconds anywhere, and a seed
  *     TGPIPE_HANG=MPI_File_open                            rank 1 never returns from this call; see the end
  *     TGPIPE_SIGNAL=10,7                                   rank 1 gets signal 10 at its 7th vote on a pause
  *     TGPIPE_SINGLE=1                                      MPI provides the lowest thread level
+ *     TGPIPE_COUNT=FILE                                    rank 0 lists there each collective's communicator
  *     TGPIPE_NO_FLOCK=1                                    flock fails, as on Lustre mounted with noflock
  *     TGPIPE_NAME_CACHE=DIR                                rank 1 writes to the file that a name first led to
  *     TGPIPE_HIDDEN_NAME=value                             MPI alone sees the variable NAME
@@ -40,6 +42,7 @@ static double fixed_delay(MPI_Comm comm)
     int length = 0;
     PMPI_Comm_get_name(comm, name, &length);
     const char *delays = getenv("TGPIPE_DELAY"), *found = delays && length ? strstr(delays, name) : NULL;
+    if (delays && !strchr(delays, '=')) return strtod(delays, NULL);
     return found && found[length] == '=' ? strtod(found + length + 1, NULL) : 0;
 }
 
@@ -61,8 +64,24 @@ static double jitter(void)
     return most * erand48(state);
 }
 
+static void count(MPI_Comm comm)
+{
+    static FILE *list;
+    static bool has_looked;
+    char name[MPI_MAX_OBJECT_NAME] = "";
+    int length = 0, rank = 0;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    const char *path = has_looked || rank ? NULL : getenv("TGPIPE_COUNT");
+    if (path) list = fopen(path, "w"); /* which the exit closes */
+    has_looked = true;
+    if (!list) return;
+    PMPI_Comm_get_name(comm, name, &length);
+    fprintf(list, "%s\n", name);
+}
+
 static int hold(int result, MPI_Comm comm, const MPI_Request *request)
 {
+    count(comm);
     const double delay = fixed_delay(comm) + jitter();
     if (delay > 0 && pending_count < MOST_PENDING) pending[pending_count++] = (held){*request, delay, 0};
     return result;

@@ -25,7 +25,7 @@ function(tgpipe_system_test name label)
 endfunction()
 
 # These take minutes, or need more than the project installs. Those of the GPU are listed in ../cuda.cmake.
-set(long bench_ranks conformance eval_published every_pair_of_options many_flipped_bytes slurm stream_models train_many_kills train_many_ranks)
+set(long bench_ranks conformance eval_published every_pair_of_options many_flipped_bytes slurm stream_models time_slices_many train_many_kills train_many_ranks)
 
 file(GLOB files RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS test_*.py)
 list(FILTER files EXCLUDE REGEX "^test_cuda")

@@ -41,6 +41,7 @@ VALUES = {
     "holdout_nodes": [0.2],
     "select": ["mrr", "auc"],
     "batch_size": [1, 1000],
+    "time_slices": [2, 7],
     "eval_batch_size": [7],
     "max_steps": [2],
     "chunks": [3],

@@ -15,8 +15,7 @@ from harness import TIMEOUT, command_line, disturbed, environment
 from runs import DEVICE
 
 PYTHON = os.environ.get("TGPIPE_REFERENCE_PYTHON", sys.executable)
-# All but those of time slices, which tgpipe lacks.
-CASES = "tgn,stale,deep,jodie,apan,tgat,dysat,graphsage,gat"
+CASES = "tgn,stale,deep,jodie,apan,tgat,dysat,graphsage,gat,slices"
 LIMIT = 600  # seconds, for all the cases of one call
 
 
@@ -36,6 +35,11 @@ def conform(cases, ranks, *flags, wrapper=()):
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_every_model(ranks):
     conform(CASES, ranks)
+
+
+@pytest.mark.parametrize("ranks", [4, 6])
+def test_time_slices_on_as_many_ranks_and_on_more(ranks):
+    conform("slices", ranks)
 
 
 @pytest.mark.parametrize(

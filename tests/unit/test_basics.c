@@ -149,13 +149,28 @@ static void check_scatter(tg_distribution distribution)
     assert_int_equal(tg_local_count_before(distribution, tg_global_event(distribution, far)), far);
 }
 
+static void groups_of_ranks_take_the_sliced_events(void **state)
+{
+    (void)state;
+    static const tg_event cuts[] = {0, 0, 41, 100};
+    int64_t places[6] = {0};
+    for (tg_event event = 0; event < 150; event++) {
+        const int rank = tg_rank_of_event((tg_distribution){5, 0, 6, 3, cuts, 4}, event);
+        const tg_distribution own = {5, rank, 6, 3, cuts, 4};
+        if (event < cuts[3]) assert_int_equal(rank / 2, event < cuts[2] ? 1 : 2);
+        assert_int_equal(tg_local_count_before(own, event), places[rank]);
+        assert_int_equal(tg_global_event(own, places[rank]++), event);
+    }
+}
+
 static void a_step_gives_each_rank_one_run_wherever_it_begins(void **state)
 {
     (void)state;
     static const int64_t runs[] = {1, 7, 200, 2000};
     for (int i = 0; i < TG_COUNT(runs); i++)
         for (int ranks = 1; ranks <= 4; ranks++)
-            for (int rank = 0; rank < ranks; rank++) check_scatter((tg_distribution){runs[i], rank, ranks});
+            for (int rank = 0; rank < ranks; rank++)
+                check_scatter((tg_distribution){runs[i], rank, .ranks = ranks});
 }
 
 /* The known answers that Philox's authors publish with Random123. */
@@ -181,6 +196,7 @@ int main(void)
                                        cmocka_unit_test(libraries_names_resolve),
                                        cmocka_unit_test(a_wrong_name_is_only_near),
                                        cmocka_unit_test(long_names_and_lists_stay_in_bounds),
+                                       cmocka_unit_test(groups_of_ranks_take_the_sliced_events),
                                        cmocka_unit_test(a_step_gives_each_rank_one_run_wherever_it_begins)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

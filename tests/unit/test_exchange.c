@@ -1,4 +1,5 @@
 /* What crosses ranks, on however many the launcher started. */
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -114,6 +115,52 @@ static void keys_reach_their_owners_and_rows_go_both_ways(void **state)
         for (tg_row i = 0; i < count; i++) mine[route.position[i]] = row_of(keys[i], -1);
         ship(&channel, &route.mine, mine, &route.theirs, theirs);
         for (tg_row i = 0; i < route.theirs.total; i++) assert_row(theirs[i], row_of(asked[i], -1));
+    }
+    tg_channel_destroy(&channel);
+    tg_arena_release(&arena);
+}
+
+typedef struct {
+    tg_route route;
+    row mine[MOST_KEYS], *theirs;
+    tg_comm_request request;
+} member;
+
+static void routes_that_are_combined_keep_their_own_rows(void **state)
+{
+    const tg_comm *comm = comm_of(state);
+    tg_arena arena = {0};
+    tg_channel channel;
+    member members[ROUNDS] = {0};
+    tg_channel_create(&channel, comm, "test");
+    tg_channel_combine(&channel, TG_COUNT(members));
+    int64_t keys[MOST_KEYS];
+    int owners[TG_COUNT(members)][MOST_KEYS];
+    for (int m = 0; m < TG_COUNT(members); m++) {
+        tg_route_create(&members[m].route, &channel, MOST_KEYS, sizeof *keys, &arena);
+        members[m].theirs = unit_take(&arena, comm->size, sizeof members->mine);
+        for (tg_row i = 0; i < MOST_KEYS; i++)
+            owners[m][i] = owner_of(keys[i] = key_of(comm->rank, i), m, comm->size);
+        tg_route_begin(&members[m].route, keys, owners[m], count_of(comm->rank, m));
+    }
+    for (int done = 0; done < TG_COUNT(members); sched_yield()) {
+        done = 0;
+        for (int m = 0; m < TG_COUNT(members); m++) done += tg_route_poll(&members[m].route);
+    }
+    for (member *m = members; m < members + TG_COUNT(members); m++) {
+        const tg_route *route = &m->route;
+        assert_asked_in_order(route, comm, (int)(m - members));
+        for (tg_row i = 0; i < route->theirs.total; i++)
+            m->theirs[i] = row_of(((const int64_t *)route->asked)[i], comm->rank);
+        memcpy(m->mine, m->theirs, (size_t)route->mine.own * sizeof(row));
+        tg_alltoall_begin(&m->request, &channel,
+                          &(tg_alltoall_args){&route->theirs, &route->mine, m->theirs + route->mine.own,
+                                              m->mine + route->mine.own, sizeof(row)});
+    }
+    for (int m = 0; m < TG_COUNT(members); m++) {
+        tg_comm_request_wait(&members[m].request, comm);
+        for (tg_row i = 0; i < count_of(comm->rank, m); i++)
+            assert_row(members[m].mine[members[m].route.position[i]], row_of(keys[i], owners[m][i]));
     }
     tg_channel_destroy(&channel);
     tg_arena_release(&arena);
@@ -247,6 +294,7 @@ int main(int argc, char **argv)
     unit_begin(&job, argc, argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(keys_reach_their_owners_and_rows_go_both_ways, &job),
+        cmocka_unit_test_prestate(routes_that_are_combined_keep_their_own_rows, &job),
         cmocka_unit_test_prestate(a_sum_has_every_rank_once, &job),
         cmocka_unit_test_prestate(records_arrive_in_the_order_of_the_file, &job),
         cmocka_unit_test_prestate(every_rank_hears_of_the_earliest_bad_row, &job),

@@ -167,6 +167,7 @@ static void create_shadow(shadow *s, const tg_mock_step *step)
             if (tensor->array) tensor->data = arrays[tensor->array] + tensor->offset;
         if (op->kind == TG_OP_IDLE || op->kind == TG_OP_IDLE_SHARE) keep_times(&op->idle.since, step);
         if (op->kind == TG_OP_MITIGATE) {
+            keep_times(&op->mitigate.now, step);
             keep_times(&op->mitigate.since, step);
             keep_times(&op->mitigate.similar_since, step);
         }

@@ -25,7 +25,7 @@ static double area_under_curve(float *logits, int64_t events)
     return wins / (double)(events * events);
 }
 
-static void check_metrics(int64_t events, int64_t levels)
+static void check_metrics(const tg_comm *comm, int64_t events, int64_t levels)
 {
     float logits[2 * MOST_EVENTS] = {0};
     const int64_t lead = levels / 3; /* of the positives */
@@ -35,7 +35,9 @@ static void check_metrics(int64_t events, int64_t levels)
     for (int64_t first = 0; first < events; first += 200, groups++)
         sum += average_precision(logits + 2 * first, tg_min(200, events - first));
     tg_metrics metrics;
-    assert_ok(tg_metrics_of_links(&metrics, (tg_records){logits, events, 2}, &TG_COMM_ALONE));
+    const int64_t part = tg_metrics_part(events, comm), own = tg_min(events, comm->rank * part);
+    assert_ok(
+        tg_metrics_of_links(&metrics, (tg_records){logits + 2 * own, tg_min(part, events - own), 2}, comm));
     assert_int_equal(metrics.events, events);
     assert_near(metrics.of[TG_AP], average_precision(logits, events), 1e-12, "AP");
     assert_near(metrics.of[TG_AUC], area_under_curve(logits, events), 1e-12, "AUC");
@@ -44,10 +46,10 @@ static void check_metrics(int64_t events, int64_t levels)
 
 static void metrics_equal_their_definitions_with_ties(void **state)
 {
-    (void)state;
     static const int64_t sizes[] = {1, 2, 199, 200, 201, MOST_EVENTS}, levels[] = {1, 2, 7, 100000};
     for (int s = 0; s < TG_COUNT(sizes); s++)
-        for (int l = 0; l < TG_COUNT(levels); l++) check_metrics(sizes[s], levels[l]);
+        for (int l = 0; l < TG_COUNT(levels); l++)
+            check_metrics(&((const unit_job *)*state)->comm, sizes[s], levels[l]);
 }
 
 static void assert_pair(float positive, float negative, double ap, double auc)
@@ -75,10 +77,13 @@ static void no_events_give_no_metrics(void **state)
     assert_int_equal(metrics.events, 0);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(metrics_equal_their_definitions_with_ties),
-                                       cmocka_unit_test(logits_whose_sigmoids_are_equal_are_no_tie),
-                                       cmocka_unit_test(no_events_give_no_metrics)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    unit_job job;
+    unit_begin(&job, argc, argv);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(metrics_equal_their_definitions_with_ties, &job),
+        cmocka_unit_test(logits_whose_sigmoids_are_equal_are_no_tie),
+        cmocka_unit_test(no_events_give_no_metrics)};
+    return unit_end(&job, cmocka_run_group_tests(tests, NULL, NULL));
 }

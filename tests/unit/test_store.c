@@ -172,7 +172,7 @@ static void check_sampling(fixture *f, tg_sample_job how, tg_row count)
     how.graph = f->store.all.view;
     how.clock.integer = true;
     const double since = tg_seconds();
-    tg_distributed_sampler_begin(&f->sampler, &how, roots, subjects, count);
+    tg_distributed_sampler_begin(&f->sampler, &how, roots, subjects, count, false);
     while (!tg_distributed_sampler_poll(&f->sampler)) tg_comm_idle(f->comm, since, "neighbours");
     tg_row events = 0;
     for (tg_row i = 0; i < count; i++)
