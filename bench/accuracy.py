@@ -3,6 +3,7 @@
 
 bench/accuracy.py models uci.h5          every model's test AP with its defaults, and the baseline's
 bench/accuracy.py classes wikipedia.h5   node classification, beside degree alone
+bench/accuracy.py batches wikipedia.h5   batches of 600, 4,800 and 19,200 at a width of 32, for --only's models
 bench/accuracy.py pair uci.h5 [--rank]   --model pair under each kind of negatives
 """
 
@@ -16,6 +17,7 @@ from pathlib import Path
 import common
 
 MODELS = ["tgn", "jodie", "apan", "tgat", "dysat", "graphsage", "gat", "pair"]
+BATCHES = (600, 4800, 19200)
 FIVE_EPOCHS = ["--epochs", 5]
 ONE_THREAD = ["--device", "cpu", "--threads", 1]
 
@@ -46,6 +48,41 @@ def model_rows(data: Path, models: Sequence[str], seeds: int, jobs: int) -> Iter
     yield ["the baseline", spread([runs[0]["baseline"]["ap"]]), "", ""]
 
 
+def batch_rows(data: Path, model: str, seeds: int, jobs: int) -> Iterator[Sequence[object]]:
+    """A run has arrived once its validation AP is within 0.005 of the best that its seed has at the first batch."""
+    flags = ("--model", model, "--dim", 32, "--eval-batch-size", 600, *ONE_THREAD)
+    with ThreadPoolExecutor(jobs) as pool:
+        started = {
+            batch: [pool.submit(common.train, data, *flags, "--batch-size", batch, "--seed", s) for s in range(seeds)]
+            for batch in BATCHES
+        }
+        goals = [best_of(future.result())["val"]["ap"] - 0.005 for future in started[BATCHES[0]]]
+        for batch, futures in started.items():
+            runs = [future.result() for future in futures]
+            arrivals = [
+                next((f"{steps_until(run, e['epoch']):,}" for e in run["epochs"] if e["val"]["ap"] >= goal), "never")
+                for run, goal in zip(runs, goals, strict=True)
+            ]
+            yield [
+                model,
+                f"{batch:,}",
+                runs[0]["settings"]["time_slices"],
+                spread([best_of(run)["val"]["ap"] for run in runs]),
+                spread([run["test"]["ap"] for run in runs]),
+                "; ".join(f"{steps_until(run, run['best_epoch']):,}" for run in runs),
+                "; ".join(arrivals),
+            ]
+
+
+def best_of(run: common.Summary) -> common.Summary:
+    best: common.Summary = run["epochs"][run["best_epoch"] - 1]
+    return best
+
+
+def steps_until(run: common.Summary, epoch: int) -> int:
+    return sum(one["steps"] for one in run["epochs"][:epoch])
+
+
 def class_rows(data: Path, folder: Path) -> Iterator[Sequence[object]]:
     common.tgpipe("train", data, "-o", folder, *FIVE_EPOCHS, *ONE_THREAD)
     frozen = common.train(data, "--task", "node", "--init", folder / "best.h5", *FIVE_EPOCHS, *ONE_THREAD)
@@ -72,10 +109,10 @@ def pair_rows(data: Path, folder: Path, modes: Sequence[str], seeds: int) -> Ite
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("study", choices=["models", "classes", "pair"])
+    parser.add_argument("study", choices=["models", "batches", "classes", "pair"])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, default=3, help="models and pair")
-    parser.add_argument("--only", nargs="+", choices=MODELS, default=MODELS, help="models: which")
+    parser.add_argument("--seeds", type=int, default=3, help="models, batches and pair")
+    parser.add_argument("--only", nargs="+", choices=MODELS, default=MODELS, help="models and batches: which")
     parser.add_argument("--jobs", type=int, default=2, help="models: runs at once, of one thread each")
     parser.add_argument("--rank", action="store_true", help="pair: against every destination too")
     options = parser.parse_args()
@@ -83,6 +120,10 @@ def main() -> None:
         if options.study == "models":
             rows = model_rows(options.data, options.only, options.seeds, options.jobs)
             common.print_table(["model", "test AP", "epochs", "s an epoch"], rows)
+        elif options.study == "batches":
+            header = ["model", "batch", "slices", "validation AP", "test AP", "steps to the best", "to arrive"]
+            for model in options.only:
+                common.print_table(header, batch_rows(options.data, model, options.seeds, options.jobs))
         elif options.study == "classes":
             common.print_table(["scorer", "test AUC"], class_rows(options.data, Path(folder)))
         else:

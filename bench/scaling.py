@@ -1,25 +1,30 @@
 #!/usr/bin/env python3
 """How a job grows.
 
-ranks DATA   events a second on one rank and on two, of one thread and 600 events each
+ranks DATA   TGN at a batch of 4,800 on one rank and on two, of one thread each; and on two whose every
+             collective is delayed by 100 microseconds
 events       set-up, step and memory on generated streams of 10 and 100 million events;
-             takes 16 GiB of memory, and as much of TMPDIR
+             takes 11 GiB of memory, and 6 of TMPDIR
 """
 
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+import cluster
 from common import (
     MEBIBYTE,
     PLAIN,
     PROGRAM,
     Outcome,
+    built,
     execute,
     last_pass,
     parser,
     print_table,
     step_seconds,
+    take_turns,
     train,
 )
 
@@ -27,19 +32,15 @@ EVENTS_PER_NODE = 20
 SIZES = ((10**7, 4), (10**8, 4), (10**8, 1))
 
 
-def rate(data: Path, ranks: int) -> float:
-    summary = train(
-        data, *PLAIN, "--epochs", 1, "--split", "0.7,1", "--threads", 1, "--batch-per-rank", 600, ranks=ranks
-    )
-    return float(summary["data"]["train_end"] / last_pass(summary)["train_seconds"])
-
-
 def by_ranks(data: Path, rounds: int) -> None:
-    one, two = map(max, zip(*[(rate(data, 1), rate(data, 2)) for _ in range(rounds)], strict=True))
-    print_table(
-        ["Ranks", "Events a second", "Over one rank"],
-        [[1, f"{one:,.0f}", "1.00"], [2, f"{two:,.0f}", f"{two / one:.2f}"]],
-    )
+    flags = ("--device", "cpu", "--threads", 1, "--batch-size", 4800, "--epochs", 3)
+    delayed = {"LD_PRELOAD": str(built("tgpipe_delay", "tests/libtgpipe_delay.so")), "TGPIPE_DELAY": "0.0001"}
+    cases = {"1": (1, {}), "2": (2, {}), "2, delayed": (2, delayed)}
+    jobs = {
+        name: partial(cluster.run, data, ranks, "mpirun -n {ranks}", flags, exports)
+        for name, (ranks, exports) in cases.items()
+    }
+    cluster.report(take_turns(rounds, jobs))
 
 
 def generate(folder: Path, events: int) -> Outcome:

@@ -31,7 +31,7 @@ EVENTS, NODES, EDGE_FEATURES, SHORT_EVENTS = 157_474, 9_227, 172, 20_000
 
 
 def ranks(setting: Setting) -> None:
-    """TGN on the CPU, with one thread and 600 events a step for each rank."""
+    """TGN on the CPU at a batch of 4,800, with one thread for each rank."""
     scaling.by_ranks(setting.data, setting.rounds)
 
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""What crosses the ranks: hit rates by cache, and cut, balance and bytes by partitioner.
+"""What crosses the ranks: bytes and collectives by model, hit rates by cache, and cut, balance and bytes by
+partitioner.
 
 These are counts, so they don't depend on the machine. Neither do they depend on the model's width,
 but for the bytes.
@@ -10,11 +11,35 @@ import re
 import tempfile
 from pathlib import Path
 
-from common import MEBIBYTE, PLAIN, last_pass, parser, print_table, tgpipe, train
+from cluster import bytes_an_event
+from common import MEBIBYTE, PLAIN, Summary, built, last_pass, parser, print_table, tgpipe, train
 
+NETWORKS = ("tgn", "jodie", "apan", "tgat", "dysat", "graphsage", "gat")
+CHANNELS = {"sample", "order features", "fetch features", "fetch memory", "write memory", "votes", "copy rows"}
 POLICIES = ("fifo", "lru", "lfu", "static", "lookahead")
 RATIOS = (0.01, 0.02, 0.05, 0.1, 0.2)
 NO_TEST = ("--split", "0.7,1")
+
+
+def counted_epoch(data: Path, ranks: int, *flags: object) -> tuple[Summary, float]:
+    """A run of two epochs, and the collectives of a step in its second, besides the gradients' sum."""
+    counts = []
+    with tempfile.TemporaryDirectory() as folder:
+        names = Path(folder) / "names"
+        exports = {"LD_PRELOAD": str(built("tgpipe_delay", "tests/libtgpipe_delay.so")), "TGPIPE_COUNT": str(names)}
+        for epochs in (1, 2):
+            words = ("--split", "0.7,0.7", "--threads", 1, "--epochs", epochs, "--batch-per-rank", 600, *flags)
+            summary = train(data, *words, ranks=ranks, exports=exports)
+            counts.append(sum(name in CHANNELS for name in names.read_text().splitlines()))
+    return summary, (counts[1] - counts[0]) / last_pass(summary)["steps"]
+
+
+def model_row(data: Path, model: str, ranks: int) -> list[str]:
+    row = [model]
+    for slices in (4 * ranks, 1):
+        summary, collectives = counted_epoch(data, ranks, "--model", model, "--time-slices", slices)
+        row += [f"{bytes_an_event(summary):,.0f}", f"{collectives:.2f}"]
+    return row
 
 
 def cache_rows(data: Path, policy: str, kinds: list[str], ranks: int) -> list[list[str]]:
@@ -48,10 +73,15 @@ def partition_row(data: Path, method: str, ranks: int) -> list[str]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("table", choices=["caches", "partitions"])
+    arguments.add_argument("table", choices=["models", "caches", "partitions"])
     arguments.add_argument("data", type=Path)
     arguments.add_argument("--ranks", type=int, default=4)
+    arguments.add_argument("--only", nargs="+", choices=NETWORKS, default=NETWORKS, help="models: which")
     options = arguments.parse_args()
+    if options.table == "models":
+        header = ["Model", "Bytes an event, sliced", "Collectives a step", "Bytes with one slice", "Collectives"]
+        print_table(header, (model_row(options.data, model, options.ranks) for model in options.only))
+        return
     if options.table == "partitions":
         header = ["Method", "Edge cut, %", "Largest share of edges, %", "Of nodes, %", "MiB a step"]
         methods = partition_methods()

@@ -17,7 +17,7 @@
 tgpipe=tgpipe
 data=events.h5
 run=runs/$SLURM_JOB_NAME
-flags=(--model tgn --epochs 50 --staleness auto)
+flags=(--model tgn --batch-per-rank 600 --time-slices auto --staleness auto)
 # ---- To here.
 
 export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK

@@ -17,7 +17,7 @@
 tgpipe=tgpipe
 data=events.h5
 run=runs/$SLURM_JOB_NAME
-flags=(--model tgn --epochs 50 --batch-per-rank 600 --staleness auto)
+flags=(--model tgn --batch-per-rank 600 --time-slices auto --staleness auto)
 # ---- To here.
 
 # When one rank ends, SLURM gives the others 30 s. Killing them at once would hide the status 75 of a clean stop.

@@ -17,7 +17,7 @@
 tgpipe=tgpipe
 data=events.h5
 run=runs/$SLURM_JOB_NAME
-flags=(--model tgn --epochs 50 --batch-per-rank 600 --staleness auto)
+flags=(--model tgn --batch-per-rank 600 --time-slices auto --staleness auto)
 # export NCCL_SOCKET_IFNAME=ib0     # if NCCL takes the wrong network
 export NCCL_DEBUG=WARN
 # ---- To here.

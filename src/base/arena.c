@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/memory_limits.h"
 #include "base/text.h"
@@ -23,16 +24,27 @@ struct tg_arena_block {
     size_t bytes;
 };
 
-static void *host_take(void *context, size_t bytes)
+static void *take_pages(size_t bytes, int advice)
 {
-    (void)context;
     void *memory = NULL;
     if (bytes < mapped_from)
         return posix_memalign(&memory, ALIGNMENT, bytes) ? NULL : memset(memory, 0, bytes);
     memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) return NULL;
-    madvise(memory, bytes, MADV_HUGEPAGE);
+    madvise(memory, bytes, advice);
     return memory;
+}
+
+static void *host_take(void *context, size_t bytes)
+{
+    (void)context;
+    return take_pages(bytes, MADV_HUGEPAGE);
+}
+
+static void *sparse_take(void *context, size_t bytes)
+{
+    (void)context;
+    return take_pages(bytes, MADV_NOHUGEPAGE);
 }
 
 static void host_give_back(void *context, void *memory, size_t bytes)
@@ -45,6 +57,15 @@ static void host_give_back(void *context, void *memory, size_t bytes)
 }
 
 const tg_allocator tg_host_allocator = {"memory", host_take, host_give_back, NULL};
+
+const tg_allocator tg_sparse_allocator = {"memory", sparse_take, host_give_back, NULL};
+
+/* malloc maps a block of this size by itself, so the advice covers all of its pages and no others. */
+void tg_prefer_huge_pages(void *memory, size_t bytes)
+{
+    const size_t least = (size_t)64 << 20, offset = (uintptr_t)memory % (size_t)getpagesize();
+    if (bytes >= least) madvise((char *)memory - offset, bytes + offset, MADV_HUGEPAGE);
+}
 
 static const tg_allocator *allocator_of(const tg_arena *arena)
 {
@@ -126,6 +147,7 @@ tg_status tg_array_reserve(void *items, int64_t *capacity, int64_t count, size_t
     if (!grown)
         return tg_fail(TG_FAILED, "not enough memory for %s: %s needed", purpose,
                        tg_bytes_text((double)count * (double)item_size).text);
+    tg_prefer_huge_pages(grown, (size_t)count * item_size);
     if (old) memset(grown + (size_t)*capacity * item_size, 0, (size_t)(count - *capacity) * item_size);
     memcpy(items, (void *)&grown, sizeof grown);
     *capacity = count;

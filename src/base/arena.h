@@ -17,6 +17,12 @@ typedef struct {
 /* Ordinary memory. The pages of a large block cost nothing until they are touched. */
 extern const tg_allocator tg_host_allocator;
 
+/* The same in small pages, for a large block of which only scattered parts may ever be touched. */
+extern const tg_allocator tg_sparse_allocator;
+
+/* Asks for huge pages in a large block of malloc's that is yet to be touched. */
+void tg_prefer_huge_pages(void *memory, size_t bytes);
+
 /* `tg_arena arena = {0}` is an empty arena of ordinary memory. */
 typedef struct {
     const tg_allocator *allocator;

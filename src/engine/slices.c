@@ -46,7 +46,7 @@ tg_status tg_engine_prepare_slices(tg_engine *e, const tg_pass *epoch)
     writes.make_queries = make_writes;
     writes.context = (void *)epoch;
     tg_sliced_memory_create(&store->sliced, &e->data->slices, &store->partition, store->memory.width,
-                            e->backend, e->comm);
+                            store->settings.placement, e->backend, e->comm);
     status = tg_engine_presample(e, &writes, expect_writes, &store->sliced);
     return status ? status : tg_sliced_memory_lay_out(&store->sliced);
 }

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "base/arena.h"
 #include "base/text.h"
 
 enum { FIRST_ROOM = 4 };
@@ -23,6 +24,7 @@ static tg_status grow_nodes(tg_graph *graph, tg_row nodes)
     int64_t *room = spans ? reallocarray(graph->room, (size_t)nodes + 1, sizeof *room) : NULL;
     if (!room) return no_memory(nodes, sizeof *spans + sizeof *room);
     graph->room = room;
+    tg_prefer_huge_pages(spans, (size_t)nodes * sizeof *spans);
     for (; graph->nodes < nodes; graph->nodes++) {
         spans[graph->nodes] = (tg_span){0};
         room[graph->nodes] = 0;
@@ -36,6 +38,7 @@ static tg_status grow_pool(tg_graph *graph, int64_t more)
     const int64_t capacity = tg_max(graph->used + more, graph->capacity + graph->capacity / 2);
     tg_entry *entries = reallocarray(graph->entries, (size_t)capacity + 1, sizeof *entries);
     if (!entries) return no_memory(capacity, sizeof *entries);
+    tg_prefer_huge_pages(entries, (size_t)capacity * sizeof *entries);
     graph->entries = entries;
     graph->capacity = capacity;
     return TG_OK;
@@ -100,6 +103,7 @@ tg_status tg_graph_repack(tg_graph *graph, tg_row nodes, const int64_t *extra)
     capacity += (capacity + nodes) / 4;
     tg_entry *entries = reallocarray(NULL, (size_t)capacity + 1, sizeof *entries);
     if (!entries) return no_memory(capacity, sizeof *entries);
+    tg_prefer_huge_pages(entries, (size_t)capacity * sizeof *entries);
     graph->used = 0;
     for (tg_row row = 0; row < nodes; row++) {
         tg_span *span = &graph->spans[row];
@@ -150,6 +154,25 @@ tg_status tg_graph_append(tg_graph *graph, tg_row row, tg_entry entry)
     }
     graph->entries[span->first + span->count++] = entry;
     return TG_OK;
+}
+
+/* Each is a miss on its node's span, and then one on the place that this leads to. */
+tg_status tg_graph_append_all(tg_graph *graph, const tg_listing *listings, int64_t count)
+{
+    enum { AHEAD = 16 };
+    tg_status status = TG_OK;
+    for (int64_t i = 0; !status && i < count; i++) {
+        if (i + AHEAD + AHEAD < count) {
+            const tg_span *next = &graph->spans[listings[i + AHEAD].row];
+            const tg_entry *place = graph->entries + next->first + next->count;
+            __builtin_prefetch(place, 1);
+            __builtin_prefetch(&place->code, 1);
+            __builtin_prefetch(&graph->spans[listings[i + AHEAD + AHEAD].row], 1);
+            __builtin_prefetch(&graph->room[listings[i + AHEAD + AHEAD].row]);
+        }
+        status = tg_graph_append(graph, (tg_row)listings[i].row, listings[i].entry);
+    }
+    return status;
 }
 
 size_t tg_graph_bytes(const tg_graph *graph)

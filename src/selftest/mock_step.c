@@ -27,6 +27,7 @@ static tg_operand port_operand(const tg_mock_step *step, const tg_array *array, 
     switch (port - snapshot) {
     case TG_PORT_STEP: return (tg_operand){TG_FILL_STEP, TG_READ, 1, .columns = 1};
     case TG_PORT_TIME: return (tg_operand){TG_FILL_TIMES, TG_READ, timed_nodes, 1, .scale = time_span};
+    case TG_PORT_STRETCH: return (tg_operand){TG_FILL_POSITIVE, TG_READ, timed_nodes, 1, .scale = 1};
     case TG_PORT_SUBJECT: return (tg_operand){TG_FILL_SUBJECTS, TG_READ, timed_nodes, .columns = 1};
     case TG_PORT_NODE:
     case TG_PORT_EVENT: return (tg_operand){TG_FILL_SUBJECTS, TG_READ, rows, .columns = 1};
@@ -63,7 +64,7 @@ static void date_memory(const tg_mock_step *step, int port, int dim)
 static void fill_ports(tg_mock_step *step, tg_row padding)
 {
     for (int port = 0; port < TG_PORTS; port++)
-        if (step->host[port]) tg_operand_fill(&step->operands[port], (uint64_t)port, step->host[port]);
+        if (step->host[port]) tg_operand_fill(&step->operands[port], tg_mix((uint64_t)port), step->host[port]);
 
     date_memory(step, TG_PORT_MEMORY, TG_DIM_NODES);
     date_memory(step, TG_PORT_SIMILAR_MEMORY, TG_DIM_SIMILAR);

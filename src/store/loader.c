@@ -5,11 +5,6 @@ typedef struct {
     bool source;
 } endpoint;
 
-typedef struct {
-    int64_t row;
-    tg_entry entry;
-} listing;
-
 static tg_status read_ends(const tg_loader *l, const tg_slice *slice)
 {
     const tg_event first = l->first + slice->first;
@@ -53,7 +48,10 @@ static tg_status count_endpoints(void *context, const void *records, tg_row coun
 {
     tg_loader *l = context;
     tg_degrees *tally = &l->store->tally;
-    for (const endpoint *e = records; e < (const endpoint *)records + count; e++) {
+    enum { AHEAD = 32 };
+    const endpoint *const end = (const endpoint *)records + count;
+    for (const endpoint *e = records; e < end; e++) {
+        if (end - e > AHEAD) __builtin_prefetch(&tally->of[e[AHEAD].row], 1);
         if (!tally->of[e->row]++) tally->rows[tally->count++] = e->row;
         l->sourced += e->source;
     }
@@ -103,17 +101,17 @@ static tg_status read_listings(void *context, tg_slice *slice)
     const tg_loader *l = context;
     const tg_partition *partition = &l->store->partition;
     const tg_event first = l->first + slice->first;
-    listing *records = slice->records;
+    tg_listing *records = slice->records;
     tg_status status = read_ends(l, slice);
     if (!status) status = tg_dataset_read_times(l->store->dataset, first, slice->rows, l->times);
     for (tg_row i = 0; !status && i < slice->rows; i++) {
         const tg_node source = l->sources[i], destination = l->destinations[i];
         const int64_t code = 2 * (first + i);
         records[address(l, slice, source)] =
-            (listing){tg_partition_row(partition, source), {destination, l->times[i], code}};
+            (tg_listing){tg_partition_row(partition, source), {destination, l->times[i], code}};
         if (destination != source && !l->store->settings.directed)
             records[address(l, slice, destination)] =
-                (listing){tg_partition_row(partition, destination), {source, l->times[i], code + 1}};
+                (tg_listing){tg_partition_row(partition, destination), {source, l->times[i], code + 1}};
     }
     return status;
 }
@@ -122,19 +120,17 @@ static tg_status take_listings(void *context, const void *records, tg_row count)
 {
     tg_loader *l = context;
     const tg_ring *ring = &l->store->ring;
-    for (const listing *r = records; r < (const listing *)records + count; r++) {
-        const tg_status status = tg_graph_append(&l->store->all.host, (tg_row)r->row, r->entry);
-        if (status) return status;
-        if (!ring->events || r->entry.code % 2) continue;
+    for (const tg_listing *r = records; ring->events && r < (const tg_listing *)records + count; r++) {
+        if (r->entry.code % 2) continue;
         if (l->placed == l->sourced) return file_changed();
         ring->events[tg_ring_row(ring, ring->count + l->placed++)] = tg_entry_event(r->entry);
     }
-    return TG_OK;
+    return tg_graph_append_all(&l->store->all.host, records, count);
 }
 
 tg_status tg_loader_list(tg_loader *l)
 {
-    const tg_scatter_args scatter = {l->end - l->first, sizeof(listing), 2, read_listings, take_listings};
+    const tg_scatter_args scatter = {l->end - l->first, sizeof(tg_listing), 2, read_listings, take_listings};
     l->placed = 0;
     return tg_scatter_rows(l->store->comm, &scatter, l);
 }

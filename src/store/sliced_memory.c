@@ -11,14 +11,16 @@ enum { EMPTY_ROW = 0, FIRST_ROOM = 1 << 12, MOST_ROOM = 1 << 29 };
 static const char purpose[] = "the memory of the time slices (lower {time-slices}, or use more ranks)";
 
 void tg_sliced_memory_create(tg_sliced_memory *m, const tg_time_slices *slices, const tg_partition *partition,
-                             int width, tg_backend *backend, const tg_comm *comm)
+                             int width, tg_placement_choice placement, tg_backend *backend,
+                             const tg_comm *comm)
 {
     *m = (tg_sliced_memory){slices,
                             partition,
                             comm,
                             backend,
                             .table.width = width,
-                            .device.allocator = &backend->memory[TG_PLACE_DEVICE]};
+                            .may_move = placement == TG_PLACE_AUTO,
+                            .place = placement == TG_PLACE_AUTO ? TG_PLACE_DEVICE : (tg_place)placement};
 }
 
 void tg_sliced_memory_destroy(tg_sliced_memory *m)
@@ -172,9 +174,14 @@ static tg_status make_rows(tg_sliced_memory *m, const writers *w)
 
 static tg_status take_table(tg_sliced_memory *m)
 {
-    const tg_memory_need need = {m->backend->separate ? 0 : (double)tg_table_bytes(&m->table), purpose};
+    tg_backend *backend = m->backend;
+    if (backend->separate && m->may_move && tg_table_bytes(&m->table) > backend->free_bytes(backend) / 2)
+        m->place = TG_PLACE_PINNED;
+    const tg_memory_need need = {
+        backend->separate && m->place != TG_PLACE_PINNED ? 0 : (double)tg_table_bytes(&m->table), purpose};
     const tg_status status = tg_host_memory_check(m->comm, &need, 1);
     if (status) return status;
+    m->device.allocator = tg_memory_allocator(&m->table, m->backend, m->place);
     m->table.rows = tg_arena_take(&m->device, 1, tg_table_bytes(&m->table));
     return tg_comm_agree(m->comm, tg_arena_status(&m->device, purpose));
 }

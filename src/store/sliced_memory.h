@@ -11,6 +11,7 @@
 
 #include "data/time_slices.h"
 #include "store/memory_view.h"
+#include "store/placement.h"
 #include "store/row_copy.h"
 
 typedef struct {
@@ -26,7 +27,9 @@ typedef struct tg_sliced_memory {
     const tg_comm *comm;
     tg_backend *backend;
 
-    tg_table table;   /* its first row stays empty, for nodes that no earlier slice writes */
+    tg_table table; /* its first row stays empty, for nodes that no earlier slice writes */
+    tg_place place;
+    bool may_move;    /* from a GPU that has little room to the host */
     tg_row *first;    /* by node, and one more: where its rows begin */
     tg_row_use *uses; /* by row */
 
@@ -40,8 +43,8 @@ typedef struct tg_sliced_memory {
 
 /* Not collective. Has no rows yet. The arguments are borrowed, and `memory` must stay where it is. */
 void tg_sliced_memory_create(tg_sliced_memory *memory, const tg_time_slices *slices,
-                             const tg_partition *partition, int width, tg_backend *backend,
-                             const tg_comm *comm);
+                             const tg_partition *partition, int width, tg_placement_choice placement,
+                             tg_backend *backend, const tg_comm *comm);
 void tg_sliced_memory_destroy(tg_sliced_memory *memory);
 
 /* Not collective. Notes that an epoch writes an id that this rank holds. A failure shows in the next call. */

@@ -136,7 +136,7 @@ static tg_status make_room(const tg_loader *l, int64_t expected)
     const tg_place *place = store->placement.place;
     store->all.copy.allocator = store->kept.copy.allocator = &backend->memory[place[TG_HOLD_GRAPH]];
     store->ring.device.allocator = &backend->memory[place[TG_HOLD_EDGE_FEATURES]];
-    store->memory_arena.allocator = &backend->memory[place[TG_HOLD_MEMORY]];
+    store->memory_arena.allocator = tg_memory_allocator(&store->memory, backend, place[TG_HOLD_MEMORY]);
     store->feature_arena.allocator = &backend->memory[place[TG_HOLD_NODE_FEATURES]];
     const bool lists = store->comm->size > 1 && edges->width && !store->settings.features_on_disk;
     status = tg_table_resize(&store->memory, store->memory.count, &store->memory_arena, backend, store->comm);

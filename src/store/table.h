@@ -26,6 +26,16 @@ static inline tg_tensor tg_table_tensor(const tg_table *table)
 tg_status tg_table_resize(tg_table *table, tg_row count, tg_arena *arena, tg_backend *backend,
                           const tg_comm *comm);
 
+/* For a table of node memory in that place. On the CPU, a large one costs nothing for rows that are never
+ * written. */
+static inline const tg_allocator *tg_memory_allocator(const tg_table *table, tg_backend *backend,
+                                                      tg_place place)
+{
+    const size_t large = (size_t)256 << 20;
+    return !backend->separate && tg_table_bytes(table) > large ? &tg_sparse_allocator
+                                                               : &backend->memory[place];
+}
+
 /* Queues zeroing it, on TG_QUEUE_STEP. */
 void tg_table_clear(const tg_table *table, tg_backend *backend);
 

@@ -111,7 +111,7 @@ def test_cutting_an_append_in_two(imported):
 def test_a_generated_data_set_keeps_its_nodes(tmp_path):
     data = tmp_path / "a.h5"
     tgpipe("generate", "-o", data, "--events", 20, "--nodes", 500, "--edge-dim", 0)
-    tgpipe("append", data, "-", input="src,dst,time\n1,600,99999999\n")
+    tgpipe("append", data, "-", input="src,dst,time\n1,600,999\n")
     assert "20 events (1 removed), 500 nodes" in tgpipe("append", data, "--undo", 1).stdout
     assert "5 events (15 removed), 500 nodes" in tgpipe("append", data, "--keep-events", 5).stdout
 

@@ -8,7 +8,7 @@ def test_the_other_sections():
     tables = tables_of(speed(*flags).stdout)
     assert len(tables["models"]) == 9
     assert {row["Data"] for row in tables["models"]} == {"generated.h5", "generated-short.h5"}
-    assert [row["Ranks"] for row in tables["ranks"]] == ["1", "2"]
+    assert [row["Ranks"] for row in tables["ranks"]] == ["1", "2", "2, delayed"]
     assert tables["latency"][0]["Over undelayed"] == "1.00"
     assert [number(row["MiB exchanged a step"]) > 0 for row in tables["events"][:3]] == [True, True, False]
     assert all(number(row["ns an event"]) > 0 for row in tables["growth"][:7])

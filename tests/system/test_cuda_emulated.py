@@ -163,7 +163,7 @@ def test_steps_replay_and_neither_allocate_nor_block(tmp_path, ranks, transport)
     few, many = (counts(tmp_path, steps, ranks, transport) for steps in (20, 60))
     added = {name: many[name] - few[name] for name in few}
     assert added["allocations"] == added["synchronisations"] == 0
-    segments = 40 * (3 if ranks else 2)
+    segments = 40 * (4 if ranks else 2)
     assert 0.9 * segments <= added["graph_launches"] <= segments
     assert added["graph_instantiations"] <= 0.1 * segments
     assert 0 < many["graph_depth"] < 0.75 * many["graph_nodes"]

@@ -153,10 +153,10 @@ def test_a_score_that_turns_nan_spares_the_checkpoint(tmp_path, ranks):
 
 @alone_and_on_ranks
 def test_a_file_size_limit(tmp_path, ranks):
-    """The limit leaves room for MPI's shared memory, but not for the nodes' memory."""
-    data, folder = write(tmp_path / "a.h5", noise(nodes=300_000)), tmp_path / "run"
+    """The limit leaves room for MPI's shared memory, but not for the weights and the optimizer."""
+    data, folder = write(tmp_path / "a.h5", noise(100)), tmp_path / "run"
     limit = ["prlimit", f"--fsize={20 << 20}"]
-    message = refusal(*train_words(data, folder), ranks=ranks, wrapper=limit, status=1)
+    message = refusal(*train_words(data, folder, dim=300), ranks=ranks, wrapper=limit, status=1)
     assert f"{folder / 'last.h5'}: File too large" in message
     assert files_in(folder) == ["results.h5", "summary.json"]
     assert summary_of(folder)["state"] == "failed"

@@ -24,6 +24,7 @@ CHANGE_THE_WEIGHTS = [
     ("staleness", 1),
     ("mitigate", 0.5),
     ("chunks", 5),
+    ("time_slices", 2),
     ("ties", "cut"),
     ("time_unit", 30),
     ("time_scale", "linear"),
@@ -41,7 +42,7 @@ TESTED_BY_NAME = (
     "heads directed snapshots mailbox activation norm aggregator pair_history task train_negatives loss "
     "encoder class_weights holdout_nodes eval_seed select protocol bipartite columns "
     "residual keep_ties calibration trust_features negative_nodes inductive_after eval_batch_size "
-    "no_bipartite missing normalize "
+    "no_bipartite missing normalize encoding allow_jumps "
     "time_format delimiter decimal quotes no_comments skip_bad_rows num_workers ingestion_batch_size "
     "resume checkpoint_steps checkpoint_minutes time_limit "
     "momentum nesterov weight_decay clip_norm schedule warmup schedule_steps min_lr cycles power "

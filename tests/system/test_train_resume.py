@@ -160,11 +160,11 @@ def test_sigterm(tmp_path, data, folder):
 
 
 def test_a_signal_to_one_rank_stops_all_in_any_pass(tmp_path, folder):
-    """The passes have 4, 5 and 5 steps, and there is a vote in each but the last."""
+    """The passes have 10, 13 and 13 steps, and there is a vote in every fourth but the last."""
     data = write(tmp_path / "a.h5", noise(700) | {"train_end": 200, "val_end": 450})
-    flags = {"staleness": 2, "epochs": 1}
+    flags = {"staleness": 2, "epochs": 1, "batch_size": 20, "ties": "cut"}
     unbroken = train(tmp_path, data, ranks=2, **flags)
-    for vote, place, steps in [(1, "epoch 1", 3), (1, "validation", 4), (5, "test", 4)]:
+    for vote, place, steps in [(1, "epoch 1", 6), (2, "validation", 10), (4, "test", 10)]:
         wrapper = disturbed(signal=f"{signal.SIGUSR1:d},{vote}", jitter="0.001,1")
         stderr = tgpipe(*words(data, folder, **flags), ranks=2, wrapper=wrapper, status=STOPPED).stderr
         assert (

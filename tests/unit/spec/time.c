@@ -25,7 +25,7 @@ static double time_between(tg_clock clock, uint64_t now, uint64_t since)
 
 static double span_between(const tg_step *step, double stretch, uint64_t now, uint64_t since)
 {
-    const double units = time_between(step->clock, now, since) / step->time_unit / (1 + stretch);
+    const double units = time_between(step->clock, now, since) / (step->time_unit * (1 + stretch));
     return step->log_time ? asinh(units) : units;
 }
 
