@@ -1,5 +1,6 @@
 #include "io/hdf5/dataset.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -346,6 +347,22 @@ tg_status tg_dataset_append(tg_dataset *dataset, const tg_event_columns *events,
     return TG_OK;
 }
 
+/* These two are loops without a branch, which the compiler vectorises. What is wrong is found by another. */
+static bool are_below(const tg_node *nodes, int64_t count, tg_node limit)
+{
+    uint64_t signs = 0;
+    for (int64_t i = 0; i < count; i++)
+        signs |= (uint64_t)nodes[i] | ((uint64_t)limit - 1 - (uint64_t)nodes[i]);
+    return !(signs & TG_SIGN_BIT);
+}
+
+static bool are_finite(const float *values, int64_t count)
+{
+    int bad = 0;
+    for (int64_t i = 0; i < count; i++) bad |= !(fabsf(values[i]) <= FLT_MAX);
+    return !bad;
+}
+
 tg_status tg_dataset_read_nodes(tg_dataset *dataset, tg_node_column column, tg_event first, int64_t count,
                                 tg_node *nodes)
 {
@@ -353,6 +370,10 @@ tg_status tg_dataset_read_nodes(tg_dataset *dataset, tg_node_column column, tg_e
     const tg_node known = dataset->shape.nodes - dataset->shape.spare_nodes;
     const double limit = known < 0 ? largest_count : (double)known;
     if (column != TG_NEGATIVES) count = tg_appended_read(&dataset->appended[column], first, count, nodes);
+    if (array->kind == H5T_INTEGER && known >= 0) {
+        if (read_numbers(array, first, count, INTEGERS, nodes)) return dataset->file.status;
+        if (are_below(nodes, count, known)) return TG_OK;
+    }
     if (read_numbers(array, first, count, DOUBLES, nodes)) return dataset->file.status;
     for (int64_t i = 0; i < count; i++) {
         double value;
@@ -441,6 +462,7 @@ tg_status tg_dataset_read_features(tg_dataset *dataset, tg_feature_kind kind, in
 {
     const tg_h5_array *array = &dataset->features[kind];
     if (read_numbers(array, first, count, FLOATS, rows)) return dataset->file.status;
+    if (are_finite(rows, count * array->columns)) return TG_OK;
     for (int64_t i = 0; i < count * array->columns; i++)
         if (!isfinite(rows[i]))
             return refuse_feature(dataset, array, first + i / array->columns, i % array->columns,

@@ -275,13 +275,15 @@ tg_status tg_h5_create_guarded(tg_h5_file *file, const char *path, const char *f
     return create(file, path, format, comm, true);
 }
 
-tg_status tg_h5_reserve(const tg_h5_array *array)
+tg_status tg_h5_reserve(tg_h5_file *file, hid_t type, int64_t rows, int64_t columns)
 {
-    tg_h5_file *file = array->file;
+    enum { HEADER_BYTES = 4 << 10, METADATA_BYTES = 512 << 10 };
     if (!shared(file) || !leads(file) || file->status) return agree(file);
+    const off_t first = file->reserved;
+    file->reserved += rows * tg_max(1, columns) * (int64_t)H5Tget_size(type) + HEADER_BYTES;
     const int descriptor = open(file->temp.text, O_WRONLY | O_CLOEXEC);
     if (descriptor < 0) return agree(file);
-    if (fallocate(descriptor, 0, (off_t)H5Dget_offset(array->id), (off_t)H5Dget_storage_size(array->id)) &&
+    if (fallocate(descriptor, 0, first, file->reserved - first + METADATA_BYTES) &&
         (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
         file->status = tg_fail(TG_FAILED, "cannot write %s: %s", file->path.text, strerror(errno));
     close(descriptor);

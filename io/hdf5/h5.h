@@ -21,8 +21,9 @@ typedef struct tg_h5_file {
     tg_status status;
     const tg_comm *comm; /* NULL for a file of this rank alone */
     bool writing, guarded;
-    bool locks;   /* it holds the lock on HDF5 */
-    bool foreign; /* this rank failed to open it, since it is not HDF5 */
+    bool locks;       /* it holds the lock on HDF5 */
+    bool foreign;     /* this rank failed to open it, since it is not HDF5 */
+    int64_t reserved; /* bytes, of which closing gives back those that are unused */
     tg_path path, temp;
     int folder; /* a descriptor while ranks share the file, or negative */
 } tg_h5_file;
@@ -87,9 +88,10 @@ tg_h5_array tg_h5_array_open(tg_h5_file *file, const char *name);
 tg_h5_array tg_h5_array_create(tg_h5_file *file, const char *name, hid_t type, int64_t rows, int64_t columns);
 void tg_h5_array_close(tg_h5_array *array);
 
-/* Takes a new array's disk space in a shared file, where the file system can. A lack of room then has its
- * cause named, which MPI-IO would hide. The ranks agree on the status. */
-tg_status tg_h5_reserve(const tg_h5_array *array);
+/* Takes the disk space for an array that is to be created in a shared file, where the file system can. Create
+ * it only if that succeeds: MPI-IO hides the cause of a lack of room, and HDF5 may then hang in closing the
+ * file. The ranks agree on the status. */
+tg_status tg_h5_reserve(tg_h5_file *file, hid_t type, int64_t rows, int64_t columns);
 
 /* Move `count` whole rows, in chunks. `type` is that of `data`. */
 tg_status tg_h5_read(const tg_h5_array *array, int64_t first, int64_t count, hid_t type, void *data);

@@ -180,10 +180,12 @@ static tg_status open_shaped(tg_h5_file *file, const tg_saved_array *wanted, ope
 static tg_status create(tg_h5_file *file, const tg_saved_array *wanted, open_array *array)
 {
     const hid_t type = native(wanted->type);
+    *array = (open_array){0};
+    if (tg_h5_reserve(file, type, wanted->rows, wanted->columns)) return file->status;
     *array =
         (open_array){tg_h5_array_create(file, wanted->name, type, wanted->rows, wanted->columns), type, 0};
     tg_h5_set_text(file, wanted->name, "layout", wanted->layout);
-    return tg_h5_reserve(&array->stored);
+    return file->comm ? tg_comm_agree(file->comm, file->status) : file->status;
 }
 
 static tg_status write_rows(open_array *array, int64_t first, int64_t count, const void *values)

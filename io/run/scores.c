@@ -16,8 +16,9 @@ static void put_columns(tg_h5_file *file, const char *name, hid_t type, const tg
     float *packed = tg_arena_take(&arena, rows * width, sizeof *packed);
     file->status =
         tg_comm_agree(scores->comm, file->status ? file->status : tg_arena_status(&arena, "the scores"));
-    const tg_h5_array array = tg_h5_array_create(file, name, type, scores->events, columns);
-    tg_h5_reserve(&array);
+    const tg_h5_array array = tg_h5_reserve(file, type, scores->events, columns)
+                                  ? (tg_h5_array){0}
+                                  : tg_h5_array_create(file, name, type, scores->events, columns);
     for (int64_t first = 0; packed && !file->status && first < scores->own_count; first += rows) {
         const int64_t count = tg_min(rows, scores->own_count - first);
         for (int64_t i = 0; i < count; i++)

@@ -14,9 +14,13 @@ tg_row tg_slice_rows(const tg_comm *comm, int64_t rows, size_t row_bytes)
     return (tg_row)tg_max(1, tg_min(tg_min(most, INT32_MAX / 4 / comm->size), tg_ceil_div(rows, comm->size)));
 }
 
-static tg_status take_arrivals(const tg_scatter_args *scatter, void *context, const tg_route *route)
+static tg_status deliver(const tg_scatter_args *scatter, void *context, const tg_slice *slice,
+                         tg_route *route)
 {
     const tg_comm *comm = route->channel->comm;
+    if (comm->size == 1) return slice->count ? scatter->take(context, slice->records, slice->count) : TG_OK;
+    tg_route_begin(route, slice->records, slice->ranks, slice->count);
+    tg_route_wait(route);
     tg_status status = TG_OK;
     for (int rank = 0; !status && rank < comm->size; rank++) {
         const size_t first = (size_t)tg_shares_first(&route->theirs, comm, rank);
@@ -51,9 +55,7 @@ static tg_status scatter_rounds(const tg_comm *comm, const tg_scatter_args *scat
         status = tg_call_check_cancelled();
         status = tg_comm_agree(comm, status || !slice.rows ? status : scatter->read(context, &slice));
         if (status) break;
-        tg_route_begin(&route, slice.records, slice.ranks, slice.count);
-        tg_route_wait(&route);
-        status = tg_comm_agree(comm, take_arrivals(scatter, context, &route));
+        status = tg_comm_agree(comm, deliver(scatter, context, &slice, &route));
         tg_progress_show(&progress, (double)(tg_min(scatter->rows, round + rows * readers)));
     }
     tg_progress_end();

@@ -52,12 +52,14 @@ static double step_bytes(const tg_engine *e, const tg_row *rows, bool training)
     return sizeof(float) * (double)(scratch_floats(e->program, rows, training) + fetched);
 }
 
-/* Training also touches the gradients, and copies the weights for a checkpoint. What has come into use since
- * the engine's first check may be part of all that already. */
+/* Training also touches the gradients, and copies the weights for a checkpoint; and, as the first pass, node
+ * memory. What has come into use since the engine's first check may be part of all that already. */
 static tg_status check(const tg_engine *e, double bytes, bool training)
 {
     const tg_program *program = e->program;
     if (training) bytes += sizeof(float) * (double)(program->trained_count + program->weight_count);
+    if (training && e->bytes_before_steps == 0)
+        bytes += (double)(tg_table_bytes(&e->store->memory) + tg_table_bytes(&e->store->sliced.table));
     if (e->bytes_before_steps > 0) bytes -= fmax(0, tg_memory_in_use() - e->bytes_before_steps);
     return tg_host_memory_check(e->comm, &(tg_memory_need){fmax(0, bytes), TG_STEP_PURPOSE}, 1);
 }

@@ -156,25 +156,6 @@ tg_status tg_graph_append(tg_graph *graph, tg_row row, tg_entry entry)
     return TG_OK;
 }
 
-/* Each is a miss on its node's span, and then one on the place that this leads to. */
-tg_status tg_graph_append_all(tg_graph *graph, const tg_listing *listings, int64_t count)
-{
-    enum { AHEAD = 16 };
-    tg_status status = TG_OK;
-    for (int64_t i = 0; !status && i < count; i++) {
-        if (i + AHEAD + AHEAD < count) {
-            const tg_span *next = &graph->spans[listings[i + AHEAD].row];
-            const tg_entry *place = graph->entries + next->first + next->count;
-            __builtin_prefetch(place, 1);
-            __builtin_prefetch(&place->code, 1);
-            __builtin_prefetch(&graph->spans[listings[i + AHEAD + AHEAD].row], 1);
-            __builtin_prefetch(&graph->room[listings[i + AHEAD + AHEAD].row]);
-        }
-        status = tg_graph_append(graph, (tg_row)listings[i].row, listings[i].entry);
-    }
-    return status;
-}
-
 size_t tg_graph_bytes(const tg_graph *graph)
 {
     return (size_t)graph->nodes * sizeof(tg_span) + (size_t)graph->capacity * sizeof(tg_entry);

@@ -48,13 +48,6 @@ void tg_graph_trim(tg_graph *graph, tg_row row, int64_t count);
 /* Adds a node's newest entry. Views made before it are stale. */
 tg_status tg_graph_append(tg_graph *graph, tg_row row, tg_entry entry);
 
-/* The same for many. */
-typedef struct {
-    int64_t row;
-    tg_entry entry;
-} tg_listing;
-tg_status tg_graph_append_all(tg_graph *graph, const tg_listing *listings, int64_t count);
-
 size_t tg_graph_bytes(const tg_graph *graph); /* of its spans and its pool */
 tg_graph_view tg_graph_view_of(const tg_graph *graph);
 void tg_graph_destroy(tg_graph *graph);

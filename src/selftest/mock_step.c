@@ -61,10 +61,16 @@ static void date_memory(const tg_mock_step *step, int port, int dim)
     }
 }
 
+/* Seeds count from the maps, so that a further port leaves most values as they are. In so small a step,
+ * others may leave a layer without a gradient to check. */
+enum { SEED_OF_MAPS = 79 };
+
 static void fill_ports(tg_mock_step *step, tg_row padding)
 {
     for (int port = 0; port < TG_PORTS; port++)
-        if (step->host[port]) tg_operand_fill(&step->operands[port], tg_mix((uint64_t)port), step->host[port]);
+        if (step->host[port])
+            tg_operand_fill(&step->operands[port], (uint64_t)(port - TG_PORT_MAPS + SEED_OF_MAPS),
+                            step->host[port]);
 
     date_memory(step, TG_PORT_MEMORY, TG_DIM_NODES);
     date_memory(step, TG_PORT_SIMILAR_MEMORY, TG_DIM_SIMILAR);

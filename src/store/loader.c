@@ -125,7 +125,11 @@ static tg_status take_listings(void *context, const void *records, tg_row count)
         if (l->placed == l->sourced) return file_changed();
         ring->events[tg_ring_row(ring, ring->count + l->placed++)] = tg_entry_event(r->entry);
     }
-    return tg_graph_append_all(&l->store->all.host, records, count);
+    if (l->filler.graph) return tg_graph_filler_add(&l->filler, records, count) ? TG_OK : file_changed();
+    tg_status status = TG_OK;
+    for (const tg_listing *r = records; !status && r < (const tg_listing *)records + count; r++)
+        status = tg_graph_append(&l->store->all.host, (tg_row)r->row, r->entry);
+    return status;
 }
 
 tg_status tg_loader_list(tg_loader *l)
@@ -135,6 +139,19 @@ tg_status tg_loader_list(tg_loader *l)
     return tg_scatter_rows(l->store->comm, &scatter, l);
 }
 
+tg_status tg_loader_fill(tg_loader *l)
+{
+    tg_arena arena = {0};
+    tg_graph_filler_create(&l->filler, &l->store->all.host, &arena);
+    tg_status status = tg_comm_agree(l->store->comm, tg_arena_status(&arena, "the graph"));
+    if (!status) status = tg_loader_list(l);
+    if (!status)
+        status = tg_comm_agree(l->store->comm, tg_graph_filler_finish(&l->filler) ? TG_OK : file_changed());
+    l->filler = (tg_graph_filler){0};
+    tg_arena_release(&arena);
+    return status;
+}
+
 /* ---- Features ---- */
 
 /* Those that stay on disk are read too, to be checked, but go nowhere. */
@@ -142,8 +159,9 @@ static tg_status read_features(void *context, tg_slice *slice)
 {
     const tg_loader *l = context;
     const tg_event first = l->first + slice->first;
-    const tg_status status =
-        tg_dataset_read_nodes(l->store->dataset, TG_SOURCES, first, slice->rows, l->sources);
+    const tg_status status = l->store->comm->size > 1 ? tg_dataset_read_nodes(l->store->dataset, TG_SOURCES,
+                                                                              first, slice->rows, l->sources)
+                                                      : TG_OK;
     if (status) return status;
     for (tg_row i = 0; !l->store->settings.features_on_disk && i < slice->rows; i++)
         address(l, slice, l->sources[i]);

@@ -2,6 +2,7 @@
  * another fills, so that room is made once. All collective, with an agreed status. */
 #pragma once
 
+#include "graph/filler.h"
 #include "store/store.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     int64_t placed;                  /* of those, in the current pass */
     tg_node *sources, *destinations; /* of a slice */
     tg_time *times;
+    tg_graph_filler filler;
     tg_arena arena;
 } tg_loader;
 
@@ -22,6 +24,9 @@ tg_status tg_loader_count(tg_loader *l);
 /* Append the events to the host's graph, and their features to the ring. Both have the room. */
 tg_status tg_loader_list(tg_loader *l);
 tg_status tg_loader_features(tg_loader *l);
+
+/* The first of those for a graph that is empty, which is quicker. */
+tg_status tg_loader_fill(tg_loader *l);
 
 /* Not collective. Clears the tally. */
 void tg_loader_end(tg_loader *l);

@@ -240,7 +240,7 @@ tg_status tg_store_load(tg_store *store, tg_event first, tg_event end, int64_t e
     store->end = end;
     tg_status status = tg_loader_count(&l);
     if (!status) status = tg_comm_agree(store->comm, make_room(&l, expected));
-    if (!status) status = tg_loader_list(&l);
+    if (!status) status = tg_loader_fill(&l);
     if (!status) status = complete_graphs(store);
     if (!status) status = tg_loader_features(&l);
     if (!status) status = load_node_features(store);

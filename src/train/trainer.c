@@ -99,11 +99,10 @@ static tg_status split_data(tg_data *data, tg_trainer_scope scope)
     return tg_data_split(data, scope.split);
 }
 
-/* Before a new run has a folder. Clearing the node memory brings it into use. */
+/* Before a new run has a folder. */
 static tg_status check_memory(tg_trainer *t)
 {
     const tg_pass pass = tg_trainer_pass(t, 1, "pre-sampling");
-    tg_store_clear_memory(&t->instance.store);
     return tg_trainer_learns(t) ? tg_engine_check_memory(t->instance.engine, &pass) : TG_OK;
 }
 
