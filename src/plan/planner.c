@@ -152,11 +152,14 @@ void tg_planner_begin(tg_planner *planner, tg_plan *plan)
 {
     tg_plan_builder *builder = &planner->builder;
     builder->plan = plan;
-    tg_distinct_reset(&builder->timed_nodes, most_timed_nodes(&builder->from));
-    tg_distinct_reset(&builder->nodes, plan->capacity->rows[TG_DIM_NODES]);
+    const tg_queries *queries = &plan->queries;
+    const tg_row *rows = plan->capacity->rows;
+    const int64_t most = queries->only_write ? 2 * (int64_t)queries->count * (1 + queries->width) : INT32_MAX;
     plan->features_in_place = features_in_place(builder->from.store, plan->replica);
+    tg_distinct_reset(&builder->timed_nodes, (tg_row)tg_min(most, most_timed_nodes(&builder->from)));
+    tg_distinct_reset(&builder->nodes, (tg_row)tg_min(most, rows[TG_DIM_NODES]));
     tg_distinct_reset(&builder->featured,
-                      plan->features_in_place ? 0 : plan->capacity->rows[TG_DIM_FEATURED]);
+                      plan->features_in_place ? 0 : (tg_row)tg_min(most, rows[TG_DIM_FEATURED]));
     tg_roots_find(&planner->roots, builder);
     describe_queries(builder);
     tg_baseline_begin(&planner->baseline, builder);

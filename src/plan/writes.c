@@ -51,7 +51,8 @@ static void offer_event(tg_writes *writes, const tg_plan_builder *builder, tg_ro
 void tg_writes_begin(tg_writes *writes, tg_plan_builder *builder)
 {
     tg_plan *plan = builder->plan;
-    tg_distinct_reset(&writes->places, plan->capacity->rows[TG_DIM_WRITES]);
+    const int64_t most = (int64_t)plan->queries.count * tg_places_per_event(builder->from.model);
+    tg_distinct_reset(&writes->places, (tg_row)tg_min(most, plan->capacity->rows[TG_DIM_WRITES]));
     for (tg_row event = plan->queries.writes ? plan->queries.count : 0; event--;)
         offer_event(writes, builder, event);
     const tg_row count = plan->rows[TG_DIM_WRITES] = writes->places.count;
