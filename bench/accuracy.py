@@ -3,7 +3,7 @@
 
 bench/accuracy.py models uci.h5          every model's test AP with its defaults, and the baseline's
 bench/accuracy.py classes wikipedia.h5   node classification, beside degree alone
-bench/accuracy.py batches wikipedia.h5   batches of 600, 4,800 and 19,200 at a width of 32, for --only's models
+bench/accuracy.py batches wikipedia.h5   batches of 600, 4,800 and 19,200 at a width of 32
 bench/accuracy.py pair uci.h5 [--rank]   --model pair under each kind of negatives
 """
 
@@ -49,18 +49,24 @@ def model_rows(data: Path, models: Sequence[str], seeds: int, jobs: int) -> Iter
 
 
 def batch_rows(data: Path, model: str, seeds: int, jobs: int) -> Iterator[Sequence[object]]:
-    """A run has arrived once its validation AP is within 0.005 of the best that its seed has at the first batch."""
+    """A run arrives when its validation AP is within 0.005 of its seed's best at the first batch."""
     flags = ("--model", model, "--dim", 32, "--eval-batch-size", 600, *ONE_THREAD)
     with ThreadPoolExecutor(jobs) as pool:
         started = {
-            batch: [pool.submit(common.train, data, *flags, "--batch-size", batch, "--seed", s) for s in range(seeds)]
+            batch: [
+                pool.submit(common.train, data, *flags, "--batch-size", batch, "--seed", s)
+                for s in range(seeds)
+            ]
             for batch in BATCHES
         }
         goals = [best_of(future.result())["val"]["ap"] - 0.005 for future in started[BATCHES[0]]]
         for batch, futures in started.items():
             runs = [future.result() for future in futures]
             arrivals = [
-                next((f"{steps_until(run, e['epoch']):,}" for e in run["epochs"] if e["val"]["ap"] >= goal), "never")
+                next(
+                    (f"{steps_until(run, e['epoch']):,}" for e in run["epochs"] if e["val"]["ap"] >= goal),
+                    "never",
+                )
                 for run, goal in zip(runs, goals, strict=True)
             ]
             yield [
@@ -121,7 +127,15 @@ def main() -> None:
             rows = model_rows(options.data, options.only, options.seeds, options.jobs)
             common.print_table(["model", "test AP", "epochs", "s an epoch"], rows)
         elif options.study == "batches":
-            header = ["model", "batch", "slices", "validation AP", "test AP", "steps to the best", "to arrive"]
+            header = [
+                "model",
+                "batch",
+                "slices",
+                "validation AP",
+                "test AP",
+                "steps to the best",
+                "to arrive",
+            ]
             for model in options.only:
                 common.print_table(header, batch_rows(options.data, model, options.seeds, options.jobs))
         elif options.study == "classes":

@@ -41,7 +41,11 @@ def run(
         words = [*shlex.split(launcher.format(ranks=ranks)), "env", *variables, PROGRAM, "train", data]
         command = list(map(str, [*words, "-o", folder, "--patience", 0, *flags]))
         with subprocess.Popen(
-            command, env=PERMISSIONS | os.environ, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
+            command,
+            env=PERMISSIONS | os.environ,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
         ) as process:
             ends = [time.perf_counter() for line in process.stdout or [] if line.startswith(b"epoch")]
         errors.seek(0)
@@ -69,7 +73,15 @@ def report(jobs: Mapping[str, Sequence[Job]]) -> None:
         settings = summary["settings"]
         sizes = [name, f"{settings['batch_size']:,}", settings["time_slices"]]
         alone = [f"{summary['data']['train_end'] / training:,.0f}", f"{100 * first[0] / costs[0]:.0f}"]
-        rows.append([*sizes, *alone, f"{whole:.3f}", f"{100 * first[1] / costs[1]:.0f}", f"{bytes_an_event(summary):,.0f}"])
+        rows.append(
+            [
+                *sizes,
+                *alone,
+                f"{whole:.3f}",
+                f"{100 * first[1] / costs[1]:.0f}",
+                f"{bytes_an_event(summary):,.0f}",
+            ]
+        )
     header = ["Ranks", "Batch", "Slices", "Events a second", "Training's efficiency, %"]
     print_table([*header, "Seconds an epoch, validated", "Its efficiency, %", "Bytes an event"], rows)
 

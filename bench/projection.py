@@ -38,7 +38,9 @@ class Counts(NamedTuple):
 
 def planning_seconds(summary: Summary) -> float:
     epoch = min(summary["epochs"], key=lambda one: one["train_seconds"])
-    return float((epoch["stage_seconds"]["sample"] + epoch["stage_seconds"]["fetch_features"]) / epoch["steps"])
+    return float(
+        (epoch["stage_seconds"]["sample"] + epoch["stage_seconds"]["fetch_features"]) / epoch["steps"]
+    )
 
 
 def count(data: Path, edge_features: int) -> Counts:
@@ -48,7 +50,9 @@ def count(data: Path, edge_features: int) -> Counts:
     flags = ("--epochs", 2, "--split", "0.7,1", "--threads", 1, "--batch-per-rank", SHARE, "--time-slices")
     one, two = (planning_seconds(train(data, *flags, slices * ranks, ranks=ranks)) for ranks in (1, 2))
     gradient_bytes = epoch["stage_bytes"]["train"] / epoch["steps"] / COUNTED_RANKS
-    return Counts(gradient_bytes, collectives, 4 * (2 * summary["settings"]["dim"] + edge_features + 4), two / one)
+    return Counts(
+        gradient_bytes, collectives, 4 * (2 * summary["settings"]["dim"] + edge_features + 4), two / one
+    )
 
 
 def latency(gpus: int) -> float:
@@ -78,7 +82,12 @@ def row(counts: Counts, gpus: int, events: float, nodes: float) -> list[str]:
     steps = TRAINING * events / SHARE
     alone = steps * CARD_SECONDS
     epoch = steps / gpus * step_seconds(counts, gpus) + handing_on_seconds(counts, gpus, nodes)
-    cells = [str(gpus), f"{1e3 * step_seconds(counts, gpus):.2f}", f"{epoch:.1f}", f"{100 * alone / epoch / gpus:.0f}"]
+    cells = [
+        str(gpus),
+        f"{1e3 * step_seconds(counts, gpus):.2f}",
+        f"{epoch:.1f}",
+        f"{100 * alone / epoch / gpus:.0f}",
+    ]
     for batch in (SLICE_BATCH, SHARE * gpus):
         one, many = (validation_seconds(n, VALIDATION * events, batch) for n in (1, gpus))
         cells.append(f"{100 * (alone + one) / (epoch + many) / gpus:.0f}")
@@ -93,9 +102,9 @@ def main() -> None:
     options = arguments.parse_args()
     counts = count(options.data, json.loads(tgpipe("inspect", options.data, "--json"))["edge_dim"])
     print(
-        f"Projected, not measured: {options.events:,.0f} events of {options.nodes:,.0f} nodes, {SHARE} a step for each GPU.",
-        f"\nCounted: {counts.gradient_bytes:,.0f} bytes of gradients and {counts.collectives:.2f} other collectives a step;",
-        f"planning takes {counts.host_growth:.2f} times as long as on one rank.\n",
+        f"Projected, not measured: {options.events:,.0f} events of {options.nodes:,.0f} nodes.\n"
+        f"Counted in a step: {counts.gradient_bytes:,.0f} bytes of gradients, {counts.collectives:.2f} other "
+        f"collectives, and {counts.host_growth:.2f} times one rank's planning.\n"
     )
     header = ["GPUs", "ms a step", "Seconds an epoch", "Training's efficiency, %"]
     print_table(

@@ -15,7 +15,15 @@ from cluster import bytes_an_event
 from common import MEBIBYTE, PLAIN, Summary, built, last_pass, parser, print_table, tgpipe, train
 
 NETWORKS = ("tgn", "jodie", "apan", "tgat", "dysat", "graphsage", "gat")
-CHANNELS = {"sample", "order features", "fetch features", "fetch memory", "write memory", "votes", "copy rows"}
+CHANNELS = {
+    "sample",
+    "order features",
+    "fetch features",
+    "fetch memory",
+    "write memory",
+    "votes",
+    "copy rows",
+}
 POLICIES = ("fifo", "lru", "lfu", "static", "lookahead")
 RATIOS = (0.01, 0.02, 0.05, 0.1, 0.2)
 NO_TEST = ("--split", "0.7,1")
@@ -26,9 +34,22 @@ def counted_epoch(data: Path, ranks: int, *flags: object) -> tuple[Summary, floa
     counts = []
     with tempfile.TemporaryDirectory() as folder:
         names = Path(folder) / "names"
-        exports = {"LD_PRELOAD": str(built("tgpipe_delay", "tests/libtgpipe_delay.so")), "TGPIPE_COUNT": str(names)}
+        exports = {
+            "LD_PRELOAD": str(built("tgpipe_delay", "tests/libtgpipe_delay.so")),
+            "TGPIPE_COUNT": str(names),
+        }
         for epochs in (1, 2):
-            words = ("--split", "0.7,0.7", "--threads", 1, "--epochs", epochs, "--batch-per-rank", 600, *flags)
+            words = (
+                "--split",
+                "0.7,0.7",
+                "--threads",
+                1,
+                "--epochs",
+                epochs,
+                "--batch-per-rank",
+                600,
+                *flags,
+            )
             summary = train(data, *words, ranks=ranks, exports=exports)
             counts.append(sum(name in CHANNELS for name in names.read_text().splitlines()))
     return summary, (counts[1] - counts[0]) / last_pass(summary)["steps"]
@@ -79,7 +100,13 @@ def main() -> None:
     arguments.add_argument("--only", nargs="+", choices=NETWORKS, default=NETWORKS, help="models: which")
     options = arguments.parse_args()
     if options.table == "models":
-        header = ["Model", "Bytes an event, sliced", "Collectives a step", "Bytes with one slice", "Collectives"]
+        header = [
+            "Model",
+            "Bytes an event, sliced",
+            "Collectives a step",
+            "Bytes with one slice",
+            "Collectives",
+        ]
         print_table(header, (model_row(options.data, model, options.ranks) for model in options.only))
         return
     if options.table == "partitions":

@@ -38,7 +38,8 @@ def test_nested_keys_and_arrays(imported):
 
 
 def test_a_zeek_log(imported):
-    top = "#separator \\x09\n#fields\tts\tuid\tid.orig_h\tid.orig_p\tid.resp_h\tduration\n#types\ttime\ta\tb\tc\td\te\n"
+    top = "#separator \\x09\n#fields\tts\tuid\tid.orig_h\tid.orig_p\tid.resp_h\tduration\n"
+    top += "#types\ttime\ta\tb\tc\td\te\n"
     text = (
         top + "1.5\tC1\t::1\t80\t10.0.0.2\t-\n2.5\tC2\t10.0.0.2\t81\t::1\t0.5\n#close\t2020-01-01-00-00-00\n"
     )

@@ -88,7 +88,11 @@ def test_a_run_goes_on_with_other_ranks(tmp_path):
 )
 def test_batches_that_are_scored_together_get_their_own_scores(tmp_path, data, ranks, flags):
     """Without learning, the batch of training changes nothing but how evaluation takes its own."""
-    flags = flags | NO_NOISE | {"lr": 0, "epochs": 1, "split": "0.01,0.3", "eval_batch_size": 10, "time_slices": 1}
+    flags = (
+        flags
+        | NO_NOISE
+        | {"lr": 0, "epochs": 1, "split": "0.01,0.3", "eval_batch_size": 10, "time_slices": 1}
+    )
     together = train(tmp_path, data, ranks=ranks, batch_size=70, **flags)
     for name, alone in train(tmp_path, data, batch_size=10, **flags).scores.items():
         np.testing.assert_allclose(together.scores[name], alone, rtol=0, atol=1e-5, err_msg=name)
@@ -111,7 +115,8 @@ def test_a_stream_slices_its_first_share_alone(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("slices", "reason"), [(0, "at least 1"), (-3, "at least 1"), (51, "each slice needs one"), (1.5, "whole")]
+    ("slices", "reason"),
+    [(0, "at least 1"), (-3, "at least 1"), (51, "each slice needs one"), (1.5, "whole")],
 )
 def test_a_bad_number_is_refused(tmp_path, slices, reason):
     message = refusal(*train_words(write(tmp_path / "data.h5", STREAM), tmp_path / "run", time_slices=slices))
@@ -155,7 +160,15 @@ def traffic(tmp_path, **flags):
         flags |= {"epochs": epochs, "batch_size": 400, "split": "1,1"}
         run = train(tmp_path, LONG, ranks=4, wrapper=disturbed(count=tmp_path / "count"), **flags)
         counts.append(collections.Counter((tmp_path / "count").read_text().splitlines()))
-    channels = ["sample", "order features", "fetch features", "fetch memory", "write memory", "votes", "copy rows"]
+    channels = [
+        "sample",
+        "order features",
+        "fetch features",
+        "fetch memory",
+        "write memory",
+        "votes",
+        "copy rows",
+    ]
     epoch = run.summary["epochs"][-1]
     collectives = sum(counts[1][name] - counts[0][name] for name in channels)
     return collectives / epoch["steps"], (epoch["bytes_exchanged"] - epoch["stage_bytes"]["train"]) / 24000
@@ -173,7 +186,10 @@ def test_slices_keep_a_step_off_the_network(tmp_path):
 @pytest.mark.parametrize("ranks", [None, 3])
 def test_a_checkpoint_leaves_out_nodes_that_were_never_written(tmp_path, ranks):
     few = noise(node_dim=0)
-    many = few | {"num_nodes": 300_000, **{f"events/{end}": 7000 * few[f"events/{end}"] for end in ("src", "dst")}}
+    many = few | {
+        "num_nodes": 300_000,
+        **{f"events/{end}": 7000 * few[f"events/{end}"] for end in ("src", "dst")},
+    }
     path, flags = write(tmp_path / "data.h5", many), SGD | {"staleness": 1}
     whole = resume(path, tmp_path / "whole", ranks, **flags)
     trained = np.union1d(many["events/src"][: whole.ends[0]], many["events/dst"][: whole.ends[0]])
