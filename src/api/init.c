@@ -79,7 +79,9 @@ static void compare_splits(const tg_trainer *t, const tg_checkpoint_header *head
 {
     const tg_data *data = &t->instance.data;
     const tg_split *split = &data->split;
-    const tg_event trained = tg_max(header->position, header->epoch > 1 ? header->data.train_end : 0);
+    const bool saw_all =
+        header->epoch > 1 || json_integer_value(json_object_get(header->settings, "time_slices")) > 1;
+    const tg_event trained = tg_max(header->position, saw_all ? header->data.train_end : 0);
     tg_dataset *dataset = NULL;
     if (trained <= split->train_end || tg_dataset_open(&dataset, data->settings.path, data->comm)) return;
     const tg_event end = tg_min(trained, tg_dataset_shape_of(dataset)->events);

@@ -23,8 +23,9 @@ static const tg_option rate[] = {
      .alias = "learning-rate", .help = "the learning rate, at the schedule's peak (default: 0.001; 0.003 for pair)"},
     {"schedule", NULL, TG_OPTION_CHOICE, FIELD(schedule), .negative_if_absent = true, .choices = tg_schedule_names,
      .help = "how the rate falls after the warm-up (default: by a fifth in each epoch; by half for pair)"},
-    {"warmup", "SHARE|STEPS", TG_OPTION_REAL, FIELD(warmup), .fallback = "0", .most = 1e15,
-     .help = "raise the rate from zero over a share of all steps (0.1), or a count of them (500)"},
+    {"warmup", "SHARE|STEPS", TG_OPTION_REAL, FIELD(warmup), .negative_if_absent = true, .most = 1e15,
+     .help = "raise the rate from zero over a share of all steps (0.1), or a count of them (500) (default: "
+             "none at the model's own batch size)"},
     {"schedule-steps", "N", TG_OPTION_INTEGER, FIELD(schedule_steps), .least = 1, .most = 1e15,
      .help = "what the schedule takes for all steps (default: as many as --epochs and --max-steps allow)"},
     {"min-lr", "RATE", TG_OPTION_REAL, FIELD(min_rate), .fallback = "0", .most = 1e38,

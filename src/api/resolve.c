@@ -223,7 +223,7 @@ static void complete_training(tg_options *s, const tg_model_kind *kind)
     if (s->patience < 0) s->patience = USUAL_PATIENCE;
     if (!s->epochs)
         s->epochs = (int64_t)fmin(MOST_EPOCHS, ceil(tg_schedule_epochs_until(optimizing, spent_rate)));
-    if (optimizing->warmup == 0) optimizing->warmup = warmup;
+    if (optimizing->warmup < 0) optimizing->warmup = warmup;
     if (!(abilities_of(s) & LEARNS)) s->epochs = 1;
 }
 

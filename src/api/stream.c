@@ -1,5 +1,8 @@
 /* tgpipe_stream */
 #include "train/stream.h"
+
+#include <math.h>
+
 #include "api/option_sets.h"
 #include "api/resolve.h"
 #include "api/run_setup.h"
@@ -111,7 +114,20 @@ static tg_status train_first_share(first_share *first, const tg_split *share, tg
     return status ? status : tg_checkpoint_read_header(&first->checkpoint.header, first->best.text, comm);
 }
 
-static tg_status train_increments(tg_run_setup *setup, const tg_increment_settings *increments,
+/* After time slices, increments have evaluation's batches. The defaults that follow from that are recorded.
+ */
+static tg_increment_settings after_slices(tg_increment_settings s, const tg_training_settings *training)
+{
+    const tg_data_settings *data = &training->common.data;
+    if (training->time_slices == 1) return s;
+    if (!s.events && s.every == 0) s.events = TG_BATCHES_AN_INCREMENT * data->eval_batch_size;
+    if (s.rate < 0 && s.epochs)
+        s.rate = training->optimizing.rate *
+                 sqrt(fmin(1, (double)data->eval_batch_size / (double)data->batch_size));
+    return s;
+}
+
+static tg_status train_increments(tg_run_setup *setup, const tg_increment_settings *given,
                                   const tg_recovery *origin)
 {
     tg_call_set_place("set-up", 0);
@@ -120,8 +136,9 @@ static tg_status train_increments(tg_run_setup *setup, const tg_increment_settin
     tg_status status = tg_run_setup_resolve(setup, origin, origin != &setup->recovery);
     if (!status) status = tg_run_setup_record(setup, setup->options.data, NULL);
     if (status) return status;
-    json_object_update_new(setup->record, tg_record_settings(&tg_increment_table, increments));
-    return tg_train_increments(&setup->settings, increments, origin, tg_run_setup_context(setup),
+    const tg_increment_settings increments = after_slices(*given, &setup->settings);
+    json_object_update_new(setup->record, tg_record_settings(&tg_increment_table, &increments));
+    return tg_train_increments(&setup->settings, &increments, origin, tg_run_setup_context(setup),
                                setup->comm);
 }
 

@@ -222,7 +222,9 @@ static void print_checkpoint(const json_t *outline)
            tg_count_at(outline, "steps").text);
     print_origin(outline);
     if (state)
-        printf("memory         %s nodes of width %s, after %s events\n", tg_count_text(extent(state, 0)).text,
+        printf("memory         %s %snodes of width %s, after %s events\n",
+               tg_count_text(extent(state, 0)).text,
+               json_object_get(json_object_get(outline, "memory"), "node") ? "written " : "",
                tg_count_text(extent(state, 1)).text, tg_count_at(outline, "position").text);
     printf("optimizer      %s\n",
            json_object_size(json_object_get(outline, "optimizer")) ? "moments" : "no state");

@@ -5,7 +5,6 @@
 
 #include "base/random.h"
 
-enum { USUAL_STEPS = 10 };
 static const double trained_share = 0.85; /* of the first share */
 
 /* A share with a single time can't spare any for validation. */
@@ -105,7 +104,9 @@ static tg_status reserve(tg_increments *list, int64_t count)
 static tg_status cut_all(tg_increments *list, const tg_increment_settings *s, const tg_data *data,
                          tg_event position)
 {
-    const int64_t size = s->every > 0 ? 1 : s->events ? s->events : USUAL_STEPS * data->settings.batch_size;
+    const int64_t size = s->every > 0 ? 1
+                         : s->events  ? s->events
+                                      : TG_BATCHES_AN_INCREMENT * data->settings.batch_size;
     cutter c = {s, data->dataset, data->shape->clock, 0, data->settings.whole_ties};
     tg_status status = TG_OK;
     for (tg_increment next = {.end = position}; !status && next.end < data->shape->events;) {

@@ -3,6 +3,8 @@
 
 #include "data/data.h"
 
+enum { TG_BATCHES_AN_INCREMENT = 10 }; /* unless the settings say otherwise */
+
 /* 0 is none of that. */
 typedef struct {
     double first;   /* the share of the events that is trained on first; else that is up to the test split */

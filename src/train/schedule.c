@@ -116,7 +116,7 @@ double tg_schedule_epochs_until(const tg_optimizing_settings *s, double share)
 {
     const bool falls = s->schedule == TG_SCHEDULE_EXPONENTIAL && decay_factor(s) < 1;
     if (!falls || s->warmup >= 1 || s->min_rate > share * s->rate) return INFINITY;
-    return given_or(s->decay_every, 1) * log(share) / log(decay_factor(s)) / (1 - s->warmup);
+    return given_or(s->decay_every, 1) * log(share) / log(decay_factor(s)) / (1 - fmax(0, s->warmup));
 }
 
 void tg_schedule_fill(const void *context, int64_t taken, tg_step *step)

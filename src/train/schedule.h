@@ -23,8 +23,9 @@ typedef struct {
     double weight_decay; /* negative: not given */
     bool nesterov;
 
-    int schedule; /* a tg_schedule_kind */
-    double warmup, min_rate, power, decay_factor, decay_every;
+    int schedule;  /* a tg_schedule_kind */
+    double warmup; /* negative: not given */
+    double min_rate, power, decay_factor, decay_every;
     int64_t schedule_steps, cycles;
     int64_t plateau_patience; /* negative: not given */
 } tg_optimizing_settings;

@@ -277,12 +277,12 @@ static tg_status run_loop(increment_loop *l, tg_run_context context)
     return tg_run_loop(&l->run, &(tg_run_units){has_next, take_increment, finish, l});
 }
 
-/* Increments go through one memory. After time slices they take evaluation's batches, at a rate to match. */
+/* Increments go through one memory. After time slices they take evaluation's batches. */
 static tg_training_settings without_slices(tg_training_settings s)
 {
     tg_data_settings *data = &s.common.data;
     if (s.time_slices == 1) return s;
-    s.optimizing.rate *= sqrt((double)data->eval_batch_size / (double)data->batch_size);
+
     data->batch_size = data->eval_batch_size;
     data->chunks = s.time_slices = 1;
     return s;

@@ -107,11 +107,19 @@ def test_eval_repeats_the_test(tmp_path):
 
 
 def test_a_stream_slices_its_first_share_alone(tmp_path):
-    flags = SGD | {"lr": 0.002, "time_slices": 4, "batch_size": 40, "increment": 100}
+    flags = SGD | {"lr": 0.002, "time_slices": 4, "batch_size": 40, "increment": None}
     data = noise(500, 30) | {"events/time": np.arange(500), "train_end": 200, "val_end": 300}
     run = stream(tmp_path, data, **flags)
     assert summary_of(run.folder / "first")["epochs"][0]["steps"] == 5
     assert [increment["steps"] for increment in run.summary["increments"]] == [10, 10]
+    recorded = run.summary["settings"]  # from which a predictor cuts later events
+    assert (recorded["increment"], recorded["tune_lr"]) == (100, pytest.approx(0.001))
+
+
+def test_init_warns_of_all_that_a_part_of_a_sliced_epoch_has_seen(tmp_path):
+    part = train(tmp_path, STREAM, max_steps=3, **SLICED)
+    later = train(tmp_path, STREAM, init=part.folder / "last.h5", split="0.3,0.5", epochs=1)
+    assert "has trained on" in later.stderr
 
 
 @pytest.mark.parametrize(
@@ -146,7 +154,8 @@ def test_auto_and_the_rate_follow_the_batch_and_the_data(tmp_path):
     assert (usual["time_slices"], usual["lr"], usual["warmup"]) == (1, 0.001, 0)
     assert (large["time_slices"], large["warmup"]) == (8, 6)
     assert large["lr"] == pytest.approx(0.001 * 6**0.75)
-    assert chosen(tmp_path, STREAM, batch_size=1200)["time_slices"] == 1
+    small = chosen(tmp_path, STREAM, batch_size=1200, warmup=0)
+    assert (small["time_slices"], small["warmup"]) == (1, 0)
     tied = LONG | {"events/time": np.arange(24000) // 4200}
     assert chosen(tmp_path, tied, batch_size=1200)["time_slices"] == 4
     plain = chosen(tmp_path, LONG, batch_size=1200, protocol="plain")
