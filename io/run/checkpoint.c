@@ -74,6 +74,7 @@ void tg_checkpoint_resume(tg_checkpoint *checkpoint)
 static void seal(open_array *array)
 {
     tg_h5_file *file = array->stored.file;
+    if (!file) return; /* none was created */
     const uint64_t checksum = file->comm ? tg_comm_sum(file->comm, array->checksum) : array->checksum;
     tg_h5_set(file, array->stored.name, TG_CHECKSUM, H5T_NATIVE_UINT64, &checksum);
     tg_h5_array_close(&array->stored);
@@ -84,7 +85,7 @@ tg_status tg_checkpoint_close(tg_checkpoint *checkpoint, tg_status status)
     if (!checkpoint) return status;
     tg_checkpoint_resume(checkpoint);
     for (int i = 0; !status && checkpoint->file.writing && i < TG_MOST_SHARED_ARRAYS; i++)
-        if (checkpoint->shared[i].stored.file) seal(&checkpoint->shared[i]);
+        seal(&checkpoint->shared[i]);
     status = tg_h5_close(&checkpoint->file, status);
     free(checkpoint);
     return status;
@@ -265,7 +266,7 @@ tg_status tg_checkpoint_has_only(tg_checkpoint *checkpoint, const char *const *n
 
 tg_status tg_checkpoint_share(tg_checkpoint *checkpoint, int number, const tg_saved_array *array)
 {
-    if (checkpoint->file.writing && checkpoint->shared[number].stored.file) seal(&checkpoint->shared[number]);
+    if (checkpoint->file.writing) seal(&checkpoint->shared[number]);
     return (checkpoint->file.writing ? create : open_shaped)(&checkpoint->file, array,
                                                              &checkpoint->shared[number]);
 }

@@ -81,7 +81,7 @@ static tg_status find_repeats(last_tie *tie, tg_import_state *import, int64_t fi
     const tg_fields *fields = &import->edges.fields;
     tg_staging *staging = &import->staging;
     tg_status status = TG_OK;
-    for (int64_t i = first; !status && i < end; i++) {
+    for (int64_t i = first; !status && tie->counts && i < end; i++) {
         tg_staged_event *event = &staging->events[i];
         status = tg_spool_gather(&fields->spool, staging->order, i, 1, tie->values);
         tg_fields_expand(fields, tie->values, tie->features);

@@ -121,7 +121,8 @@ static void put_row(tg_json_lines *j, const json_t *record)
     const json_t *unused = NULL;
     json_object_foreach (j->keys, key, unused) {
         const json_t *value = json_object_get(record, key);
-        put(j, &j->out, ",\"" + !j->out.size, j->out.size ? 2 : 1);
+        if (j->out.size) put(j, &j->out, ",", 1);
+        put(j, &j->out, "\"", 1);
         if (!record) put_quoted(j, key);
         put_plain(j, value);
         for (size_t i = 0; i < json_array_size(value); i++) {

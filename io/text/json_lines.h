@@ -12,7 +12,7 @@ bool tg_json_lines_begin(const char *text);
 /* Borrows `input`, and copies the `size` bytes that have been read of it. Close `*opened` whatever the
  * status. */
 tg_status tg_json_lines_open(tg_json_lines **opened, tg_input *input, const char *start, size_t size);
-void tg_json_lines_close(tg_json_lines *lines); /* accepts NULL */
+void tg_json_lines_close(tg_json_lines *j); /* accepts NULL */
 
 /* As tg_input_read. */
-tg_status tg_json_lines_read(tg_json_lines *lines, char *text, size_t size, size_t *count);
+tg_status tg_json_lines_read(tg_json_lines *j, char *text, size_t size, size_t *count);

@@ -15,7 +15,7 @@ static int64_t most_for_memory(const tg_model_settings *model, const tg_data *da
     if (!tg_has(model, TG_HAS_MEMORY)) return TG_MOST_TIME_SLICES;
     const tg_dataset_shape *shape = data->shape;
     const double room =
-        fmax(modest_bytes, (double)shape->events * (event_bytes + sizeof(float) * model->edge_dim));
+        fmax(modest_bytes, (double)shape->events * (event_bytes + (double)sizeof(float) * model->edge_dim));
     const double row_bytes =
         (double)sizeof(float) * (2.0 * model->dim + model->edge_dim) * (1 + model->slots);
     return (int64_t)(room / (row_bytes * (double)shape->nodes));

@@ -300,7 +300,7 @@ static void group_keys(tg_route *route, const char *keys, const int *owners, tg_
     settle_shares(mine, comm, mine->counts[comm->rank]);
 
     const size_t size = route->key_size;
-    if (mine->own == count) {
+    if (!owners || mine->own == count) {
         memcpy(route->asked, keys, (size_t)count * size);
         return;
     }

@@ -53,7 +53,7 @@ int tg_rank_of_event(tg_distribution d, tg_event event)
 {
     if (d.ranks == 1) return 0;
     range r = after_slices(d);
-    if (event < r.first) {
+    if (d.cuts && event < r.first) {
         int group = 0;
         for (int count = d.groups, half; count > 1; count -= half) {
             half = count / 2;

@@ -6,7 +6,8 @@ enum { NODES_AN_EVENT = 2 };
 
 void tg_time_slices_cut(tg_event *cuts, int count, tg_event events, tg_ties ties, tg_times *times)
 {
-    for (int s = 0; s <= count; s++) {
+    cuts[0] = 0;
+    for (int s = 1; s <= count; s++) {
         const tg_event cut = events / count * s + events % count * s / count;
         const bool moves = cut && ties != TG_TIES_CUT;
         cuts[s] = !moves               ? cut

@@ -21,4 +21,4 @@ typedef struct {
 } tg_judging;
 
 /* Collective, with an agreed status. Calibrates a classifier's logits. Every rank gets the metrics. */
-tg_status tg_judge(const tg_judging *judging, tg_eval_result *result);
+tg_status tg_judge(const tg_judging *given, tg_eval_result *result);

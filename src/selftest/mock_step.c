@@ -69,7 +69,7 @@ static void fill_ports(tg_mock_step *step, tg_row padding)
 {
     for (int port = 0; port < TG_PORTS; port++)
         if (step->host[port])
-            tg_operand_fill(&step->operands[port], (uint64_t)(port - TG_PORT_MAPS + SEED_OF_MAPS),
+            tg_operand_fill(&step->operands[port], (uint64_t)port - TG_PORT_MAPS + SEED_OF_MAPS,
                             step->host[port]);
 
     date_memory(step, TG_PORT_MEMORY, TG_DIM_NODES);

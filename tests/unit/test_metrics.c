@@ -5,7 +5,7 @@
 enum { MOST_EVENTS = 450 };
 
 /* The mean, over the positives, of the precision among all that score at least as high. */
-static double average_precision(float *logits, int64_t events)
+static double average_precision(const float *logits, int64_t events)
 {
     double sum = 0;
     for (int64_t e = 0; e < events; e++) {
@@ -16,7 +16,7 @@ static double average_precision(float *logits, int64_t events)
     return sum / (double)events;
 }
 
-static double area_under_curve(float *logits, int64_t events)
+static double area_under_curve(const float *logits, int64_t events)
 {
     double wins = 0;
     for (int64_t p = 0; p < 2 * events; p += 2)
