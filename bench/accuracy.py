@@ -48,7 +48,9 @@ def model_rows(data: Path, models: Sequence[str], seeds: int, jobs: int) -> Iter
     yield ["the baseline", spread([runs[0]["baseline"]["ap"]]), "", ""]
 
 
-def batch_rows(data: Path, model: str, seeds: int, jobs: int) -> Iterator[Sequence[object]]:
+def batch_rows(
+    data: Path, model: str, batches: Sequence[int], seeds: int, jobs: int
+) -> Iterator[Sequence[object]]:
     """A run arrives when its validation AP is within 0.005 of its seed's best at the first batch."""
     flags = ("--model", model, "--dim", 32, "--eval-batch-size", 600, *ONE_THREAD)
     with ThreadPoolExecutor(jobs) as pool:
@@ -57,9 +59,9 @@ def batch_rows(data: Path, model: str, seeds: int, jobs: int) -> Iterator[Sequen
                 pool.submit(common.train, data, *flags, "--batch-size", batch, "--seed", s)
                 for s in range(seeds)
             ]
-            for batch in BATCHES
+            for batch in batches
         }
-        goals = [best_of(future.result())["val"]["ap"] - 0.005 for future in started[BATCHES[0]]]
+        goals = [best_of(future.result())["val"]["ap"] - 0.005 for future in started[batches[0]]]
         for batch, futures in started.items():
             runs = [future.result() for future in futures]
             arrivals = [
@@ -121,6 +123,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=MODELS, default=MODELS, help="models and batches: which")
     parser.add_argument("--jobs", type=int, default=2, help="models: runs at once, of one thread each")
     parser.add_argument("--rank", action="store_true", help="pair: against every destination too")
+    parser.add_argument("--batches", nargs="+", type=int, default=BATCHES, help="batches: which")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if options.study == "models":
@@ -137,7 +140,9 @@ def main() -> None:
                 "to arrive",
             ]
             for model in options.only:
-                common.print_table(header, batch_rows(options.data, model, options.seeds, options.jobs))
+                common.print_table(
+                    header, batch_rows(options.data, model, options.batches, options.seeds, options.jobs)
+                )
         elif options.study == "classes":
             common.print_table(["scorer", "test AUC"], class_rows(options.data, Path(folder)))
         else:

@@ -31,7 +31,8 @@ typedef struct {
 typedef struct {
     const char *data; /* an argument, which is recorded with the options */
     const char *output, *runs_folder;
-    int protocol; /* negative: not given */
+    int protocol;            /* negative: not given */
+    int64_t training_events; /* no option: the data set's, which some defaults follow; 0 until it is known */
 
     int model, task;
     int sampling, time_encoding, activation, norm, residual; /* negative: not given */

@@ -43,6 +43,7 @@ static void keep_batch(tg_options *o, const json_t *recorded, const tg_comm *com
 static tg_status inherit(tg_options *o, const tg_recovery *from, const tg_comm *comm)
 {
     json_t *recorded = from->header.settings;
+    o->training_events = from->header.data.train_end;
     const tg_status status = from->header.first_version == 1 ? inherit_all(o, recorded, comm)
                              : o->init                       ? tg_init_inherit(o, recorded)
                                                              : TG_OK;

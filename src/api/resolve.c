@@ -5,7 +5,7 @@
 #include "api/protocol.h"
 
 enum { USUAL_DIM = 100, USUAL_SNAPSHOTS = 3, USUAL_SLOTS = 10, MOST_EPOCHS = 50, USUAL_PATIENCE = 5 };
-static const double usual_dropout = 0.1, usual_jitter = 10, usual_rate = 1e-4;
+static const double usual_dropout = 0.1, usual_jitter = 10, usual_rate = 1e-4, highest_rate = 0.02;
 
 /* Once the rate has decayed to this share of its peak, further epochs change nothing that matters. */
 static const double spent_rate = 0.005;
@@ -189,27 +189,34 @@ static void complete_task(tg_options *s, const tg_model_kind *kind)
     if (s->calibration < 0 && !links) s->calibration = TG_CALIBRATE_ON_VALIDATION;
 }
 
-/* A batch that is r times the model's own has r times fewer steps to learn in. Its rate is higher by a power
- * of r between the root that suits Adam's noise and the r that keeps an epoch's progress. It is reached in a
- * warm-up of r steps, and decays more slowly. Returns the steps of that warm-up. */
-static double follow_batch(tg_optimizing_settings *s, double r, bool has_usual_schedule)
+/* How the defaults differ for a batch that is larger than the model's own. */
+typedef struct {
+    double rate, warmup; /* a factor, and steps */
+    double length;       /* a factor of the epochs that the rate takes to decay, and of the patience */
+} batch_effects;
+
+/* A batch of r times the size has r times fewer steps to learn in. Its rate is higher by a power of r between
+ * the root that suits Adam's noise and the r that keeps an epoch's progress. Where an epoch has few steps
+ * left, that is not enough, and the run takes more epochs. */
+static batch_effects effects_of_batch(const tg_options *s, const tg_model_kind *kind)
 {
-    static const double rate_power = 0.75, highest_rate = 0.02, decay_power = 1.0 / 6, longest_warmup = 20;
-    if (r <= 1) return 0;
-    s->rate = fmin(highest_rate, s->rate * pow(r, rate_power));
-    if (has_usual_schedule && s->decay_every == 0) s->decay_every = pow(r, decay_power);
-    return r < 2 ? 0 : fmin(longest_warmup, floor(r));
+    static const double rate_power = 0.75, longest_warmup = 20, steps_a_decay = 40, length_power = 0.4;
+    const double events = s->training_events ? (double)s->training_events : INFINITY;
+    const double batch = fmin((double)s->batch_size, events), r = batch / (double)kind->batch_size;
+    if (r <= 1 || s->protocol >= 0) return (batch_effects){1, 0, 1};
+    return (batch_effects){pow(r, rate_power), r < 2 ? 0 : fmin(longest_warmup, floor(r)),
+                           fmax(1, fmin(steps_a_decay / ceil(events / batch), pow(r, length_power)))};
 }
 
 static void complete_training(tg_options *s, const tg_model_kind *kind)
 {
     tg_optimizing_settings *optimizing = &s->optimizing;
-    double warmup = 0;
-    if (optimizing->rate < 0 && applies(s, "lr")) {
-        const double ratio = s->protocol < 0 ? (double)s->batch_size / kind->batch_size : 1;
-        optimizing->rate = kind->rate > 0 ? kind->rate : usual_rate;
-        warmup = follow_batch(optimizing, ratio, optimizing->schedule < 0 && kind->decay > 0);
-    }
+    const bool chooses_rate = optimizing->rate < 0 && applies(s, "lr");
+    batch_effects batch = chooses_rate ? effects_of_batch(s, kind) : (batch_effects){1, 0, 1};
+    if (chooses_rate)
+        optimizing->rate = fmin(highest_rate, batch.rate * (kind->rate > 0 ? kind->rate : usual_rate));
+    if (optimizing->schedule >= 0 || optimizing->decay_every > 0) batch.length = 1;
+    if (batch.length > 1) optimizing->decay_every = batch.length;
     if (optimizing->schedule < 0) {
         optimizing->schedule = kind->decay > 0 ? TG_SCHEDULE_EXPONENTIAL : TG_SCHEDULE_CONSTANT;
         if (optimizing->decay_factor == 0) optimizing->decay_factor = kind->decay;
@@ -220,10 +227,11 @@ static void complete_training(tg_options *s, const tg_model_kind *kind)
     if (s->ties < 0) s->ties = TG_TIES_HOLD;
     if (!s->chunks) s->chunks = 1;
     if (!s->time_slices) s->time_slices = applies(s, "time-slices") ? TG_AUTO : 1;
-    if (s->patience < 0) s->patience = USUAL_PATIENCE;
+    if (s->patience < 0) s->patience = (int64_t)ceil(USUAL_PATIENCE * batch.length);
     if (!s->epochs)
-        s->epochs = (int64_t)fmin(MOST_EPOCHS, ceil(tg_schedule_epochs_until(optimizing, spent_rate)));
-    if (optimizing->warmup < 0) optimizing->warmup = warmup;
+        s->epochs =
+            (int64_t)fmin(MOST_EPOCHS * batch.length, ceil(tg_schedule_epochs_until(optimizing, spent_rate)));
+    if (optimizing->warmup < 0) optimizing->warmup = batch.warmup;
     if (!(abilities_of(s) & LEARNS)) s->epochs = 1;
 }
 

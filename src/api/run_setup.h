@@ -23,7 +23,7 @@ tg_status tg_run_call_end(const tg_run_paths *paths, const tg_options *options, 
 
 typedef struct {
     const tg_comm *comm;
-    tg_options options;
+    tg_options options, given; /* the second as they were before they were resolved */
     tg_timer timer;
     tg_run_folder folder;
     tg_recovery recovery;

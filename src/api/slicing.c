@@ -36,7 +36,8 @@ static tg_status are_even(const tg_data *data, int count, bool *even)
 }
 
 /* A power of two, which the usual numbers of ranks divide. */
-static tg_status choose(const tg_options *o, const tg_settings *settings, const tg_data *data, int64_t *count)
+tg_status tg_choose_time_slices(const tg_options *o, const tg_settings *settings, const tg_data *data,
+                                int64_t *count)
 {
     const tg_model_settings model = tg_model_settings_for(settings, settings->model.task, data);
     const int64_t least_batch = tg_max(o->chunks, tg_model_kinds[o->model]->batch_size * LEAST_QUARTERS / 4);
@@ -48,23 +49,5 @@ static tg_status choose(const tg_options *o, const tg_settings *settings, const 
         status = are_even(data, 2 * (int)*count, &even);
         if (status || !even) break;
     }
-    return status;
-}
-
-tg_status tg_choose_time_slices(tg_options *o, const tg_settings *settings, const tg_split *split,
-                                const tg_comm *comm)
-{
-    if (o->time_slices != TG_AUTO) return TG_OK;
-    o->time_slices = 1;
-    if (o->batch_size <= tg_model_kinds[o->model]->batch_size) return TG_OK;
-    tg_data data;
-    tg_status status = tg_data_open(&data, &settings->data, comm);
-    if (split) data.split = *split;
-    if (!status && !comm->rank && !split)
-        status = tg_split_find(&data.split, &settings->data.split, settings->data.whole_ties, data.dataset);
-    if (!status && !comm->rank) status = choose(o, settings, &data, &o->time_slices);
-    status = tg_comm_agree(comm, status);
-    tg_comm_broadcast(comm, &o->time_slices, sizeof o->time_slices, 0);
-    tg_data_destroy(&data);
     return status;
 }

@@ -4,7 +4,7 @@
 
 #include "api/options.h"
 
-/* Collective, with an agreed status. Replaces TG_AUTO in resolved options, which have these `settings`. The
- * data set has that `split`, or with NULL that of the settings' rule. */
-tg_status tg_choose_time_slices(tg_options *options, const tg_settings *settings, const tg_split *split,
-                                const tg_comm *comm);
+/* Not collective. For resolved options, which have these `settings`, and data that is open and has its
+ * `split`. */
+tg_status tg_choose_time_slices(const tg_options *o, const tg_settings *settings, const tg_data *data,
+                                int64_t *count);

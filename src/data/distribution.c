@@ -45,8 +45,8 @@ int64_t tg_local_count_before(tg_distribution d, tg_event event)
 tg_event tg_global_event(tg_distribution d, int64_t place)
 {
     const int64_t sliced = d.cuts ? count_before(of_own_group(d), d.rank, INT64_MAX) : 0;
-    return place < sliced ? event_at(of_own_group(d), d.rank, place)
-                          : event_at(after_slices(d), d.rank, place - sliced);
+    return d.cuts && place < sliced ? event_at(of_own_group(d), d.rank, place)
+                                    : event_at(after_slices(d), d.rank, place - sliced);
 }
 
 int tg_rank_of_event(tg_distribution d, tg_event event)

@@ -154,12 +154,24 @@ def test_auto_and_the_rate_follow_the_batch_and_the_data(tmp_path):
     assert (usual["time_slices"], usual["lr"], usual["warmup"]) == (1, 0.001, 0)
     assert (large["time_slices"], large["warmup"]) == (8, 6)
     assert large["lr"] == pytest.approx(0.001 * 6**0.75)
+    assert (large["decay_every"], large["epochs"], large["patience"]) == (pytest.approx(6**0.4), 49, 11)
+    assert chosen(tmp_path, LONG, batch_size=400)["epochs"] == usual["epochs"]
+    assert chosen(tmp_path, noise(200), batch_size=10**5)["lr"] == usual["lr"]
     small = chosen(tmp_path, STREAM, batch_size=1200, warmup=0)
     assert (small["time_slices"], small["warmup"]) == (1, 0)
     tied = LONG | {"events/time": np.arange(24000) // 4200}
     assert chosen(tmp_path, tied, batch_size=1200)["time_slices"] == 4
     plain = chosen(tmp_path, LONG, batch_size=1200, protocol="plain")
     assert (plain["time_slices"], plain["lr"], plain["warmup"]) == (1, 0.0001, 0)
+
+
+@cpu_only
+def test_a_resumed_run_keeps_what_followed_its_batch(tmp_path):
+    path = write(tmp_path / "data.h5", LONG)
+    flags = {"lr": None, "epochs": 2, "batch_size": None, "batch_per_rank": 600}
+    first = resume(path, tmp_path / "run", 2, max_steps=3, **flags).summary["settings"]
+    assert resume(path, tmp_path / "run", **flags).summary["settings"] == first | {"max_steps": None}
+    assert first["time_slices"] == 8
 
 
 def traffic(tmp_path, **flags):
