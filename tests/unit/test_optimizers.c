@@ -17,6 +17,7 @@ static tg_optimizing_settings settings_of(const char *flags)
     tg_options_default(&tg_optimizing_table, &settings);
     settings.rate = peak_rate;
     settings.schedule = TG_SCHEDULE_CONSTANT;
+    settings.warmup = 0;
     tg_option_list list;
     tg_options_flatten(&list, tg_optimizing_table.options, tg_optimizing_table.count);
     char name[32], value[32];
