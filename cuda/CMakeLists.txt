@@ -4,7 +4,7 @@ target_sources(tgpipe_objects PRIVATE loader.c)
 set(host_sources branches.cu cards.cu memory.cu module.cu nccl.cu pieces.cu queue.cu replay.cu schedule.cu
   versions.cu kernels/dispatch.cu kernels/product.cu)
 set(kernel_sources kernels/aggregate.cu kernels/attend.cu kernels/bundle.cu kernels/elementwise.cu kernels/gru.cu
-  kernels/norm.cu kernels/optimize.cu kernels/rows.cu kernels/sample.cu kernels/score.cu kernels/gat_attend.cu)
+  kernels/norm.cu kernels/optimize.cu kernels/rows.cu kernels/plan.cu kernels/queries.cu kernels/score.cu kernels/gat_attend.cu)
 set(sources ${host_sources} ${kernel_sources})
 list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 set(TGPIPE_CUDA_SOURCES ${sources} PARENT_SCOPE) # the tests build them again, for the emulator
@@ -20,6 +20,8 @@ set_target_properties(tgpipe_cuda_host PROPERTIES CUDA_ARCHITECTURES ${any_archi
   POSITION_INDEPENDENT_CODE ON)
 add_library(tgpipe_cuda MODULE ${kernel_sources} $<TARGET_OBJECTS:tgpipe_cuda_host>)
 set_target_properties(tgpipe_cuda PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+set_source_files_properties(kernels/plan.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
 
 foreach(target tgpipe_cuda_host tgpipe_cuda)
   set_target_properties(${target} PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)

@@ -145,6 +145,8 @@ void tg_gpu_disconnect(tg_gpu *gpu);
 
 void tg_gpu_move(tg_backend *backend, const tg_op *op);
 void tg_gpu_sample(tg_backend *backend, const tg_sample_job *job);
+void tg_gpu_plan(tg_backend *backend, const tg_plan_job *job);
+void tg_gpu_rank(tg_backend *backend, const tg_rank_job *job);
 
 /* Whether the module has code that this card can run. */
 cudaError_t tg_gpu_find_code();

@@ -6,14 +6,6 @@
 
 const tg_cuda_host *tg_host;
 
-/* Two sizes an octave: at most a third of the arithmetic is padding, and a run meets few distinct steps. */
-static tg_row bucket(tg_row rows)
-{
-    int64_t size = 64;
-    while (size + size / 2 < rows) size *= 2;
-    return rows ? static_cast<tg_row>(tg_min(rows <= size ? size : size + size / 2, INT32_MAX)) : 0;
-}
-
 static tg_status prepare(tg_backend *backend, const tg_op *ops, int count)
 {
     tg_gpu *gpu = tg_gpu_of(backend);
@@ -94,12 +86,14 @@ static tg_status create(tg_backend **backend, const tg_cuda_settings *settings, 
     gpu->comm = comm;
     b->name = "cuda";
     b->separate = true;
-    b->bucket = bucket;
+
     b->prepare = prepare;
     b->run = tg_gpu_run;
     b->replay = tg_gpu_replay;
     b->move = tg_gpu_move;
     b->sample = tg_gpu_sample;
+    b->plan = tg_gpu_plan;
+    b->rank = tg_gpu_rank;
     b->destroy = destroy;
     tg_gpu_allocators_create(gpu);
 

@@ -32,7 +32,7 @@ set(system "${CMAKE_CURRENT_SOURCE_DIR}/system")
 
 if(TARGET tgpipe_emulator)
   tgpipe_emulated_module(tgpipe_cuda_emulated ${TGPIPE_CUDA_SOURCES})
-  target_compile_definitions(tgpipe_cuda_emulated PRIVATE TG_HAVE_NCCL)
+  target_compile_definitions(tgpipe_cuda_emulated PRIVATE TG_HAVE_NCCL TG_PLANNING_THREADS=32)
   set(emulated TGPIPE_CUDA_MODULE=$<TARGET_FILE:tgpipe_cuda_emulated> TGPIPE_EMULATOR_DEVICES=3
     CUDA_VISIBLE_DEVICES=0,1,2 OMP_NUM_THREADS=1)
   foreach(order forward reverse)

@@ -11,8 +11,6 @@
 /* The widest feature row that is accepted. */
 enum { TG_MAX_FEATURES = 1 << 20 };
 
-typedef enum { TG_EDGE_FEATURES, TG_NODE_FEATURES, TG_FEATURE_KINDS } tg_feature_kind;
-
 /* By kind: "edge" or "node", and the array's path in a file. */
 extern const char *const tg_feature_kind_names[], *const tg_feature_arrays[];
 

@@ -2,23 +2,15 @@
 
 #include <string.h>
 
-/* The table is a power of two, and at most half full. */
-static int bits_for(tg_row keys)
-{
-    int bits = 1;
-    while (((int64_t)1 << bits) < 2 * (int64_t)keys) bits++;
-    return bits;
-}
-
 void tg_distinct_create(tg_distinct *set, tg_row capacity, tg_arena *arena)
 {
     *set = (tg_distinct){.keys = tg_arena_take(arena, capacity, sizeof(tg_key))};
-    set->slots = tg_arena_take(arena, (int64_t)1 << bits_for(capacity), sizeof *set->slots);
+    set->slots = tg_arena_take(arena, (int64_t)1 << tg_distinct_bits(capacity), sizeof *set->slots);
 }
 
 void tg_distinct_reset(tg_distinct *set, tg_row most)
 {
-    const int bits = bits_for(most);
+    const int bits = tg_distinct_bits(most);
     memset(set->slots, 0, sizeof *set->slots << bits);
     set->shift = 64 - bits;
     set->count = 0;

@@ -9,6 +9,17 @@ typedef struct {
     uint64_t with;
 } tg_key;
 
+TG_SCALAR tg_key tg_key_of(int64_t id, uint64_t with)
+{
+    const tg_key key = {id, with};
+    return key;
+}
+
+TG_SCALAR bool tg_keys_equal(tg_key a, tg_key b)
+{
+    return a.id == b.id && a.with == b.with;
+}
+
 typedef struct {
     tg_key *keys; /* by number */
     tg_row count;
@@ -21,15 +32,32 @@ void tg_distinct_create(tg_distinct *set, tg_row capacity, tg_arena *arena);
 /* Empties the set, for at most `most` keys, which is within its capacity. */
 void tg_distinct_reset(tg_distinct *set, tg_row most);
 
+/* A table for so many keys has 2 to this power of slots, and is at most half full. */
+TG_SCALAR int tg_distinct_bits(tg_row keys)
+{
+    int bits = 1;
+    while (((int64_t)1 << bits) < 2 * (int64_t)keys) bits++;
+    return bits;
+}
+
+/* The slots in which a key is looked for: the first, and the one after another. */
+TG_SCALAR uint64_t tg_distinct_first_slot(const tg_distinct *set, tg_key key)
+{
+    return ((uint64_t)key.id * 0x9e3779b97f4a7c15U + (key.with ^ key.with >> 32) * 0xd6e8feb86659fd93U) >>
+           set->shift;
+}
+
+TG_SCALAR uint64_t tg_distinct_next_slot(const tg_distinct *set, uint64_t slot)
+{
+    return (slot + 1) & (UINT64_MAX >> set->shift);
+}
+
 /* The slot that has the key, or the empty one that would. */
 static inline tg_row *tg_distinct_slot(const tg_distinct *set, tg_key key)
 {
-    const uint64_t mixed =
-        (uint64_t)key.id * 0x9e3779b97f4a7c15U + (key.with ^ key.with >> 32) * 0xd6e8feb86659fd93U;
-    for (uint64_t slot = mixed >> set->shift;; slot = (slot + 1) & (UINT64_MAX >> set->shift)) {
+    for (uint64_t slot = tg_distinct_first_slot(set, key);; slot = tg_distinct_next_slot(set, slot)) {
         const tg_row number = set->slots[slot] - 1;
-        if (number < 0 || (set->keys[number].id == key.id && set->keys[number].with == key.with))
-            return &set->slots[slot];
+        if (number < 0 || tg_keys_equal(set->keys[number], key)) return &set->slots[slot];
     }
 }
 

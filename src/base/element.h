@@ -1,9 +1,12 @@
-/* The types that features keep from the file to the step that reads them. Compiled as C and as CUDA. */
+/* The kinds of features, and the types that they keep from the file to the step that reads them. Compiled as
+ * C and as CUDA. */
 #pragma once
 
 #include <string.h>
 
 #include "base/types.h"
+
+typedef enum { TG_EDGE_FEATURES, TG_NODE_FEATURES, TG_FEATURE_KINDS } tg_feature_kind;
 
 typedef enum { TG_FLOAT32, TG_FLOAT16, TG_UINT8 /* and bool */ } tg_element;
 

@@ -324,6 +324,12 @@ void tg_route_begin(tg_route *route, const void *keys, const int *owners, tg_row
         join(route->channel, (member){&route->request, .route = route});
 }
 
+void tg_route_keep(tg_route *route, tg_row count)
+{
+    route->mine.own = route->mine.total = route->theirs.own = route->theirs.total = count;
+    route->mine.is_local = route->theirs.is_local = true;
+}
+
 bool tg_route_poll(tg_route *route)
 {
     if (!tg_comm_request_poll(&route->request)) return false;

@@ -84,6 +84,10 @@ void tg_route_create(tg_route *route, tg_channel *channel, tg_row capacity, size
  * keeps its keys, and no message is sent. */
 void tg_route_begin(tg_route *route, const void *keys, const int *owners, tg_row count);
 
+/* Makes it a complete route of `count` keys that no rank sends. They are in `asked`, and have no `position`.
+ */
+void tg_route_keep(tg_route *route, tg_row count);
+
 /* Whether `theirs` and `asked` are ready. */
 bool tg_route_poll(tg_route *route);
 

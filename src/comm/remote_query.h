@@ -3,6 +3,7 @@
 #pragma once
 
 #include "comm/exchange.h"
+#include "comm/replies.h"
 
 typedef struct {
     void *queries; /* for the caller to fill, with their `owners` */
@@ -36,9 +37,15 @@ typedef bool tg_query_handler(void *context, const void *queries, void *answers,
 
 bool tg_remote_query_poll(tg_remote_query *remote, tg_query_handler *answer, void *context);
 
+/* Where the answers are, once the poll has returned true. */
+static inline tg_replies tg_remote_query_replies(const tg_remote_query *remote)
+{
+    return (tg_replies){remote->served, remote->arrived, remote->route.position, remote->route.mine.own,
+                        remote->answer_size};
+}
+
 static inline const void *tg_remote_query_answer(const tg_remote_query *remote, tg_row query)
 {
-    const tg_row place = remote->route.position[query], own = remote->route.mine.own;
-    return place < own ? remote->served + (size_t)place * remote->answer_size
-                       : remote->arrived + (size_t)(place - own) * remote->answer_size;
+    const tg_replies replies = tg_remote_query_replies(remote);
+    return tg_reply_to(&replies, query);
 }

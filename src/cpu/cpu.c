@@ -138,15 +138,16 @@ static void sample(tg_backend *backend, const tg_sample_job *job)
     for (tg_row root = 0; root < job->count; root++) tg_sample_root(job, root);
 }
 
+static void rank(tg_backend *backend, const tg_rank_job *job)
+{
+#pragma omp parallel for schedule(static) num_threads(backend->host_threads)
+    for (tg_row query = 0; query < job->queries; query++) tg_rank_query(job, query);
+}
+
 static void copy(tg_backend *backend, tg_queue queue, void *to, const void *from, size_t bytes)
 {
     (void)backend, (void)queue;
     memcpy(to, from, bytes);
-}
-
-static tg_row bucket(tg_row rows)
-{
-    return rows;
 }
 
 static tg_fence mark(tg_backend *backend, tg_queue queue)
@@ -215,12 +216,13 @@ tg_status tg_cpu_create(tg_backend **backend, int threads, bool baseline)
     *cpu = (cpu_backend){.backend = {.name = "cpu",
                                      .host_threads = threads,
                                      .memory = {tg_host_allocator, tg_host_allocator, tg_host_allocator},
-                                     .bucket = bucket,
+
                                      .prepare = prepare,
                                      .run = run,
                                      .replay = run,
                                      .move = move,
                                      .sample = sample,
+                                     .rank = rank,
                                      .copy = copy,
                                      .mark = mark,
                                      .reached = reached,

@@ -16,12 +16,6 @@ static int buffers_for(int staleness)
     return (int)tg_round_up(staleness + 4, 2);
 }
 
-/* Beyond those: one window is being built while another has its features routed. */
-static int slots_for(const tg_engine *e, bool looks_ahead)
-{
-    return e->buffer_count + 2 * (e->window - 1) + (looks_ahead ? TG_LOOKAHEAD_STEPS : 0);
-}
-
 static void create_channels(tg_engine *e)
 {
     e->alone = TG_COMM_ALONE;
@@ -52,19 +46,13 @@ static void create_inputs(tg_engine *e, tg_inputs *inputs)
                        rows[TG_DIM_SIMILAR], false, &e->workspace);
 }
 
-static void create_rings(tg_engine *e)
+static void create_buffers(tg_engine *e)
 {
     const tg_capacity *capacity = &e->capacity;
     tg_workspace *workspace = &e->workspace;
-    tg_channel *for_features =
-        e->store->settings.features_on_disk ? &e->file_channel : &e->fetch_plan_channel;
-    for (tg_slot *slot = e->slots; slot < e->slots + e->most_slots; slot++) {
-        tg_plan_create(&slot->plan, capacity, &e->sample_channel, for_features, workspace);
-        slot->stretches = tg_arena_take(&workspace->host, e->data->slices.count, sizeof *slot->stretches);
-    }
     for (tg_step_buffers *buffers = e->buffer_ring; buffers < e->buffer_ring + e->most_buffers; buffers++) {
         if (e->backend->separate)
-            buffers->plan_block = tg_arena_take(&workspace->device, 1, e->slots->plan.block_bytes);
+            buffers->plan_block = tg_arena_take(&workspace->device, 1, capacity->layout.bytes);
         buffers->outputs = tg_workspace_mirror(
             workspace, capacity->rows[TG_DIM_EVENTS],
             (size_t)tg_outputs_per_event(capacity->model, capacity->candidates) * sizeof(float));
@@ -96,21 +84,19 @@ static tg_status find_capacity(tg_capacity *capacity, const tg_model_settings *m
 static void take_buffers(tg_engine *e)
 {
     const tg_model_settings *model = tg_model_of(e);
-    const tg_plan_sources from = {model,    &e->capacity,  &e->store->partition,
-                                  e->store, e->data->pace, e->data->settings.scaling.time_unit};
+    const tg_plan_sources from = {&e->capacity, e->store, e->program, e->data->pace,
+                                  e->data->settings.scaling.time_unit};
     tg_workspace *workspace = &e->workspace;
     tg_program_take_scratch(e->program, e->capacity.rows, workspace);
     tg_window_planner_create(&e->planner, &from, &e->sample_channel, workspace);
-    tg_feature_planner_create(&e->feature_planner, e->store, &e->capacity, e->program, &e->feature_channel,
-                              workspace);
+    tg_feature_planner_create(&e->feature_planner, e->store, &e->capacity, &e->feature_channel, workspace);
 
     const bool may_look_ahead =
         e->settings.cache.policy == TG_CACHE_LOOKAHEAD && (model->edge_dim || model->node_dim);
     e->buffer_count = e->most_buffers = buffers_for(e->settings.max_staleness);
-    e->slot_count = e->most_slots = slots_for(e, may_look_ahead);
-    e->slots = tg_arena_take(&workspace->host, e->most_slots, sizeof *e->slots);
+    tg_slots_create(e, may_look_ahead);
     e->buffer_ring = tg_arena_take(&workspace->host, e->most_buffers, sizeof *e->buffer_ring);
-    if (e->slots && e->buffer_ring) create_rings(e);
+    if (e->buffer_ring) create_buffers(e);
 }
 
 /* Pinned memory is touched as it is taken. So a trial counts it first, with arenas that have failed. */
@@ -133,7 +119,7 @@ static tg_status take_memory(tg_engine *e)
 
     int count = 0;
     tg_plan_attach(&e->slots->plan,
-                   e->backend->separate ? e->buffer_ring->plan_block : e->slots->plan.block.host);
+                   e->backend->separate ? e->buffer_ring->plan_block : e->slots->plan.contents.block);
     tg_engine_bind(e, 0, e->capacity.rows);
     const tg_op *ops = tg_program_ops(e->program, 0, TG_PHASES - 1, &count);
     return e->backend->prepare(e->backend, ops, count);
@@ -152,7 +138,7 @@ tg_status tg_engine_create(tg_engine **engine, tg_model *model, tg_store *store,
                      .store = store,
                      .data = data,
                      .settings = *settings,
-                     .window = tg_window_steps(comm),
+
                      .workspace = tg_workspace_for(store->backend),
                      .store_rows = store->memory.count,
                      .nodes = data->shape->nodes};
@@ -176,6 +162,7 @@ void tg_engine_destroy(tg_engine *e)
     for (int i = 0; e->comm && i < TG_COUNT(channels); i++) tg_channel_destroy(channels[i]);
     tg_window_planner_destroy(&e->planner);
     tg_write_buffer_destroy(&e->write_buffer);
+    tg_workspace_release(&e->ranking_workspace);
     tg_workspace_release(&e->workspace);
     free(e);
 }
@@ -242,8 +229,9 @@ void tg_engine_bind(tg_engine *e, int64_t step, const tg_row *rows)
                              [TG_PORT_WRITES] = buffers->write.mine.device,
                              [TG_PORT_OUTPUTS] = buffers->outputs.device};
     const tg_plan *plan = &tg_slot_of(e, step)->plan;
-    if (plan->features_in_place) ports[TG_PORT_EDGE_FEATURES] = plan->features_in_place->rows;
-    tg_plan_ports(plan, ports);
+    if (e->features_in_place) ports[TG_PORT_EDGE_FEATURES] = e->features_in_place->rows;
+    for (int port = 0; port < TG_PORTS; port++)
+        if (!ports[port]) ports[port] = tg_plan_step_port(plan, port);
     tg_program_bind(e->program, rows, ports);
 }
 
@@ -261,7 +249,7 @@ static int64_t count_rounds(const tg_pass *pass)
     return rounds;
 }
 
-tg_status tg_pass_begin(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
+tg_status tg_pass_begin(tg_engine *e, const tg_pass *pass, bool reads_plans, tg_pass_result *result)
 {
     const tg_event begin = tg_batches_start(pass->batches, pass->first_step);
     *result = (tg_pass_result){.end = begin};
@@ -269,8 +257,7 @@ tg_status tg_pass_begin(tg_engine *e, const tg_pass *pass, tg_pass_result *resul
     e->memory = tg_store_memory_for(e->store, pass->batches);
     e->result = result;
     e->buffer_count = buffers_for(pass->staleness);
-    e->slot_count = slots_for(e, tg_feature_planner_looks_ahead(&e->feature_planner));
-    assert(e->buffer_count <= e->most_buffers && e->slot_count <= e->most_slots);
+    assert(e->buffer_count <= e->most_buffers);
     e->steps = e->planned_steps = count_rounds(pass);
     e->next_round = (tg_round){0};
     tg_net_set_candidates(e->program->net, pass->width);
@@ -280,11 +267,15 @@ tg_status tg_pass_begin(tg_engine *e, const tg_pass *pass, tg_pass_result *resul
     e->bad_step = -1;
     e->stage = TG_STAGE_TRAIN;
     e->stage_began = tg_seconds();
-    tg_versions_begin(&e->planner.versions);
     if (pass->training || begin != e->memory_end) tg_window_planner_forget(&e->planner);
-    if (!pass->training || !e->memory.table->width) return TG_OK;
-    tg_stale_reads_begin(&e->planner.stale_reads);
-    return tg_comm_agree(e->comm, tg_stale_reads_reserve(&e->planner.stale_reads, e->memory.table->count));
+
+    const tg_plan_series series = {pass->training, pass->wants_marks || pass->wants_baseline, pass->take,
+                                   e->memory,
+                                   pass->batches->slices && e->comm->size > 1 ? &e->store->replica : NULL};
+    e->features_in_place = tg_features_in_place(e->store, series.replica);
+    const tg_status status =
+        tg_window_planner_begin_pass(&e->planner, &series, tg_slots_choose(e, &series, reads_plans));
+    return pass->training && e->memory.table->width ? tg_comm_agree(e->comm, status) : status;
 }
 
 static int64_t most_places(const tg_engine *e, int64_t events)

@@ -36,10 +36,13 @@ struct tg_pass {
     void (*make_queries)(const tg_pass *pass, tg_round at, tg_queries *queries);
     /* Is given each round's outputs, in order, some time after its queries were made. May be NULL. */
     void (*take)(const tg_pass *pass, tg_round at, const tg_queries *queries, const float *outputs);
+    /* What is kept of the rounds that are `ranked`, and who is given that after the last. */
+    tg_ranking ranking;
+    void (*take_ranked)(const tg_pass *pass, const tg_queries *queries, const void *answers);
     void *context;
     int64_t queries; /* in all, for showing progress; 0 if they are the batches' events */
 
-    /* The rest is for a pass that trains. It has no `rounds` and no `take`. */
+    /* The rest is for a pass that trains. It has no `rounds`, and takes nothing. */
     bool training;
     int64_t first_step, max_steps; /* the part of the batches to run; 0 is no limit */
     int64_t steps_before;          /* that the optimizer has taken */

@@ -32,9 +32,9 @@ static bool is_delivered(tg_engine *e, void *write)
 }
 
 /* Begins a pass in which polling starts nothing. Its steps are then its planned ones. */
-static tg_status begin_by_hand(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
+static tg_status begin_by_hand(tg_engine *e, const tg_pass *pass, bool reads_plans, tg_pass_result *result)
 {
-    const tg_status status = tg_pass_begin(e, pass, result);
+    const tg_status status = tg_pass_begin(e, pass, reads_plans, result);
     tg_engine_forget_memory(e); /* these steps' writes are not those of the next pass */
     e->steps = 0;
     return status;
@@ -43,7 +43,7 @@ static tg_status begin_by_hand(tg_engine *e, const tg_pass *pass, tg_pass_result
 tg_status tg_engine_presample(tg_engine *e, const tg_pass *pass, tg_plan_visitor *visit, void *context)
 {
     tg_pass_result result;
-    const tg_status status = begin_by_hand(e, pass, &result);
+    const tg_status status = begin_by_hand(e, pass, visit, &result);
     const tg_progress progress = tg_progress_begin(pass->label, e->planned_steps, "steps");
     for (int64_t first = 0; !status && first < e->planned_steps; first += e->window) {
         const int count = (int)tg_min(e->window, e->planned_steps - first);
@@ -61,7 +61,7 @@ tg_status tg_engine_presample(tg_engine *e, const tg_pass *pass, tg_plan_visitor
 const tg_plan *tg_engine_plan_step(tg_engine *e, const tg_pass *pass, int64_t index)
 {
     tg_pass_result result;
-    const bool begun = !begin_by_hand(e, pass, &result);
+    const bool begun = !begin_by_hand(e, pass, false, &result);
     e->next_round.step = index;
     if (begun) tg_stage_build_plans(e, 0, index, 1);
     tg_await(e, is_built, NULL, TG_STAGE_SAMPLE, "a pre-sampled step's plan");
@@ -131,7 +131,7 @@ static double median(double values[TIMED_STEPS])
 tg_status tg_engine_measure(tg_engine *e, const tg_pass *pass, tg_stage_times *times)
 {
     tg_pass_result result;
-    const tg_status status = begin_by_hand(e, pass, &result);
+    const tg_status status = begin_by_hand(e, pass, false, &result);
     if (status) return status;
     tg_stage_times all[WARM_STEPS + TIMED_STEPS], typical;
     for (int i = 0; i < TG_COUNT(all); i++) all[i] = time_step(e, i % e->planned_steps);

@@ -69,10 +69,10 @@ static void find_times(const tg_batches *batches, tg_plan *plan, int64_t number)
         plan->queries.now = batches->slices ? batches->slice_times + number * batches->slices : &plan->time;
 }
 
-static void fill_numbers(const tg_engine *e, const tg_plan *plan, int64_t index)
+static void fill_numbers(const tg_engine *e, tg_plan *plan, int64_t index)
 {
     const tg_pass *pass = e->pass;
-    tg_step *step = plan->step;
+    tg_step *step = &plan->step;
     *step = (tg_step){.clock = e->data->shape->clock,
                       .time_unit = e->data->scaling.time_unit,
                       .log_time = tg_model_of(e)->log_time,
@@ -93,7 +93,7 @@ static void draw_jitter(const tg_engine *e, tg_slot *slot)
     plan->stretches = by_slice ? slot->stretches : NULL;
     for (int s = e->data->slices.first; by_slice && s < e->data->slices.end; s++)
         slot->stretches[s] = (float)(jitter_of(pass, plan, s) - 1);
-    if (!by_slice && pass->time_jitter > 1) plan->step->time_unit *= jitter_of(pass, plan, 0);
+    if (!by_slice && pass->time_jitter > 1) plan->step.time_unit *= jitter_of(pass, plan, 0);
 }
 
 static void build_plan(tg_engine *e, int64_t step, int64_t index)
@@ -110,7 +110,8 @@ static void build_plan(tg_engine *e, int64_t step, int64_t index)
     fill_numbers(e, plan, index);
     draw_jitter(e, slot);
     plan->memory = e->memory;
-    plan->replica = pass->batches->slices && e->comm->size > 1 ? &e->store->replica : NULL;
+    plan->lists_nodes = e->blanks_memory;
+    plan->lists_writes = e->undo_log || e->buffers_writes;
     const int64_t seen = step - e->window - pass->staleness; /* by every step of this window */
     if (e->planner.reached && seen >= 0 && !e->buffers_writes)
         tg_similar_planner_see(e->planner.reached, &tg_slot_of(e, seen)->plan);
@@ -125,11 +126,15 @@ void tg_stage_build_plans(tg_engine *e, int64_t step, int64_t index, int count)
 
 static int lookahead_of(const tg_engine *e)
 {
-    return tg_feature_planner_looks_ahead(&e->feature_planner) ? TG_LOOKAHEAD_STEPS : 0;
+    return tg_feature_planner_looks_ahead(&e->feature_planner) && !e->slots->plan.is_on_device
+               ? TG_LOOKAHEAD_STEPS
+               : 0;
 }
 
+/* The device's plans have their features already. */
 void tg_stage_route_features(tg_engine *e, int64_t step, int count)
 {
+    if (tg_slot_of(e, step)->plan.is_on_device) count = 0;
     tg_feature_planner_begin(&e->feature_planner, &e->fetch_plan_channel, count);
     for (const int64_t end = step + count; step < end; step++) {
         while (e->done.announced < tg_min(e->done.built, step + 1 + lookahead_of(e)))
@@ -142,8 +147,8 @@ void tg_stage_upload_plan(tg_engine *e, int64_t step)
 {
     tg_slot *slot = tg_slot_of(e, step);
     tg_plan_attach(&slot->plan,
-                   e->backend->separate ? tg_buffers_of(e, step)->plan_block : slot->plan.block.host);
-    slot->uploaded = tg_feature_planner_upload(&e->feature_planner, &slot->plan);
+                   e->backend->separate ? tg_buffers_of(e, step)->plan_block : slot->plan.contents.block);
+    slot->uploaded = tg_window_planner_deliver(&e->planner, &slot->plan);
 }
 
 /* Whether an earlier step, if there is one, has no more use for its buffers. */
@@ -199,7 +204,8 @@ static void advance_uploads(tg_engine *e)
         tg_stages_enter(e, TG_STAGE_FETCH_FEATURES);
         tg_stage_upload_plan(e, done->uploading++);
     }
-    done->planned += e->backend->reached(e->backend, tg_slot_of(e, step)->uploaded);
+    const tg_slot *slot = tg_slot_of(e, step); /* a device's plan is ahead of its rows on their queue */
+    done->planned += slot->plan.is_on_device || e->backend->reached(e->backend, slot->uploaded);
 }
 
 bool tg_stages_have_planned_all(const tg_engine *e)
@@ -346,7 +352,7 @@ static void take_loss(tg_engine *e, int64_t step, const tg_plan *plan)
     const float loss = *tg_buffers_of(e, step)->loss;
     e->result->loss += loss * (double)(plan->end - plan->first);
     if (tg_is_logged(e, step))
-        tg_monitor_note(e->pass->monitor, e->pass->steps_before + step + 1, loss, plan->step->rate);
+        tg_monitor_note(e->pass->monitor, e->pass->steps_before + step + 1, loss, plan->step.rate);
     if (isfinite(loss) || e->bad_step >= 0) return;
     e->bad_step = step;
     e->steps = tg_min(e->steps, step + e->slot_count);
@@ -363,6 +369,8 @@ static void retire(tg_engine *e)
         if (pass->training) take_loss(e, step, &slot->plan);
         if (pass->take && !slot->plan.queries.only_write)
             pass->take(pass, slot->round, &slot->plan.queries, tg_buffers_of(e, step)->outputs.host);
+        if (slot->plan.queries.end_ranking)
+            pass->take_ranked(pass, &slot->plan.queries, tg_buffers_of(e, step)->answers);
         e->result->end = slot->plan.end;
         tg_progress_show(&e->progress, pass->training
                                            ? (double)(slot->plan.end - pass->batches->begin)

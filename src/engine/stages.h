@@ -26,11 +26,17 @@ typedef struct {
     tg_fence stored;   /* after its write reaches the memory, or the write buffer */
 } tg_slot;
 
+typedef struct {
+    tg_slot *slots;
+    int window; /* the most steps that are planned together; 0 if there are no slots */
+} tg_slot_ring;
+
 /* A step's device buffers, which it holds from the completion of its plan until its slot is free. */
 typedef struct {
     void *plan_block;
     tg_mirror outputs;
-    float *loss; /* pinned */
+    void *answers; /* of a ranking, where the host can read them */
+    float *loss;   /* pinned */
     tg_transfer write;
     tg_row *buffer_index; /* pinned: where that goes in the write buffer */
 } tg_step_buffers;
@@ -74,17 +80,22 @@ struct tg_engine {
     tg_node nodes;             /* likewise */
     tg_window_planner planner;
     tg_feature_planner feature_planner;
-    int window; /* the steps that are planned together */
+
     tg_gradient_sum gradient_sum;
     tg_channel sample_channel, fetch_plan_channel, file_channel, vote_channel;
     tg_ordered_channel feature_channel, read_channel, write_channel;
 
     /* Rings, by step. A pass uses as much of the first two as its staleness and lookahead need. */
-    tg_slot *slots;
+    tg_slot_ring on_host, on_device; /* by where their plans are built */
+    bool has_tried_device;           /* to make the second */
     tg_step_buffers *buffer_ring;
     tg_inputs inputs[2];
-    int most_slots, most_buffers;
+    int most_buffers;
     tg_write_buffer write_buffer;
+
+    tg_workspace ranking_workspace;
+    void *ranking_answers; /* on the device */
+    size_t ranking_bytes;
 
     tg_pauses *pauses;      /* the client's, or NULL */
     tg_pauses cancellation; /* else these, which have functions if the call has no checkpoints and can be
@@ -95,11 +106,14 @@ struct tg_engine {
     bool blanks_memory;
 
     const tg_pass *pass;
-    tg_memory_view memory; /* that it uses */
+    tg_memory_view memory;             /* that it uses */
+    const tg_table *features_in_place; /* those of events, where they needn't be fetched; or NULL */
     tg_pass_result *result;
     tg_progress progress;
     tg_round next_round; /* to be planned, in a pass that has `rounds` */
+    tg_slot *slots;
     int slot_count, buffer_count;
+    int window;                   /* the steps that are planned together */
     int64_t planned_steps, steps; /* a failure lowers the second */
     tg_counts done;
     bool buffers_writes; /* some batch has several steps; else a write lands as it is stored */
@@ -141,8 +155,9 @@ static inline bool tg_is_logged(const tg_engine *engine, int64_t step)
 
 /* ---- engine.c ---- */
 
-/* Collective, with an agreed status. Makes `pass` the current one, with no step begun. */
-tg_status tg_pass_begin(tg_engine *engine, const tg_pass *pass, tg_pass_result *result);
+/* Collective, with an agreed status. Makes `pass` the current one, with no step begun. The host builds its
+ * plans if it `reads_plans`. */
+tg_status tg_pass_begin(tg_engine *engine, const tg_pass *pass, bool reads_plans, tg_pass_result *result);
 
 /* Collective, with an agreed status. Makes the write buffer ready, if the current pass needs it. */
 tg_status tg_pass_prepare_writes(tg_engine *engine);
@@ -152,6 +167,24 @@ tg_batch_writes *tg_pass_open_batch(tg_engine *engine, int64_t batch, int64_t ev
 
 /* Points the program at a step's buffers. */
 void tg_engine_bind(tg_engine *engine, int64_t step, const tg_row *rows);
+
+/* ---- slots.c ---- */
+
+/* Takes the slots whose plans the host builds. The caller checks the workspace's status. */
+void tg_slots_create(tg_engine *engine, bool looks_ahead);
+
+/* Collective. Gives the current pass its slots and its window, and returns whether the device builds the
+ * plans. */
+bool tg_slots_choose(tg_engine *engine, const tg_plan_series *series, bool reads_plans);
+
+/* ---- ranking.c ---- */
+
+/* Collective, with an agreed status. Makes room for the answers of the current pass's ranking, if it has one.
+ */
+tg_status tg_ranking_prepare(tg_engine *engine);
+
+/* Queues what follows the scores of a round that is ranked. */
+void tg_ranking_add_round(tg_engine *engine, int64_t step);
 
 /* ---- stages.c ---- */
 

@@ -98,6 +98,7 @@ void tg_step_update(tg_engine *e, int64_t step)
     const tg_plan *plan = &tg_slot_of(e, step)->plan;
     const tg_transfer *inputs = tg_inputs_of(e, step)->of;
     const tg_stage before = tg_stages_enter(e, TG_STAGE_FETCH_FEATURES);
+    e->backend->follow(e->backend, TG_QUEUE_STEP, tg_slot_of(e, step)->uploaded);
     for (int i = 0; i < TG_INPUTS; i++) {
         const bool features = i < TG_FEATURE_KINDS;
         e->backend->follow(e->backend, TG_QUEUE_STEP, inputs[i].arrived);
@@ -106,7 +107,7 @@ void tg_step_update(tg_engine *e, int64_t step)
                           inputs[i].began, inputs[i].ended);
     }
     tg_stages_enter(e, before);
-    tg_engine_bind(e, step, plan->padded);
+    tg_engine_bind(e, step, plan->contents.count.padded);
     compute(e, TG_PHASE_UPDATE, TG_PHASE_UPDATE);
 }
 
@@ -129,14 +130,16 @@ static void score(tg_engine *e, int64_t step)
     const int each = tg_outputs_per_event(plan->capacity->model, plan->queries.width);
     const size_t bytes = (size_t)plan->queries.count * (size_t)each * sizeof(float);
     compute(e, TG_PHASE_SCORE, TG_PHASE_SCORE);
-    tg_mirror_download(e->backend, TG_QUEUE_STEP, tg_buffers_of(e, step)->outputs, 0, bytes);
+    if (plan->queries.are_ranked) tg_ranking_add_round(e, step);
+    if (e->pass->take)
+        tg_mirror_download(e->backend, TG_QUEUE_STEP, tg_buffers_of(e, step)->outputs, 0, bytes);
 }
 
 static void begin_summaries(tg_engine *e, int64_t step)
 {
     if (!tg_is_logged(e, step) || !e->pass->monitor->summaries.count) return;
     e->summaries = &e->pass->monitor->summaries;
-    e->summaries->rows = tg_slot_of(e, step)->plan.rows;
+    e->summaries->rows = tg_slot_of(e, step)->plan.contents.count.rows;
 }
 
 /* A rank that has the summed gradients needs nothing more from the others to get here, so this may block. */
@@ -160,7 +163,7 @@ static void count_flops(tg_engine *e, int64_t step)
     int count = 0;
     const tg_phase last = e->pass->training ? TG_PHASE_OPTIMIZE : TG_PHASE_SCORE;
     const tg_op *ops = tg_program_ops(e->program, TG_PHASE_UPDATE, last, &count);
-    tg_flops_add(&e->result->flops, ops, count, tg_slot_of(e, step)->plan.rows);
+    tg_flops_add(&e->result->flops, ops, count, tg_slot_of(e, step)->plan.contents.count.rows);
 }
 
 static void run_step(tg_engine *e, int64_t step)
@@ -251,9 +254,10 @@ static tg_status run(tg_engine *e, const tg_pass *pass, tg_pass_result *result)
     tg_status status = tg_engine_check_memory(e, pass);
     if (status) return status;
     take_counts(e, &(tg_pass_result){0}); /* those of timing and pre-sampling */
-    status = tg_pass_begin(e, pass, result);
+    status = tg_pass_begin(e, pass, false, result);
     if (e->pauses && pass->training) result->loss = e->pauses->loss_sum;
     if (!status) status = tg_pass_prepare_writes(e);
+    if (!status) status = tg_ranking_prepare(e);
     if (status) return status;
     tg_pause_begin(e);
     status = run_steps(e);

@@ -69,7 +69,7 @@ static double set_bytes(const tg_engine *e)
 {
     const tg_model_settings *model = tg_model_of(e);
     const tg_row *rows = e->capacity.rows;
-    return 2.0 * sizeof(tg_row) * e->window *
+    return 2.0 * sizeof(tg_row) * e->on_host.window *
            ((double)rows[tg_level_dim(model, 0, tg_last_level(model))] + rows[TG_DIM_NODES]);
 }
 
@@ -82,7 +82,8 @@ static double sample_step_bytes(tg_engine *e, const tg_pass *pass)
     double most = 0;
     for (const int64_t *step = samples; step < samples + TG_COUNT(samples); step++)
         if (*step >= 0 && (!pass->rounds || pass->rounds(pass, *step)))
-            most = fmax(most, step_bytes(e, tg_engine_plan_step(e, pass, *step)->rows, pass->training));
+            most = fmax(most, step_bytes(e, tg_engine_plan_step(e, pass, *step)->contents.count.rows,
+                                         pass->training));
     return most;
 }
 

@@ -1,2 +1,2 @@
 target_sources(tgpipe_objects PRIVATE
-  filler.c gaps.c graph.c history.c pair_features.c pool.c)
+  filler.c gaps.c graph.c history.c pool.c)

@@ -1,11 +1,12 @@
 /* An index of a rank's graph by partner and by role, which tells what a pair or a node has done before any
- * time. It takes 8 bytes an entry, and lives on the host. */
+ * time. It takes 8 bytes an entry, and is made on the host. Compiled as C and as CUDA. */
 #pragma once
 
 #include "base/arena.h"
 #include "graph/graph.h"
 
-typedef enum { TG_AS_SOURCE, TG_AS_DESTINATION, TG_ROLES } tg_role;
+/* A node's role in an event. */
+enum { TG_AS_SOURCE, TG_AS_DESTINATION, TG_ROLES };
 
 /* Both arrays have an item at the place of each of the graph's entries, and count within a node's. */
 typedef struct {
@@ -29,16 +30,69 @@ typedef struct {
     int64_t count;
 } tg_meetings;
 
-static inline const tg_entry *tg_meeting(tg_meetings meetings, int64_t i)
+TG_SCALAR const tg_entry *tg_meeting(tg_meetings meetings, int64_t i)
 {
     return &meetings.entries[meetings.order[i]];
 }
 
-/* Those at any time; and how many of them are strictly before `time`. */
-tg_meetings tg_history_meetings(const tg_history *history, tg_row row, tg_node partner, tg_role role);
-int64_t tg_meetings_before(tg_meetings meetings, tg_time time);
+/* Partner and role as one number. */
+TG_SCALAR int64_t tg_entry_kind(const tg_entry *entry)
+{
+    return TG_ROLES * entry->other + entry->code % 2;
+}
 
-/* How many of a node's first `count` entries have it in that role; and the one of those that is number `n`,
- * from 1. */
-int64_t tg_history_count(const tg_history *history, tg_row row, int64_t count, tg_role role);
-const tg_entry *tg_history_nth(const tg_history *history, tg_row row, int64_t count, tg_role role, int64_t n);
+/* How many of the meetings come before those of a kind. */
+TG_SCALAR int64_t tg_meetings_before_kind(tg_meetings all, int64_t kind)
+{
+    int64_t low = 0;
+    for (int64_t count = all.count, half; count; count = half) {
+        half = count / 2;
+        low += tg_entry_kind(tg_meeting(all, low + half)) < kind ? count - half : 0;
+    }
+    return low;
+}
+
+/* Those at any time. */
+TG_SCALAR tg_meetings tg_history_meetings(const tg_history *history, tg_row row, tg_node partner, int role)
+{
+    const tg_span span = history->graph.spans[row];
+    const int64_t kind = TG_ROLES * partner + role;
+    tg_meetings found = {history->graph.entries + span.first, history->order + span.first, span.count};
+    const int64_t first = tg_meetings_before_kind(found, kind);
+    found.order += first;
+    found.count -= first;
+    const bool has_any = found.count && tg_entry_kind(tg_meeting(found, 0)) == kind;
+    found.count = has_any ? tg_meetings_before_kind(found, kind + 1) : 0;
+    return found;
+}
+
+/* How many are strictly before `time`. */
+TG_SCALAR int64_t tg_meetings_before(tg_meetings meetings, tg_time time)
+{
+    int64_t low = 0;
+    for (int64_t count = meetings.count, half; count; count = half) {
+        half = count / 2;
+        low += tg_meeting(meetings, low + half)->time < time ? count - half : 0;
+    }
+    return low;
+}
+
+/* How many of a node's first `count` entries have it in that role. */
+TG_SCALAR int64_t tg_history_count(const tg_history *history, tg_row row, int64_t count, int role)
+{
+    const int64_t sourced = count ? history->sourced[history->graph.spans[row].first + count - 1] : 0;
+    return role == TG_AS_SOURCE ? sourced : count - sourced;
+}
+
+/* The one of those that is number `n`, from 1. It is no earlier than n - 1, and no later than that with all
+ * of the other role before it. */
+TG_SCALAR const tg_entry *tg_history_nth(const tg_history *history, tg_row row, int64_t count, int role,
+                                         int64_t n)
+{
+    int64_t low = n - 1;
+    for (int64_t others = count - tg_history_count(history, row, count, role), half; others; others = half) {
+        half = others / 2;
+        low += tg_history_count(history, row, low + half + 1, role) < n ? others - half : 0;
+    }
+    return &history->graph.entries[history->graph.spans[row].first + low];
+}

@@ -12,6 +12,12 @@ typedef struct {
 
 enum { TG_NO_ENTRY = -1 };
 
+TG_SCALAR tg_entry tg_no_entry(void)
+{
+    const tg_entry unused = {0, 0, TG_NO_ENTRY};
+    return unused;
+}
+
 TG_SCALAR tg_event tg_entry_event(tg_entry entry)
 {
     return entry.code / 2;

@@ -18,6 +18,11 @@ TG_SCALAR int64_t tg_entries_before(const tg_entry *entries, int64_t count, tg_t
     return low;
 }
 
+TG_SCALAR int64_t tg_degree_before(tg_graph_view graph, tg_row row, tg_time time)
+{
+    return tg_entries_before(graph.entries + graph.spans[row].first, graph.spans[row].count, time);
+}
+
 /* How many of `count` entries are more than `age` before `time`. */
 TG_SCALAR int64_t tg_entries_older(tg_clock clock, const tg_entry *entries, int64_t count, tg_time time,
                                    double age)
@@ -53,16 +58,15 @@ TG_RANDOM void tg_draw_distinct(const tg_sample_job *job, uint64_t subject, int6
     }
 }
 
-TG_RANDOM void tg_sample_root(const tg_sample_job *job, tg_row root)
+/* Fills the job's `fanout` places at `result`. */
+TG_RANDOM void tg_sample_neighbours(const tg_sample_job *job, tg_sample_query query, tg_entry *result)
 {
-    const tg_sample_query query = job->queries[root];
     const tg_span span = job->graph.spans[query.row];
     const tg_entry *entries = job->graph.entries + span.first;
     int64_t end = tg_entries_before(entries, span.count, query.time);
     if (job->newest > 0) end = tg_entries_older(job->clock, entries, end, query.time, job->newest);
     const int64_t begin = tg_entries_older(job->clock, entries, end, query.time, job->window);
     const int64_t taken = tg_min(end - begin, job->fanout);
-    tg_entry *result = job->neighbours + (int64_t)root * job->fanout;
 
     if (job->sampling == TG_UNIFORM && end - begin > taken) {
         tg_draw_distinct(job, query.subject, end - begin, result);
@@ -70,6 +74,10 @@ TG_RANDOM void tg_sample_root(const tg_sample_job *job, tg_row root)
     } else {
         for (int64_t i = 0; i < taken; i++) result[i] = entries[end - taken + i];
     }
-    const tg_entry unused = {0, 0, TG_NO_ENTRY};
-    for (int64_t i = taken; i < job->fanout; i++) result[i] = unused;
+    for (int64_t i = taken; i < job->fanout; i++) result[i] = tg_no_entry();
+}
+
+TG_RANDOM void tg_sample_root(const tg_sample_job *job, tg_row root)
+{
+    tg_sample_neighbours(job, job->queries[root], job->neighbours + (int64_t)root * job->fanout);
 }

@@ -89,6 +89,8 @@ tg_port_shape tg_port_shape_of(int port, const tg_model_settings *model)
     case TG_PORT_NODE: return sized(tg_has_random_features(model), TG_DIM_NODES, sizeof(tg_node));
     case TG_PORT_NOW: return sized(model->mitigate, TG_DIM_NODES, sizeof(tg_time));
     case TG_PORT_HISTORY: return sized(true, TG_DIM_CANDIDATES, tg_history_width(model) * sizeof(float));
+    case TG_PORT_MARKS: return sized(true, TG_DIM_CANDIDATES, sizeof(uint8_t));
+    case TG_PORT_BASELINE: return sized(true, TG_DIM_CANDIDATES, sizeof(float));
     default: return sized(false, 0, 0);
     }
 }

@@ -60,14 +60,16 @@ typedef enum {
 
 enum {
     TG_PORT_STEP,
-    TG_PORT_TIME,           /* tg_time per timed node, with a memory */
-    TG_PORT_STRETCH,        /* float per timed node: its slice's jitter, less 1 */
-    TG_PORT_NODE,           /* tg_node per node */
-    TG_PORT_NOW,            /* tg_time per node, at which mitigation judges whether it is idle */
-    TG_PORT_EVENT,          /* tg_event per event */
-    TG_PORT_CLASS,          /* tg_row per event; TG_NO_ROW without a label */
-    TG_PORT_CLASS_WEIGHT,   /* per event */
-    TG_PORT_HISTORY,        /* per candidate: what graph/pair_features.h says of it and its source */
+    TG_PORT_TIME,         /* tg_time per timed node, with a memory */
+    TG_PORT_STRETCH,      /* float per timed node: its slice's jitter, less 1 */
+    TG_PORT_NODE,         /* tg_node per node */
+    TG_PORT_NOW,          /* tg_time per node, at which mitigation judges whether it is idle */
+    TG_PORT_EVENT,        /* tg_event per event */
+    TG_PORT_CLASS,        /* tg_row per event; TG_NO_ROW without a label */
+    TG_PORT_CLASS_WEIGHT, /* per event */
+    TG_PORT_HISTORY,      /* per candidate: what graph/pair_features.h says of it and its source */
+    TG_PORT_MARKS, /* uint8 per candidate: its tg_pair_mark, of which all but one only if they are wanted */
+    TG_PORT_BASELINE,       /* per candidate, if it is wanted: its score by recency, without a model */
     TG_PORT_NODE_FEATURES,  /* packed, per node */
     TG_PORT_EDGE_FEATURES,  /* packed, per featured event; see tg_input_edge_features */
     TG_PORT_NODE_SCALING,   /* one row: SCALE's center, factor and limit for the former */
@@ -83,24 +85,24 @@ enum {
     TG_PORTS = TG_PORT_MAPS + TG_MAPS * TG_MAP_PORTS
 };
 
-static inline int tg_map_port(int map)
+TG_SCALAR int tg_map_port(int map)
 {
     return TG_PORT_MAPS + map * TG_MAP_PORTS;
 }
 
-static inline int tg_block_of(const tg_model_settings *model, int snapshot, int hop)
+TG_SCALAR int tg_block_of(const tg_model_settings *model, int snapshot, int hop)
 {
     return snapshot * model->hops + hop;
 }
 
 /* The number of the last level. */
-static inline int tg_last_level(const tg_model_settings *model)
+TG_SCALAR int tg_last_level(const tg_model_settings *model)
 {
     return model->hops && !tg_has(model, TG_HAS_MEMORY) ? model->hops - 1 : model->hops;
 }
 
 /* The dim of a level's timed nodes, or of the nodes for the one after the last. */
-static inline int tg_level_dim(const tg_model_settings *model, int snapshot, int level)
+TG_SCALAR int tg_level_dim(const tg_model_settings *model, int snapshot, int level)
 {
     if (level > tg_last_level(model)) return TG_DIM_NODES;
     return level ? TG_DIM_REACHED + tg_block_of(model, snapshot, level - 1) : TG_DIM_ROOTS;

@@ -10,20 +10,25 @@ typedef struct {
     tg_event event; /* if the query is an event; else a number of the caller's choice */
     tg_row truth;   /* its class, or TG_NO_ROW */
     float weight;   /* of that class in the loss */
-    int version;    /* of the memory that it reads and writes: see store/memory_view.h */
+    int version;    /* of the memory that it reads and writes: see store/memory_id.h */
+    int spare;      /* fills what would be padding */
 } tg_query;
 
 typedef struct {
     tg_query *items;
-    tg_node *candidates; /* `width` for each; TG_NO_NODE is none, and gets a score that means nothing */
-    uint8_t *marks;      /* once planned, if they were wanted: each candidate's tg_pair_mark */
-    float *baseline;     /* likewise: each candidate's score by recency, without a model */
+    tg_node *candidates;   /* `width` for each; TG_NO_NODE is none, and gets a score that means nothing */
+    const uint8_t *marks;  /* with their outputs, if they were wanted: TG_PORT_MARKS */
+    const float *baseline; /* and TG_PORT_BASELINE */
     tg_row count;
     int width;
     bool wants_marks, wants_baseline;
     bool are_events; /* in order within a version, each with its destination first */
     bool writes;     /* and they go into the memory, */
     bool only_write; /* without being scored */
+
+    /* For nn/ranking.h: whether their logits are ranked, in which round, and whether that is the last. */
+    bool are_ranked, end_ranking;
+    int64_t round;
 
     /* For plan/versions.h: the version under which the rows that it replaces are kept, or -1; and whether its
      * versions are such. */

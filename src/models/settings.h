@@ -95,29 +95,29 @@ typedef struct {
     int scale_variant;               /* TG_SCALE_LINEAR or TG_SCALE_ASINH */
 } tg_model_settings;
 
-static inline bool tg_has(const tg_model_settings *model, unsigned any_of)
+TG_SCALAR bool tg_has(const tg_model_settings *model, unsigned any_of)
 {
     return model->traits & any_of;
 }
 
-static inline bool tg_has_random_features(const tg_model_settings *model)
+TG_SCALAR bool tg_has_random_features(const tg_model_settings *model)
 {
     return tg_has(model, TG_NEEDS_NODE_FEATURES) && !model->node_dim;
 }
 
 /* Whether a step needs to know its distinct nodes. */
-static inline bool tg_reads_nodes(const tg_model_settings *model)
+TG_SCALAR bool tg_reads_nodes(const tg_model_settings *model)
 {
     return tg_has(model, TG_HAS_MEMORY | TG_NEEDS_NODE_FEATURES) || model->node_dim;
 }
 
 /* Whether pair history reads the features of past events. */
-static inline bool tg_recalls_events(const tg_model_settings *model)
+TG_SCALAR bool tg_recalls_events(const tg_model_settings *model)
 {
     return tg_has(model, TG_HAS_PAIR_HISTORY) && model->task == TG_TASK_LINK && model->edge_dim;
 }
 
-static inline bool tg_classifies(const tg_model_settings *model)
+TG_SCALAR bool tg_classifies(const tg_model_settings *model)
 {
     return model->task == TG_TASK_NODE || model->task == TG_TASK_EVENT;
 }

@@ -33,6 +33,14 @@ void tg_backend_copy_now(tg_backend *backend, const tg_comm *comm, void *to, con
     tg_backend_drain(backend, comm);
 }
 
+void *tg_backend_duplicate(tg_backend *backend, const tg_comm *comm, tg_arena *arena, const void *from,
+                           size_t bytes)
+{
+    void *to = tg_arena_take(arena, 1, bytes);
+    if (to) tg_backend_copy_now(backend, comm, to, from, bytes);
+    return to;
+}
+
 tg_workspace tg_workspace_for(tg_backend *backend)
 {
     return (tg_workspace){.backend = backend,

@@ -9,6 +9,7 @@
 #include "comm/exchange.h"
 #include "graph/sample.h"
 #include "nn/op.h"
+#include "nn/ranking.h"
 
 typedef enum {
     TG_QUEUE_STEP, /* the model's ops */
@@ -25,6 +26,8 @@ typedef struct {
 
 /* Where a rank keeps its graph, features and memory. */
 typedef enum { TG_PLACE_DEVICE, TG_PLACE_PINNED, TG_PLACE_MANAGED, TG_PLACES } tg_place;
+
+struct tg_plan_job;
 
 typedef struct tg_backend tg_backend;
 struct tg_backend {
@@ -43,9 +46,6 @@ struct tg_backend {
     /* Scratch arrays that fit in this much get a place each, so that only their data orders the ops. */
     size_t spare_bytes;
 
-    /* How many rows to compute when there are `rows`: a backend that replays wants few distinct sizes. */
-    tg_row (*bucket)(tg_row rows);
-
     /* Allocates whatever `ops`, bound to their largest sizes, will need. May wait for the device. */
     tg_status (*prepare)(tg_backend *backend, const tg_op *ops, int count);
 
@@ -58,6 +58,12 @@ struct tg_backend {
 
     /* Queues sampling on TG_QUEUE_PLAN. */
     void (*sample)(tg_backend *backend, const tg_sample_job *job);
+
+    /* Queues building a window of plans on TG_QUEUE_PLAN; only if `separate`. See plan/device_job.h. */
+    void (*plan)(tg_backend *backend, const struct tg_plan_job *job);
+
+    /* Queues a round of ranking on TG_QUEUE_STEP. */
+    void (*rank)(tg_backend *backend, const tg_rank_job *job);
 
     /* Queues a copy between any two kinds of memory. Ordinary host memory may make it wait. */
     void (*copy)(tg_backend *backend, tg_queue queue, void *to, const void *from, size_t bytes);
@@ -93,6 +99,10 @@ void tg_backend_drain(tg_backend *backend, const tg_comm *comm);
 
 /* Copies after all earlier work, and waits. */
 void tg_backend_copy_now(tg_backend *backend, const tg_comm *comm, void *to, const void *from, size_t bytes);
+
+/* The same into new memory of `arena`, which it returns; or NULL if there is none. */
+void *tg_backend_duplicate(tg_backend *backend, const tg_comm *comm, tg_arena *arena, const void *from,
+                           size_t bytes);
 
 /* Makes the later work of `queue` wait for all that is now on `other`. */
 static inline void tg_backend_order(tg_backend *backend, tg_queue queue, tg_queue other)

@@ -1,3 +1,3 @@
 target_sources(tgpipe_objects PRIVATE
-  baseline.c capacity.c distributed_sampler.c feature_planner.c history_planner.c hops.c plan.c planner.c roots.c
-  similar_planner.c stale_reads.c versions.c window.c writes.c)
+  capacity.c device_planner.c distributed_sampler.c feature_planner.c packing.c plan.c planner.c primitives.c
+  similar_planner.c sources.c stale_reads.c versions.c window.c)

@@ -1,64 +1,128 @@
-/* The state of the plan that is being built, which the phases of plan/planner.h share. */
+/* The state of a plan that is being built, which the phases in plan/phases share. All its pointers are those
+ * of the side that builds it. An id is a memory id, unless it is said to be something else. Compiled as C and
+ * as CUDA. */
 #pragma once
 
-#include "plan/distributed_sampler.h"
-#include "plan/plan.h"
+#include "comm/replies.h"
+#include "plan/primitives.h"
+#include "store/memory_id.h"
 
-/* What plans are made from. All borrowed; the store needn't be loaded until planning begins. */
+enum { TG_MOST_QUERY_PORTS = 8 };
+
+/* What the plans of a pass are made from. */
 typedef struct {
-    const tg_model_settings *model;
-    const tg_capacity *capacity;
-    const tg_partition *partition; /* the store's */
-    const tg_store *store;
+    tg_model_settings model;
+    tg_plan_layout layout;
+    struct {
+        int port, offset, size;
+    } query_ports[TG_MOST_QUERY_PORTS]; /* those of tg_query_ports that the model reads, and then a size of 0
+                                         */
+    struct {
+        int map;
+        bool is_inverted;
+    } maps[TG_MAPS]; /* those that the model has, the longest first */
+    int map_count;
+    bool pads;         /* so that a backend that replays meets few distinct sizes */
+    int threads;       /* on a CPU */
     double pace;       /* the training split's time per event */
     double given_unit; /* of time, if the settings give one */
-} tg_plan_sources;
+
+    tg_graph_view graph; /* as the backend samples it */
+    tg_history history;
+    tg_node first_spare; /* the nodes from this one on have no features */
+
+    /* Whether steps read edge features from a table that has them all; and that table's ring, or a lone
+     * rank's. */
+    bool features_in_place;
+    tg_event first_event;
+    tg_row head, room;
+
+    bool is_sliced; /* the memory */
+    tg_sliced_rows sliced;
+} tg_plan_context;
+
+/* What is asked of the history, in this order. */
+enum { TG_ASK_BASELINE, TG_ASK_MARKS, TG_ASK_PAIRS, TG_ASK_NODES, TG_ASK_RELAYS, TG_ASKS };
 
 typedef struct {
-    tg_plan_sources from;
-    tg_plan *plan;
-    tg_distinct
-        timed_nodes; /* of the current snapshot; the roots come first. Here and below, an id is a memory id */
-    tg_distinct nodes, featured;
-    tg_distributed_sampler sampler;
+    int64_t node; /* TG_NO_NODE asks nothing. To be answered, it is the node's row on its owner */
+    tg_time time;
+    tg_node partner;
+} tg_history_query;
+
+/* What a plan is for. */
+typedef struct {
+    tg_step step;
+    tg_queries queries;
+    tg_event batch_first;
+    const float *stretches; /* by version, as TG_PORT_STRETCH; NULL for none */
+} tg_plan_request;
+
+typedef struct {
+    const tg_plan_context *from;
+    tg_plan_request request;
+    tg_plan_contents *plan;
+
+    tg_distinct timed_nodes; /* of the current snapshot; the roots come first */
+    tg_distinct nodes;
+    tg_distinct featured, featured_nodes; /* an event or a node, with the node whose owner has its features */
+    tg_distinct others;                   /* recalled events, and later the places of writes */
+    tg_key *writes;                       /* as plan/phases/writes.h has them */
+    tg_replies neighbours, history[TG_ASKS];
+
+    /* Room for the phases' work. */
+    tg_key *keys, *feature_keys;
+    tg_row *numbers, *firsts;
+    tg_map mentions;
+    tg_node *relays;
+    tg_source_walks *walks; /* by thread */
+
+    /* And for what a rank that plans alone asks and answers. */
+    tg_entry *sampled;
+    tg_history_query *asked;
+    char *answered[TG_ASKS];
 } tg_plan_builder;
 
-/* Training sees no event of a node that is held out. */
-static inline const tg_adjacency *tg_builder_graph(const tg_plan_builder *builder)
+TG_SCALAR tg_key tg_no_key(void)
 {
-    return tg_store_adjacency(builder->from.store, builder->plan->step->training);
+    return tg_key_of(-1, 0);
 }
 
-/* The row of an event's features: the table's, or the step's until plan/feature_planner.h renumbers
- * them. */
-static inline tg_row tg_builder_feature(tg_plan_builder *builder, tg_event event, tg_node source)
+/* Where the features of an event are, on a rank that has all that its plans read. */
+TG_SCALAR tg_row tg_event_row(const tg_plan_context *from, tg_event event)
 {
-    const tg_plan *plan = builder->plan;
-    if (plan->features_in_place)
-        return plan->replica ? (tg_row)(event - plan->replica->first)
-                             : tg_store_event_row(builder->from.store, event);
-    return tg_distinct_add(&builder->featured, (tg_key){event, (uint64_t)source});
+    const int64_t row = from->head + event - from->first_event;
+    return (tg_row)(row < from->room ? row : row - from->room);
 }
 
-/* tg_builder_feature for an entry of `node`'s list, or TG_NO_ROW for an unused entry. */
-static inline tg_row tg_builder_feature_of(tg_plan_builder *builder, tg_entry entry, tg_node node)
+/* Makes a row of an index to featured events point at one, or with a negative event at none. After the loop
+ * that does so for its first `count` rows, call the second function. */
+TG_SCALAR void tg_point_at_features(const tg_plan_builder *b, tg_row *index, tg_row row, tg_key event)
 {
-    return entry.code == TG_NO_ENTRY
-               ? TG_NO_ROW
-               : tg_builder_feature(builder, tg_entry_event(entry), tg_entry_source(entry, node));
+    if (b->from->features_in_place)
+        index[row] = event.id < 0 ? (tg_row)TG_NO_ROW : tg_event_row(b->from, event.id);
+    else
+        b->feature_keys[row] = event;
 }
 
-/* ---- hops.c ---- */
+TG_PHASE void tg_number_features(tg_plan_builder *b, tg_row *index, tg_row count)
+{
+    if (index && !b->from->features_in_place) tg_number(&b->featured, b->feature_keys, count, index, NULL);
+}
 
-/* Resets the timed nodes to the roots, and numbers the subjects of their random draws. */
-void tg_snapshot_begin(tg_plan_builder *builder, int snapshot);
+/* The event of an entry of `node`'s list, as those take it. */
+TG_SCALAR tg_key tg_event_of_entry(tg_entry entry, tg_node node)
+{
+    if (entry.code == TG_NO_ENTRY) return tg_no_key();
+    return tg_key_of(tg_entry_event(entry), (uint64_t)tg_entry_source(entry, node));
+}
 
-/* Writes the node, and any time, of each timed node into the plan. */
-void tg_snapshot_end(tg_plan_builder *builder, int snapshot);
+TG_SCALAR tg_key tg_event_of_query(const tg_query *query)
+{
+    return tg_key_of(query->event, (uint64_t)query->source);
+}
 
-/* Collective. These sample one block: begin, poll the builder's sampler until it returns true, and end. */
-void tg_block_begin(tg_plan_builder *builder, int block);
-void tg_block_end(tg_plan_builder *builder, int block);
-
-/* Collective. Begins sampling the neighbours to which each root would forward its mail. */
-void tg_recipients_begin(tg_plan_builder *builder);
+TG_SCALAR tg_row tg_most_timed_nodes(const tg_model_settings *model, const tg_row *most)
+{
+    return most[tg_level_dim(model, 0, tg_last_level(model))];
+}

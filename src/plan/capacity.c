@@ -1,7 +1,9 @@
-/* How large a step can get. */
+/* How large a step can get, and where its arrays lie. */
 #include "plan/plan.h"
 
 #include <math.h>
+
+enum { ALIGNMENT = 64 };
 
 /* Every timed node but a root is one end of an event, or, where time is kept, any node at a root's time.
  * Returns the edges of all blocks, and adds to the nodes. */
@@ -45,6 +47,37 @@ static void count_rows(double rows[TG_DIMS], const tg_model_settings *model, con
     rows[TG_DIM_SIMILAR] = fmin(rows[TG_DIM_SIMILAR_SLOTS], nodes);
 }
 
+static int64_t place(tg_plan_layout *layout, size_t bytes)
+{
+    const int64_t offset = (int64_t)layout->bytes;
+    layout->bytes += (size_t)tg_round_up((int64_t)bytes, ALIGNMENT);
+    return offset;
+}
+
+/* An owner's list has room for every rank's keys. */
+static int64_t rows_of_list(const tg_capacity *capacity, int list, int64_t ranks)
+{
+    if (list == TG_LIST_NODES)
+        return tg_has(capacity->model, TG_HAS_MEMORY) ? ranks * capacity->rows[TG_DIM_NODES] : 0;
+    if (list < TG_LIST_FEATURES)
+        return ranks * capacity->rows[list == TG_LIST_SIMILAR ? TG_DIM_SIMILAR : TG_DIM_WRITES];
+    return (list < TG_LIST_HITS ? ranks : 1) *
+           capacity->features[(list - TG_LIST_FEATURES) % TG_FEATURE_KINDS];
+}
+
+static void lay_out(tg_capacity *capacity, int ranks)
+{
+    tg_plan_layout *layout = &capacity->layout;
+    memcpy(layout->most, capacity->rows, sizeof layout->most);
+    for (int map = 0; map < TG_MAPS; map++) layout->maps[map] = tg_map_dims_of(map, capacity->model);
+    for (int port = 0; port < TG_PORTS; port++)
+        layout->ports[port] = tg_port_shape_of(port, capacity->model).item_size
+                                  ? place(layout, tg_port_bytes(capacity->model, port, capacity->rows))
+                                  : -1;
+    for (int list = 0; list < TG_LISTS; list++)
+        layout->lists[list] = place(layout, (size_t)rows_of_list(capacity, list, ranks) * sizeof(tg_row));
+}
+
 tg_status tg_capacity_find(tg_capacity *capacity, const tg_model_settings *model,
                            const tg_dataset_shape *data, int64_t events, int candidates, int ranks)
 {
@@ -53,7 +86,7 @@ tg_status tg_capacity_find(tg_capacity *capacity, const tg_model_settings *model
         [TG_DIM_EVENTS] = (double)events, [TG_DIM_CANDIDATES] = (double)events * candidates};
     count_rows(rows, model, data);
     *capacity = (tg_capacity){.model = model, .candidates = candidates};
-    double most = rows[TG_DIM_ROOTS] * model->mail_fanout;
+    double most = rows[TG_DIM_ROOTS] * (model->slots ? 2 + model->mail_fanout : 1);
     for (int dim = 0; dim < TG_DIMS; dim++) most = fmax(most, rows[dim]);
     if (most > (double)limit)
         return tg_fail(
@@ -63,5 +96,6 @@ tg_status tg_capacity_find(tg_capacity *capacity, const tg_model_settings *model
     for (int dim = 0; dim < TG_DIMS; dim++) capacity->rows[dim] = (tg_row)rows[dim];
     capacity->features[TG_EDGE_FEATURES] = capacity->rows[TG_DIM_FEATURED];
     capacity->features[TG_NODE_FEATURES] = model->node_dim ? capacity->rows[TG_DIM_NODES] : 0;
+    lay_out(capacity, ranks);
     return TG_OK;
 }

@@ -14,10 +14,10 @@ void tg_distributed_sampler_create(tg_distributed_sampler *sampler, tg_row roots
     tg_remote_query_create(&sampler->remote, channel, shape, &workspace->host);
 }
 
-void tg_distributed_sampler_begin(tg_distributed_sampler *sampler, const tg_sample_job *how,
-                                  const tg_key *roots, const uint64_t *subjects, tg_row count,
-                                  bool is_replica)
+void tg_distributed_sampler_begin(tg_distributed_sampler *sampler, const tg_sample_job *job,
+                                  const tg_key *roots, const uint64_t *subjects, bool is_replica)
 {
+    const tg_row count = job->count;
     tg_sample_query *queries = sampler->remote.queries;
     for (tg_row i = 0; i < count; i++) {
         const tg_node node = tg_node_in(roots[i].id);
@@ -26,9 +26,9 @@ void tg_distributed_sampler_begin(tg_distributed_sampler *sampler, const tg_samp
                                        is_replica ? node : tg_partition_row(sampler->partition, node)};
     }
     sampler->remote.is_local = is_replica;
-    sampler->job = *how;
+    sampler->job = *job;
     sampler->queued = false;
-    sampler->remote.answer_size = (size_t)how->fanout * sizeof(tg_entry);
+    sampler->remote.answer_size = (size_t)job->fanout * sizeof(tg_entry);
     tg_remote_query_begin(&sampler->remote, count);
 }
 

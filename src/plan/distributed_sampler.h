@@ -23,18 +23,10 @@ void tg_distributed_sampler_create(tg_distributed_sampler *sampler, tg_row roots
                                    const tg_partition *partition, tg_channel *channel,
                                    tg_workspace *workspace);
 
-/* Collective. Begins sampling for `roots`, each a memory id with a time, whose draws are for `subjects`.
- * `how` has everything but queries, neighbours and count. If its graph `is_replica`, each rank samples for
- * itself. */
-void tg_distributed_sampler_begin(tg_distributed_sampler *sampler, const tg_sample_job *how,
-                                  const tg_key *roots, const uint64_t *subjects, tg_row count,
-                                  bool is_replica);
+/* Collective. Begins the job for its `count` roots, each a memory id with a time, whose draws are for
+ * `subjects`. If its graph `is_replica`, each rank samples for itself. */
+void tg_distributed_sampler_begin(tg_distributed_sampler *sampler, const tg_sample_job *job,
+                                  const tg_key *roots, const uint64_t *subjects, bool is_replica);
 
+/* Once it returns true, each root's `fanout` places are among the replies of `remote`. */
 bool tg_distributed_sampler_poll(tg_distributed_sampler *sampler);
-
-/* After the poll returned true: a root's `fanout` places. */
-static inline const tg_entry *tg_distributed_sampler_neighbours(const tg_distributed_sampler *sampler,
-                                                                tg_row root)
-{
-    return tg_remote_query_answer(&sampler->remote, root);
-}

@@ -1,23 +1,13 @@
 #include "plan/feature_planner.h"
 
-#include <assert.h>
-
 void tg_feature_planner_create(tg_feature_planner *planner, const tg_store *store,
-                               const tg_capacity *capacity, const tg_program *program,
-                               tg_ordered_channel *ordered, tg_workspace *workspace)
+                               const tg_capacity *capacity, tg_ordered_channel *ordered,
+                               tg_workspace *workspace)
 {
-    *planner = (tg_feature_planner){.backend = workspace->backend};
+    *planner = (tg_feature_planner){0};
     for (tg_feature_kind kind = 0; kind < TG_FEATURE_KINDS; kind++)
         tg_fetcher_create(&planner->fetchers[kind], kind, store, ordered, capacity->features[kind],
                           &workspace->host);
-    for (int map = 0; map < TG_MAPS; map++) {
-        const int port = tg_map_port(map) + TG_MAP_STARTS;
-        planner->inverted[false][map] = tg_program_uses_port(program, port, TG_PHASE_SCORE);
-        planner->inverted[true][map] = tg_program_uses_port(program, port, TG_PHASE_BACKWARD);
-
-        /* Where features are read in place, such a map holds rows of the table, and has no inverse. */
-        assert(!planner->inverted[true][map] || tg_map_dims_of(map, capacity->model).to != TG_DIM_FEATURED);
-    }
 }
 
 bool tg_feature_planner_looks_ahead(const tg_feature_planner *planner)
@@ -36,7 +26,7 @@ void tg_feature_planner_begin(tg_feature_planner *planner, tg_channel *channel, 
 {
     int kinds = 0;
     for (int kind = 0; kind < TG_FEATURE_KINDS; kind++) kinds += planner->fetchers[kind].capacity > 0;
-    if (kinds) tg_channel_combine(channel, kinds * steps);
+    if (kinds && steps) tg_channel_combine(channel, kinds * steps);
     planner->count = 0;
 }
 
@@ -49,10 +39,9 @@ void tg_feature_planner_add(tg_feature_planner *planner, tg_plan *plan)
             tg_fetcher_begin(&planner->fetchers[kind], &plan->fetches[kind]);
     if (events->count) tg_plan_renumber(plan, TG_DIM_FEATURED, events->position);
 
-    const tg_node first_spare = planner->fetchers[TG_NODE_FEATURES].store->first_spare;
-    tg_row *index = plan->maps[TG_MAP_NODE_FEATURES].index;
-    for (tg_row i = 0; index && i < plan->rows[TG_DIM_NODES]; i++)
-        index[i] = nodes->keys[index[i]].id < first_spare ? nodes->position[index[i]] : TG_NO_ROW;
+    tg_row *index = tg_plan_index(&plan->contents, TG_MAP_NODE_FEATURES);
+    for (tg_row i = 0; index && i < plan->contents.count.rows[TG_DIM_NODES]; i++)
+        if (index[i] != TG_NO_ROW) index[i] = nodes->position[index[i]];
 }
 
 bool tg_feature_planner_poll(const tg_feature_planner *planner)
@@ -65,10 +54,4 @@ bool tg_feature_planner_poll(const tg_feature_planner *planner)
         for (int kind = 0; kind < TG_FEATURE_KINDS; kind++)
             tg_fetcher_find_rows(&planner->fetchers[kind], &planner->plans[i]->fetches[kind]);
     return done;
-}
-
-tg_fence tg_feature_planner_upload(const tg_feature_planner *planner, tg_plan *plan)
-{
-    tg_plan_finish(plan, planner->inverted[plan->step->training], planner->backend);
-    return planner->backend->mark(planner->backend, TG_QUEUE_PLAN);
 }

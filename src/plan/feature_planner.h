@@ -1,13 +1,11 @@
-/* Completes plans: finds where their features will come from, a window at a time, and then uploads each to
- * the device. It runs some steps behind the planner, so that a cache can see the steps to come. */
+/* Completes the host's plans: finds where their features will come from, a window at a time. It runs some
+ * steps behind the planner, so that a cache can see the steps to come. */
 #pragma once
 
 #include "plan/window.h"
 
 typedef struct {
-    tg_backend *backend;
     tg_fetcher fetchers[TG_FEATURE_KINDS];
-    bool inverted[2][TG_MAPS]; /* for scoring, and for training */
 
     tg_plan *plans[TG_WINDOW_STEPS]; /* of the current window */
     int count;
@@ -15,8 +13,8 @@ typedef struct {
 
 /* The caller checks the workspace's status. */
 void tg_feature_planner_create(tg_feature_planner *planner, const tg_store *store,
-                               const tg_capacity *capacity, const tg_program *program,
-                               tg_ordered_channel *ordered, tg_workspace *workspace);
+                               const tg_capacity *capacity, tg_ordered_channel *ordered,
+                               tg_workspace *workspace);
 
 /* Whether some cache wants to be told of steps before they are begun. */
 bool tg_feature_planner_looks_ahead(const tg_feature_planner *planner);
@@ -26,6 +24,3 @@ void tg_feature_planner_announce(tg_feature_planner *planner, const tg_plan *pla
 void tg_feature_planner_begin(tg_feature_planner *planner, tg_channel *channel, int steps);
 void tg_feature_planner_add(tg_feature_planner *planner, tg_plan *plan);
 bool tg_feature_planner_poll(const tg_feature_planner *planner);
-
-/* Queues the upload of a plan that has been through that, and has its side on the device. */
-tg_fence tg_feature_planner_upload(const tg_feature_planner *planner, tg_plan *plan);

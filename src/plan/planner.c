@@ -1,189 +1,207 @@
 #include "plan/planner.h"
 
-static tg_row most_timed_nodes(const tg_plan_sources *from)
-{
-    return from->capacity->rows[tg_level_dim(from->model, 0, tg_last_level(from->model))];
-}
+#include "plan/phases/alone.h"
 
-static void create_sampler(tg_plan_builder *builder, tg_channel *channel, tg_workspace *workspace)
+void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, const tg_plan_context *context,
+                       const tg_time *reached, tg_channel *channel, tg_workspace *workspace)
 {
-    const tg_model_settings *model = builder->from.model;
-    const tg_row *rows = builder->from.capacity->rows;
-    tg_row edges = rows[TG_DIM_ROOTS] * model->mail_fanout;
-    for (int hop = 0; hop < model->hops; hop++) edges = (tg_row)tg_max(edges, rows[TG_DIM_EDGES + hop]);
-    const tg_row targets = edges ? rows[tg_level_dim(model, 0, (int)tg_max(0, model->hops - 1))] : 0;
-    tg_distributed_sampler_create(&builder->sampler, targets, edges, builder->from.partition, channel,
-                                  workspace);
-}
-
-void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, const tg_time *reached,
-                       tg_channel *channel, tg_workspace *workspace)
-{
-    *planner = (tg_planner){.builder.from = *from};
-    const tg_comm *comm = channel->comm;
-    const tg_row *rows = from->capacity->rows;
+    const tg_capacity *capacity = from->capacity;
+    const tg_row *rows = capacity->rows, sent_writes = rows[TG_DIM_WRITES] * channel->comm->size;
     tg_arena *arena = &workspace->host;
-    tg_distinct_create(&planner->builder.timed_nodes, most_timed_nodes(from), arena);
-    tg_distinct_create(&planner->builder.nodes, rows[TG_DIM_NODES], arena);
-    tg_distinct_create(&planner->builder.featured, rows[TG_DIM_FEATURED], arena);
-    tg_roots_create(&planner->roots, from->capacity, arena);
-    create_sampler(&planner->builder, channel, workspace);
-    tg_baseline_create(&planner->baseline, from->capacity, channel, workspace);
-    tg_history_planner_create(&planner->history_planner, from->capacity, channel, workspace);
-    tg_writes_create(&planner->writes, from->capacity, comm->size, arena);
-    planner->owners = tg_arena_take(arena, rows[TG_DIM_NODES], sizeof(int));
-
-    tg_distinct_create(&planner->bare_nodes, from->capacity->features[TG_NODE_FEATURES], arena);
-    if (from->model->mitigate)
-        tg_similar_planner_create(&planner->similar, from->store, reached, from->capacity, channel, arena);
-}
-
-static void describe_queries(tg_plan_builder *builder)
-{
-    tg_plan *plan = builder->plan;
-    const tg_queries *queries = &plan->queries;
-    for (const tg_query_port *own = tg_query_ports; own->size; own++) {
-        char *items = plan->ports[own->port];
-        for (tg_row i = 0; items && i < queries->count; i++)
-            memcpy(items + (size_t)i * own->size, (const char *)&queries->items[i] + own->offset, own->size);
+    *planner = (tg_planner){.builder.from = context, .partition = &from->store->partition};
+    tg_builders_create(&planner->builder, 1, capacity, workspace->backend->host_threads, false, arena);
+    for (int ask = 0; ask < TG_ASKS; ask++) {
+        const tg_remote_query_shape shape = {tg_history_query_count(capacity->model, rows, ask),
+                                             sizeof(tg_history_query),
+                                             .answer_size = tg_history_answer_size(ask)};
+        tg_remote_query_create(&planner->history[ask], channel, shape, arena);
     }
-    tg_row *featured = plan->maps[TG_MAP_OWN_EVENT].index;
-    for (tg_row i = 0; featured && i < queries->count; i++)
-        featured[i] = queries->are_events
-                          ? tg_builder_feature(builder, queries->items[i].event, queries->items[i].source)
-                          : TG_NO_ROW;
+    tg_distributed_sampler_create(&planner->sampler, tg_most_targets(capacity), tg_most_neighbours(capacity),
+                                  planner->partition, channel, workspace);
+    planner->owners = tg_arena_take(arena, tg_max(rows[TG_DIM_NODES], rows[TG_DIM_WRITES]), sizeof(int));
+    tg_distinct_create(&planner->places, sent_writes, arena);
+    planner->winners = tg_arena_take(arena, sent_writes, sizeof *planner->winners);
+    if (capacity->model->mitigate)
+        tg_similar_planner_create(&planner->similar, from->store, reached, capacity, channel, arena);
 }
 
-/* `position` is where each of the builder's nodes is among the plan's, or NULL if that is where it was. */
-static void list_nodes_and_features(tg_planner *planner, const tg_row *position)
+static void begin_with_roots(tg_planner *planner, tg_plan *plan)
 {
-    const tg_plan_builder *builder = &planner->builder;
-    tg_plan *plan = builder->plan;
-    tg_fetch_plan *events = &plan->fetches[TG_EDGE_FEATURES], *nodes = &plan->fetches[TG_NODE_FEATURES];
-    events->count = plan->rows[TG_DIM_FEATURED] = builder->featured.count;
-    memcpy(events->keys, builder->featured.keys, (size_t)events->count * sizeof(tg_key));
-
-    tg_node *numbers = plan->ports[TG_PORT_NODE];
-    tg_row *featured = plan->maps[TG_MAP_NODE_FEATURES].index;
-    plan->rows[TG_DIM_NODES] = builder->nodes.count;
-    tg_distinct_reset(&planner->bare_nodes, featured ? builder->nodes.count : 0);
-    for (tg_row i = 0; (numbers || featured) && i < builder->nodes.count; i++) {
-        const tg_node node = tg_node_in(builder->nodes.keys[i].id);
-        const tg_row row = position ? position[i] : i;
-        if (numbers) numbers[row] = node;
-        if (featured) featured[row] = tg_distinct_add(&planner->bare_nodes, (tg_key){node, (uint64_t)node});
-    }
-    nodes->count = planner->bare_nodes.count;
-    memcpy(nodes->keys, planner->bare_nodes.keys, (size_t)nodes->count * sizeof(tg_key));
+    tg_plan_builder *b = &planner->builder;
+    planner->plan = plan;
+    planner->state = TG_PLANNER_DONE;
+    b->request = tg_plan_request_of(plan);
+    b->plan = &plan->contents;
+    b->featured.keys = plan->fetches[TG_EDGE_FEATURES].keys;
+    b->featured_nodes.keys = plan->fetches[TG_NODE_FEATURES].keys;
+    tg_plan_roots(b);
 }
 
-/* ---- Each of these begins a phase, and returns it ---- */
-
-static tg_planner_phase begin_history(tg_planner *planner)
+static void count_features(tg_plan *plan)
 {
-    tg_history_planner_begin(&planner->history_planner, &planner->builder);
-    return TG_PLANNER_HISTORY;
+    plan->fetches[TG_EDGE_FEATURES].count = plan->contents.count.rows[TG_DIM_FEATURED];
+    plan->fetches[TG_NODE_FEATURES].count = plan->contents.count.featured_nodes;
 }
 
-static tg_planner_phase begin_writes(tg_planner *planner)
+static void keep_keys(tg_route *route, const tg_key *keys, tg_row count)
 {
-    tg_writes_begin(&planner->writes, &planner->builder);
-    return TG_PLANNER_WRITES;
+    memcpy(route->asked, keys, (size_t)count * sizeof *keys);
+    tg_route_keep(route, count);
 }
 
-static tg_planner_phase begin_memory(tg_planner *planner)
+void tg_planner_build_alone(tg_planner *planner, tg_plan *plan)
 {
-    const tg_model_settings *model = planner->builder.from.model;
-    if (!tg_has(model, TG_HAS_MEMORY)) {
-        list_nodes_and_features(planner, NULL);
-        return TG_PLANNER_DONE;
-    }
-    if (!model->slots) return begin_writes(planner);
-    tg_recipients_begin(&planner->builder);
-    return TG_PLANNER_RECIPIENTS;
+    tg_plan_builder *b = &planner->builder;
+    begin_with_roots(planner, plan);
+    tg_plan_history_alone(b);
+    tg_plan_graph_alone(b);
+    count_features(plan);
+    if (!tg_has(&b->from->model, TG_HAS_MEMORY)) return;
+    keep_keys(&plan->nodes.route, b->nodes.keys, b->nodes.count);
+    keep_keys(&plan->writes.route, b->writes, plan->contents.count.rows[TG_DIM_WRITES]);
 }
 
-/* The next block; or, after the last, what follows them. */
-static tg_planner_phase begin_block(tg_planner *planner, int block)
+/* ---- Each of these begins the next exchange, from the given one on ---- */
+
+static void begin_similar(tg_planner *planner)
 {
-    tg_plan_builder *builder = &planner->builder;
-    const int hops = builder->from.model->hops, blocks = hops * builder->from.model->snapshots;
-    const int snapshot = hops ? block / hops : 0;
-    if (!block) tg_snapshot_begin(builder, 0);
-    if (block == blocks) {
-        tg_snapshot_end(builder, builder->from.model->snapshots - 1);
-        return begin_memory(planner);
-    }
-    if (snapshot && block == snapshot * hops) {
-        tg_snapshot_end(builder, snapshot - 1);
-        tg_snapshot_begin(builder, snapshot);
-    }
-    tg_block_begin(builder, planner->block = block);
-    return TG_PLANNER_BLOCKS;
+    planner->state = planner->builder.from->model.mitigate ? TG_PLANNER_SIMILAR : TG_PLANNER_DONE;
+    if (planner->state) tg_similar_planner_begin(&planner->similar, planner->plan, &planner->builder.nodes);
 }
 
 /* Memory arrives grouped by owner, so the nodes take that order. */
-static tg_planner_phase begin_nodes(tg_planner *planner)
+static void begin_nodes(tg_planner *planner)
 {
-    tg_plan_builder *builder = &planner->builder;
-    tg_lookup *nodes = &builder->plan->nodes;
-    tg_lookup_memory(nodes, &builder->plan->memory, &builder->nodes, planner->owners);
-    tg_plan_renumber(builder->plan, TG_DIM_NODES, nodes->route.position);
-    list_nodes_and_features(planner, nodes->route.position);
-    return TG_PLANNER_NODES;
+    tg_plan *plan = planner->plan;
+    const bool has_memory = tg_has(&planner->builder.from->model, TG_HAS_MEMORY);
+    if (has_memory) {
+        tg_lookup_memory(&plan->nodes, &plan->memory, &planner->builder.nodes, planner->owners);
+        tg_plan_renumber(plan, TG_DIM_NODES, plan->nodes.route.position);
+    }
+    tg_list_nodes(&planner->builder, has_memory ? plan->nodes.route.position : NULL);
+    count_features(plan);
+    planner->state = has_memory ? TG_PLANNER_NODES : TG_PLANNER_DONE;
 }
 
-static tg_planner_phase begin_similar(tg_planner *planner)
+static void begin_writes(tg_planner *planner)
 {
-    if (!planner->builder.from.model->mitigate) return TG_PLANNER_DONE;
-    tg_similar_planner_begin(&planner->similar, planner->builder.plan, &planner->builder.nodes);
-    return TG_PLANNER_SIMILAR;
+    tg_plan_builder *b = &planner->builder;
+    tg_plan *plan = planner->plan;
+    const tg_row count = tg_list_writes(b);
+    for (tg_row i = 0; !plan->memory.is_local && i < count; i++)
+        planner->owners[i] =
+            tg_memory_holder(&plan->memory, b->writes[i].id / tg_places_per_node(&b->from->model));
+    tg_route_begin(&plan->writes.route, b->writes, plan->memory.is_local ? NULL : planner->owners, count);
+    tg_map_writes(b, plan->writes.route.position);
+    planner->state = TG_PLANNER_WRITES;
 }
 
-/* NULL unless this rank has all that the plan can read. */
-static const tg_table *features_in_place(const tg_store *store, const tg_replica *replica)
+static void begin_sample(tg_planner *planner, int sample)
 {
-    if (replica) return replica->features.rows ? &replica->features : NULL;
-    return store->comm->size == 1 && tg_store_has_features_at_hand(store) ? &store->features[TG_EDGE_FEATURES]
-                                                                          : NULL;
+    tg_plan_builder *b = &planner->builder;
+    const tg_model_settings *model = &b->from->model;
+    tg_reach_sample(b, sample);
+    if (sample == tg_sample_count(model)) {
+        (tg_has(model, TG_HAS_MEMORY) ? begin_writes : begin_nodes)(planner);
+        return;
+    }
+    const tg_sample_job job = tg_sample_job_of(b, sample);
+    tg_distributed_sampler_begin(&planner->sampler, &job, b->timed_nodes.keys,
+                                 tg_subjects_of(b, tg_snapshot_of(model, sample)), planner->samples_replica);
+    planner->state = TG_PLANNER_SAMPLE;
+    planner->number = sample;
 }
 
-void tg_planner_begin(tg_planner *planner, tg_plan *plan)
+static void begin_history(tg_planner *planner, int ask)
 {
-    tg_plan_builder *builder = &planner->builder;
-    builder->plan = plan;
-    const tg_queries *queries = &plan->queries;
-    const tg_row *rows = plan->capacity->rows;
-    const int64_t most = queries->only_write ? 2 * (int64_t)queries->count * (1 + queries->width) : INT32_MAX;
-    plan->features_in_place = features_in_place(builder->from.store, plan->replica);
-    tg_distinct_reset(&builder->timed_nodes, (tg_row)tg_min(most, most_timed_nodes(&builder->from)));
-    tg_distinct_reset(&builder->nodes, (tg_row)tg_min(most, rows[TG_DIM_NODES]));
-    tg_distinct_reset(&builder->featured,
-                      plan->features_in_place ? 0 : (tg_row)tg_min(most, rows[TG_DIM_FEATURED]));
-    tg_roots_find(&planner->roots, builder);
-    describe_queries(builder);
-    tg_baseline_begin(&planner->baseline, builder);
-    planner->phase = TG_PLANNER_BASELINE;
+    const tg_plan_builder *b = &planner->builder;
+    while (ask < TG_ASKS && !tg_history_is_wanted(&b->from->model, &b->request.queries, ask)) ask++;
+    if (ask == TG_ASKS) {
+        begin_sample(planner, 0);
+        return;
+    }
+    tg_remote_query *remote = &planner->history[ask];
+    tg_history_query *queries = remote->queries;
+    const tg_row count = tg_history_ask(b, ask, queries);
+    for (tg_row i = 0; i < count; i++) {
+        const tg_node node = queries[i].node;
+        remote->owners[i] = node == TG_NO_NODE ? remote->route.channel->comm->rank
+                                               : tg_partition_owner(planner->partition, node);
+        if (node != TG_NO_NODE) queries[i].node = tg_partition_row(planner->partition, node);
+    }
+    tg_remote_query_begin(remote, count);
+    planner->state = TG_PLANNER_HISTORY;
+    planner->number = ask;
+}
+
+void tg_planner_begin(tg_planner *planner, tg_plan *plan, const tg_replica *replica)
+{
+    planner->samples_replica = replica && replica->graph.view.spans;
+    begin_with_roots(planner, plan);
+    begin_history(planner, 0);
+}
+
+/* ---- Each of these takes an exchange's result, if that has come ---- */
+
+static bool answer_history(void *context, const void *queries, void *answers, tg_row count)
+{
+    const tg_planner *planner = context;
+    tg_history_answer(&planner->builder, planner->number, queries, answers, count);
+    return true;
+}
+
+static bool take_history(tg_planner *planner)
+{
+    tg_remote_query *remote = &planner->history[planner->number];
+    if (!tg_remote_query_poll(remote, answer_history, planner)) return false;
+    planner->builder.history[planner->number] = tg_remote_query_replies(remote);
+    tg_history_take(&planner->builder, planner->number);
+    return true;
+}
+
+static bool take_sample(tg_planner *planner)
+{
+    tg_plan_builder *b = &planner->builder;
+    if (!tg_distributed_sampler_poll(&planner->sampler)) return false;
+    const tg_sample_job job = tg_sample_job_of(b, planner->number);
+    b->neighbours = tg_remote_query_replies(&planner->sampler.remote);
+    if (planner->number < tg_block_count(&b->from->model))
+        tg_plan_block(b, planner->number, job.count, job.fanout);
+    return true;
+}
+
+/* As the owner: of all ranks' writes to a place, only the best gets a row. */
+static bool take_writes(tg_planner *planner)
+{
+    tg_lookup *lookup = &planner->plan->writes;
+    if (!tg_route_poll(&lookup->route)) return false;
+    const tg_key *asked = lookup->route.asked;
+    tg_row *rows = lookup->rows.host, *winners = planner->winners;
+    tg_distinct_reset(&planner->places, lookup->route.theirs.total);
+    for (tg_row i = 0; i < lookup->route.theirs.total; i++) {
+        const tg_row known = planner->places.count,
+                     place = tg_distinct_add(&planner->places, (tg_key){.id = asked[i].id});
+        if (place == known || asked[i].with > asked[winners[place]].with) winners[place] = i;
+        rows[i] = TG_NO_ROW;
+    }
+    const int each = tg_places_per_node(&planner->builder.from->model);
+    for (tg_row place = 0; place < planner->places.count; place++) {
+        const int64_t id = asked[winners[place]].id;
+        rows[winners[place]] = each * tg_memory_row(&planner->plan->memory, id / each) + (tg_row)(id % each);
+    }
+    return true;
 }
 
 bool tg_planner_poll(tg_planner *planner)
 {
-    tg_plan_builder *builder = &planner->builder;
-    tg_planner_phase *phase = &planner->phase;
-    if (*phase == TG_PLANNER_BASELINE && tg_baseline_poll(&planner->baseline))
-        *phase = begin_history(planner);
-    if (*phase == TG_PLANNER_HISTORY && tg_history_planner_poll(&planner->history_planner))
-        *phase = begin_block(planner, 0);
-    while (*phase == TG_PLANNER_BLOCKS && tg_distributed_sampler_poll(&builder->sampler)) {
-        tg_block_end(builder, planner->block);
-        *phase = begin_block(planner, planner->block + 1);
-    }
-    if (*phase == TG_PLANNER_RECIPIENTS && tg_distributed_sampler_poll(&builder->sampler))
-        *phase = begin_writes(planner);
-    if (*phase == TG_PLANNER_WRITES && tg_writes_poll(&planner->writes, builder))
-        *phase = begin_nodes(planner);
-    if (*phase == TG_PLANNER_NODES && tg_lookup_poll(&builder->plan->nodes, &builder->plan->memory))
-        *phase = begin_similar(planner);
-    if (*phase == TG_PLANNER_SIMILAR && tg_similar_planner_poll(&planner->similar)) *phase = TG_PLANNER_DONE;
-    return *phase == TG_PLANNER_DONE;
+    while (planner->state == TG_PLANNER_HISTORY && take_history(planner))
+        begin_history(planner, planner->number + 1);
+    while (planner->state == TG_PLANNER_SAMPLE && take_sample(planner))
+        begin_sample(planner, planner->number + 1);
+    if (planner->state == TG_PLANNER_WRITES && take_writes(planner)) begin_nodes(planner);
+    if (planner->state == TG_PLANNER_NODES && tg_lookup_poll(&planner->plan->nodes, &planner->plan->memory))
+        begin_similar(planner);
+    if (planner->state == TG_PLANNER_SIMILAR && tg_similar_planner_poll(&planner->similar))
+        planner->state = TG_PLANNER_DONE;
+    return planner->state == TG_PLANNER_DONE;
 }

@@ -1,44 +1,44 @@
-/* Builds one plan: all but where features come from, which plan/feature_planner.h adds. Begin, then poll. */
+/* Builds one plan on the host: all but where features come from, which plan/feature_planner.h adds. Between
+ * its phases it asks the nodes' owners. Begin, then poll. */
 #pragma once
 
-#include "plan/baseline.h"
-#include "plan/history_planner.h"
-#include "plan/roots.h"
+#include "plan/distributed_sampler.h"
 #include "plan/similar_planner.h"
-
-#include "plan/writes.h"
-
-/* The phases of building a plan, in their order. Each is an exchange, and a model needs only some. */
-typedef enum {
-    TG_PLANNER_DONE,
-    TG_PLANNER_BASELINE,
-    TG_PLANNER_HISTORY,
-    TG_PLANNER_BLOCKS,
-    TG_PLANNER_RECIPIENTS,
-    TG_PLANNER_WRITES,
-    TG_PLANNER_NODES,
-    TG_PLANNER_SIMILAR
-} tg_planner_phase;
+#include "plan/sources.h"
 
 typedef struct {
     tg_plan_builder builder;
-    tg_roots roots;
-    tg_baseline baseline;
-    tg_history_planner history_planner;
-    tg_writes writes;
-    tg_similar_planner similar;
-    int *owners;            /* of the nodes */
-    tg_distinct bare_nodes; /* without their versions, for their features */
+    tg_plan *plan;
+    const tg_partition *partition;
+    bool samples_replica;
 
-    tg_planner_phase phase; /* the current one */
-    int block;
+    tg_remote_query history[TG_ASKS];
+    tg_distributed_sampler sampler;
+    tg_similar_planner similar;
+    int *owners;        /* of the writes, or the nodes */
+    tg_distinct places; /* of the writes that this rank is sent, */
+    tg_row *winners;    /* and the best to each */
+
+    /* The exchange that is under way; and which of the history's or the samples'. */
+    enum {
+        TG_PLANNER_DONE,
+        TG_PLANNER_HISTORY,
+        TG_PLANNER_SAMPLE,
+        TG_PLANNER_WRITES,
+        TG_PLANNER_NODES,
+        TG_PLANNER_SIMILAR
+    } state;
+    int number;
 } tg_planner;
 
-/* `reached` is as plan/similar_planner.h says. The caller checks the workspace's status. */
-void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, const tg_time *reached,
-                       tg_channel *channel, tg_workspace *workspace);
+/* `context` is borrowed, and filled before each pass. `reached` is as plan/similar_planner.h says. The caller
+ * checks the workspace's status. */
+void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, const tg_plan_context *context,
+                       const tg_time *reached, tg_channel *channel, tg_workspace *workspace);
 
-/* Collective. Begins a plan that has its batch, its memory, its replica, its queries, and its step's numbers
- * but for their count. */
-void tg_planner_begin(tg_planner *planner, tg_plan *plan);
+/* Collective. Begins a plan that has its batch, its memory, its queries and its step's numbers. */
+void tg_planner_begin(tg_planner *planner, tg_plan *plan, const tg_replica *replica);
 bool tg_planner_poll(tg_planner *planner);
+
+/* The same at once, where the plans are local and the host can read the backend's graph. */
+void tg_planner_build_alone(tg_planner *planner, tg_plan *plan);

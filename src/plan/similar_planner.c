@@ -1,6 +1,6 @@
 #include "plan/similar_planner.h"
 
-#include "plan/writes.h"
+#include "plan/phases/writes.h"
 
 typedef struct {
     int64_t row;
@@ -30,7 +30,7 @@ void tg_similar_planner_see(tg_time *reached, const tg_plan *earlier)
 void tg_similar_planner_begin(tg_similar_planner *planner, tg_plan *plan, const tg_distinct *nodes)
 {
     const tg_partition *partition = &planner->store->partition;
-    tg_time *now = plan->ports[TG_PORT_NOW];
+    tg_time *now = tg_plan_port(&plan->contents, TG_PORT_NOW);
     for (tg_row i = 0; i < nodes->count; i++) {
         const tg_row row = plan->nodes.route.position[i];
         const tg_node node = tg_node_in(nodes->keys[i].id);
@@ -51,7 +51,8 @@ static bool list_similar(void *context, const void *queries, void *answers, tg_r
     const list_query *asked = queries;
     tg_similar_list *lists = answers;
     for (tg_row i = 0; i < count; i++) {
-        const bool maybe_idle = tg_is_idle(planner->plan->step, asked[i].now, planner->reached[asked[i].row]);
+        const bool maybe_idle =
+            tg_is_idle(&planner->plan->step, asked[i].now, planner->reached[asked[i].row]);
         for (int k = 0; k < TG_SIMILAR_NODES; k++)
             lists[i][k] = maybe_idle ? planner->store->similarity.nodes[asked[i].row][k] : TG_NO_NODE;
     }
@@ -62,9 +63,9 @@ static void route_similar(tg_similar_planner *planner)
 {
     tg_plan *plan = planner->plan;
     tg_distinct *distinct = &planner->distinct;
-    const tg_row nodes = plan->rows[TG_DIM_NODES];
-    const tg_row places = plan->rows[TG_DIM_SIMILAR_SLOTS] = nodes * TG_SIMILAR_NODES;
-    tg_row *index = plan->maps[TG_MAP_SIMILAR].index;
+    const tg_row nodes = plan->contents.count.rows[TG_DIM_NODES];
+    const tg_row places = plan->contents.count.rows[TG_DIM_SIMILAR_SLOTS] = nodes * TG_SIMILAR_NODES;
+    tg_row *index = tg_plan_index(&plan->contents, TG_MAP_SIMILAR);
     tg_distinct_reset(distinct, (tg_row)tg_min(places, plan->similar.route.capacity));
     for (tg_row node = 0; node < nodes; node++) {
         const tg_node *list = tg_remote_query_answer(&planner->lists, node);
@@ -76,7 +77,7 @@ static void route_similar(tg_similar_planner *planner)
     }
     tg_lookup_memory(&plan->similar, &plan->memory, distinct, planner->owners);
     tg_plan_renumber(plan, TG_DIM_SIMILAR, plan->similar.route.position);
-    plan->rows[TG_DIM_SIMILAR] = distinct->count;
+    plan->contents.count.rows[TG_DIM_SIMILAR] = distinct->count;
 }
 
 bool tg_similar_planner_poll(tg_similar_planner *planner)

@@ -3,7 +3,6 @@
  * Each rank keeps a record of each of its events. */
 #include "predict/evaluate.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "comm/host_memory.h"
@@ -109,6 +108,9 @@ static void make_queries(const tg_pass *pass, tg_round at, tg_queries *queries)
     queries->reads_kept = s->groups;
     if (s->batches->times) queries->now = s->batches->times + first;
     if (ranks) add_negatives(s, at.round, queries);
+    queries->are_ranked = pass->ranking.kind;
+    queries->end_ranking = queries->are_ranked && is_last;
+    queries->round = at.round;
     for (tg_row i = 0; s->pairs && !is_last && i < queries->count; i++) {
         const tg_pair_of_nodes pair = s->pairs[index_of(s, &queries->items[i])];
         queries->items[i].source = pair.source;
@@ -118,63 +120,73 @@ static void make_queries(const tg_pass *pass, tg_round at, tg_queries *queries)
 
 /* ---- Recording ---- */
 
-/* Candidates that a model can't tell apart get logits that differ in their last bits, since a product rounds
- * a row by its place in the step. One this close to the positive's takes its value, also when saved. */
-static float settle_tie(float logit, float positive)
+static float *record_of(const evaluation *s, const tg_query *query)
 {
-    const float rounding = 16 * FLT_EPSILON * fmaxf(1, fabsf(positive));
-    return isfinite(logit) && fabsf(logit - positive) <= rounding ? positive : logit;
+    const tg_local_events *local = &s->data->local;
+    const int64_t index = index_of(s, query);
+    const tg_interaction e = tg_local_event(local, s->first_place + index);
+    float *record = s->records + index * s->stride;
+    record[SEEN] =
+        tg_pool_has(&local->trained, e.source) && tg_pool_has(&local->trained, e.destination) ? 1 : 0;
+    if (s->eval->kind == TG_EVAL_CLASSES) record[BASELINE + TRUTH] = record[MODEL + TRUTH] = (float)e.truth;
+    return record;
 }
 
-/* The positive's logit is the first round's. Any that isn't finite takes its place, to be found later. */
-static void rank_round(const evaluation *s, int64_t round, const tg_queries *queries, int64_t first,
-                       const float *logits, float *record, bool keeps_negatives)
+static void take_classes(const tg_pass *pass, tg_round at, const tg_queries *queries, const float *outputs)
 {
-    if (!round) record[POSITIVE] = logits[first];
-    for (int c = 1; c < queries->width; c++) {
-        const int64_t column = round * (queries->width - 1) + c - 1;
-        const bool excluded = queries->candidates[first + c] == TG_NO_NODE ||
-                              (queries->wants_marks && queries->marks[first + c] & TG_MEET_NOW);
-        const float logit = settle_tie(logits[first + c], record[POSITIVE]);
-        if (keeps_negatives && column < s->eval->negatives) record[RANKED + column] = excluded ? NAN : logit;
-        if (excluded) continue;
-        if (!isfinite(logit)) record[POSITIVE] = logit;
-        record[ABOVE] += logit > record[POSITIVE] ? 1.0F : 0.0F;
-        record[TIED] += logit == record[POSITIVE] ? 1.0F : 0.0F;
+    (void)at;
+    const evaluation *s = pass->context;
+    const int64_t classes = s->data->labels.classes;
+    for (int64_t i = 0; i < queries->count; i++) {
+        float *record = record_of(s, &queries->items[i]);
+        memcpy(record + MODEL + LOGITS, outputs + i * classes, (size_t)classes * sizeof *record);
+        if (s->with_baseline) record[BASELINE + LOGITS + 1] = queries->baseline[i];
     }
 }
 
-static void record_link(const evaluation *s, int64_t round, const tg_queries *queries, int64_t i,
-                        const float *logits, float *record, bool keeps_negatives)
-{
-    const int64_t first = i * queries->width;
-    if (tg_eval_protocol_ranks(s->eval))
-        rank_round(s, round, queries, first, logits, record, keeps_negatives);
-    else
-        memcpy(record + (round + 1 == s->rounds ? POSITIVE : NEGATIVE), logits + first,
-               (size_t)queries->width * sizeof *record);
-}
-
-static void take(const tg_pass *pass, tg_round at, const tg_queries *queries, const float *outputs)
+static void take_links(const tg_pass *pass, tg_round at, const tg_queries *queries, const float *logits)
 {
     const evaluation *s = pass->context;
-    const tg_local_events *local = &s->data->local;
-    const int64_t each = tg_outputs_per_event(tg_engine_capacity(s->engine)->model, queries->width);
+    const size_t bytes = (size_t)queries->width * sizeof *logits;
     for (int64_t i = 0; i < queries->count; i++) {
-        const int64_t index = index_of(s, &queries->items[i]);
-        const tg_interaction e = tg_local_event(local, s->first_place + index);
-        float *record = s->records + index * s->stride;
-        record[SEEN] =
-            tg_pool_has(&local->trained, e.source) && tg_pool_has(&local->trained, e.destination) ? 1 : 0;
-        if (s->eval->kind == TG_EVAL_CLASSES) {
-            record[BASELINE + TRUTH] = record[MODEL + TRUTH] = (float)e.truth;
-            memcpy(record + MODEL + LOGITS, outputs + i * each, (size_t)each * sizeof *record);
-            if (s->with_baseline) record[BASELINE + LOGITS + 1] = queries->baseline[i];
-            continue;
+        float *record = record_of(s, &queries->items[i]) + (at.round + 1 == s->rounds ? POSITIVE : NEGATIVE);
+        memcpy(record + MODEL, logits + i * queries->width, bytes);
+        if (s->with_baseline) memcpy(record + BASELINE, queries->baseline + i * queries->width, bytes);
+    }
+}
+
+/* They are saved as they were ranked. The positive's logit is the first round's. */
+static void take_negatives(const tg_pass *pass, tg_round at, const tg_queries *queries, const float *logits)
+{
+    const evaluation *s = pass->context;
+    const int64_t each = queries->width - 1, count = tg_min(each, s->eval->negatives - at.round * each);
+    for (int64_t i = 0; i < queries->count; i++) {
+        float *record = record_of(s, &queries->items[i]) + MODEL,
+              *negatives = record + RANKED + at.round * each;
+        if (!at.round) record[POSITIVE] = logits[i * queries->width];
+        for (int64_t k = 0, c = i * queries->width + 1; k < count; k++, c++) {
+            const bool excluded = queries->candidates[c] == TG_NO_NODE ||
+                                  (queries->wants_marks && queries->marks[c] & pass->ranking.excluded);
+            negatives[k] = excluded ? NAN : tg_settle_tie(logits[c], record[POSITIVE]);
         }
-        record_link(s, at.round, queries, i, outputs, record + MODEL, s->keeps_negatives);
-        if (s->with_baseline)
-            record_link(s, at.round, queries, i, queries->baseline, record + BASELINE, false);
+    }
+}
+
+static void record_tally(float *record, tg_tally tally)
+{
+    record[POSITIVE] = tally.positive;
+    record[ABOVE] = tally.above;
+    record[TIED] = tally.tied;
+}
+
+static void take_tallies(const tg_pass *pass, const tg_queries *queries, const void *answers)
+{
+    const evaluation *s = pass->context;
+    const tg_tallies *tallies = answers;
+    for (int64_t i = 0; i < queries->count; i++) {
+        float *record = record_of(s, &queries->items[i]);
+        record_tally(record + MODEL, tallies[i].model);
+        if (s->with_baseline) record_tally(record + BASELINE, tallies[i].baseline);
     }
 }
 
@@ -252,7 +264,7 @@ static tg_status score(evaluation *s, int64_t *substitutes)
     const bool needs_history =
         tg_eval_protocol_needs_history(s->eval) || (s->with_baseline && !s->data->labels.classes);
     tg_status status = tg_comm_agree(
-        store->comm, needs_history ? tg_adjacency_index(&store->all, store->backend->host_threads) : TG_OK);
+        store->comm, needs_history ? tg_adjacency_index(&store->all, store->backend, store->comm) : TG_OK);
     if (!status && s->pairs)
         status =
             tg_historical_draw(s->task, store, s->batches, first_meetings_since(s), s->pairs, substitutes);
@@ -261,7 +273,13 @@ static tg_status score(evaluation *s, int64_t *substitutes)
     pass.wants_baseline = s->with_baseline;
     pass.rounds = rounds_of;
     pass.make_queries = make_queries;
-    pass.take = take;
+    pass.take = s->eval->kind == TG_EVAL_CLASSES ? take_classes : take_links;
+    if (tg_eval_protocol_ranks(s->eval)) {
+        pass.ranking =
+            (tg_ranking){TG_RANK_FIRST, .excluded = TG_NO_CANDIDATE | TG_MEET_NOW * pass.wants_marks};
+        pass.take_ranked = take_tallies;
+        pass.take = s->keeps_negatives ? take_negatives : NULL;
+    }
     return status ? status : tg_engine_run(s->engine, &pass, NULL);
 }
 

@@ -77,6 +77,9 @@ static void query_group(const inference_run *s, int64_t step, int64_t round, tg_
         distribution, tg_min(first + group_size(s), beyond < 0 ? border : s->firsts[step + 1]));
     if (beyond < 0) queries->now = &s->index->last_times[step - 1];
     const size_t width = (size_t)queries->width;
+    queries->are_ranked = s->inference.ranking.kind;
+    queries->round = round % s->inference.rounds;
+    queries->end_ranking = queries->are_ranked && queries->round + 1 == s->inference.rounds;
 
     for (int64_t place = tg_local_count_before(distribution, first); place < end; place++) {
         const tg_request *row = &s->inference.rows[s->order[tg_global_event(distribution, place)]];
@@ -86,7 +89,7 @@ static void query_group(const inference_run *s, int64_t step, int64_t round, tg_
         else if (queries->count)
             memcpy(candidates, queries->candidates, width * sizeof *candidates);
         else
-            s->inference.list(s->inference.context, round % s->inference.rounds, candidates);
+            s->inference.list(s->inference.context, queries->round, candidates);
         queries->items[queries->count++] =
             (tg_query){tg_placeholder_node(data, row->ends[0], 0), row->time, place, .truth = TG_NO_ROW};
     }
@@ -111,25 +114,31 @@ static int64_t place_of(const inference_run *s, const tg_query *query)
            tg_local_count_before(g->distribution, g->begin);
 }
 
-static void take(const tg_pass *pass, tg_round at, const tg_queries *queries, const float *outputs)
+static void take_outputs(const tg_pass *pass, tg_round at, const tg_queries *queries, const float *outputs)
 {
+    (void)at;
     inference_run *s = pass->context;
     if (queries->writes != s->inference.of_events) return;
     const tg_model_settings *model = &s->instance->model->settings;
     const int64_t each = tg_outputs_per_event(model, queries->width);
     for (int64_t i = 0; i < queries->count; i++, outputs += each) {
-        const int64_t place = place_of(s, &queries->items[i]), first = i * queries->width;
+        const int64_t place = place_of(s, &queries->items[i]);
         if (place < 0) continue;
-        for (int64_t k = 0; k < each; k++)
-            s->overflowed |=
-                !isfinite(outputs[k]) && !(s->inference.list && queries->candidates[first + k] == TG_NO_NODE);
-        void *answer = s->answers + (size_t)place * s->inference.answer_bytes;
-        if (s->inference.take)
-            s->inference.take(s->inference.context, at.round % s->inference.rounds, outputs,
-                              queries->wants_marks ? queries->marks + first : NULL, answer);
-        else
-            memcpy(answer, outputs, s->inference.answer_bytes);
+        for (int64_t k = 0; k < each; k++) s->overflowed |= !isfinite(outputs[k]);
+        void *answer = memcpy(s->answers + (size_t)place * s->inference.answer_bytes, outputs,
+                              s->inference.answer_bytes);
         if (tg_classifies(model)) tg_calibration_apply(&s->instance->task.calibration, answer);
+    }
+}
+
+static void take_top_lists(const tg_pass *pass, const tg_queries *queries, const void *answers)
+{
+    inference_run *s = pass->context;
+    const size_t bytes = s->inference.answer_bytes;
+    for (int64_t i = 0; i < queries->count; i++) {
+        const tg_top_list *list = memcpy(s->answers + (size_t)place_of(s, &queries->items[i]) * bytes,
+                                         (const char *)answers + (size_t)i * bytes, bytes);
+        s->overflowed |= list->overflowed;
     }
 }
 
@@ -142,7 +151,9 @@ static tg_status answer_in_one_pass(inference_run *s, int64_t first, int64_t end
     pass.wants_marks = s->inference.wants_marks;
     pass.rounds = rounds_of;
     pass.make_queries = make_queries;
-    pass.take = take;
+    pass.ranking = s->inference.ranking;
+    pass.take = pass.ranking.kind ? NULL : take_outputs;
+    pass.take_ranked = take_top_lists;
     pass.context = s;
     pass.queries = s->firsts[end] - s->firsts[first];
     s->first = first;

@@ -13,15 +13,14 @@ typedef struct {
     tg_event first;
     bool pairs; /* a row's destination is its one candidate */
 
-    /* A query is asked `rounds` times, with the `width` candidates that `list` gives for each round, and
-     * `take` builds its zeroed answer. Without these, the answer is the model's outputs. */
+    /* With a `ranking`, a query is asked `rounds` times, with the `width` candidates that `list` gives for
+     * each round. Without, its answer is the model's outputs. */
+    tg_ranking ranking;
     int64_t rounds;
     int width;
     bool wants_marks;
     size_t answer_bytes;
     void (*list)(const void *context, int64_t round, tg_node *candidates);
-    void (*take)(const void *context, int64_t round, const float *outputs, const uint8_t *marks,
-                 void *answer);
     const void *context;
 } tg_inference;
 

@@ -108,7 +108,7 @@ static tg_status tabulate_top(tg_answers *a, const tg_top *top, char *lists, siz
         tg_top_list *best = (void *)(lists + (size_t)request * list_bytes);
         tg_top_list_sort(best);
         for (int64_t i = 0; i < best->count; i++) {
-            const tg_choice choice = best->choices[i];
+            const tg_choice choice = tg_top_choices(best)[i];
             a->ranked[a->rows] = (tg_ranked){
                 request, i + 1, top->listed ? choice.candidate : tg_pool_member(top->pool, choice.candidate)};
             a->values[a->rows++] = choice.score;

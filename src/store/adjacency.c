@@ -4,37 +4,62 @@ enum { NODES_A_TURN = 64, PATCHES_AT_ONCE = 1 << 16, WINDOW = 1 << 30 };
 
 static const char purpose[] = "this rank's part of the graph (use more hosts)";
 
-tg_status tg_adjacency_index(tg_adjacency *a, int threads)
+/* Only a lone rank's device can answer all that its plans ask of the history. */
+static void copy_index(tg_adjacency *a, tg_backend *backend, const tg_comm *comm)
 {
-    a->indexed = true;
-    if (!a->index.blocks) tg_history_create(&a->history, &a->host, threads, &a->index);
-    return tg_arena_status(&a->index, purpose);
+    const size_t bytes = (size_t)a->host.capacity * sizeof *a->history.order;
+    const bool on_host = a->copy.allocator == &backend->memory[TG_PLACE_PINNED];
+    if (comm->size > 1 || on_host || 2 * bytes > backend->free_bytes(backend) / 2) return;
+    a->index_copy.allocator = a->copy.allocator;
+    const tg_history copy = {a->view,
+                             tg_backend_duplicate(backend, comm, &a->index_copy, a->history.order, bytes),
+                             tg_backend_duplicate(backend, comm, &a->index_copy, a->history.sourced, bytes)};
+    if (!a->index_copy.failed) a->device_history = copy;
 }
 
-tg_status tg_adjacency_publish(tg_adjacency *a, tg_backend *backend, const tg_comm *comm)
+tg_status tg_adjacency_index(tg_adjacency *a, tg_backend *backend, const tg_comm *comm)
+{
+    a->indexed = true;
+    if (a->index.blocks) return tg_arena_status(&a->index, purpose);
+    tg_history_create(&a->history, &a->host, backend->host_threads, &a->index);
+    const tg_status status = tg_arena_status(&a->index, purpose);
+    if (!status && backend->separate) copy_index(a, backend, comm);
+    return status;
+}
+
+static tg_status copy_graph(tg_adjacency *a, tg_backend *backend, const tg_comm *comm)
 {
     const tg_graph *graph = &a->host;
-    tg_arena_release(&a->index);
-    tg_arena_release(&a->copy);
-    a->view = tg_graph_view_of(graph);
-    tg_status status = a->indexed ? tg_adjacency_index(a, backend->host_threads) : TG_OK;
-    if (status || !backend->separate) return status;
-
-    tg_span *spans = tg_arena_take(&a->copy, graph->nodes, sizeof *spans);
+    const tg_span *spans =
+        tg_backend_duplicate(backend, comm, &a->copy, graph->spans, (size_t)graph->nodes * sizeof *spans);
     tg_entry *entries = tg_arena_take(&a->copy, graph->capacity, sizeof *entries);
-    status = tg_arena_status(&a->copy, purpose);
+    const tg_status status = tg_arena_status(&a->copy, purpose);
     if (status) return status;
-    tg_backend_copy_now(backend, comm, spans, graph->spans, (size_t)graph->nodes * sizeof *spans);
     tg_backend_copy_now(backend, comm, entries, graph->entries, (size_t)graph->used * sizeof *entries);
     a->view = (tg_graph_view){spans, entries};
     return TG_OK;
 }
 
+static void release_copies(tg_adjacency *a)
+{
+    tg_arena_release(&a->index);
+    tg_arena_release(&a->index_copy);
+    tg_arena_release(&a->copy);
+    a->device_history = (tg_history){0};
+}
+
+tg_status tg_adjacency_publish(tg_adjacency *a, tg_backend *backend, const tg_comm *comm)
+{
+    release_copies(a);
+    a->view = tg_graph_view_of(&a->host);
+    const tg_status status = backend->separate ? copy_graph(a, backend, comm) : TG_OK;
+    return status || !a->indexed ? status : tg_adjacency_index(a, backend, comm);
+}
+
 void tg_adjacency_destroy(tg_adjacency *a)
 {
     tg_graph_destroy(&a->host);
-    tg_arena_release(&a->index);
-    tg_arena_release(&a->copy);
+    release_copies(a);
     tg_workspace_release(&a->staging);
 }
 
@@ -80,7 +105,20 @@ static void add(patch *p, int64_t item)
     ((tg_row *)p->adjacency->places.host)[p->count++] = (tg_row)(item % WINDOW);
 }
 
-/* The nodes' spans; and, with `before`, their new entries, which for a node that has moved are all. */
+/* A change to a node's entries may change all of its part of the index. */
+static void patch_index(const tg_adjacency *a, const tg_degrees *changed, const uint32_t *host,
+                        const uint32_t *device, const tg_comm *comm)
+{
+    patch p = {a, comm, host, device, .item_size = sizeof *host};
+    for (tg_row i = 0; device && i < changed->count; i++) {
+        const tg_span span = a->host.spans[changed->rows[i]];
+        for (int64_t k = 0; k < span.count; k++) add(&p, span.first + k);
+    }
+    flush(&p);
+}
+
+/* The nodes' spans and index; and, with `before`, their new entries, which for a node that has moved are all.
+ */
 static tg_status patch_copy(tg_adjacency *a, const tg_degrees *changed, const tg_span *before,
                             tg_backend *backend, const tg_comm *comm)
 {
@@ -103,6 +141,8 @@ static tg_status patch_copy(tg_adjacency *a, const tg_degrees *changed, const tg
             add(&p, span.first + k);
     }
     flush(&p);
+    patch_index(a, changed, a->history.order, a->device_history.order, comm);
+    patch_index(a, changed, a->history.sourced, a->device_history.sourced, comm);
     return TG_OK;
 }
 

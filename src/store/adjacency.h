@@ -8,9 +8,10 @@
 typedef struct {
     tg_graph_view view; /* the device's */
     tg_graph host;
-    tg_history history; /* if it is indexed */
+    tg_history history;        /* if it is indexed */
+    tg_history device_history; /* a separate device's copy, if it has had room for one */
     bool indexed;
-    tg_arena index, copy; /* its owner sets the allocator of the second */
+    tg_arena index, index_copy, copy; /* its owner sets the allocator of the last */
 
     tg_mirror patches, places; /* on their way to the copy */
     tg_workspace staging;
@@ -20,7 +21,7 @@ typedef struct {
 tg_status tg_adjacency_publish(tg_adjacency *adjacency, tg_backend *backend, const tg_comm *comm);
 
 /* Adds the history index to an adjacency that was published without one. */
-tg_status tg_adjacency_index(tg_adjacency *adjacency, int threads);
+tg_status tg_adjacency_index(tg_adjacency *adjacency, tg_backend *backend, const tg_comm *comm);
 
 /* Updates the copy and the index after some nodes have gained entries within the same pool. `before` has the
  * span that each had. */

@@ -244,7 +244,8 @@ static tg_status take_listed(void *context, const void *records, tg_row count)
     for (tg_row i = 0; i < count; i++) {
         const int64_t *id = (const void *)((const char *)records + (size_t)i * (sizeof *id + bytes));
         const tg_row row = targets[i] = tg_memory_row(&m->memory, *id);
-        if (sliced && !(sliced->uses[row].is_written && sliced->uses[row].slice == tg_version_in(*id)))
+        if (sliced &&
+            !(sliced->rows.uses[row].is_written && sliced->rows.uses[row].slice == tg_version_in(*id)))
             return tg_fail(TG_BAD_INPUT, "%s of the checkpoint has a node that its slice doesn't write",
                            m->list);
         memcpy((char *)m->staged.host + (size_t)i * bytes, id + 1, bytes);
@@ -366,9 +367,9 @@ static tg_status save_slices(memory_file m, bool previous)
     tg_status status = TG_OK;
     int64_t own = 0, *ids = no_ids(&m, &status);
     for (tg_node node = 0; ids && node < sliced->partition->nodes; node++)
-        for (tg_row row = sliced->first[node]; row < sliced->first[node + 1]; row++)
-            if (previous ? sliced->uses[row].follows_write : sliced->uses[row].is_written)
-                ids[row] = tg_memory_id(node, sliced->uses[row].slice - previous);
+        for (tg_row row = sliced->rows.first[node]; row < sliced->rows.first[node + 1]; row++)
+            if (previous ? sliced->rows.uses[row].follows_write : sliced->rows.uses[row].is_written)
+                ids[row] = tg_memory_id(node, sliced->rows.uses[row].slice - previous);
     if (ids) status = unlist_empty_rows(m.store, &sliced->table, ids, &own);
     if (!status && ids) status = save_listed(&m, ids, own);
     tg_arena_release(&m.arena);
@@ -377,7 +378,7 @@ static tg_status save_slices(memory_file m, bool previous)
 
 tg_status tg_sliced_memory_save(const tg_store *store, tg_checkpoint *file, bool within_epoch)
 {
-    if (!store->sliced.first) return TG_OK;
+    if (!store->sliced.rows.first) return TG_OK;
     const tg_status status = within_epoch ? save_slices(slices_file(store, file, true), true) : TG_OK;
     return status ? status : save_slices(slices_file(store, file, false), false);
 }
@@ -385,7 +386,7 @@ tg_status tg_sliced_memory_save(const tg_store *store, tg_checkpoint *file, bool
 /* Handing the previous rows on, as before their epoch, puts them wherever they are read. */
 tg_status tg_sliced_memory_load(tg_store *store, tg_checkpoint *file)
 {
-    if (!store->sliced.first) return TG_OK;
+    if (!store->sliced.rows.first) return TG_OK;
     memory_file previous = slices_file(store, file, true), latest = slices_file(store, file, false);
     const bool within_epoch = find_list(&previous);
     tg_status status = within_epoch ? load_listed(&previous) : TG_OK;

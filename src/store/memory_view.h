@@ -1,25 +1,8 @@
-/* Where a pass finds node memory: in the store's table, with each node's owner; or in the time slices'.
- *
- * One step may read several *versions* of a node's memory: that of each time slice, or that of each batch in
- * a step that scores several. So memory is looked up by a *memory id*, which is a node with a version. */
+/* Where a pass finds node memory: in the store's table, with each node's owner; or in the time slices'. */
 #pragma once
 
+#include "store/memory_id.h"
 #include "store/table.h"
-
-static inline int64_t tg_memory_id(tg_node node, int version)
-{
-    return node + ((int64_t)version << TG_NODE_BITS);
-}
-
-static inline tg_node tg_node_in(int64_t id)
-{
-    return id & (int64_t)TG_NODE_MASK;
-}
-
-static inline int tg_version_in(int64_t id)
-{
-    return (int)(id >> TG_NODE_BITS);
-}
 
 typedef struct {
     const tg_table *table;

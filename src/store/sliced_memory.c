@@ -6,7 +6,7 @@
 #include "comm/host_memory.h"
 #include "graph/pool.h"
 
-enum { EMPTY_ROW = 0, FIRST_ROOM = 1 << 12, MOST_ROOM = 1 << 29 };
+enum { FIRST_ROOM = 1 << 12, MOST_ROOM = 1 << 29 };
 
 static const char purpose[] = "the memory of the time slices (lower {time-slices}, or use more ranks)";
 
@@ -47,20 +47,9 @@ int tg_sliced_memory_holder(const tg_sliced_memory *m, int64_t id)
     return holder_in(m, tg_group_of_slice(m->slices, tg_version_in(id)), tg_node_in(id));
 }
 
-/* The node's last row that a slice up to this one reads. */
-static tg_row row_until(const tg_sliced_memory *m, tg_node node, int slice)
-{
-    tg_row end = m->first[node];
-    for (tg_row count = m->first[node + 1] - end, half; count; count = half) {
-        half = count / 2;
-        end += m->uses[end + half].slice <= slice ? count - half : 0;
-    }
-    return end > m->first[node] ? end - 1 : EMPTY_ROW;
-}
-
 tg_row tg_sliced_memory_row(const tg_sliced_memory *m, int64_t id)
 {
-    return m->first ? row_until(m, tg_node_in(id), tg_version_in(id)) : EMPTY_ROW;
+    return tg_sliced_row(m->rows, tg_node_in(id), tg_version_in(id));
 }
 
 /* A key is a node with a slice. Its row is the latest that was written before that slice; or else the one
@@ -68,9 +57,9 @@ tg_row tg_sliced_memory_row(const tg_sliced_memory *m, int64_t id)
 static tg_row row_before(const void *context, tg_key key)
 {
     const tg_sliced_memory *m = context;
-    const tg_row first = m->first[key.id], row = row_until(m, key.id, (int)key.with - 1);
-    if (row != EMPTY_ROW) return row > first && !m->uses[row].is_written ? row - 1 : row;
-    return first < m->first[key.id + 1] && !m->uses[first].is_written ? first : EMPTY_ROW;
+    const tg_row first = m->rows.first[key.id], row = tg_sliced_row(m->rows, key.id, (int)key.with - 1);
+    if (row != TG_EMPTY_ROW) return row > first && !m->rows.uses[row].is_written ? row - 1 : row;
+    return first < m->rows.first[key.id + 1] && !m->rows.uses[first].is_written ? first : TG_EMPTY_ROW;
 }
 
 /* ---- Laying out ---- */
@@ -136,16 +125,16 @@ static const tg_key *list_rows(tg_sliced_memory *m, tg_node node, const tg_key *
     const tg_time_slices *slices = m->slices;
     const tg_key *const end = m->written.keys + m->written.count;
     const bool first_writes = key < end && key->id == node && (int)key->with == slices->first;
-    m->first[node] = m->table.count;
+    m->rows.first[node] = m->table.count;
     if (w->earlier[node] && holder_in(m, tg_group_of_slice(slices, slices->first), node) == m->comm->rank)
-        m->uses[m->table.count++] =
+        m->rows.uses[m->table.count++] =
             (tg_row_use){slices->first, false, !first_writes && tg_pool_has(&w->just_before, node)};
     for (; key < end && key->id == node; key++) {
         const int slice = (int)key->with;
         const bool next_writes = key + 1 < end && key[1].id == node && (int)key[1].with == slice + 1;
-        m->uses[m->table.count++] = (tg_row_use){slice, true, false};
+        m->rows.uses[m->table.count++] = (tg_row_use){slice, true, false};
         if (!next_writes && slice + 1 < slices->end)
-            m->uses[m->table.count++] = (tg_row_use){slice + 1, false, true};
+            m->rows.uses[m->table.count++] = (tg_row_use){slice + 1, false, true};
     }
     return key;
 }
@@ -160,15 +149,15 @@ static tg_status make_rows(tg_sliced_memory *m, const writers *w)
                        "the time slices of one rank would need %s rows of memory, and may have a "
                        "billion; lower {time-slices}, or use more ranks",
                        tg_count_text(most).text);
-    m->first = tg_arena_take(&m->host, nodes + 1, sizeof *m->first);
-    m->uses = tg_arena_take(&m->host, most, sizeof *m->uses);
+    m->rows.first = tg_arena_take(&m->host, nodes + 1, sizeof *m->rows.first);
+    m->rows.uses = tg_arena_take(&m->host, most, sizeof *m->rows.uses);
     const tg_status status = tg_arena_status(&m->host, purpose);
     if (status) return status;
     if (m->written.count) qsort(m->written.keys, (size_t)m->written.count, sizeof(tg_key), tg_key_compare);
-    m->table.count = EMPTY_ROW + 1;
+    m->table.count = TG_EMPTY_ROW + 1;
     const tg_key *key = m->written.keys;
     for (tg_node node = 0; node < nodes; node++) key = list_rows(m, node, key, w);
-    m->first[nodes] = m->table.count;
+    m->rows.first[nodes] = m->table.count;
     return TG_OK;
 }
 
@@ -183,6 +172,12 @@ static tg_status take_table(tg_sliced_memory *m)
     if (status) return status;
     m->device.allocator = tg_memory_allocator(&m->table, m->backend, m->place);
     m->table.rows = tg_arena_take(&m->device, 1, tg_table_bytes(&m->table));
+    if (backend->separate) {
+        m->device_rows.first = tg_backend_duplicate(backend, m->comm, &m->device, m->rows.first,
+                                                    (size_t)(m->partition->nodes + 1) * sizeof(tg_row));
+        m->device_rows.uses = tg_backend_duplicate(backend, m->comm, &m->device, m->rows.uses,
+                                                   (size_t)m->table.count * sizeof(tg_row_use));
+    }
     return tg_comm_agree(m->comm, tg_arena_status(&m->device, purpose));
 }
 
@@ -198,11 +193,11 @@ static tg_status list_copies(tg_sliced_memory *m, const writers *w)
                                        (tg_row_copy){latest, holder_in(m, w->latest[node] - 1, node),
                                                      tg_partition_row(m->partition, node)},
                                        status);
-        for (tg_row row = m->first[node + 1]; row-- > m->first[node];) {
-            const bool inherits = row == m->first[node] && w->earlier[node];
+        for (tg_row row = m->rows.first[node + 1]; row-- > m->rows.first[node];) {
+            const bool inherits = row == m->rows.first[node] && w->earlier[node];
             const tg_row_copy copy =
                 inherits ? (tg_row_copy){latest, holder_in(m, w->earlier[node] - 1, node), row}
-                         : (tg_row_copy){{node, (uint64_t)m->uses[row].slice}, rank, row};
+                         : (tg_row_copy){{node, (uint64_t)m->rows.uses[row].slice}, rank, row};
             status = tg_row_copies_add(inherits ? &m->inherited : &m->shifted, copy, status);
         }
     }

@@ -14,12 +14,6 @@
 #include "store/placement.h"
 #include "store/row_copy.h"
 
-typedef struct {
-    int32_t slice;      /* the first that reads it */
-    bool is_written;    /* by that slice */
-    bool follows_write; /* it isn't, but the slice before writes the node */
-} tg_row_use;
-
 /* Zeroed, it is that of a run without time slices or without memory. */
 typedef struct tg_sliced_memory {
     const tg_time_slices *slices;
@@ -29,9 +23,8 @@ typedef struct tg_sliced_memory {
 
     tg_table table; /* its first row stays empty, for nodes that no earlier slice writes */
     tg_place place;
-    bool may_move;    /* from a GPU that has little room to the host */
-    tg_row *first;    /* by node, and one more: where its rows begin */
-    tg_row_use *uses; /* by row */
+    bool may_move;                    /* from a GPU that has little room to the host */
+    tg_sliced_rows rows, device_rows; /* the second for plans that are made on a device */
 
     tg_row_copies inherited, shifted, merged; /* from earlier groups; within this one; and to the owners */
     tg_row_copier copier;

@@ -45,7 +45,7 @@ static void add_events(const tg_task *task, const tg_pass *pass, const tg_event 
                                                       tg_global_event(distribution, place),
                                                       known ? e.truth : TG_NO_ROW,
                                                       known ? labels->weights[e.truth] : 0,
-                                                      version};
+                                                      .version = version};
         *candidate++ = e.destination;
         for (int k = 0; k + 1 < queries->width; k++)
             *candidate++ = k < drawn ? tg_negative_draw(&task->settings.negatives, task->data, place, k,

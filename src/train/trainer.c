@@ -186,7 +186,7 @@ tg_status tg_trainer_train_epoch(tg_trainer *t, int64_t epoch, int64_t first_ste
     tg_calibration_reset(&t->instance.task.calibration);
     pass.first_step = first_step;
     tg_store *store = &t->instance.store;
-    const bool is_sliced = store->sliced.first;
+    const bool is_sliced = store->sliced.rows.first;
     if (!first_step && epoch > 1) tg_store_clear_memory(store);
     if (!first_step && epoch > 1 && is_sliced) tg_sliced_memory_hand_on(&store->sliced);
     const tg_status status = tg_trainer_learn(t, &pass, result);

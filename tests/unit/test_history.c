@@ -19,12 +19,12 @@ static tg_graph random_graph(uint64_t seed)
     return graph;
 }
 
-static tg_role role_in(const tg_entry *entry)
+static int role_in(const tg_entry *entry)
 {
     return entry->code % 2 ? TG_AS_DESTINATION : TG_AS_SOURCE;
 }
 
-static void check_meetings(const tg_history *history, tg_row row, tg_node partner, tg_role role)
+static void check_meetings(const tg_history *history, tg_row row, tg_node partner, int role)
 {
     const tg_span span = history->graph.spans[row];
     const tg_meetings meetings = tg_history_meetings(history, row, partner, role);
@@ -41,7 +41,7 @@ static void check_meetings(const tg_history *history, tg_row row, tg_node partne
         assert_int_equal(tg_meetings_before(meetings, time), before[time]);
 }
 
-static void check_counts(const tg_history *history, tg_row row, tg_role role)
+static void check_counts(const tg_history *history, tg_row row, int role)
 {
     const tg_span span = history->graph.spans[row];
     const tg_entry *entries = history->graph.entries + span.first;
@@ -64,7 +64,7 @@ static void a_history_equals_a_scan(void **state)
         tg_history_create(&history, &graph, threads, &arena);
         assert_ok(tg_arena_status(&arena, "the history"));
         for (tg_row row = 0; row < NODES; row++)
-            for (tg_role role = 0; role < TG_ROLES; role++) {
+            for (int role = 0; role < TG_ROLES; role++) {
                 check_counts(&history, row, role);
                 for (tg_node partner = 0; partner < PARTNERS; partner++)
                     check_meetings(&history, row, partner, role);

@@ -12,6 +12,7 @@
 #define __device__
 #define __host__
 #define __forceinline__ inline __attribute__((always_inline))
+#define __noinline__
 #define __launch_bounds__(...)
 #define __grid_constant__ &/* one copy for all threads; write it after the type */
 
@@ -70,6 +71,31 @@ template <class A, class B, class T = std::common_type_t<A, B>> T max(A a, B b)
 {
     if constexpr (std::is_floating_point_v<T>) return fmax(T(a), T(b));
     return T(a) > T(b) ? T(a) : T(b);
+}
+
+inline int __clz(int x)
+{
+    return x ? __builtin_clz(unsigned(x)) : 32;
+}
+
+/* Threads change only at barriers, so nothing comes between a load and a store. There are none for reals. */
+template <class T, class = std::enable_if_t<std::is_integral_v<T>>> T atomicAdd(T *place, T value)
+{
+    return (*place += value) - value;
+}
+
+inline int atomicMin(int *place, int value)
+{
+    const int old = *place;
+    *place = min(old, value);
+    return old;
+}
+
+inline int atomicCAS(int *place, int expected, int value)
+{
+    const int old = *place;
+    if (old == expected) *place = value;
+    return old;
 }
 
 namespace emulator
