@@ -12,9 +12,9 @@ if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cublas)
   return()
 endif()
 
-find_path(CURAND_INCLUDE_DIR curand_kernel.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+find_path(CURAND_INCLUDE_DIR curand_philox4x32_x.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 if(NOT CURAND_INCLUDE_DIR)
-  message(WARNING "The CUDA toolkit lacks cuRAND's curand_kernel.h (libcurand-dev), so this build is for the CPU "
+  message(WARNING "The CUDA toolkit lacks cuRAND's curand_philox4x32_x.h (libcurand-dev), so this build is for the CPU "
                   "alone. -DTGPIPE_CUDA=OFF silences this.")
   return()
 endif()

@@ -13,18 +13,17 @@ enum { FIRST_ASIDE = TG_GPU_BRANCHES / 2 };
 
 /* The workspace comes after the stream, whose setting resets it; without one, cuBLAS allocates inside a
  * capture. */
-static void start_blas(tg_gpu *gpu, tg_gpu_branch &branch, bool tf32)
+static void start_blas(tg_gpu *gpu, tg_gpu_branch &branch)
 {
     static const char what[] = "starting cuBLAS";
-    const cublasMath_t math = tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
+
     if (tg_gpu_ok(gpu, cudaMalloc(&branch.blas_workspace, blas_workspace_bytes), what) &&
         tg_gpu_ok(gpu, cublasCreate(&branch.blas), what) &&
-        tg_gpu_ok(gpu, cublasSetStream(branch.blas, branch.stream), what) &&
-        tg_gpu_ok(gpu, cublasSetWorkspace(branch.blas, branch.blas_workspace, blas_workspace_bytes), what))
-        tg_gpu_ok(gpu, cublasSetMathMode(branch.blas, math), what);
+        tg_gpu_ok(gpu, cublasSetStream(branch.blas, branch.stream), what))
+        tg_gpu_ok(gpu, cublasSetWorkspace(branch.blas, branch.blas_workspace, blas_workspace_bytes), what);
 }
 
-void tg_gpu_branches_create(tg_gpu *gpu, bool tf32)
+void tg_gpu_branches_create(tg_gpu *gpu)
 {
     const char *serial = getenv("TGPIPE_CUDA_SERIAL");
     gpu->serial = serial && *serial && strcmp(serial, "0") != 0;
@@ -34,7 +33,7 @@ void tg_gpu_branches_create(tg_gpu *gpu, bool tf32)
         if (b)
             tg_gpu_ok(gpu, cudaStreamCreateWithFlags(&branch.stream, cudaStreamNonBlocking),
                       "creating streams");
-        if (!gpu->failed) start_blas(gpu, branch, tf32);
+        if (!gpu->failed) start_blas(gpu, branch);
     }
     for (cudaEvent_t &event : gpu->launched)
         if (!gpu->failed)

@@ -3,7 +3,7 @@
 
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
-#include <curand_kernel.h>
+#include <curand_philox4x32_x.h> /* curand_kernel.h would put 1.2 MB of tables into every file */
 #include <math.h>
 #include <string.h>
 #ifdef TG_HAVE_NCCL
@@ -55,6 +55,7 @@ enum { TG_GPU_WINDOW = 256 };
 struct tg_gpu {
     tg_backend backend;
     const tg_comm *comm;
+    tg_precision precision;
     int sharers; /* the ranks on this card */
     tg_gpu_queue queues[TG_QUEUES];
 
@@ -122,7 +123,7 @@ void tg_gpu_allocators_create(tg_gpu *gpu);
 
 /* ---- branches.cu ---- */
 
-void tg_gpu_branches_create(tg_gpu *gpu, bool tf32);
+void tg_gpu_branches_create(tg_gpu *gpu);
 void tg_gpu_branches_destroy(tg_gpu *gpu);
 
 /* ---- schedule.cu ---- */

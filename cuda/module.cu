@@ -101,12 +101,13 @@ static tg_status create(tg_backend **backend, const tg_cuda_settings *settings, 
     const tg_gpu_choice choice = tg_gpu_choose(gpu);
     pin(gpu, choice, &card);
     tg_gpu_queues_create(gpu);
-    if (!gpu->failed) tg_gpu_branches_create(gpu, settings->tf32);
+    if (!gpu->failed) tg_gpu_branches_create(gpu);
     b->spare_bytes = card.totalGlobalMem / 32;
     status = tg_host->agree(comm, b->status(b));
     if (status) return status;
-    if (settings->tf32 && card.major < 8)
-        tg_comm_note(comm, "note: this GPU has no TF32, so products are in fp32");
+    gpu->precision = card.major < 8 ? TG_FP32 : settings->precision;
+    if (gpu->precision != settings->precision)
+        tg_comm_note(comm, "note: this GPU has neither TF32 nor bf16, so products are in fp32");
     return tg_gpu_connect(gpu, settings->transport, tg_gpu_find_layout(gpu, choice, card));
 }
 

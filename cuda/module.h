@@ -6,8 +6,11 @@
 
 typedef enum { TG_TRANSPORT_AUTO, TG_TRANSPORT_NCCL, TG_TRANSPORT_MPI } tg_transport;
 
+/* Of the factors of matrix products, whose sums are always in fp32. */
+typedef enum { TG_FP32, TG_TF32, TG_BF16 } tg_precision;
+
 typedef struct {
-    bool tf32;
+    tg_precision precision;
     tg_transport transport;
 } tg_cuda_settings;
 

@@ -10,10 +10,21 @@ show() {
     "$@"
 }
 
+# The CUDA backend for this machine's cards alone, or none if it has no card.
+cuda_option() {
+    local cards
+    if cards=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null) && [[ $cards ]]; then
+        echo "-DCMAKE_CUDA_ARCHITECTURES=$(tr -d '. ' <<<"$cards" | sort -u | sed 's/$/-real/' | paste -sd ';')"
+    else
+        echo "There is no GPU here, so this build is for the CPU. For a cluster's GPUs: cmake -B build -DTGPIPE_CUDA=ON" >&2
+        echo -DTGPIPE_CUDA=OFF
+    fi
+}
+
 if [[ -e $root/CMakeLists.txt ]]; then
     cd "$root"
     jobscripts/dependencies.sh build
-    [[ -e build/cmake_install.cmake ]] || show cmake -S . -B build -DTGPIPE_TESTS=OFF
+    [[ -e build/cmake_install.cmake ]] || show cmake -S . -B build -DTGPIPE_TESTS=OFF "$(cuda_option)"
     show cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
     tgpipe=build/tgpipe
 else

@@ -8,20 +8,20 @@ extern "C" {
 
 static_assert(TG_PLANNING_THREADS <= TG_MOST_PLANNING_THREADS, "each thread has its room in a builder");
 
-static __global__ void __launch_bounds__(TG_PLANNING_THREADS)
+static __global__ void __launch_bounds__(TG_PLANNING_THREADS, 1)
     roots_kernel(const tg_plan_job __grid_constant__ job)
 {
     tg_unpack_request(job.builders[blockIdx.x], job.requests[blockIdx.x]);
     tg_plan_roots(job.builders[blockIdx.x]);
 }
 
-static __global__ void __launch_bounds__(TG_PLANNING_THREADS)
+static __global__ void __launch_bounds__(TG_PLANNING_THREADS, 1)
     history_kernel(const tg_plan_job __grid_constant__ job)
 {
     tg_plan_history_alone(job.builders[blockIdx.x]);
 }
 
-static __global__ void __launch_bounds__(TG_PLANNING_THREADS)
+static __global__ void __launch_bounds__(TG_PLANNING_THREADS, 1)
     graph_kernel(const tg_plan_job __grid_constant__ job)
 {
     tg_plan_builder *b = job.builders[blockIdx.x];
@@ -31,7 +31,7 @@ static __global__ void __launch_bounds__(TG_PLANNING_THREADS)
 }
 
 /* One block takes the steps in turn. */
-static __global__ void __launch_bounds__(TG_PLANNING_THREADS)
+static __global__ void __launch_bounds__(TG_PLANNING_THREADS, 1)
     read_ages_kernel(const tg_plan_job __grid_constant__ job)
 {
     for (int number = 0; number < job.count; number++) {

@@ -19,18 +19,29 @@ static matrix by_rows(tg_tensor tensor, int heads, cublasOperation_t op)
     return {tg_at(tensor, 0), tensor.stride, static_cast<long long>(tensor.rows / heads) * tensor.stride, op};
 }
 
+/* cuBLAS rounds the factors itself, on their way to the tensor cores. */
+static cublasComputeType_t arithmetic_of(tg_precision precision)
+{
+    return precision == TG_BF16   ? CUBLAS_COMPUTE_32F_FAST_16BF
+           : precision == TG_TF32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                  : CUBLAS_COMPUTE_32F;
+}
+
 /* c (m by n) = a b + keep c */
 static void multiply(tg_gpu *gpu, int m, int n, int k, matrix a, matrix b, float keep, matrix c, int heads)
 {
     const float one = 1;
+    const cudaDataType stored = CUDA_R_32F;
+    const cublasComputeType_t arithmetic = arithmetic_of(gpu->precision);
     if (gpu->failed || !n || !k) return;
     tg_gpu_ok(gpu,
-              heads == 1
-                  ? cublasSgemm(gpu->current.blas, a.op, b.op, m, n, k, &one, a.data, a.leading, b.data,
-                                b.leading, &keep, c.data, c.leading)
-                  : cublasSgemmStridedBatched(gpu->current.blas, a.op, b.op, m, n, k, &one, a.data, a.leading,
-                                              a.head_stride, b.data, b.leading, b.head_stride, &keep, c.data,
-                                              c.leading, c.head_stride, heads),
+              heads == 1 ? cublasGemmEx(gpu->current.blas, a.op, b.op, m, n, k, &one, a.data, stored,
+                                        a.leading, b.data, stored, b.leading, &keep, c.data, stored,
+                                        c.leading, arithmetic, CUBLAS_GEMM_DEFAULT)
+                         : cublasGemmStridedBatchedEx(
+                               gpu->current.blas, a.op, b.op, m, n, k, &one, a.data, stored, a.leading,
+                               a.head_stride, b.data, stored, b.leading, b.head_stride, &keep, c.data, stored,
+                               c.leading, c.head_stride, heads, arithmetic, CUBLAS_GEMM_DEFAULT),
               "multiplying matrices");
 }
 

@@ -1,4 +1,4 @@
-target_sources(tgpipe_objects PRIVATE cpu.c library.c)
+target_sources(tgpipe_objects PRIVATE contention.c cpu.c library.c)
 
 # The kernels, compiled for one instruction set.
 function(tgpipe_kernels isa)

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #include "base/names.h"
+#include "base/system.h"
+#include "cpu/contention.h"
 #include "cpu/kernel.h"
 #include "graph/sampler.h"
 #include "nn/optimizer.h"
@@ -20,7 +22,8 @@ enum { SAMPLE_CHUNK = 64 };
 typedef struct {
     tg_backend backend;
     const tg_kernel_table *kernels;
-    int threads;
+    int threads; /* the most */
+    tg_contention contention;
     tg_arena arena;
     tg_share *shares; /* two sets: ops take turns, and clear the other */
     int64_t ops_run;
@@ -99,30 +102,48 @@ static tg_share *shares_for(const cpu_backend *cpu, int op)
     return cpu->shares + (cpu->ops_run + op) % 2 * cpu->threads;
 }
 
+static void run_ops(const cpu_backend *cpu, const tg_op *ops, int count)
+{
+    tg_team team = {omp_get_thread_num(), omp_get_num_threads(), cpu->threads, cpu->scratch,
+                    cpu->scratch_floats,  cpu->shared,           NULL};
+    const unsigned mode = flush_denormals();
+    for (int i = 0; i < count; i++) {
+        assert(tg_kernel_scratch(&ops[i]) <= cpu->scratch_floats &&
+               tg_kernel_shared(&ops[i]) <= cpu->shared_floats);
+        if (i) {
+#pragma omp barrier
+        }
+        team.shares = shares_for(cpu, i);
+        TG_EACH_PART (part, &team)
+            atomic_store_explicit(&shares_for(cpu, i + 1)[part].taken, 0, memory_order_relaxed);
+        cpu->kernels->of[ops[i].kind](&ops[i], &team);
+    }
+    restore_denormals(mode);
+}
+
+static void run_on_team(cpu_backend *cpu, const tg_op *ops, int count)
+{
+    const double began = tg_seconds();
+    double running = INFINITY;
+#pragma omp parallel num_threads(cpu->backend.active_threads) reduction(min : running)
+    {
+        const double before = tg_thread_seconds();
+        run_ops(cpu, ops, count);
+        running = tg_thread_seconds() - before;
+    }
+    const double now = tg_seconds();
+    tg_contention_note(&cpu->contention, now, now - began, running, tg_preemptions);
+}
+
 static void run(tg_backend *backend, const tg_op *ops, int count)
 {
     cpu_backend *cpu = (cpu_backend *)backend;
-#pragma omp parallel num_threads(cpu->threads)
-    {
-        const int thread = omp_get_thread_num();
-        tg_team team = {thread,
-                        omp_get_num_threads(),
-                        cpu->scratch + thread * cpu->scratch_floats,
-                        cpu->scratch_floats,
-                        cpu->shared,
-                        NULL};
-        const unsigned mode = flush_denormals();
-        for (int i = 0; i < count; i++) {
-            assert(tg_kernel_scratch(&ops[i]) <= cpu->scratch_floats &&
-                   tg_kernel_shared(&ops[i]) <= cpu->shared_floats);
-            if (i) {
-#pragma omp barrier
-            }
-            team.shares = shares_for(cpu, i);
-            atomic_store_explicit(&shares_for(cpu, i + 1)[thread].taken, 0, memory_order_relaxed);
-            cpu->kernels->of[ops[i].kind](&ops[i], &team);
-        }
-        restore_denormals(mode);
+    if (cpu->threads > 1) {
+        run_on_team(cpu, ops, count);
+        backend->active_threads = cpu->contention.threads;
+    } else {
+#pragma omp parallel num_threads(1) /* so that the kernels' barriers aren't those of a caller's team */
+        run_ops(cpu, ops, count);
     }
     cpu->ops_run += count;
 }
@@ -134,13 +155,13 @@ static void move(tg_backend *backend, const tg_op *op)
 
 static void sample(tg_backend *backend, const tg_sample_job *job)
 {
-#pragma omp parallel for schedule(dynamic, SAMPLE_CHUNK) num_threads(((cpu_backend *)backend)->threads)
+#pragma omp parallel for schedule(dynamic, SAMPLE_CHUNK) num_threads(backend->active_threads)
     for (tg_row root = 0; root < job->count; root++) tg_sample_root(job, root);
 }
 
 static void rank(tg_backend *backend, const tg_rank_job *job)
 {
-#pragma omp parallel for schedule(static) num_threads(backend->host_threads)
+#pragma omp parallel for schedule(static) num_threads(backend->active_threads)
     for (tg_row query = 0; query < job->queries; query++) tg_rank_query(job, query);
 }
 
@@ -215,6 +236,7 @@ tg_status tg_cpu_create(tg_backend **backend, int threads, bool baseline)
     if (!cpu) return tg_fail(TG_FAILED, "out of memory");
     *cpu = (cpu_backend){.backend = {.name = "cpu",
                                      .host_threads = threads,
+                                     .active_threads = threads,
                                      .memory = {tg_host_allocator, tg_host_allocator, tg_host_allocator},
 
                                      .prepare = prepare,
@@ -230,7 +252,8 @@ tg_status tg_cpu_create(tg_backend **backend, int threads, bool baseline)
                                      .status = status_of,
                                      .destroy = destroy},
                          .kernels = kernels,
-                         .threads = threads};
+                         .threads = threads,
+                         .contention = tg_contention_of(threads)};
     snprintf(cpu->backend.description, sizeof cpu->backend.description, "%d CPU thread%s (%s)", threads,
              threads == 1 ? "" : "s", isa);
 

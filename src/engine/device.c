@@ -14,7 +14,7 @@ enum { PLANNING_THREADS = 4 };
 
 const char *const tg_device_names[] = {
     [TG_DEVICE_AUTO] = "auto", [TG_DEVICE_CPU] = "cpu", [TG_DEVICE_CUDA] = "cuda", NULL};
-const char *const tg_precision_names[] = {[TG_FP32] = "fp32", [TG_TF32] = "tf32", NULL};
+const char *const tg_precision_names[] = {[TG_FP32] = "fp32", [TG_TF32] = "tf32", [TG_BF16] = "bf16", NULL};
 
 const char *const tg_transport_names[] = {
     [TG_TRANSPORT_AUTO] = "auto", [TG_TRANSPORT_NCCL] = "nccl", [TG_TRANSPORT_MPI] = "mpi", NULL};
@@ -55,7 +55,7 @@ static tg_status find_gpus(const tg_cuda_module **cuda, tg_device_choice choice,
 static tg_status open_gpu(tg_backend **backend, const tg_cuda_module *cuda,
                           const tg_device_settings *settings, const tg_comm *comm)
 {
-    const tg_cuda_settings wanted = {settings->precision == TG_TF32, settings->transport};
+    const tg_cuda_settings wanted = {settings->precision, settings->transport};
     return cuda->create(backend, &wanted, comm);
 }
 
@@ -83,7 +83,7 @@ tg_status tg_device_open(tg_backend **backend, const tg_device_settings *setting
         status = cuda ? open_gpu(backend, cuda, settings, comm) : open_cpu(backend, settings, &cores, comm);
     if (!status) tg_call_report((tgpipe_activity){.device = (*backend)->description});
     if (!status && cuda)
-        (*backend)->host_threads =
+        (*backend)->active_threads = (*backend)->host_threads =
             (int)(settings->threads ? settings->threads : tg_min(cores.fair, PLANNING_THREADS));
     return status;
 }

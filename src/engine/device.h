@@ -1,10 +1,10 @@
 /* Picks and opens each rank's backend. */
 #pragma once
 
-#include "nn/backend.h"
+#include "cuda/module.h"
 
 typedef enum { TG_DEVICE_AUTO, TG_DEVICE_CPU, TG_DEVICE_CUDA } tg_device_choice;
-typedef enum { TG_FP32, TG_TF32 } tg_precision;
+
 extern const char *const tg_device_names[], *const tg_precision_names[], *const tg_transport_names[];
 
 typedef struct {

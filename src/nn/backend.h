@@ -34,7 +34,8 @@ struct tg_backend {
     const char *name;      /* "cpu" or "cuda" */
     char description[160]; /* of the hardware, for the log */
 
-    int host_threads; /* that this rank may keep busy */
+    int host_threads;   /* that this rank may keep busy */
+    int active_threads; /* of those, as many as other processes now leave it cores for */
 
     /* Whether work runs later, on a device whose memory the host can't touch. */
     bool separate;

@@ -42,7 +42,7 @@ tg_status tg_window_planner_begin_pass(tg_window_planner *w, const tg_plan_serie
 void tg_window_planner_begin(tg_window_planner *w, int steps)
 {
     if (w->way == TG_PLANS_BY_EXCHANGE) tg_channel_combine(w->channel, steps);
-    w->host_context.threads = w->from.store->backend->host_threads;
+    w->host_context.threads = w->from.store->backend->active_threads;
     w->count = 0;
     w->steps = steps;
 }

@@ -164,14 +164,17 @@ static double value_at(const comparison *x, const char *array, int64_t i)
 
 /* Terms are of size 1, so a sum of n is of size sqrt(n) unless it is seen to be larger. Added in any order,
  * its roundings walk about sqrt(n) / 4 units in the last place of that; the allowance is 8 times as much, and
- * 16 units more for exp, the cosine and the like. TF32 cuts each factor to 11 bits, whatever the order. */
+ * 16 units more for exp, the cosine and the like. TF32 cuts each factor to 11 bits, and bf16 to 8, whatever
+ * the order. */
 static double allowance_of(const comparison *x, int64_t items, tg_precision precision)
 {
     const double root = sqrt(x->operand->terms);
     double size = root;
     for (int64_t i = 0; i < items; i++) size = fmax(size, fabs(value_at(x, x->expected, i)));
     const bool product = x->c->op.kind == TG_OP_PRODUCT || x->c->op.kind == TG_OP_WEIGHT_GRAD;
-    return size * ((16 + 2 * root) * FLT_EPSILON + (product && precision == TG_TF32 ? 0x1p-9 : 0));
+    return size * ((16 + 2 * root) * FLT_EPSILON + (!product || precision == TG_FP32 ? 0
+                                                    : precision == TG_TF32           ? 0x1p-9
+                                                                                     : 0x1p-6));
 }
 
 static tg_status mismatch(const comparison *x, int64_t i, const char *expected)

@@ -37,12 +37,12 @@ def configure(place, files):
 
 
 def test_a_toolkit_without_curand_is_named(tmp_path):
-    assert "curand_kernel.h" in configure(tmp_path, {})
+    assert "curand_philox4x32_x.h" in configure(tmp_path, {})
 
 
 @pytest.mark.parametrize(("version", "found"), [(2708, "OFF"), (21304, "OFF"), (21403, "ON")])
 def test_nccl_must_leave_sigusr1_alone(tmp_path, version, found):
     header = f"#define NCCL_VERSION_CODE {version}\nconst char *ncclGetLastError(ncclComm_t comm);\n"
-    output = configure(tmp_path, {"curand_kernel.h": "", "nccl.h": header})
+    output = configure(tmp_path, {"curand_philox4x32_x.h": "", "nccl.h": header})
     assert f"NCCL: {found}" in output
     assert ("older than 2.14" in output) == (found == "OFF")

@@ -1,6 +1,7 @@
 /* Times, names, and the distribution of events to ranks. */
 #include <float.h>
 
+#include "base/logarithm.h"
 #include "base/names.h"
 #include "base/random.h"
 #include "data/local_events.h"
@@ -173,6 +174,16 @@ static void a_step_gives_each_rank_one_run_wherever_it_begins(void **state)
                 check_scatter((tg_distribution){runs[i], rank, .ranks = ranks});
 }
 
+static void the_logarithm_is_the_library_s(void **state)
+{
+    (void)state;
+    assert_near(tg_logarithm(1), 0, 0, "the logarithm of 1");
+    for (int i = -3000; i <= 3000; i++) {
+        const double x = i % 2 ? pow(1.25, i) : 1 + i / 3001.0;
+        assert_near(tg_logarithm(x), log(x), 2e-14 * fmax(1, fabs(log(x))), "a logarithm");
+    }
+}
+
 /* The known answers that Philox's authors publish with Random123. */
 static void random_bits_are_philox(void **state)
 {
@@ -190,6 +201,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(integer_times_keep_every_nanosecond),
                                        cmocka_unit_test(real_times_keep_every_fraction),
                                        cmocka_unit_test(both_zeros_are_one_time),
+                                       cmocka_unit_test(the_logarithm_is_the_library_s),
                                        cmocka_unit_test(random_bits_are_philox),
                                        cmocka_unit_test(case_and_separators_do_not_count),
                                        cmocka_unit_test(an_unknown_name_gets_the_choices_and_the_nearest),

@@ -5,6 +5,7 @@
 #include "data/distribution.h"
 #include "events.h"
 #include "models/model.h"
+#include "plan/phases/writes.h"
 #include "plan/planner.h"
 #include "unit.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     tg_store store;
     tg_workspace workspace;
     tg_channel channel, feature_channel;
+    tg_plan_context context;
     tg_planner planner;
     tg_plan plan;
 } fixture;
@@ -39,7 +41,7 @@ static void plan_step(fixture *f, tg_event first, tg_event end, bool writes)
     tg_queries *queries = &plan->queries;
     plan->first = plan->batch_first = first;
     plan->end = plan->batch_end = end;
-    *plan->step = (tg_step){.clock.integer = true, .time_unit = time_unit, .log_time = f->model.log_time};
+    plan->step = (tg_step){.clock.integer = true, .time_unit = time_unit, .log_time = f->model.log_time};
     queries->count = 0;
     queries->width = CANDIDATES;
     queries->are_events = queries->writes = writes;
@@ -51,7 +53,7 @@ static void plan_step(fixture *f, tg_event first, tg_event end, bool writes)
         queries->items[queries->count++] = (tg_query){source_of(e), time_of(e), e, .truth = TG_NO_ROW};
     }
     const double since = tg_seconds();
-    tg_planner_begin(&f->planner, plan);
+    tg_planner_begin(&f->planner, plan, NULL);
     while (!tg_planner_poll(&f->planner)) tg_comm_idle(f->comm, since, "a plan");
 }
 
@@ -61,7 +63,7 @@ static tg_row follow(const fixture *f, int map, int64_t row)
 {
     const tg_map_dims dims = tg_map_dims_of(map, &f->model);
     assert_in_range(row, 0, f->capacity.rows[dims.from] - 1);
-    return f->plan.maps[map].index[row];
+    return tg_plan_index(&f->plan.contents, map)[row];
 }
 
 static tg_key timed_node_at(const fixture *f, tg_row row)
@@ -72,8 +74,10 @@ static tg_key timed_node_at(const fixture *f, tg_row row)
 
 static tg_node node_at(const fixture *f, tg_row row)
 {
-    assert_in_range(row, 0, f->plan.rows[TG_DIM_NODES] - 1);
-    return f->plan.fetches[TG_NODE_FEATURES].keys[f->plan.maps[TG_MAP_NODE_FEATURES].index[row]].id;
+    assert_in_range(row, 0, f->plan.contents.count.rows[TG_DIM_NODES] - 1);
+    return f->plan.fetches[TG_NODE_FEATURES]
+        .keys[tg_plan_index(&f->plan.contents, TG_MAP_NODE_FEATURES)[row]]
+        .id;
 }
 
 static void assert_timed_node(const fixture *f, tg_row row, tg_node node, tg_time time)
@@ -84,9 +88,9 @@ static void assert_timed_node(const fixture *f, tg_row row, tg_node node, tg_tim
 
 static void assert_features_of(const fixture *f, int map, tg_row row, tg_event event)
 {
-    if (!f->plan.maps[map].index) return;
+    if (!tg_plan_index(&f->plan.contents, map)) return;
     const tg_row featured = follow(f, map, row);
-    if (f->plan.features_in_place) {
+    if (f->context.features_in_place) {
         assert_int_equal(featured, tg_store_event_row(&f->store, event));
         return;
     }
@@ -150,7 +154,7 @@ static void check_roots(const fixture *f)
 static void check_nodes(const fixture *f)
 {
     bool listed[NODES] = {false};
-    for (tg_row row = 0; row < f->plan.rows[TG_DIM_NODES]; row++) {
+    for (tg_row row = 0; row < f->plan.contents.count.rows[TG_DIM_NODES]; row++) {
         assert_false(listed[node_at(f, row)]);
         listed[node_at(f, row)] = true;
     }
@@ -167,7 +171,7 @@ static void check_edge(const fixture *f, int hop, tg_row edge, tg_key target, tg
     else
         assert_int_equal(node_at(f, other), node);
     assert_features_of(f, TG_MAP_EDGE_EVENT + hop, edge, event);
-    const double *ages = f->plan.ports[TG_PORT_AGE + hop],
+    const double *ages = tg_plan_port(&f->plan.contents, TG_PORT_AGE + hop),
                  age = (double)(target.with - time_of(event)) / time_unit;
     if (tg_has(&f->model, TG_ENCODES_TIME))
         assert_near(ages[edge], f->model.log_time ? asinh(age) : age, 2e-6, "an age");
@@ -176,7 +180,7 @@ static void check_edge(const fixture *f, int hop, tg_row edge, tg_key target, tg
 static void check_block(const fixture *f, int hop)
 {
     tg_row edge = 0;
-    for (tg_row row = 0; row < f->plan.rows[tg_level_dim(&f->model, 0, hop)]; row++) {
+    for (tg_row row = 0; row < f->plan.contents.count.rows[tg_level_dim(&f->model, 0, hop)]; row++) {
         const tg_key target = timed_node_at(f, row);
         tg_event met[FANOUT];
         const int count = scan_neighbours(f, target.id, target.with, met);
@@ -185,15 +189,15 @@ static void check_block(const fixture *f, int hop)
             check_edge(f, hop, edge, target, met[i]);
         }
     }
-    assert_int_equal(f->plan.rows[TG_DIM_EDGES + hop], edge);
+    assert_int_equal(f->plan.contents.count.rows[TG_DIM_EDGES + hop], edge);
 }
 
 /* Each write that leaves this rank carries the states of its event's two ends, and that event's features. */
 static void check_sent_writes(const fixture *f)
 {
-    for (tg_row i = 0; i < f->plan.rows[TG_DIM_WRITES]; i++) {
+    for (tg_row i = 0; i < f->plan.contents.count.rows[TG_DIM_WRITES]; i++) {
         const tg_row row = f->plan.writes.route.position[i];
-        const uint64_t precedence = f->planner.writes.keys[i].with;
+        const uint64_t precedence = f->planner.builder.writes[i].with;
         const tg_event e = (tg_event)(precedence / PRECEDENCES);
         const tg_node writer = precedence % 2 ? destination_of(e) : source_of(e);
         assert_timed_node(f, follow(f, TG_MAP_WRITER, row), writer, time_of(e));
@@ -226,7 +230,7 @@ static void check_kept_writes(const fixture *f)
 static void check_plan(const fixture *f)
 {
     for (int dim = TG_DIM_EVENTS; dim < TG_DIMS; dim++)
-        assert_true(f->plan.rows[dim] <= f->capacity.rows[dim]);
+        assert_true(f->plan.contents.count.rows[dim] <= f->capacity.rows[dim]);
     check_roots(f);
     if (f->model.node_dim) check_nodes(f);
     for (int hop = 0; hop < f->model.hops; hop++) check_block(f, hop);
@@ -252,8 +256,9 @@ static void check_model(const unit_job *job, const tg_model_kind *kind, tg_model
         tg_capacity_find(&f.capacity, &f.model, tg_dataset_shape_of(dataset), BLOCK, CANDIDATES, comm->size));
     tg_channel_create(&f.channel, comm, "plans");
     tg_channel_create(&f.feature_channel, comm, "features");
-    const tg_plan_sources from = {&f.model, &f.capacity, &f.store.partition, &f.store, 1, time_unit};
-    tg_planner_create(&f.planner, &from, NULL, &f.channel, &f.workspace);
+    const tg_plan_sources from = {&f.capacity, &f.store, NULL, 1, time_unit};
+    tg_plan_context_fill(&f.context, &from, &(tg_plan_series){0}, false);
+    tg_planner_create(&f.planner, &from, &f.context, NULL, &f.channel, &f.workspace);
     tg_plan_create(&f.plan, &f.capacity, &f.channel, &f.feature_channel, &f.workspace);
     assert_ok(tg_workspace_status(&f.workspace, "the test"));
 

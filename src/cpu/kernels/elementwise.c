@@ -38,7 +38,7 @@ void TG_KERNEL(activate)(const tg_op *op, const tg_team *team)
     const tg_activate_args a = op->activate;
     const int width = a.y.columns;
     const tg_dropout dropout = tg_dropout_of(op->dropout, op->purpose, tg_step_in(a.step));
-    float *factors = team->scratch;
+    float *factors = tg_scratch_of(team, team->thread);
     for (int i = 0; i < width; i++) factors[i] = 1;
     TG_EACH_ROW (row, a.y.rows, team) {
         if (dropout.threshold) tg_draw_factors(dropout, tg_subject_at(a.subject, row), width, factors);

@@ -52,7 +52,7 @@ void TG_KERNEL(gat_attend)(const tg_op *op, const tg_team *team)
     const tg_gat_attend_args *a = &op->gat_attend;
     TG_EACH_ROW (target, a->y.rows, team) {
         float *y = tg_at(a->y, target);
-        softmax(a, target, op->heads, team->scratch);
+        softmax(a, target, op->heads, tg_scratch_of(team, team->thread));
         if (a->bias.data)
             tg_row_copy(y, a->bias.data, a->y.columns);
         else

@@ -54,14 +54,19 @@ static inline void tg_row_add(float *restrict y, const float *restrict x, int co
     for (int i = 0; i < count; i++) y[i] += x[i];
 }
 
-/* Ends a sum over rows, in the order of the threads so that it is the same every time: y = (or +=) the sum of
- * what each has at `offset` in its scratch. Every thread calls it, after a barrier. */
+static inline float *tg_scratch_of(const tg_team *team, int64_t part)
+{
+    return team->scratch + part * team->scratch_floats;
+}
+
+/* Ends a sum over rows, in the order of the parts: y = (or +=) the sum of what each has at `offset` in its
+ * scratch. Every thread calls it, after a barrier. */
 static inline void tg_team_sum(const tg_team *team, int64_t offset, tg_tensor y, bool accumulate)
 {
     if (team->thread) return;
     if (!accumulate) tg_row_clear(y.data, y.columns);
-    for (int thread = 0; thread < team->threads; thread++)
-        tg_row_add(y.data, team->scratch + thread * team->scratch_floats + offset, y.columns);
+    for (int part = 0; part < team->parts; part++)
+        tg_row_add(y.data, tg_scratch_of(team, part) + offset, y.columns);
 }
 
 /* Fills `factors` with a row's dropout, up to the end of the last draw. The draws go a vector at a time. */

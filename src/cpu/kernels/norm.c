@@ -32,7 +32,7 @@ void TG_KERNEL(norm)(const tg_op *op, const tg_team *team)
     const int width = a.y.columns;
     const tg_dropout dropout = tg_dropout_of(op->dropout, op->purpose, tg_step_in(a.step));
     const float *gain = a.gain.data;
-    float *factors = team->scratch, *bias = factors + width + TG_UNITS_PER_DRAW;
+    float *factors = tg_scratch_of(team, team->thread), *bias = factors + width + TG_UNITS_PER_DRAW;
     for (int i = 0; i < width; i++) factors[i] = 1, bias[i] = a.bias.data ? tg_at(a.bias, 0)[i] : 0;
     TG_EACH_ROW (row, a.y.rows, team) {
         const float *x = tg_at(a.x, row);
@@ -50,16 +50,15 @@ void TG_KERNEL(norm)(const tg_op *op, const tg_team *team)
     }
 }
 
-void TG_KERNEL(norm_grad)(const tg_op *op, const tg_team *team)
+static void norm_grad_part(const tg_op *op, const tg_team *team, int part)
 {
     const tg_norm_grad_args a = op->norm_grad;
     const int width = a.dx.columns;
     const float *gain = a.gain.data, kept = tg_dropout_scale(op->dropout);
     const float floor = op->variant == TG_NORM_ALONE ? -INFINITY : 0; /* what passed the ReLU is above it */
-    float *d_gain = team->scratch, *d_bias = d_gain + width;
+    float *d_gain = tg_scratch_of(team, part), *d_bias = d_gain + width;
     tg_row_clear(d_gain, 2 * (int64_t)width);
-#pragma omp for schedule(static)
-    for (tg_row row = 0; row < a.dx.rows; row++) {
+    TG_EACH_ROW_OF (row, a.dx.rows, part, team) {
         const float *active = tg_at(a.active, row), *dy = tg_at(a.dy, row);
         const moments m = moments_of(active, width, a.d_bias.data);
         float *dx = tg_at(a.dx, row), sum = 0, along = 0;
@@ -79,6 +78,13 @@ void TG_KERNEL(norm_grad)(const tg_op *op, const tg_team *team)
             dx[i] = active[i] > floor ? d_active * kept : 0;
         }
     }
-    tg_team_sum(team, 0, a.d_gain, true);
-    if (a.d_bias.data) tg_team_sum(team, width, a.d_bias, true);
+}
+
+void TG_KERNEL(norm_grad)(const tg_op *op, const tg_team *team)
+{
+    const tg_norm_grad_args *a = &op->norm_grad;
+    TG_EACH_PART (part, team) norm_grad_part(op, team, part);
+#pragma omp barrier
+    tg_team_sum(team, 0, a->d_gain, true);
+    if (a->d_bias.data) tg_team_sum(team, a->dx.columns, a->d_bias, true);
 }

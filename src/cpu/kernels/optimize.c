@@ -13,7 +13,7 @@ static float length_of(const float *x, int64_t count)
 void TG_KERNEL(length)(const tg_op *op, const tg_team *team)
 {
     const tg_tensor x = op->rows.x;
-    float *parts = team->scratch - team->thread * team->scratch_floats; /* the first thread's */
+    float *parts = team->scratch;
 #pragma omp for schedule(static)
     for (int part = 0; part < TG_LENGTH_PARTS; part++) {
         const int64_t begin = tg_length_part_start(x.columns, TG_LENGTH_PARTS, part);
@@ -23,26 +23,30 @@ void TG_KERNEL(length)(const tg_op *op, const tg_team *team)
     if (!team->thread) *tg_at(op->rows.y, 0) = length_of(parts, TG_LENGTH_PARTS);
 }
 
-TG_INLINE void optimize(tg_op_kind kind, bool momentum, const tg_op *op)
+/* In parts, since the last items of a loop may be rounded otherwise than those of its vectors. */
+TG_INLINE void optimize(tg_op_kind kind, bool momentum, const tg_op *op, const tg_team *team)
 {
     const tg_optimize_args a = op->optimize;
     const tg_step step = *tg_step_in(a.step);
     const float clip_factor = tg_clip_factor(&a);
-#pragma omp for simd schedule(static) nowait
-    for (int i = 0; i < a.weights.columns; i++) tg_optimize_at(kind, momentum, &a, &step, clip_factor, i);
+    const int64_t each = tg_round_up(tg_ceil_div(a.weights.columns, team->parts), TG_LINE_FLOATS);
+    TG_EACH_PART (part, team) {
+        const int64_t end = tg_min((part + 1) * each, a.weights.columns);
+#pragma omp simd
+        for (int64_t i = part * each; i < end; i++) tg_optimize_at(kind, momentum, &a, &step, clip_factor, i);
+    }
 }
 
 /* A loop for each case, so that none has a branch. */
 void TG_KERNEL(optimize)(const tg_op *op, const tg_team *team)
 {
-    (void)team;
     const bool momentum = op->optimize.first.data;
     switch (op->kind) {
-    case TG_OP_ADAM: optimize(TG_OP_ADAM, true, op); break;
-    case TG_OP_ADAGRAD: optimize(TG_OP_ADAGRAD, false, op); break;
+    case TG_OP_ADAM: optimize(TG_OP_ADAM, true, op, team); break;
+    case TG_OP_ADAGRAD: optimize(TG_OP_ADAGRAD, false, op, team); break;
     case TG_OP_RMSPROP:
-        momentum ? optimize(TG_OP_RMSPROP, true, op) : optimize(TG_OP_RMSPROP, false, op);
+        momentum ? optimize(TG_OP_RMSPROP, true, op, team) : optimize(TG_OP_RMSPROP, false, op, team);
         break;
-    default: momentum ? optimize(TG_OP_SGD, true, op) : optimize(TG_OP_SGD, false, op);
+    default: momentum ? optimize(TG_OP_SGD, true, op, team) : optimize(TG_OP_SGD, false, op, team);
     }
 }

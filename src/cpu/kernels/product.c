@@ -25,7 +25,7 @@ static tg_product_args part_of(const tg_op *op, int head, int64_t first, int64_t
 static void by_blas(const tg_op *op, const tg_team *team)
 {
     const int64_t rows = op->product.y.rows;
-    const int64_t blocks = tg_round_up(tg_ceil_div(rows, BLAS_ROWS), team->threads);
+    const int64_t blocks = tg_round_up(tg_ceil_div(rows, BLAS_ROWS), team->parts);
     const int64_t block = tg_round_up(tg_ceil_div(rows, blocks), BLAS_MULTIPLE);
 #pragma omp for schedule(dynamic) nowait
     for (int64_t first = 0; first < rows; first += block)

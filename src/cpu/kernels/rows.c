@@ -71,9 +71,12 @@ void TG_KERNEL(segment_sum)(const tg_op *op, const tg_team *team)
 void TG_KERNEL(column_sum)(const tg_op *op, const tg_team *team)
 {
     const tg_rows_args a = op->rows;
-    tg_row_clear(team->scratch, a.x.columns);
-#pragma omp for schedule(static)
-    for (tg_row row = 0; row < a.x.rows; row++) tg_row_add(team->scratch, tg_at(a.x, row), a.x.columns);
+    TG_EACH_PART (part, team) {
+        float *sum = tg_scratch_of(team, part);
+        tg_row_clear(sum, a.x.columns);
+        TG_EACH_ROW_OF (row, a.x.rows, part, team) tg_row_add(sum, tg_at(a.x, row), a.x.columns);
+    }
+#pragma omp barrier
     tg_team_sum(team, 0, a.y, op->accumulate);
 }
 

@@ -15,19 +15,18 @@ void TG_KERNEL(score)(const tg_op *op, const tg_team *team)
     }
 }
 
-void TG_KERNEL(score_grad)(const tg_op *op, const tg_team *team)
+static void score_grad_part(const tg_op *op, const tg_team *team, int part)
 {
     const tg_score_grad_args a = op->score_grad;
     const int width = a.weight.columns;
     const float *weight = a.weight.data;
-    float *d_weight = team->scratch, *d_bias = d_weight + width;
+    float *d_weight = tg_scratch_of(team, part), *d_bias = d_weight + width;
     tg_row_clear(d_weight, width + 1);
-#pragma omp for schedule(static)
-    for (tg_row event = 0; event < a.source.rows; event++) {
+    TG_EACH_ROW_OF (event, a.source.rows, part, team) {
         const float *source = tg_at(a.source, event);
         float *d_source = tg_at(a.d_source, event);
         tg_row_clear(d_source, width);
-        for (tg_row row = event * op->candidates; row < (event + 1) * op->candidates; row++) {
+        for (int64_t row = event * op->candidates; row < (event + 1) * op->candidates; row++) {
             const float *candidate = tg_at(a.candidate, row), d_logit = *tg_at(a.d_logit, row);
             float *d_candidate = tg_at(a.d_candidate, row);
             *d_bias += d_logit;
@@ -40,18 +39,26 @@ void TG_KERNEL(score_grad)(const tg_op *op, const tg_team *team)
             }
         }
     }
-    tg_team_sum(team, 0, a.d_weight, true);
-    if (a.d_bias.data) tg_team_sum(team, width, a.d_bias, true);
+}
+
+void TG_KERNEL(score_grad)(const tg_op *op, const tg_team *team)
+{
+    const tg_score_grad_args *a = &op->score_grad;
+    TG_EACH_PART (part, team) score_grad_part(op, team, part);
+#pragma omp barrier
+    tg_team_sum(team, 0, a->d_weight, true);
+    if (a->d_bias.data) tg_team_sum(team, a->weight.columns, a->d_bias, true);
 }
 
 void TG_KERNEL(loss)(const tg_op *op, const tg_team *team)
 {
     const tg_loss_args a = op->loss;
-    double sum = 0;
-#pragma omp for schedule(static) nowait
-    for (int64_t event = 0; event < tg_loss_events(&a, op->candidates); event++)
-        sum += tg_event_loss(&a, op->variant, op->candidates, event);
-    team->scratch[0] = (float)sum;
+    TG_EACH_PART (part, team) {
+        double sum = 0;
+        TG_EACH_ROW_OF (event, tg_loss_events(&a, op->candidates), part, team)
+            sum += tg_event_loss(&a, op->variant, op->candidates, event);
+        *tg_scratch_of(team, part) = (float)sum;
+    }
 #pragma omp barrier
     tg_team_sum(team, 0, a.loss, false);
 }

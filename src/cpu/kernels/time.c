@@ -5,10 +5,10 @@ typedef struct {
     double *rate, *start; /* per column, in turns */
 } phases;
 
-/* Takes the first 4 * columns floats of the scratch. */
-static phases phases_of(tg_tensor weight, tg_tensor bias, const tg_team *team)
+/* Takes 4 * columns floats of the room. */
+static phases phases_of(tg_tensor weight, tg_tensor bias, void *room)
 {
-    double *scratch = (double *)team->scratch;
+    double *scratch = room;
     const phases p = {scratch, scratch + weight.columns};
     for (int i = 0; i < weight.columns; i++) {
         p.rate[i] = tg_at(weight, 0)[i] * TG_TURNS_PER_RADIAN;
@@ -26,7 +26,7 @@ void TG_KERNEL(idle)(const tg_op *op, const tg_team *team)
 void TG_KERNEL(encode)(const tg_op *op, const tg_team *team)
 {
     const tg_encode_args a = op->encode;
-    const phases p = phases_of(a.weight, a.bias, team);
+    const phases p = phases_of(a.weight, a.bias, tg_scratch_of(team, team->thread));
     TG_EACH_ROW (row, a.y.rows, team) {
         const double gap = tg_gap_at(a.gap, row);
         float *y = tg_at(a.y, row);
@@ -35,16 +35,15 @@ void TG_KERNEL(encode)(const tg_op *op, const tg_team *team)
     }
 }
 
-void TG_KERNEL(encode_grad)(const tg_op *op, const tg_team *team)
+static void encode_grad_part(const tg_op *op, const tg_team *team, int part)
 {
     const tg_encode_grad_args a = op->encode_grad;
     const int64_t width = a.dy.columns;
-    const phases p = phases_of(a.weight, a.bias, team);
-    float *d_weight = team->scratch + 4 * width, *d_bias = d_weight + width;
+    const phases p = phases_of(a.weight, a.bias, tg_scratch_of(team, part));
+    float *d_weight = tg_scratch_of(team, part) + 4 * width, *d_bias = d_weight + width;
     tg_row_clear(d_weight, 2 * width);
-#pragma omp for schedule(static)
-    for (tg_row row = 0; row < a.dy.rows; row++) {
-        const double gap = tg_gap_at(a.gap, row);
+    TG_EACH_ROW_OF (row, a.dy.rows, part, team) {
+        const double gap = tg_gap_at(a.gap, (tg_row)row);
         const float *dy = tg_at(a.dy, row);
 #pragma omp simd
         for (int64_t i = 0; i < width; i++) {
@@ -53,6 +52,13 @@ void TG_KERNEL(encode_grad)(const tg_op *op, const tg_team *team)
             d_bias[i] += d_phase;
         }
     }
-    tg_team_sum(team, 4 * width, a.d_weight, true);
-    tg_team_sum(team, 5 * width, a.d_bias, true);
+}
+
+void TG_KERNEL(encode_grad)(const tg_op *op, const tg_team *team)
+{
+    const tg_encode_grad_args *a = &op->encode_grad;
+    TG_EACH_PART (part, team) encode_grad_part(op, team, part);
+#pragma omp barrier
+    tg_team_sum(team, 4 * (int64_t)a->dy.columns, a->d_weight, true);
+    tg_team_sum(team, 5 * (int64_t)a->dy.columns, a->d_bias, true);
 }

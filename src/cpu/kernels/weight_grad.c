@@ -17,12 +17,11 @@ static range share_of(range all, int64_t part, int64_t parts)
     return (range){all.first + first, all.count * (part + 1) / parts - first};
 }
 
-/* The first part goes straight to the gradient. Each other is in the scratch of the thread of its number. */
-static tg_tensor sum_of(const tg_op *op, const tg_team *team, int64_t part)
+/* The first stretch of rows goes straight to the gradient. Each other is in the scratch of its number. */
+static tg_tensor sum_of(const tg_op *op, const tg_team *team, int64_t stretch)
 {
     const tg_tensor d_weight = op->weight_grad.d_weight;
-    float *scratch = team->scratch + (part - team->thread) * team->scratch_floats;
-    return part ? tg_tensor_of(scratch, d_weight.rows, d_weight.columns) : d_weight;
+    return stretch ? tg_tensor_of(tg_scratch_of(team, stretch), d_weight.rows, d_weight.columns) : d_weight;
 }
 
 /* The op's operands for some `rows` and for some of one head's `outputs`, with the result in `sum`. */
@@ -68,20 +67,21 @@ void TG_KERNEL(weight_grad)(const tg_op *op, const tg_team *team)
     const tg_tensor d_weight = op->weight_grad.d_weight;
     const int64_t rows = op->weight_grad.left.rows, outputs = d_weight.rows / op->heads;
     if (!rows) return;
-    const int64_t slices = tg_ceil_div(team->threads, tg_max(1, rows / LEAST_ROWS)),
-                  parts = team->threads / slices;
-    const int64_t part = team->thread / slices;
+    const int64_t slices = tg_ceil_div(team->parts, tg_max(1, rows / LEAST_ROWS)),
+                  stretches = team->parts / slices;
     const int64_t slice = tg_round_up(tg_ceil_div(outputs, slices), SLICE_MULTIPLE);
-    const int64_t first_output = team->thread % slices * slice;
     const bool tiled = tg_tiles_suit((int)tg_min(outputs, d_weight.columns), d_weight);
-    if (part < parts && first_output < outputs)
-        (tiled ? by_tiles : by_blas)(op, sum_of(op, team, part), !part,
-                                     share_of((range){0, rows}, part, parts),
-                                     (range){first_output, tg_min(slice, outputs - first_output)});
-    if (parts == 1) return;
+    TG_EACH_PART (part, team) {
+        const int64_t stretch = part / slices, first_output = part % slices * slice;
+        if (stretch < stretches && first_output < outputs)
+            (tiled ? by_tiles : by_blas)(op, sum_of(op, team, stretch), !stretch,
+                                         share_of((range){0, rows}, stretch, stretches),
+                                         (range){first_output, tg_min(slice, outputs - first_output)});
+    }
+    if (stretches == 1) return;
 #pragma omp barrier
 #pragma omp for schedule(static) nowait
     for (int64_t row = 0; row < d_weight.rows; row++)
-        for (int64_t other = 1; other < parts; other++)
+        for (int64_t other = 1; other < stretches; other++)
             tg_row_add(tg_at(d_weight, row), tg_at(sum_of(op, team, other), row), d_weight.columns);
 }

@@ -121,7 +121,7 @@ passes(large_product ENV OMP_NUM_THREADS=2)
 passes(batched_product)
 catches(batched_product workspace_reset "no workspace")
 catches(batched_product overlap "batches 0 and 1 overlap")
-passes(tf32)
+passes(rounded_factors)
 passes(philox)
 
 passes(nccl_exchange RANKS 2)

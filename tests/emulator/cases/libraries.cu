@@ -19,6 +19,15 @@ static cublasHandle_t new_handle(cudaStream_t stream)
     return handle;
 }
 
+static cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m,
+                           int n, int k, const float *alpha, const float *a, int lda, const float *b, int ldb,
+                           const float *beta, float *c, int ldc,
+                           cublasComputeType_t arithmetic = CUBLAS_COMPUTE_32F)
+{
+    return cublasGemmEx(handle, op_a, op_b, m, n, k, alpha, a, CUDA_R_32F, lda, b, CUDA_R_32F, ldb, beta, c,
+                        CUDA_R_32F, ldc, arithmetic, CUBLAS_GEMM_DEFAULT);
+}
+
 CASE(product)
 {
     cudaStream_t stream = new_stream();
@@ -27,11 +36,11 @@ CASE(product)
     const float *a = upload(host, stream), *b = upload(Floats{1, 10, 100}, stream);
     float *c = on_device<float>(2);
 
-    OK(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 1, 3, &one, PLANTED("host_matrix") ? host.data() : a,
-                   PLANTED("extent") ? 3 : 2, b, 3, &zero, c, 2));
+    OK(gemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 1, 3, &one, PLANTED("host_matrix") ? host.data() : a,
+            PLANTED("extent") ? 3 : 2, b, 3, &zero, c, 2));
     EXPECT(download(c, 2, stream) == Floats({531, 642}));
-    OK(cublasSgemm(handle, CUBLAS_OP_T, CUBLAS_OP_T, 2, 1, 3, &one, a, PLANTED("leading") ? 2 : 3, b, 1, &one,
-                   c, 2));
+    OK(gemm(handle, CUBLAS_OP_T, CUBLAS_OP_T, 2, 1, 3, &one, a, PLANTED("leading") ? 2 : 3, b, 1, &one, c,
+            2));
     EXPECT(download(c, 2, stream) == Floats({531 + 321, 642 + 654}));
     OK(cublasDestroy(handle));
     EXPECT(*cublasGetStatusString(CUBLAS_STATUS_INVALID_VALUE));
@@ -44,7 +53,7 @@ CASE(large_product)
     const size_t count = size_t{n} * n;
     const float *a = upload(Floats(count, 1), nullptr);
     float *c = on_device<float>(count);
-    OK(cublasSgemm(new_handle(nullptr), CUBLAS_OP_N, CUBLAS_OP_T, n, n, n, &one, a, n, a, n, &zero, c, n));
+    OK(gemm(new_handle(nullptr), CUBLAS_OP_N, CUBLAS_OP_T, n, n, n, &one, a, n, a, n, &zero, c, n));
     EXPECT(download(c, count, nullptr) == Floats(count, n));
 }
 
@@ -60,25 +69,28 @@ CASE(batched_product)
     cudaGraph_t captured;
     cudaGraphExec_t executable;
     OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    OK(cublasSgemmStridedBatched(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 2, 1, &one, a, 1, 1, b, 1, 0, &zero, c,
-                                 2, PLANTED("overlap") ? 2 : 1, 2));
+    OK(cublasGemmStridedBatchedEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 2, 1, &one, a, CUDA_R_32F, 1, 1, b,
+                                  CUDA_R_32F, 1, 0, &zero, c, CUDA_R_32F, 2, PLANTED("overlap") ? 2 : 1, 2,
+                                  CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
     OK(cudaStreamEndCapture(stream, &captured));
     OK(cudaGraphInstantiateWithFlags(&executable, captured, 0));
     OK(cudaGraphLaunch(executable, stream));
     EXPECT(download(c, 4, stream) == Floats({2, 3, 20, 30}));
 }
 
-CASE(tf32)
+CASE(rounded_factors)
 {
     cublasHandle_t handle = new_handle(nullptr);
-    const Floats exact = {1 + 0x1p-12F, 1 + 0x3p-12F}, rounded = {1, 1 + 0x1p-10F};
+    const Floats exact = {1 + 0x1p-12F, 1 + 0x3p-12F, 1 + 0x3p-9F};
     const float *a = upload(exact, nullptr), *b = upload(Floats{1}, nullptr);
-    float *c = on_device<float>(2);
-    for (const cublasMath_t mode : {CUBLAS_TF32_TENSOR_OP_MATH, CUBLAS_DEFAULT_MATH}) {
-        OK(cublasSetMathMode(handle, mode));
-        OK(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 1, 1, &one, a, 2, b, 1, &zero, c, 2));
-        EXPECT(download(c, 2, nullptr) == (mode == CUBLAS_DEFAULT_MATH ? exact : rounded));
-    }
+    float *c = on_device<float>(3);
+    const auto factors_in = [&](cublasComputeType_t arithmetic) {
+        OK(gemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 3, 1, 1, &one, a, 3, b, 1, &zero, c, 3, arithmetic));
+        return download(c, 3, nullptr);
+    };
+    EXPECT(factors_in(CUBLAS_COMPUTE_32F) == exact);
+    EXPECT(factors_in(CUBLAS_COMPUTE_32F_FAST_TF32) == Floats({1, 1 + 0x1p-10F, exact[2]}));
+    EXPECT(factors_in(CUBLAS_COMPUTE_32F_FAST_16BF) == Floats({1, 1, 1 + 0x1p-7F}));
 }
 
 struct Job {

@@ -2,7 +2,7 @@
 #include "case.h"
 #include "philox.h"
 
-#include <curand_kernel.h>
+#include <curand_philox4x32_x.h>
 
 struct Draw {
     uint4 counter;

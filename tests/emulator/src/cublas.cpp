@@ -10,7 +10,7 @@ using namespace emulator;
 
 struct cublasContext : Handle {
     cudaStream_t stream;
-    bool has_workspace, tf32;
+    bool has_workspace;
 };
 
 /* A batch of column-major matrices, as stored. */
@@ -28,6 +28,7 @@ struct Product {
     int k, batches;
     float alpha, beta;
     Matrices a, b, c;
+    cublasComputeType_t arithmetic;
 };
 
 static Matrices stored(const char *name, const float *data, cublasOperation_t op, int rows, int columns,
@@ -67,31 +68,32 @@ static bool check_disjoint(const Matrices &c, int batches)
     return true;
 }
 
-/* To the nearest number with ten bits of fraction. */
-static float round_to_tf32(float value)
+/* To the nearest number with ten bits of fraction, or seven. */
+static float rounded(float value, cublasComputeType_t arithmetic)
 {
+    const uint32_t unit = arithmetic == CUBLAS_COMPUTE_32F_FAST_TF32 ? 1U << 13 : 1U << 16;
     if (!isfinite(value)) return value;
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
-    bits = (bits + 0x1000) & ~0x1fffU;
+    bits = (bits + unit / 2) & ~(unit - 1);
     memcpy(&value, &bits, sizeof bits);
     return value;
 }
 
 /* One matrix of a batch, in host memory: the threads of CBLAS may have no access to the device's. */
-static std::vector<float> copy_of(const Matrices &x, int batch, bool tf32)
+static std::vector<float> copy_of(const Matrices &x, int batch, cublasComputeType_t arithmetic)
 {
     const float *first = x.data + batch * x.stride;
     std::vector<float> copy(first, first + x.span());
-    if (tf32)
-        for (float &value : copy) value = round_to_tf32(value);
+    if (arithmetic != CUBLAS_COMPUTE_32F)
+        for (float &value : copy) value = rounded(value, arithmetic);
     return copy;
 }
 
-static void multiply(const Product &p, int batch, bool tf32)
+static void multiply(const Product &p, int batch)
 {
-    const std::vector<float> a = copy_of(p.a, batch, tf32), b = copy_of(p.b, batch, tf32);
-    std::vector<float> c = copy_of(p.c, batch, false);
+    const std::vector<float> a = copy_of(p.a, batch, p.arithmetic), b = copy_of(p.b, batch, p.arithmetic);
+    std::vector<float> c = copy_of(p.c, batch, CUBLAS_COMPUTE_32F);
     cblas_sgemm(CblasColMajor, p.transpose_a ? CblasTrans : CblasNoTrans,
                 p.transpose_b ? CblasTrans : CblasNoTrans, p.c.rows, p.c.columns, p.k, p.alpha, a.data(),
                 p.a.leading, b.data(), p.b.leading, p.beta, c.data(), p.c.leading);
@@ -122,35 +124,38 @@ static cublasStatus_t issue(const char *function, cublasHandle_t handle, const P
                       "a product with no workspace set since cublasSetStream");
         return CUBLAS_STATUS_NOT_SUPPORTED;
     }
-    const cudaError_t error = submit(stream, [p, tf32 = handle->tf32] {
+    const cudaError_t error = submit(stream, [p] {
         open_device_memory();
-        for (int batch = 0; batch < p.batches; batch++) multiply(p, batch, tf32);
+        for (int batch = 0; batch < p.batches; batch++) multiply(p, batch);
         counts.library_calls++;
         return true;
     });
     return error ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m,
-                           int n, int k, const float *alpha, const float *a, int lda, const float *b, int ldb,
-                           const float *beta, float *c, int ldc)
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m,
+                            int n, int k, const float *alpha, const float *a, cudaDataType, int lda,
+                            const float *b, cudaDataType, int ldb, const float *beta, float *c, cudaDataType,
+                            int ldc, cublasComputeType_t arithmetic, cublasGemmAlgo_t)
 {
     return issue(__func__, handle,
                  {op_a == CUBLAS_OP_T, op_b == CUBLAS_OP_T, k, 1, *alpha, *beta,
                   stored("A", a, op_a, m, k, lda, 0), stored("B", b, op_b, k, n, ldb, 0),
-                  stored("C", c, CUBLAS_OP_N, m, n, ldc, 0)});
+                  stored("C", c, CUBLAS_OP_N, m, n, ldc, 0), arithmetic});
 }
 
-cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t op_a,
-                                         cublasOperation_t op_b, int m, int n, int k, const float *alpha,
-                                         const float *a, int lda, long long stride_a, const float *b, int ldb,
-                                         long long stride_b, const float *beta, float *c, int ldc,
-                                         long long stride_c, int batches)
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t op_a,
+                                          cublasOperation_t op_b, int m, int n, int k, const float *alpha,
+                                          const float *a, cudaDataType, int lda, long long stride_a,
+                                          const float *b, cudaDataType, int ldb, long long stride_b,
+                                          const float *beta, float *c, cudaDataType, int ldc,
+                                          long long stride_c, int batches, cublasComputeType_t arithmetic,
+                                          cublasGemmAlgo_t)
 {
     return issue(__func__, handle,
                  {op_a == CUBLAS_OP_T, op_b == CUBLAS_OP_T, k, batches, *alpha, *beta,
                   stored("A", a, op_a, m, k, lda, stride_a), stored("B", b, op_b, k, n, ldb, stride_b),
-                  stored("C", c, CUBLAS_OP_N, m, n, ldc, stride_c)});
+                  stored("C", c, CUBLAS_OP_N, m, n, ldc, stride_c), arithmetic});
 }
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle)
@@ -188,13 +193,6 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace, size_t
     }
     if (bytes && !check_range("the workspace", workspace, bytes)) return CUBLAS_STATUS_INVALID_VALUE;
     handle->has_workspace = bytes > 0;
-    return CUBLAS_STATUS_SUCCESS;
-}
-
-cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode)
-{
-    if (const cublasStatus_t status = enter_with_handle(__func__, handle)) return status;
-    handle->tf32 = mode == CUBLAS_TF32_TENSOR_OP_MATH;
     return CUBLAS_STATUS_SUCCESS;
 }
 
