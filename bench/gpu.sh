@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Does all that needs a real GPU, on one card, within five minutes.
+# Does all that needs a real GPU, on one card, within nine minutes.
 #
 #     bench/gpu.sh [DATA.h5]      times epochs on DATA.h5, or on a generated stream of Wikipedia's size
 #
@@ -12,7 +12,7 @@
 # are for an H100 and Wikipedia with 172 edge features; one that is missed is reported, and fails nothing.
 set -uo pipefail
 
-readonly SKIPPED=77 MOST_SECONDS=0.10 LEAST_RATIO=15
+readonly SKIPPED=77 LEAST_RATIO=15
 
 # ---- The parts ----
 
@@ -54,22 +54,109 @@ stage_seconds() {
         awk -v RS=, -F: '{ printf " %s %.4f", $1, $2 } END { print "" }'
 }
 
-# TGN with the defaults, and then the reference's: as it is, in TF32, and on one stream.
+provide_data() {
+    local stream=(--events 157474 --nodes 9227)
+    [[ ! $emulated ]] || stream=(--events 300 --nodes 20)
+    [[ -e $data ]] || "$TGPIPE" generate -o "$data" "${stream[@]}" --edge-dim 172
+}
+
+# train_as FOLDER FLAG...
+train_as() {
+    local folder=$1 small=()
+    shift
+    [[ ! $emulated ]] || small=(--dim 4)
+    [[ ! $emulated || $* == *pair* ]] || small+=(--fanout 2)
+    provide_data && "$TGPIPE" train "$data" -o "$folder" --device cuda --patience 0 "${small[@]}" "$@"
+}
+
+# time_way FOLDER FLAG...
+time_way() {
+    train_as "$@" --epochs 5 >"$1.log" 2>&1 || { cat "$1.log" && return 1; }
+    echo "seconds an epoch, $1${emulated:+, EMULATED}: $(epoch_seconds "$1" | paste -sd ' ')"
+    echo "the host's, in the last:$(stage_seconds "$1")"
+}
+
+fastest_epoch() {
+    epoch_seconds "$1" | sort -g | head -n 1
+}
+
+# TGN with the defaults, and then as the reference has it: in each precision, on one stream, and with the host's plans.
 time_epochs() {
-    local way flags stream=(--events 157474 --nodes 9227) model=(--epochs 5)
-    [[ ! $emulated ]] || stream=(--events 600 --nodes 100) model=(--epochs 2 --dim 8 --fanout 3)
-    [[ $data != generated.h5 ]] || "$TGPIPE" generate -o "$data" "${stream[@]}" --edge-dim 172 || return
-    [[ ! $emulated ]] || model+=(--max-steps 2)
-    for way in defaults fp32 tf32 serial; do
-        flags=(--device cuda --staleness 0 "${model[@]}")
-        [[ $way == defaults ]] || flags+=(--protocol plain --precision "${way/serial/fp32}")
-        [[ $way != serial ]] || export TGPIPE_CUDA_SERIAL=1
-        "$TGPIPE" train "$data" -o "$way" "${flags[@]}" || return
-        echo "seconds an epoch, $way${emulated:+, EMULATED}: $(epoch_seconds "$way" | paste -sd ' ')"
-        echo "the host's, in the last:$(stage_seconds "$way")"
+    local plain=(--protocol plain) slices=32
+    [[ ! $emulated ]] || slices=2
+    time_way defaults && time_way fp32 "${plain[@]}" && time_way tf32 "${plain[@]}" --precision tf32 &&
+        time_way bf16 "${plain[@]}" --precision bf16 && TGPIPE_CUDA_SERIAL=1 time_way serial "${plain[@]}" &&
+        TGPIPE_CUDA_PLANS=host time_way host-plans "${plain[@]}" &&
+        time_way slices "${plain[@]}" --batch-size 4800 --time-slices "$slices" &&
+        time_way pair "${plain[@]}" --model pair && time_way pair-2000 "${plain[@]}" --model pair --batch-size 2000 ||
+        return
+    against "seconds for TGN's fastest epoch on ${data##*/}" "$(fastest_epoch fp32)" most 0.05
+    against "seconds for its first" "$(epoch_seconds fp32 | head -n 1)" most 0.24
+    against "seconds with 32 slices of a batch of 4,800" "$(fastest_epoch slices)" most 0.03
+    against "seconds for pair's" "$(fastest_epoch pair)" most 0.12
+    against "seconds for pair's at a batch of 2,000" "$(fastest_epoch pair-2000)" most 0.04
+}
+
+# seconds_of COMMAND...
+seconds_of() {
+    local began=$EPOCHREALTIME
+    "$@" >command.log 2>&1 || { cat command.log >&2 && return 1; }
+    awk -v began="${began/,/.}" -v ended="${EPOCHREALTIME/,/.}" 'BEGIN { printf "%.2f", ended - began }'
+}
+
+test_ap() {
+    tr -d ' \n"' <"$1/summary.json" | grep -o 'test:{[^}]*' | grep -o '[{,]ap:[^,]*' | head -n 1 | cut -d : -f 2
+}
+
+# Whole commands, from launch to exit.
+time_commands() {
+    provide_data &&
+        against "seconds for 20 epochs of TGN" "$(seconds_of train_as whole --protocol plain --epochs 20)" most 3 &&
+        against "seconds for eval to rank every destination" \
+            "$(seconds_of "$TGPIPE" eval whole --negatives all --device cuda)" most 1.5 &&
+        seconds_of train_as rounded --protocol plain --epochs 20 --precision bf16 >/dev/null &&
+        against "test AP that bf16 costs" \
+            "$(awk -v a="$(test_ap whole)" -v b="$(test_ap rounded)" 'BEGIN { if (a && b) printf "%.4f", a - b }')" most 0.002
+}
+
+figures_of() {
+    grep -E '"(loss|ap|auc)":' "$1/summary.json"
+}
+
+# same_bits NAME COMMAND FLAG...
+# A run with the host's plans, and one with the card's that is interrupted; then what each predicts.
+same_bits() {
+    local name=$1 command=$2 flags=(--device cuda --epochs 2 --dim 8 --batch-size 48)
+    shift 2
+    {
+        TGPIPE_CUDA_PLANS=host "$TGPIPE" "$command" plans.h5 -o "$name-host" "${flags[@]}" "$@" &&
+            TGPIPE_CUDA_PLANS=host "$TGPIPE" predict "$name-host" --top 3 --device cuda -o "$name-host.csv" &&
+            { [[ $command != train ]] || "$TGPIPE" train plans.h5 -o "$name-card" "${flags[@]}" "$@" --max-steps 4; } &&
+            "$TGPIPE" "$command" plans.h5 -o "$name-card" "${flags[@]}" "$@" --resume &&
+            "$TGPIPE" predict "$name-card" --top 3 --device cuda -o "$name-card.csv"
+    } >"$name.log" 2>&1 || { cat "$name.log" && return 1; }
+    diff <(figures_of "$name-host") <(figures_of "$name-card") && cmp "$name"-{host,card}.csv && echo "ok    $command $*"
+}
+
+compare_plans() {
+    local each run runs=() status=0
+    "$TGPIPE" generate -o plans.h5 --events 600 --nodes 40 --edge-dim 3 || return
+    for each in "tgn train --fanout 3 --staleness 1" "slices train --model apan --fanout 3 --time-slices 4" \
+        "dysat train --model dysat --fanout 2,2" "pair train --model pair" "stream stream --model jodie"; do
+        # shellcheck disable=SC2086 # a name, a command and its flags
+        same_bits $each &
+        runs+=($!)
     done
-    against "seconds for TGN's fastest epoch on ${data##*/}" "$(epoch_seconds fp32 | sort -g | head -n 1)" \
-        most "$MOST_SECONDS"
+    for run in "${runs[@]}"; do wait "$run" || status=1; done
+    return "$status"
+}
+
+# These are counts, which the emulator of a checkout's tests takes.
+count_steps() {
+    [[ -e $here/launches.py && -e $here/../build/tests/libtgpipe_cuda_emulated.so ]] ||
+        skip "the emulator is not built here; bench/launches.py needs no GPU"
+    [[ ! $emulated ]] || skip "the steps that it counts are larger than this run's"
+    provide_data && "$here/launches.py" "$data" --step 2
 }
 
 # Trains a model, with any further flags, on both devices. Their mean losses must agree as in the selftest.
@@ -182,14 +269,14 @@ data=generated.h5 reference=$(realpath -qe "$here/../tests/reference")
 [[ ! ${TGPIPE_CUDA_MODULE:-} ]] || TGPIPE_CUDA_MODULE=$(realpath -e "$TGPIPE_CUDA_MODULE") || exit 2
 mpiexec=${TGPIPE_MPIEXEC:-mpirun} python=${TGPIPE_REFERENCE_PYTHON:-python3} emulated='' summary='' failed=0
 CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-0}
-export SKIPPED MOST_SECONDS LEAST_RATIO TGPIPE data reference mpiexec python emulated
+export SKIPPED LEAST_RATIO TGPIPE here data reference mpiexec python emulated
 export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES%%,*}
 
 work=$(mktemp -d) || exit 1
 trap 'rm -rf "$work"' EXIT
 cd "$work" || exit 1
 
-# The limits add up to 300 s.
+# The limits add up to 540 s.
 part "opening the GPU" 25 open_device
 hardware=$(sed -n 's/^rank 0 on .*: \(GPU .*\)/\1/p' part.log)
 if [[ $hardware == *"emulated GPU"* ]]; then
@@ -198,8 +285,12 @@ if [[ $hardware == *"emulated GPU"* ]]; then
 fi
 part "selftest, fp32" 15 selftest
 part "selftest, tf32" 15 selftest --precision tf32
+part "selftest, bf16" 15 selftest --precision bf16
 part "every model" 15 compare_models
-part "epochs" 25 time_epochs
+part "plans, resuming" 45 compare_plans
+part "epochs" 60 time_epochs
+part "whole commands" 55 time_commands
+part "launches and bytes" 90 count_steps
 part "table of ops" 15 time_ops
 part "conformance" 40 conform
 part "two ranks, MPI" 20 two_ranks mpi

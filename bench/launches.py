@@ -2,7 +2,8 @@
 """What one training step of each model asks of a GPU, as counted by the CUDA emulator.
 
 These are counts, so they need no GPU and don't depend on the machine. A step's are the difference between a
-run that ends with it and one that ends before it. They include its plan: the sampler, and its copies.
+run that ends with it and one that ends before it. They include its part of planning, but not the two to four
+kernels that plan a whole window of up to 32 steps.
 """
 
 import json
@@ -36,7 +37,7 @@ def row(module: Path, data: Path, model: str, step: int) -> list[object]:
         before, after = pool.map(lambda steps: totals(module, data, model, steps), (step - 1, step))
     added = {name: after[name] - before[name] for name in after}
     launches = [added[name] for name in LAUNCHES.values()]
-    kibibytes = [f"{added[name] / 1024:,.0f}" for name in BYTES.values()]
+    kibibytes = [f"{added[name] / 1024:,.1f}" for name in BYTES.values()]
     return [model, sum(launches), *launches, *(added[name] for name in OTHERS.values()), *kibibytes]
 
 

@@ -91,6 +91,12 @@ tg_status tg_checkpoint_close(tg_checkpoint *checkpoint, tg_status status)
     return status;
 }
 
+tg_status tg_checkpoint_commit(tg_checkpoint *checkpoint, tg_status status, tg_commit *commit)
+{
+    if (checkpoint) checkpoint->file.commit = commit;
+    return tg_checkpoint_close(checkpoint, status);
+}
+
 /* Version 1 had no choice in these. */
 static void migrate_settings(json_t *settings)
 {

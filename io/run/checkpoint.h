@@ -1,6 +1,7 @@
 /* Checkpoint files. docs/reference/runs.md gives their layout, which doesn't depend on the writing ranks. */
 #pragma once
 
+#include "base/commit.h"
 #include "comm/comm.h"
 #include "io/hdf5/formats.h"
 #include "io/hdf5/provenance.h"
@@ -39,6 +40,9 @@ tg_status tg_checkpoint_create(tg_checkpoint **checkpoint, const char *path,
                                const tg_checkpoint_header *header, const tg_comm *comm);
 tg_status tg_checkpoint_open(tg_checkpoint **checkpoint, const char *path, const tg_comm *comm);
 tg_status tg_checkpoint_close(tg_checkpoint *checkpoint, tg_status status);
+
+/* The same for a new one, whose syncing rank 0 leaves to `commit`, unless that is NULL. */
+tg_status tg_checkpoint_commit(tg_checkpoint *checkpoint, tg_status status, tg_commit *commit);
 
 /* As io/hdf5/h5.h describes them, for one that is being read. Closing resumes it. */
 void tg_checkpoint_suspend(tg_checkpoint *checkpoint);

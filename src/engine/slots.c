@@ -58,10 +58,15 @@ static bool device_can_plan(const tg_engine *e, const tg_plan_series *series)
            (!needs_index || tg_store_adjacency(e->store, series->training)->device_history.order);
 }
 
-static int affordable_window(const tg_engine *e)
+static bool host_is_wanted(void)
 {
     const char *wanted = getenv("TGPIPE_CUDA_PLANS");
-    if (wanted && !strcmp(wanted, "host")) return 0;
+    return wanted && !strcmp(wanted, "host");
+}
+
+static int affordable_window(const tg_engine *e)
+{
+    if (host_is_wanted()) return 0;
     const tg_plan_bytes each = tg_device_plan_bytes(&e->capacity, e->data->slices.count);
     const int64_t room =
         tg_min((int64_t)(e->backend->free_bytes(e->backend) / device_share), (int64_t)most_device_bytes);
@@ -89,10 +94,23 @@ static void create_on_device(tg_engine *e)
         e->on_device = (tg_slot_ring){slots, window};
 }
 
+static void note_window(const tg_engine *e)
+{
+    if (e->on_device.window)
+        tg_comm_note(e->comm, "the GPU plans %d step%s at a time, in %s", e->on_device.window,
+                     e->on_device.window > 1 ? "s" : "",
+                     tg_bytes_text((double)e->planner.device.workspace.device.bytes).text);
+    else if (!host_is_wanted())
+        tg_comm_note(
+            e->comm,
+            "note: the host plans the steps, which is slower, since the GPU has too little memory left");
+}
+
 bool tg_slots_choose(tg_engine *e, const tg_plan_series *series, bool reads_plans)
 {
     const bool may = !reads_plans && device_can_plan(e, series);
     if (may && !e->has_tried_device) create_on_device(e);
+    if (may && !e->has_tried_device && series->training) note_window(e);
     e->has_tried_device |= may;
     const bool on_device = may && e->on_device.window;
     const tg_slot_ring *ring = on_device ? &e->on_device : &e->on_host;

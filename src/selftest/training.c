@@ -15,9 +15,10 @@
 
 enum { EPOCHS = 2 };
 
-/* Rounding moves a loss by about its own size: 1e-7 a term, or 1e-3 with TF32. It can also put a unit on the
- * other side of a ReLU's kink, and a share p of such units changes a gradient by about sqrt(p): one unit in
- * this run makes 2e-3, and TF32's one in a thousand 3e-2. Other dropout masks or negatives make over 0.1. */
+/* Rounding moves a loss by about its own size: 1e-7 a term, 1e-3 with TF32, or 8e-3 with bf16. It can also
+ * put a unit on the other side of a ReLU's kink, and a share p of such units changes a gradient by about
+ * sqrt(p): one unit in this run makes 2e-3, and TF32's one in a thousand 3e-2. Other dropout masks or
+ * negatives make over 0.1. */
 static const double loss_tolerance[] = {[TG_FP32] = 1e-4, [TG_TF32] = 5e-3, [TG_BF16] = 4e-2};
 static const double weight_tolerance[] = {[TG_FP32] = 1e-2, [TG_TF32] = 5e-2, [TG_BF16] = 1e-1};
 

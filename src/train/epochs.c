@@ -44,7 +44,8 @@ static void account(epoch_loop *l, const tg_pass_result *pass)
     tg_report_staleness(&l->run.results, l->trainer);
 }
 
-/* After a pass, or at a `pause` in it. */
+/* After a pass, or at a `pause` in it. A GPU's epoch can be shorter than a checkpoint takes to sync, so it
+ * goes on meanwhile; but the first checkpoint is waited for, to learn how long one takes. */
 static tg_status save(epoch_loop *l, const tg_pass_result *pass, const tg_pause *pause)
 {
     account(l, pass);
@@ -54,6 +55,8 @@ static tg_status save(epoch_loop *l, const tg_pass_result *pass, const tg_pause 
         .steps = l->trainer->steps + (pause ? pass->steps : 0),
         .position = pause ? pause->position : l->instance->data.split.train_end,
         .progress = tg_resume_progress(&l->run, pause ? pause->loss_sum : 0)};
+    l->run.syncs_meanwhile =
+        l->instance->backend->separate && !pause && l->run.context.timer->longest_save > 0;
     const tg_status status = tg_run_save(&l->run, header, pause ? pause->unlanded : NULL);
     l->pass_began += tg_seconds() - began;
     return status;
@@ -132,15 +135,18 @@ static bool is_best(const epoch_loop *l, const tg_epoch_result *e)
 
 /* On rank 0. The epoch's checkpoint was written before the validation that has just fitted the calibration.
  * Any scores in the folder are those of an earlier best epoch. */
-static tg_status update_checkpoints(const epoch_loop *l, bool validated, bool is_new_best)
+static tg_status update_checkpoints(epoch_loop *l, bool validated, bool is_new_best)
 {
     const tg_run_folder *folder = l->run.context.folder;
+    const tg_calibration *calibration = &l->instance->task.calibration;
     tg_status status = tg_lock_check(&folder->lock);
-    if (!status && validated)
-        status = tg_calibration_amend(&l->instance->task.calibration, folder->last.text);
+    if (!status && calibration->classes) status = tg_commit_wait(&l->run.commit);
+    if (!status && validated) status = tg_calibration_amend(calibration, folder->last.text);
     if (status || !is_new_best) return status;
     unlink(folder->scores.text);
-    return tg_file_duplicate(folder->last.text, folder->best.text);
+    if (!l->run.syncs_meanwhile) return tg_file_duplicate(folder->last.text, folder->best.text);
+    tg_commit_duplicate(&l->run.commit, &folder->last, &folder->best);
+    return TG_OK;
 }
 
 static tg_status record(epoch_loop *l, const tg_epoch_result *e)
@@ -209,7 +215,8 @@ static tg_status test(epoch_loop *l)
     tg_instance *in = l->instance;
     tg_results *results = &l->run.results;
     const tg_run_folder *folder = l->run.context.folder;
-    tg_status status = tg_comm_agree(l->run.comm, tg_lock_check(&folder->lock));
+    tg_status status = tg_commit_wait(&l->run.commit);
+    status = tg_comm_agree(l->run.comm, status ? status : tg_lock_check(&folder->lock));
     tg_eval_result evaluated;
     if (!status && l->validated != results->best_epoch) {
         status = tg_checkpoint_verify(folder->best.text, l->run.comm, NULL);
@@ -250,6 +257,7 @@ tg_status tg_train_epochs(tg_trainer *trainer, tg_run_context context)
         (tg_pauses){trainer->settings.timer.checkpoint_steps, reasons_to_pause, take_pause, .context = &l};
     bool done = false;
     tg_status status = tg_run_create(&l.run, trainer, context);
+
     if (!status) status = tg_resume_check(&l.run, &done);
     if (!status && done)
         tg_comm_note(l.run.comm, "the run in %s has finished: nothing to do", context.folder->path);

@@ -50,6 +50,7 @@ tg_status tg_run_create(tg_run *run, tg_trainer *trainer, tg_run_context context
 
 void tg_run_destroy(tg_run *run)
 {
+    tg_commit_wait(&run->commit);
     json_decref(run->results.settings);
     json_decref(run->results.increments);
     free(run->results.epochs);
@@ -97,13 +98,14 @@ tg_status tg_run_publish(tg_run *run, tg_status status)
     const int64_t peak = tg_peak_rss_bytes();
     tg_comm_gather_all(run->comm, &peak, sizeof peak, run->results.peak_rss_bytes);
     run->results.steps = run->trainer->steps;
+    if (!status) status = tg_commit_wait(&run->commit);
     if (!status) status = tg_lock_check(&run->context.folder->lock);
     status = tg_comm_agree(run->comm, status || run->comm->rank ? status : write_results(run));
     schedule_results(run);
     return status;
 }
 
-static tg_status write_checkpoint(const tg_run *run, const tg_checkpoint_header *header,
+static tg_status write_checkpoint(tg_run *run, const tg_checkpoint_header *header,
                                   const tg_unlanded *unlanded)
 {
     const tg_results *results = &run->results;
@@ -116,7 +118,7 @@ static tg_status write_checkpoint(const tg_run *run, const tg_checkpoint_header 
         status = results->increments
                      ? tg_increments_write(file, results->increments, results->archived, run->comm)
                      : tg_epochs_write(file, results, run->comm);
-    return tg_checkpoint_close(file, status);
+    return tg_checkpoint_commit(file, status, run->syncs_meanwhile ? &run->commit : NULL);
 }
 
 /* A checkpoint keeps the rows while they take less room than its weights, so most runs have no archive. */
@@ -140,7 +142,8 @@ tg_status tg_run_save(tg_run *run, tg_checkpoint_header header, const tg_unlande
     header.data = run->results.data;
     header.settings = run->results.settings;
     tg_call_set_place("checkpoint", header.steps);
-    tg_status status = header.progress ? tg_lock_check(&folder->lock) : tg_fail(TG_FAILED, "out of memory");
+    tg_status status = header.progress ? tg_commit_wait(&run->commit) : tg_fail(TG_FAILED, "out of memory");
+    if (!status) status = tg_lock_check(&folder->lock);
     if (!status && !run->comm->rank && !access(folder->last.text, F_OK))
         status = tg_file_duplicate(folder->last.text, folder->previous.text);
     status = tg_comm_agree(run->comm, status);
@@ -181,6 +184,11 @@ static tg_status begin(tg_run *run)
 static tg_status end(tg_run *run, tg_status status)
 {
     const tg_trainer *t = run->trainer;
+    if (!status || status == TG_STOPPED) {
+        const tg_line stop = tg_line_of("%s", tg_message());
+        const tg_status synced = tg_comm_agree(run->comm, tg_commit_wait(&run->commit));
+        status = synced ? synced : status ? tg_fail(status, "%s", stop.text) : TG_OK;
+    }
     const bool failed = status && status != TG_STOPPED;
     const tg_line cause = tg_line_of("%s", tg_message());
     run->results.state = failed ? "failed" : status ? "stopped" : "finished";

@@ -22,6 +22,11 @@ typedef struct {
     tg_rank_load *loads;   /* of the latest epoch, by rank */
     int64_t first_version; /* as its checkpoints have it */
     double results_due;    /* when its files of results may be written again */
+
+    /* Where that is wanted, the latest checkpoint is synced while training goes on. It is in its place before
+     * the next one is begun, and before the results are written. */
+    bool syncs_meanwhile;
+    tg_commit commit;
 } tg_run;
 
 /* Fills in the results of a trainer that has done nothing yet, and writes nothing. Destroy the zeroed `run`

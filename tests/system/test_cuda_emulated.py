@@ -42,6 +42,13 @@ def test_auto_spills_what_does_not_fit(tmp_path):
     assert_same(spilled.outcome(), train(tmp_path, WIDE, max_steps=10, **TINY).outcome())
 
 
+def test_the_host_plans_if_the_card_has_no_room_for_that(tmp_path):
+    stream, flags = noise(2000, 500), TINY | {"batch_size": 200, "fanout": 10, "max_steps": 2}
+    crowded = train(tmp_path, stream, env=SMALL_CARD, **flags)
+    assert "the host plans the steps, which is slower, since the GPU has too little memory" in crowded.stderr
+    assert_same(crowded.outcome(), train(tmp_path, stream, **flags).outcome())
+
+
 @pytest.mark.parametrize("placement", ["device", "managed"])
 def test_a_placement_that_cannot_fit_is_refused(tmp_path, placement):
     message = refusal(*words(tmp_path, WIDE, placement=placement), status=1, env=SMALL_CARD)
@@ -180,8 +187,21 @@ def test_a_full_step_of_tgn_takes_under_60_launches(tmp_path, encoding):
         totals.append(json.loads((tmp_path / "counts.0").read_text()))
     added = {name: totals[1][name] - totals[0][name] for name in totals[0]}
     assert min(added["kernels"], added["library_calls"]) > 0
-    assert added["kernels"] + added["library_calls"] + added["memsets"] < 60  # the sampler's among them
+    assert added["kernels"] + added["library_calls"] + added["memsets"] < 60
     assert added["allocations"] == added["synchronisations"] == 0
+
+
+@pytest.mark.parametrize("model", ["tgn", "apan", "dysat", "pair"])
+def test_a_step_moves_under_16_kib_between_host_and_card(tmp_path, model):
+    data = write(tmp_path / "a.h5", noise(3000, 2500))
+    flags = TINY | {"model": model, "batch_size": 600, "dim": 2, "protocol": "plain"}
+    flags |= {"fanout": None, "train_negatives": 2} if model == "pair" else {}
+    moved = []
+    for steps in (1, 2):
+        train(tmp_path, data, env=emulator(stats=tmp_path / "counts"), max_steps=steps, **flags)
+        total = json.loads((tmp_path / "counts.0").read_text())
+        moved.append(total["bytes_to_device"] + total["bytes_to_host"])
+    assert 0 < moved[1] - moved[0] < 16 << 10
 
 
 # ---- Timing ----
