@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable
 from functools import partial
@@ -74,6 +76,25 @@ def threads(setting: Setting) -> None:
         return [count, f"{seconds:.3f}", f"{speed:.2f}", f"{seconds - in_ops:.3f}"]
 
     print_table(["Threads", "Seconds", "Over one thread", "Seconds outside the model"], map(row, counts))
+
+
+def contention(setting: Setting) -> None:
+    """A TGN epoch on the CPU while another process keeps one of its two cores busy."""
+    cores = os.sched_getaffinity(0)
+    cases = {n: partial(setting.epoch, *TGN, "--threads", n, "--device", "cpu") for n in (1, 2)}
+    os.sched_setaffinity(0, sorted(cores)[:2])
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+        try:
+            one, two = (
+                [run["train_seconds"] for run in runs] for runs in take_turns(setting.rounds, cases).values()
+            )
+        finally:
+            other.kill()
+            os.sched_setaffinity(0, cores)
+    print_table(
+        ["Seconds on one thread", "On two, at worst", "Ratio"],
+        [[f"{min(one):.3f}", f"{max(two):.3f}", f"{max(two) / min(one):.2f}"]],
+    )
 
 
 def split_for(data: Path, events: int, tested: int) -> str:

@@ -44,6 +44,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     "peers": versus.peers,
     "floor": alone.floor,
     "threads": alone.threads,
+    "contention": alone.contention,
     "start": versus.start,
     "models": versus.models,
     "ranking": alone.ranking,

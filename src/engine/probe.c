@@ -90,7 +90,7 @@ static tg_stage_times time_step(tg_engine *e, int64_t index)
     tg_await(e, is_built, NULL, TG_STAGE_WAIT, what);
     times.seconds[TG_STAGE_SAMPLE] = lap(e, &began);
 
-    tg_feature_planner_announce(&e->feature_planner, &tg_slot_of(e, 0)->plan);
+    if (!e->slots->plan.is_on_device) tg_feature_planner_announce(&e->feature_planner, &e->slots->plan);
     tg_stage_route_features(e, 0, 1);
     tg_await(e, has_feature_plan, NULL, TG_STAGE_WAIT, what);
     tg_stage_upload_plan(e, 0);

@@ -60,16 +60,16 @@ typedef enum {
 
 enum {
     TG_PORT_STEP,
-    TG_PORT_TIME,         /* tg_time per timed node, with a memory */
-    TG_PORT_STRETCH,      /* float per timed node: its slice's jitter, less 1 */
-    TG_PORT_NODE,         /* tg_node per node */
-    TG_PORT_NOW,          /* tg_time per node, at which mitigation judges whether it is idle */
-    TG_PORT_EVENT,        /* tg_event per event */
-    TG_PORT_CLASS,        /* tg_row per event; TG_NO_ROW without a label */
-    TG_PORT_CLASS_WEIGHT, /* per event */
-    TG_PORT_HISTORY,      /* per candidate: what graph/pair_features.h says of it and its source */
     TG_PORT_MARKS, /* uint8 per candidate: its tg_pair_mark, of which all but one only if they are wanted */
     TG_PORT_BASELINE,       /* per candidate, if it is wanted: its score by recency, without a model */
+    TG_PORT_TIME,           /* tg_time per timed node, with a memory */
+    TG_PORT_STRETCH,        /* float per timed node: its slice's jitter, less 1 */
+    TG_PORT_NODE,           /* tg_node per node */
+    TG_PORT_NOW,            /* tg_time per node, at which mitigation judges whether it is idle */
+    TG_PORT_EVENT,          /* tg_event per event */
+    TG_PORT_CLASS,          /* tg_row per event; TG_NO_ROW without a label */
+    TG_PORT_CLASS_WEIGHT,   /* per event */
+    TG_PORT_HISTORY,        /* per candidate: what graph/pair_features.h says of it and its source */
     TG_PORT_NODE_FEATURES,  /* packed, per node */
     TG_PORT_EDGE_FEATURES,  /* packed, per featured event; see tg_input_edge_features */
     TG_PORT_NODE_SCALING,   /* one row: SCALE's center, factor and limit for the former */

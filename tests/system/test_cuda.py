@@ -111,9 +111,10 @@ def test_branches_change_no_bit(tmp_path, alone):
     assert_same(run(tmp_path, env={"TGPIPE_CUDA_SERIAL": "1"}).outcome(), alone.outcome())
 
 
-def test_tf32_is_near_fp32(tmp_path, alone):
-    scores = run(tmp_path, precision="tf32").scores
-    assert_same(scores, alone.scores, 0.05)
+@pytest.mark.parametrize(("precision", "tolerance"), [("tf32", 0.05), ("bf16", 0.15)])
+def test_rounded_products_are_near_fp32(tmp_path, alone, precision, tolerance):
+    scores = run(tmp_path, precision=precision).scores
+    assert_same(scores, alone.scores, tolerance)
     if EMULATED:  # cuBLAS may keep products this small in fp32
         assert not np.array_equal(scores["positive"], alone.scores["positive"])
 

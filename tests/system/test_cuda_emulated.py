@@ -43,7 +43,10 @@ def test_auto_spills_what_does_not_fit(tmp_path):
 
 
 def test_the_host_plans_if_the_card_has_no_room_for_that(tmp_path):
-    stream, flags = noise(2000, 500), TINY | {"batch_size": 200, "fanout": 10, "max_steps": 2}
+    stream, flags = (
+        noise(2000, 500, edge_dim=0, node_dim=0),
+        TINY | {"batch_size": 200, "fanout": 10, "max_steps": 2},
+    )
     crowded = train(tmp_path, stream, env=SMALL_CARD, **flags)
     assert "the host plans the steps, which is slower, since the GPU has too little memory" in crowded.stderr
     assert_same(crowded.outcome(), train(tmp_path, stream, **flags).outcome())

@@ -123,3 +123,17 @@ def test_a_hang_in_a_call_that_cannot_be_polled(tmp_path, call, cause):
     words = train_words(write(tmp_path / "a.h5", noise()), tmp_path / "run", timeout=2)
     stderr = tgpipe(*words, ranks=2, wrapper=disturbed(hang=call), status=1).stderr
     assert f"gave up after waiting 2 s (--timeout) for {cause}" in stderr
+
+
+@pytest.mark.parametrize(
+    "flags", [{"time_encoding": "learned"}, {"model": "gat", "fanout": "2,2"}, {"model": "pair"}]
+)
+def test_a_team_that_runs_on_fewer_threads_gives_the_same_bits(tmp_path, flags):
+    """As it does while other processes have its cores."""
+    flags = flags | {"threads": 3, "epochs": 1, "batch_size": 400, "dim": 24}
+    stream = noise(1200)
+    whole, *fewer = (
+        train(tmp_path, stream, env={"OMP_THREAD_LIMIT": limit}, **flags).outcome() for limit in "321"
+    )
+    for outcome in fewer:
+        assert_same(outcome, whole)

@@ -172,12 +172,13 @@ static void check_sampling(fixture *f, tg_sample_job how, tg_row count)
     how.graph = f->store.all.view;
     how.clock.integer = true;
     const double since = tg_seconds();
-    tg_distributed_sampler_begin(&f->sampler, &how, roots, subjects, count, false);
+    how.count = count;
+    tg_distributed_sampler_begin(&f->sampler, &how, roots, subjects, false);
     while (!tg_distributed_sampler_poll(&f->sampler)) tg_comm_idle(f->comm, since, "neighbours");
     tg_row events = 0;
     for (tg_row i = 0; i < count; i++)
         events += assert_neighbours(f, &how, roots[i], subjects[i],
-                                    tg_distributed_sampler_neighbours(&f->sampler, i), keys + events);
+                                    tg_remote_query_answer(&f->sampler.remote, i), keys + events);
     assert_true(events || !count || (how.newest > 0 && f->events == 1));
     assert_fetches(f, &f->store.features[TG_EDGE_FEATURES], keys, events, 0);
 }
