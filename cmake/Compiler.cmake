@@ -22,6 +22,9 @@ target_compile_options(tgpipe_options INTERFACE
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wvla;$<$<BOOL:${TGPIPE_WERROR}>:-Werror>>"
   "$<$<COMPILE_LANGUAGE:C>:-Wpedantic;-Wconversion;-Wno-sign-conversion;-Wstrict-prototypes;-Wmissing-prototypes>")
 
+# So that plans have the same bits on a CPU and on a GPU. The CPU's kernels ask for fused multiply-adds again.
+string(APPEND CMAKE_C_FLAGS " -ffp-contract=off")
+
 if(TGPIPE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(tgpipe_options INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers}>")

@@ -36,7 +36,7 @@ static __global__ void __launch_bounds__(TG_PLANNING_THREADS, 1)
 {
     for (int number = 0; number < job.count; number++) {
         const tg_plan_builder *b = job.builders[number];
-        const tg_read_step step = job.requests[number]->counted;
+        const tg_read_step step = job.requests[number]->read_step;
         const tg_row *read = tg_plan_list(b->plan, TG_LIST_NODES),
                      *written = tg_plan_list(b->plan, TG_LIST_WRITES);
         if (!step.number) continue;

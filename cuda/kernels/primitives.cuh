@@ -16,7 +16,7 @@ extern "C" {
 #define TG_PLANNING_THREADS 512
 #endif
 
-#define TG_PHASE static inline __device__
+#define TG_PLANNING static inline __device__
 
 /* A statement, and then a barrier. */
 #define TG_BEFORE_BARRIER for (bool is_due = true; is_due; is_due = false, __syncthreads())
@@ -29,7 +29,7 @@ extern "C" {
     __syncthreads();                                                                                         \
     TG_BEFORE_BARRIER if (!tg_thread())
 
-TG_PHASE int tg_thread()
+TG_PLANNING int tg_thread()
 {
     return static_cast<int>(threadIdx.x);
 }
@@ -62,7 +62,7 @@ static __device__ __noinline__ tg_row tg_scan(tg_row *values, tg_row count)
     return sum;
 }
 
-TG_PHASE void tg_clear(tg_distinct *set, tg_row most)
+TG_PLANNING void tg_clear(tg_distinct *set, tg_row most)
 {
     const int bits = tg_distinct_bits(most);
     TG_ONCE set->shift = 64 - bits, set->count = 0;
@@ -72,7 +72,7 @@ TG_PHASE void tg_clear(tg_distinct *set, tg_row most)
 /* Finds the slot of this thread's key, or takes an empty one. While a chunk of keys is being added, a slot
  * that holds more than the set's count is *claimed*: the excess is one more than the first thread that has
  * its key. */
-TG_PHASE tg_row *tg_claim_slot(const tg_distinct &set, const tg_key *chunk)
+TG_PLANNING tg_row *tg_claim_slot(const tg_distinct &set, const tg_key *chunk)
 {
     const tg_key key = chunk[tg_thread()];
     const tg_row claim = set.count + 1 + tg_thread();
@@ -112,7 +112,7 @@ static __device__ __noinline__ void tg_number(tg_distinct *shared, const tg_key 
 enum { TG_SORTED_ITEMS = 4, TG_SORTED_CHUNK = TG_SORTED_ITEMS * TG_PLANNING_THREADS };
 
 /* How many of a chunk's sorted keys are at most `key`. */
-TG_PHASE int tg_end_of_run(const uint32_t *sorted, uint32_t key)
+TG_PLANNING int tg_end_of_run(const uint32_t *sorted, uint32_t key)
 {
     int end = 0;
     for (int half = TG_SORTED_CHUNK / 2; half; half /= 2) end += sorted[end + half - 1] <= key ? half : 0;
@@ -121,7 +121,7 @@ TG_PHASE int tg_end_of_run(const uint32_t *sorted, uint32_t key)
 
 /* Sorts a chunk of rows by their index, and puts each run before the members that its target has so far. A
  * row that points nowhere gets the key `to`. */
-TG_PHASE void tg_place_chunk(tg_map map, tg_row first, tg_row from, uint32_t to)
+TG_PLANNING void tg_place_chunk(tg_map map, tg_row first, tg_row from, uint32_t to)
 {
     using sort = cub::BlockRadixSort<uint32_t, TG_PLANNING_THREADS, TG_SORTED_ITEMS, tg_row>;
     __shared__ sort::TempStorage storage;

@@ -193,7 +193,7 @@ static tg_status record_pending(tg_engine *e, tg_undo_log *log)
 
     for (int64_t batch = tg_max(0, first); !e->buffers_writes && batch < end; batch++)
         if (tg_slot_of(e, batch)->plan.is_on_device)
-            tg_device_planner_list_writes(&e->planner.device, &tg_slot_of(e, batch)->plan);
+            tg_device_planner_download_writes(&e->planner.device, &tg_slot_of(e, batch)->plan);
     tg_backend_drain(e->backend, e->comm);
     for (int64_t batch = first; batch < end; batch++) add_batch(e, batch, TG_UNDO, log);
     tg_undo_log_copy(log, table, false);

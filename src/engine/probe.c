@@ -53,7 +53,7 @@ tg_status tg_engine_presample(tg_engine *e, const tg_pass *pass, tg_plan_visitor
         tg_progress_show(&progress, (double)(first + count));
     }
     tg_progress_end();
-    if (pass->training) tg_stale_reads_end(&e->planner.stale_reads, e->comm);
+    if (!status && pass->training) tg_stale_reads_end(&e->planner.stale_reads, e->comm);
     e->result = NULL;
     return status;
 }
@@ -86,9 +86,11 @@ static tg_stage_times time_step(tg_engine *e, int64_t index)
     tg_transfer *write = &tg_buffers_of(e, 0)->write;
     double began = tg_seconds();
 
-    tg_stage_build_plans(e, 0, index, 1);
+    /* A device's plans are built side by side, so one alone would seem slow. */
+    const int plans = e->slots->plan.is_on_device ? (int)tg_min(e->window, e->planned_steps - index) : 1;
+    tg_stage_build_plans(e, 0, index, plans);
     tg_await(e, is_built, NULL, TG_STAGE_WAIT, what);
-    times.seconds[TG_STAGE_SAMPLE] = lap(e, &began);
+    times.seconds[TG_STAGE_SAMPLE] = lap(e, &began) / plans;
 
     if (!e->slots->plan.is_on_device) tg_feature_planner_announce(&e->feature_planner, &e->slots->plan);
     tg_stage_route_features(e, 0, 1);

@@ -1,6 +1,10 @@
 /* Ranking on the backend: see nn/ranking.h. */
 #include "engine/stages.h"
 
+#include "comm/host_memory.h"
+
+static const char purpose[] = "the answers (ask for fewer at a time)";
+
 /* A backend that isn't separate has done its work by the time that a step retires, so it needs no copies. */
 tg_status tg_ranking_prepare(tg_engine *e)
 {
@@ -10,7 +14,10 @@ tg_status tg_ranking_prepare(tg_engine *e)
     const int64_t most = e->capacity.rows[TG_DIM_EVENTS],
                   queries = pass->queries ? tg_min(pass->queries, most) : most;
     const size_t bytes = (size_t)queries * tg_ranking_answer_bytes(pass->ranking);
-    if (bytes > e->ranking_bytes) {
+    if (tg_comm_sum(e->comm, bytes > e->ranking_bytes)) {
+        const tg_memory_need need = {(double)bytes * (e->backend->separate ? e->most_buffers : 1), purpose};
+        const tg_status status = tg_host_memory_check(e->comm, &need, 1);
+        if (status) return status;
         tg_workspace_release(workspace);
         *workspace = tg_workspace_for(e->backend);
         e->ranking_bytes = bytes;
@@ -19,7 +26,7 @@ tg_status tg_ranking_prepare(tg_engine *e)
             e->buffer_ring[i].answers =
                 e->backend->separate ? tg_arena_take(&workspace->pinned, 1, bytes) : e->ranking_answers;
     }
-    return tg_comm_agree(e->comm, tg_workspace_status(workspace, "the answers (ask for fewer at a time)"));
+    return tg_comm_agree(e->comm, tg_workspace_status(workspace, purpose));
 }
 
 void tg_ranking_add_round(tg_engine *e, int64_t step)

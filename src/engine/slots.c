@@ -5,7 +5,10 @@
 
 /* The device's plans take at most so much of its free memory, and of pinned memory. */
 static const size_t device_share = 8, most_device_bytes = (size_t)4 << 30,
-                    most_pinned_bytes = (size_t)128 << 20;
+                    most_pinned_bytes = (size_t)256 << 20;
+
+/* A plan takes one multiprocessor, so fewer than this many at once would leave the card waiting. */
+enum { LEAST_WINDOW = 4 };
 
 /* Beyond the steps that have buffers: one window is being built while another is used, or has its features
  * routed. */
@@ -38,7 +41,7 @@ void tg_slots_create(tg_engine *e, bool looks_ahead)
 /* ---- On the device ---- */
 
 /* Caches and files are the host's affair, and so are features that another rank has. */
-static bool has_features_at_hand(const tg_engine *e, const tg_replica *replica)
+static bool finds_features_on_device(const tg_engine *e, const tg_replica *replica)
 {
     const tg_model_settings *model = tg_model_of(e);
     if (e->comm->size > 1)
@@ -51,11 +54,18 @@ static bool has_features_at_hand(const tg_engine *e, const tg_replica *replica)
 /* The same on all ranks. */
 static bool device_can_plan(const tg_engine *e, const tg_plan_series *series)
 {
+    return e->backend->separate && tg_plans_are_local(&e->planner.from, series) &&
+           finds_features_on_device(e, series->replica);
+}
+
+/* Plans that look at the history are local only on a lone rank. */
+static bool device_has_history(const tg_engine *e, const tg_plan_series *series)
+{
     const tg_model_settings *model = tg_model_of(e);
     const bool needs_index = tg_history_width(model) || (series->wants_history && !tg_classifies(model));
-    return e->backend->separate && tg_plans_are_local(&e->planner.from, series) &&
-           has_features_at_hand(e, series->replica) &&
-           (!needs_index || tg_store_adjacency(e->store, series->training)->device_history.order);
+    return !needs_index ||
+           tg_adjacency_copy_index((tg_adjacency *)tg_store_adjacency(e->store, series->training), e->backend,
+                                   e->comm);
 }
 
 static bool host_is_wanted(void)
@@ -70,10 +80,9 @@ static int affordable_window(const tg_engine *e)
     const tg_plan_bytes each = tg_device_plan_bytes(&e->capacity, e->data->slices.count);
     const int64_t room =
         tg_min((int64_t)(e->backend->free_bytes(e->backend) / device_share), (int64_t)most_device_bytes);
-    const int64_t slots = tg_min(room / (int64_t)each.device,
-                                 tg_max((int64_t)(most_pinned_bytes / each.pinned), e->most_buffers));
-    return slots < e->most_buffers ? 0
-                                   : (int)tg_min(1 + (slots - e->most_buffers) / 2, TG_DEVICE_WINDOW_STEPS);
+    const int64_t slots = tg_min(room / (int64_t)each.device, (int64_t)(most_pinned_bytes / each.pinned));
+    const int window = (int)tg_min(1 + (slots - e->most_buffers) / 2, TG_DEVICE_WINDOW_STEPS);
+    return window < LEAST_WINDOW ? 0 : window;
 }
 
 /* The ranks' windows are equal, since they stop after equally many steps. */
@@ -97,8 +106,7 @@ static void create_on_device(tg_engine *e)
 static void note_window(const tg_engine *e)
 {
     if (e->on_device.window)
-        tg_comm_note(e->comm, "the GPU plans %d step%s at a time, in %s", e->on_device.window,
-                     e->on_device.window > 1 ? "s" : "",
+        tg_comm_note(e->comm, "the GPU plans %d steps at a time, in %s", e->on_device.window,
                      tg_bytes_text((double)e->planner.device.workspace.device.bytes).text);
     else if (!host_is_wanted())
         tg_comm_note(
@@ -112,7 +120,7 @@ bool tg_slots_choose(tg_engine *e, const tg_plan_series *series, bool reads_plan
     if (may && !e->has_tried_device) create_on_device(e);
     if (may && !e->has_tried_device && series->training) note_window(e);
     e->has_tried_device |= may;
-    const bool on_device = may && e->on_device.window;
+    const bool on_device = may && e->on_device.window && device_has_history(e, series);
     const tg_slot_ring *ring = on_device ? &e->on_device : &e->on_host;
     e->slots = ring->slots;
     e->window = ring->window;

@@ -110,8 +110,8 @@ static void build_plan(tg_engine *e, int64_t step, int64_t index)
     fill_numbers(e, plan, index);
     draw_jitter(e, slot);
     plan->memory = e->memory;
-    plan->lists_nodes = e->blanks_memory;
-    plan->lists_writes = e->undo_log || e->buffers_writes;
+    plan->downloads_nodes = e->blanks_memory;
+    plan->downloads_writes = e->undo_log || e->buffers_writes;
     const int64_t seen = step - e->window - pass->staleness; /* by every step of this window */
     if (e->planner.reached && seen >= 0 && !e->buffers_writes)
         tg_similar_planner_see(e->planner.reached, &tg_slot_of(e, seen)->plan);

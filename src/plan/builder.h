@@ -105,7 +105,7 @@ TG_SCALAR void tg_point_at_features(const tg_plan_builder *b, tg_row *index, tg_
         b->feature_keys[row] = event;
 }
 
-TG_PHASE void tg_number_features(tg_plan_builder *b, tg_row *index, tg_row count)
+TG_PLANNING void tg_number_features(tg_plan_builder *b, tg_row *index, tg_row count)
 {
     if (index && !b->from->features_in_place) tg_number(&b->featured, b->feature_keys, count, index, NULL);
 }

@@ -19,7 +19,7 @@ typedef struct {
     tg_plan_request request;  /* its pointers mean nothing */
     size_t items, candidates; /* as plan/packing.h has them */
     size_t stretches;         /* or 0 */
-    tg_read_step counted;
+    tg_read_step read_step;
 } tg_packed_request;
 
 /* All pointers are the device's. */
@@ -31,12 +31,12 @@ typedef struct tg_plan_job {
     tg_read_ages ages; /* without `written`, nothing is counted */
 } tg_plan_job;
 
-TG_PHASE void tg_unpack_table(void *table, const void *packed, tg_row rows, int columns)
+TG_PLANNING void tg_unpack_table(void *table, const void *packed, tg_row rows, int columns)
 {
     TG_FOR (1, i, rows * columns) tg_unpack_word(table, packed, rows, columns, i % rows, i / rows);
 }
 
-TG_PHASE void tg_unpack_request(tg_plan_builder *b, const tg_packed_request *packed)
+TG_PLANNING void tg_unpack_request(tg_plan_builder *b, const tg_packed_request *packed)
 {
     const char *bytes = (const char *)packed;
     tg_queries *queries = &b->request.queries;

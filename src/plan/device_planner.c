@@ -124,11 +124,11 @@ static size_t pack(const tg_plan *plan, int versions, tg_packed_request *packed)
     return end + (size_t)versions * sizeof(float);
 }
 
-void tg_device_planner_add(tg_device_planner *p, tg_plan *plan, tg_read_step counted)
+void tg_device_planner_add(tg_device_planner *p, tg_plan *plan, tg_read_step read_step)
 {
     const size_t offset = (size_t)plan->number * p->request_bytes;
     tg_packed_request *packed = (tg_packed_request *)((char *)p->requests.host + offset);
-    packed->counted = counted;
+    packed->read_step = read_step;
     tg_mirror_upload(p->workspace.backend, TG_QUEUE_PLAN, p->requests, offset,
                      pack(plan, p->versions, packed));
 
@@ -146,7 +146,7 @@ static void download(const tg_device_planner *p, const void *to, const void *fro
     backend->copy(backend, TG_QUEUE_PLAN, (void *)to, from, (size_t)items * item_size);
 }
 
-static void list_marks(const tg_device_planner *p, const tg_plan *plan)
+static void download_marks(const tg_device_planner *p, const tg_plan *plan)
 {
     const tg_queries *queries = &plan->queries;
     const int64_t candidates = (int64_t)queries->count * queries->width;
@@ -169,19 +169,19 @@ static void download_counts(const tg_device_planner *p)
     }
 }
 
-void tg_device_planner_launch(tg_device_planner *p, tg_read_ages ages, bool lists_marks)
+void tg_device_planner_launch(tg_device_planner *p, tg_read_ages ages, bool downloads_marks)
 {
     tg_backend *backend = p->workspace.backend;
     p->job.ages = ages;
     backend->plan(backend, &p->job);
     download_counts(p);
-    for (int i = 0; lists_marks && i < p->job.count; i++) list_marks(p, p->plans[i]);
-    p->is_listing = false;
+    for (int i = 0; downloads_marks && i < p->job.count; i++) download_marks(p, p->plans[i]);
+    p->is_downloading = false;
     p->fence = backend->mark(backend, TG_QUEUE_PLAN);
 }
 
-static void list_lookup(const tg_device_planner *p, const tg_plan *plan, const tg_lookup *lookup,
-                        const tg_key *keys, int list)
+static void download_lookup(const tg_device_planner *p, const tg_plan *plan, const tg_lookup *lookup,
+                            const tg_key *keys, int list)
 {
     download(p, lookup->route.asked, keys, lookup->route.theirs.total, sizeof *keys);
     download(p, lookup->rows.host, tg_plan_list(&plan->contents, list), lookup->route.theirs.total,
@@ -193,9 +193,9 @@ static const tg_plan_builder *builder_of(const tg_device_planner *p, const tg_pl
     return (const tg_plan_builder *)p->builders.host + plan->number;
 }
 
-void tg_device_planner_list_writes(const tg_device_planner *p, const tg_plan *plan)
+void tg_device_planner_download_writes(const tg_device_planner *p, const tg_plan *plan)
 {
-    list_lookup(p, plan, &plan->writes, builder_of(p, plan)->writes, TG_LIST_WRITES);
+    download_lookup(p, plan, &plan->writes, builder_of(p, plan)->writes, TG_LIST_WRITES);
 }
 
 static void take_counts(const tg_device_planner *p, tg_plan *plan, tg_plan_counts count)
@@ -216,17 +216,17 @@ bool tg_device_planner_poll(tg_device_planner *p)
     if (!backend->reached(backend, p->fence)) return false;
     const bool has_failed = backend->status(backend);
     bool lists = false;
-    for (int i = 0; (!p->is_listing || has_failed) && i < p->job.count; i++) {
+    for (int i = 0; (!p->is_downloading || has_failed) && i < p->job.count; i++) {
         tg_plan *plan = p->plans[i];
         take_counts(p, plan,
                     has_failed ? (tg_plan_counts){0}
                                : ((const tg_plan_contents *)p->contents.host)[plan->number].count);
-        if (plan->lists_nodes)
-            list_lookup(p, plan, &plan->nodes, builder_of(p, plan)->nodes.keys, TG_LIST_NODES);
-        if (plan->lists_writes) tg_device_planner_list_writes(p, plan);
-        lists |= !has_failed && (plan->lists_nodes || plan->lists_writes);
+        if (plan->downloads_nodes)
+            download_lookup(p, plan, &plan->nodes, builder_of(p, plan)->nodes.keys, TG_LIST_NODES);
+        if (plan->downloads_writes) tg_device_planner_download_writes(p, plan);
+        lists |= !has_failed && (plan->downloads_nodes || plan->downloads_writes);
     }
-    p->is_listing = lists;
+    p->is_downloading = lists;
     if (lists)
         p->fence = backend->mark(backend, TG_QUEUE_PLAN);
     else

@@ -18,7 +18,7 @@ typedef struct {
 
     tg_plan_job job; /* the current window, and its plans */
     tg_plan *plans[TG_DEVICE_WINDOW_STEPS];
-    bool is_listing; /* their counts are here, and the lookups that they want are coming */
+    bool is_downloading; /* their counts are here, and the lookups that they want are coming */
     tg_fence fence;
 } tg_device_planner;
 
@@ -39,11 +39,11 @@ const tg_plan_context *tg_device_planner_begin_pass(tg_device_planner *planner, 
                                                     const tg_plan_series *series);
 
 /* The plan is as tg_planner_begin takes it. */
-void tg_device_planner_add(tg_device_planner *planner, tg_plan *plan, tg_read_step counted);
+void tg_device_planner_add(tg_device_planner *planner, tg_plan *plan, tg_read_step read_step);
 
-/* With `lists_marks`, the host gets the marks and the baseline that the queries want. */
-void tg_device_planner_launch(tg_device_planner *planner, tg_read_ages ages, bool lists_marks);
+/* With `downloads_marks`, the host gets the marks and the baseline that the queries want. */
+void tg_device_planner_launch(tg_device_planner *planner, tg_read_ages ages, bool downloads_marks);
 bool tg_device_planner_poll(tg_device_planner *planner);
 
 /* Queues, on TG_QUEUE_PLAN, bringing the host the keys and rows of a built plan's writes. */
-void tg_device_planner_list_writes(const tg_device_planner *planner, const tg_plan *plan);
+void tg_device_planner_download_writes(const tg_device_planner *planner, const tg_plan *plan);

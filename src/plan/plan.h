@@ -37,7 +37,7 @@ typedef struct {
 
     /* A plan that the device builds has a number among those. The host then knows the keys and rows of its
      * lookups only if it asks for them. */
-    bool is_on_device, lists_nodes, lists_writes;
+    bool is_on_device, downloads_nodes, downloads_writes;
     int number;
 } tg_plan;
 

@@ -19,7 +19,7 @@
 #ifndef __CUDACC__
 #include <omp.h>
 
-#define TG_PHASE static inline
+#define TG_PLANNING static inline
 #define TG_PRAGMA(text) _Pragma(#text)
 
 /* Fewer items aren't worth waking a team for. */

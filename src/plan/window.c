@@ -51,18 +51,18 @@ void tg_window_planner_add(tg_window_planner *w, tg_plan *plan)
 {
     const int i = w->count++;
     w->plans[i] = plan;
-    w->counted[i] = counts_reads(w) && !plan->queries.only_write
-                        ? tg_stale_reads_next_step(&w->stale_reads, plan->first == plan->batch_first)
-                        : (tg_read_step){0};
+    w->read_step[i] = counts_reads(w) && !plan->queries.only_write
+                          ? tg_stale_reads_next_step(&w->stale_reads, plan->first == plan->batch_first)
+                          : (tg_read_step){0};
     if (w->way == TG_PLANS_ALONE) {
         tg_planner_build_alone(w->planners, plan);
     } else if (w->way == TG_PLANS_BY_EXCHANGE) {
         tg_planner_begin(&w->planners[i], plan, w->series.replica);
         tg_planner_poll(&w->planners[i]); /* while its sets are in the cache */
     } else {
-        plan->lists_nodes |= plan->queries.reads_kept;
-        plan->lists_writes |= plan->queries.kept_version >= 0;
-        tg_device_planner_add(&w->device, plan, w->counted[i]);
+        plan->downloads_nodes |= plan->queries.reads_kept;
+        plan->downloads_writes |= plan->queries.kept_version >= 0;
+        tg_device_planner_add(&w->device, plan, w->read_step[i]);
         if (w->count == w->steps)
             tg_device_planner_launch(&w->device, counts_reads(w) ? w->stale_reads.device : (tg_read_ages){0},
                                      w->series.takes_marks);
@@ -83,8 +83,8 @@ bool tg_window_planner_poll(tg_window_planner *w)
     if (!are_built(w)) return false;
     for (int i = 0; w->series.memory.table->width && i < w->count; i++) {
         tg_plan *plan = w->plans[i];
-        if (w->counted[i].number && !plan->is_on_device)
-            tg_stale_reads_count(&w->stale_reads, w->counted[i], &plan->nodes, &plan->writes);
+        if (w->read_step[i].number && !plan->is_on_device)
+            tg_stale_reads_count(&w->stale_reads, w->read_step[i], &plan->nodes, &plan->writes);
         tg_versions_apply(&w->versions, plan);
     }
     w->count = 0;

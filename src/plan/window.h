@@ -28,7 +28,7 @@ typedef struct {
     const tg_plan_context *context;
     enum { TG_PLANS_BY_EXCHANGE, TG_PLANS_ALONE, TG_PLANS_ON_DEVICE } way;
     tg_plan *plans[TG_DEVICE_WINDOW_STEPS];
-    tg_read_step counted[TG_DEVICE_WINDOW_STEPS];
+    tg_read_step read_step[TG_DEVICE_WINDOW_STEPS];
     int count, steps;
 
     /* What takes the complete plans in order. */

@@ -264,7 +264,7 @@ static tg_status score(evaluation *s, int64_t *substitutes)
     const bool needs_history =
         tg_eval_protocol_needs_history(s->eval) || (s->with_baseline && !s->data->labels.classes);
     tg_status status = tg_comm_agree(
-        store->comm, needs_history ? tg_adjacency_index(&store->all, store->backend, store->comm) : TG_OK);
+        store->comm, needs_history ? tg_adjacency_index(&store->all, store->backend->host_threads) : TG_OK);
     if (!status && s->pairs)
         status =
             tg_historical_draw(s->task, store, s->batches, first_meetings_since(s), s->pairs, substitutes);

@@ -150,7 +150,7 @@ tg_status tg_predictor_infer(tg_predictor *p, tg_inference inference, tg_arena *
 {
     tg_instance *in = &p->instance;
     tg_status status =
-        inference.wants_marks ? tg_adjacency_index(&in->store.all, in->backend, in->data.comm) : TG_OK;
+        inference.wants_marks ? tg_adjacency_index(&in->store.all, in->backend->host_threads) : TG_OK;
     status = tg_comm_agree(in->data.comm, status);
     if (!status) status = tg_inference_run(&p->replay, inference, arena, answers);
     if (status) drop_engine(p);

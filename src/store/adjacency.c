@@ -4,27 +4,27 @@ enum { NODES_A_TURN = 64, PATCHES_AT_ONCE = 1 << 16, WINDOW = 1 << 30 };
 
 static const char purpose[] = "this rank's part of the graph (use more hosts)";
 
-/* Only a lone rank's device can answer all that its plans ask of the history. */
-static void copy_index(tg_adjacency *a, tg_backend *backend, const tg_comm *comm)
+bool tg_adjacency_copy_index(tg_adjacency *a, tg_backend *backend, const tg_comm *comm)
 {
     const size_t bytes = (size_t)a->host.capacity * sizeof *a->history.order;
-    const bool on_host = a->copy.allocator == &backend->memory[TG_PLACE_PINNED];
-    if (comm->size > 1 || on_host || 2 * bytes > backend->free_bytes(backend) / 2) return;
-    a->index_copy.allocator = a->copy.allocator;
+    if (a->device_history.order || !a->index.blocks || 2 * bytes > backend->free_bytes(backend) / 2)
+        return a->device_history.order;
+    a->index_copy.allocator = &backend->memory[TG_PLACE_DEVICE];
     const tg_history copy = {a->view,
                              tg_backend_duplicate(backend, comm, &a->index_copy, a->history.order, bytes),
                              tg_backend_duplicate(backend, comm, &a->index_copy, a->history.sourced, bytes)};
-    if (!a->index_copy.failed) a->device_history = copy;
+    if (a->index_copy.failed)
+        tg_arena_release(&a->index_copy);
+    else
+        a->device_history = copy;
+    return a->device_history.order;
 }
 
-tg_status tg_adjacency_index(tg_adjacency *a, tg_backend *backend, const tg_comm *comm)
+tg_status tg_adjacency_index(tg_adjacency *a, int threads)
 {
     a->indexed = true;
-    if (a->index.blocks) return tg_arena_status(&a->index, purpose);
-    tg_history_create(&a->history, &a->host, backend->host_threads, &a->index);
-    const tg_status status = tg_arena_status(&a->index, purpose);
-    if (!status && backend->separate) copy_index(a, backend, comm);
-    return status;
+    if (!a->index.blocks) tg_history_create(&a->history, &a->host, threads, &a->index);
+    return tg_arena_status(&a->index, purpose);
 }
 
 static tg_status copy_graph(tg_adjacency *a, tg_backend *backend, const tg_comm *comm)
@@ -53,7 +53,7 @@ tg_status tg_adjacency_publish(tg_adjacency *a, tg_backend *backend, const tg_co
     release_copies(a);
     a->view = tg_graph_view_of(&a->host);
     const tg_status status = backend->separate ? copy_graph(a, backend, comm) : TG_OK;
-    return status || !a->indexed ? status : tg_adjacency_index(a, backend, comm);
+    return status || !a->indexed ? status : tg_adjacency_index(a, backend->host_threads);
 }
 
 void tg_adjacency_destroy(tg_adjacency *a)

@@ -9,7 +9,7 @@ typedef struct {
     tg_graph_view view; /* the device's */
     tg_graph host;
     tg_history history;        /* if it is indexed */
-    tg_history device_history; /* a separate device's copy, if it has had room for one */
+    tg_history device_history; /* a separate device's copy, once it has needed one */
     bool indexed;
     tg_arena index, index_copy, copy; /* its owner sets the allocator of the last */
 
@@ -21,7 +21,10 @@ typedef struct {
 tg_status tg_adjacency_publish(tg_adjacency *adjacency, tg_backend *backend, const tg_comm *comm);
 
 /* Adds the history index to an adjacency that was published without one. */
-tg_status tg_adjacency_index(tg_adjacency *adjacency, tg_backend *backend, const tg_comm *comm);
+tg_status tg_adjacency_index(tg_adjacency *adjacency, int threads);
+
+/* Gives a separate device its copy of the index, unless that would crowd it. Returns whether it has one. */
+bool tg_adjacency_copy_index(tg_adjacency *adjacency, tg_backend *backend, const tg_comm *comm);
 
 /* Updates the copy and the index after some nodes have gained entries within the same pool. `before` has the
  * span that each had. */

@@ -180,15 +180,20 @@ static tg_status begin(tg_run *run)
     return json_array_size(listed) > FEW_ROWS ? tg_run_log(run, opened) : tg_run_publish(run, opened);
 }
 
+/* A stop whose checkpoint is lost is a failure. */
+static tg_status wait_for_checkpoint(tg_run *run, tg_status status)
+{
+    const tg_line cause = tg_line_of("%s", tg_message());
+    const tg_status synced = tg_comm_agree(run->comm, tg_commit_wait(&run->commit));
+    if (synced && (!status || status == TG_STOPPED)) return synced;
+    return status ? tg_fail(status, "%s", cause.text) : TG_OK;
+}
+
 /* Returns the first failure. */
 static tg_status end(tg_run *run, tg_status status)
 {
     const tg_trainer *t = run->trainer;
-    if (!status || status == TG_STOPPED) {
-        const tg_line stop = tg_line_of("%s", tg_message());
-        const tg_status synced = tg_comm_agree(run->comm, tg_commit_wait(&run->commit));
-        status = synced ? synced : status ? tg_fail(status, "%s", stop.text) : TG_OK;
-    }
+    status = wait_for_checkpoint(run, status);
     const bool failed = status && status != TG_STOPPED;
     const tg_line cause = tg_line_of("%s", tg_message());
     run->results.state = failed ? "failed" : status ? "stopped" : "finished";

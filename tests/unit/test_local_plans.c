@@ -41,7 +41,7 @@ static void describe_step(const fixture *f, int step, tg_plan *plan)
         (tg_step){.clock.integer = true, .time_unit = 1.7, .log_time = step % 2, .key = (uint64_t)step};
     plan->memory = f->series.memory;
     plan->stretches = f->model.stretches_slices ? stretches : NULL;
-    plan->lists_nodes = plan->lists_writes = true;
+    plan->downloads_nodes = plan->downloads_writes = true;
     queries->count = (tg_row)counts[step];
     queries->width = CANDIDATES;
     queries->wants_marks = queries->wants_baseline = queries->are_events = true;
@@ -153,7 +153,8 @@ static void create_planners(fixture *f)
     tg_plan_create(&f->expected, &f->capacity, &f->channel, &f->channel, &f->workspace);
     tg_window_planner_create(&f->window, &from, &f->channel, &f->workspace);
     if (f->job->backend->separate)
-        assert_true(tg_device_planner_create(&f->window.device, &from, 1, f->found, STEPS, sizeof *f->found));
+        assert_true(tg_adjacency_copy_index(&f->store.all, f->job->backend, &f->job->comm) &&
+                    tg_device_planner_create(&f->window.device, &from, 1, f->found, STEPS, sizeof *f->found));
     for (int i = 0; !f->job->backend->separate && i < STEPS; i++)
         tg_plan_create(&f->found[i], &f->capacity, &f->channel, &f->channel, &f->workspace);
     assert_ok(tg_workspace_status(&f->workspace, "the test"));

@@ -283,8 +283,8 @@ static void sampling_after_100_appends_equals_that_after_one_load(void **state)
         check_sampling(&grown, *how, ROOTS);
         check_sampling(&whole, *how, ROOTS);
         for (tg_row i = 0; i < ROOTS; i++)
-            assert_memory_equal(tg_distributed_sampler_neighbours(&grown.sampler, i),
-                                tg_distributed_sampler_neighbours(&whole.sampler, i),
+            assert_memory_equal(tg_remote_query_answer(&grown.sampler.remote, i),
+                                tg_remote_query_answer(&whole.sampler.remote, i),
                                 (size_t)how->fanout * sizeof(tg_entry));
     }
     unload(&grown);

@@ -1,12 +1,12 @@
-/* A plan that needs nothing of another rank: its phases in their order, with this rank answering itself.
- * After tg_plan_roots come these two. */
+/* A plan that needs nothing of another rank, and so answers its own queries. It is built by tg_plan_roots,
+ * tg_plan_history_alone and tg_plan_graph_alone, in that order. */
 #pragma once
 
 #include "plan/phases/history.h"
 #include "plan/phases/roots.h"
 #include "plan/phases/writes.h"
 
-TG_PHASE void tg_plan_history_alone(tg_plan_builder *b)
+TG_PLANNING void tg_plan_history_alone(tg_plan_builder *b)
 {
     for (int ask = 0; ask < TG_ASKS; ask++) {
         if (!tg_history_is_wanted(&b->from->model, &b->request.queries, ask)) continue;
@@ -16,7 +16,7 @@ TG_PHASE void tg_plan_history_alone(tg_plan_builder *b)
     }
 }
 
-TG_PHASE void tg_sample_alone(tg_plan_builder *b, int sample)
+TG_PLANNING void tg_sample_alone(tg_plan_builder *b, int sample)
 {
     const tg_sample_job job = tg_sample_job_of(b, sample);
     const uint64_t *subjects = tg_subjects_of(b, tg_snapshot_of(&b->from->model, sample));
@@ -35,7 +35,7 @@ TG_SCALAR tg_row tg_own_memory_row(const tg_plan_context *from, int64_t id)
                            : (tg_row)tg_node_in(id);
 }
 
-TG_PHASE void tg_look_up_memory_alone(tg_plan_builder *b)
+TG_PLANNING void tg_look_up_memory_alone(tg_plan_builder *b)
 {
     const tg_row writes = tg_list_writes(b), parts = tg_places_per_node(&b->from->model);
     tg_map_writes(b, NULL);
@@ -48,7 +48,7 @@ TG_PHASE void tg_look_up_memory_alone(tg_plan_builder *b)
         read[i] = tg_own_memory_row(b->from, b->nodes.keys[i].id);
 }
 
-TG_PHASE void tg_plan_graph_alone(tg_plan_builder *b)
+TG_PLANNING void tg_plan_graph_alone(tg_plan_builder *b)
 {
     const int samples = tg_sample_count(&b->from->model);
     for (int sample = 0; sample <= samples; sample++) {
@@ -60,7 +60,7 @@ TG_PHASE void tg_plan_graph_alone(tg_plan_builder *b)
 }
 
 /* In the place of plan/feature_planner.h, for a lone rank that has no cache. */
-TG_PHASE void tg_look_up_features_alone(const tg_plan_builder *b)
+TG_PLANNING void tg_look_up_features_alone(const tg_plan_builder *b)
 {
     tg_row *of_events = tg_plan_list(b->plan, TG_LIST_FEATURES + TG_EDGE_FEATURES);
     tg_row *of_nodes = tg_plan_list(b->plan, TG_LIST_FEATURES + TG_NODE_FEATURES);

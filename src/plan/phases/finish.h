@@ -33,7 +33,7 @@ TG_SCALAR void tg_choose_padding(const tg_plan_context *from, tg_plan_counts *co
 
 /* A padded row keeps whatever time or age an earlier step left there, which is finite, and points nowhere.
  * Padded timed nodes need a node, though, and take turns so that no node has many. */
-TG_PHASE void tg_pad_map(const tg_plan_contents *plan, int map)
+TG_PLANNING void tg_pad_map(const tg_plan_contents *plan, int map)
 {
     const bool to_nodes = map >= TG_MAP_NODE && map < TG_MAP_TARGET;
     const int from = plan->layout->maps[map].from;
@@ -44,7 +44,7 @@ TG_PHASE void tg_pad_map(const tg_plan_contents *plan, int map)
 }
 
 /* Padded roots get theirs too. */
-TG_PHASE void tg_list_slots(const tg_plan_context *from, const tg_plan_contents *plan)
+TG_PLANNING void tg_list_slots(const tg_plan_context *from, const tg_plan_contents *plan)
 {
     const int slots = from->model.slots;
     const tg_row *node = tg_plan_index(plan, TG_MAP_NODE);
@@ -58,7 +58,7 @@ TG_PHASE void tg_list_slots(const tg_plan_context *from, const tg_plan_contents 
 }
 
 /* Edges and slots stand in the order of their targets already. */
-TG_PHASE void tg_invert_sorted(tg_map map, tg_row from, tg_row to)
+TG_PLANNING void tg_invert_sorted(tg_map map, tg_row from, tg_row to)
 {
     TG_FOR (1, row, from + 1) {
         const tg_row last = row < from ? map.index[row] : to;
@@ -68,7 +68,7 @@ TG_PHASE void tg_invert_sorted(tg_map map, tg_row from, tg_row to)
     }
 }
 
-TG_PHASE void tg_finish_map(const tg_plan_contents *plan, int map, bool inverted)
+TG_PLANNING void tg_finish_map(const tg_plan_contents *plan, int map, bool inverted)
 {
     const tg_map_dims dims = plan->layout->maps[map];
     tg_pad_map(plan, map);
@@ -80,7 +80,7 @@ TG_PHASE void tg_finish_map(const tg_plan_contents *plan, int map, bool inverted
 }
 
 /* For queries of `width` candidates. */
-TG_PHASE void tg_finish_plan(const tg_plan_context *from, tg_plan_contents *plan, int width)
+TG_PLANNING void tg_finish_plan(const tg_plan_context *from, tg_plan_contents *plan, int width)
 {
     TG_ONCE tg_choose_padding(from, &plan->count, width);
     if (from->model.slots) tg_list_slots(from, plan);

@@ -68,7 +68,7 @@ TG_SCALAR tg_history_query tg_history_query_at(const tg_plan_builder *b, int ask
 }
 
 /* Returns the number of queries. */
-TG_PHASE tg_row tg_history_ask(const tg_plan_builder *b, int ask, tg_history_query *queries)
+TG_PLANNING tg_row tg_history_ask(const tg_plan_builder *b, int ask, tg_history_query *queries)
 {
     const tg_row count = tg_history_query_count(&b->from->model, b->plan->count.rows, ask);
     TG_FOR (b->from->threads, i, count) queries[i] = tg_history_query_at(b, ask, i);
@@ -77,8 +77,8 @@ TG_PHASE tg_row tg_history_ask(const tg_plan_builder *b, int ask, tg_history_que
 
 /* ---- Answering ---- */
 
-TG_PHASE void tg_history_answer(const tg_plan_builder *b, int ask, const tg_history_query *queries,
-                                void *answers, tg_row count)
+TG_PLANNING void tg_history_answer(const tg_plan_builder *b, int ask, const tg_history_query *queries,
+                                   void *answers, tg_row count)
 {
     const tg_history *history = &b->from->history;
     const tg_history_context context = {history, b->request.step.clock, b->from->pace};
@@ -101,7 +101,7 @@ TG_PHASE void tg_history_answer(const tg_plan_builder *b, int ask, const tg_hist
 
 /* ---- Taking the answers ---- */
 
-TG_PHASE void tg_take_baseline(const tg_plan_builder *b)
+TG_PLANNING void tg_take_baseline(const tg_plan_builder *b)
 {
     const int terms = tg_baseline_terms(&b->from->model);
     float *baseline = (float *)tg_plan_port(b->plan, TG_PORT_BASELINE);
@@ -113,7 +113,7 @@ TG_PHASE void tg_take_baseline(const tg_plan_builder *b)
     }
 }
 
-TG_PHASE void tg_take_marks(const tg_plan_builder *b)
+TG_PLANNING void tg_take_marks(const tg_plan_builder *b)
 {
     uint8_t *marks = (uint8_t *)tg_plan_port(b->plan, TG_PORT_MARKS);
     float *known =
@@ -157,7 +157,7 @@ TG_SCALAR void tg_describe_candidates(const tg_plan_builder *b, tg_row query, tg
 }
 
 /* Each query recalls its source's latest event, and then that with each candidate. */
-TG_PHASE void tg_recall_events(tg_plan_builder *b)
+TG_PLANNING void tg_recall_events(tg_plan_builder *b)
 {
     const tg_queries *queries = &b->request.queries;
     const int width = queries->width;
@@ -186,7 +186,7 @@ TG_PHASE void tg_recall_events(tg_plan_builder *b)
     TG_ONCE b->plan->count.rows[TG_DIM_RECALLED] = b->others.count;
 }
 
-TG_PHASE void tg_history_take(tg_plan_builder *b, int ask)
+TG_PLANNING void tg_history_take(tg_plan_builder *b, int ask)
 {
     const tg_row queries = b->request.queries.count;
     if (ask == TG_ASK_BASELINE) tg_take_baseline(b);

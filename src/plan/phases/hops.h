@@ -34,7 +34,7 @@ TG_SCALAR uint64_t *tg_subjects_of(const tg_plan_builder *b, int snapshot)
     return (uint64_t *)tg_plan_port(b->plan, TG_PORT_SUBJECT + snapshot);
 }
 
-TG_PHASE void tg_list_subjects(const tg_plan_builder *b, int snapshot, tg_row first)
+TG_PLANNING void tg_list_subjects(const tg_plan_builder *b, int snapshot, tg_row first)
 {
     uint64_t *subjects = tg_subjects_of(b, snapshot) + first;
     const tg_key *timed_nodes = b->timed_nodes.keys + first;
@@ -42,7 +42,7 @@ TG_PHASE void tg_list_subjects(const tg_plan_builder *b, int snapshot, tg_row fi
 }
 
 /* Resets the timed nodes to the roots. */
-TG_PHASE void tg_snapshot_begin(tg_plan_builder *b, int snapshot)
+TG_PLANNING void tg_snapshot_begin(tg_plan_builder *b, int snapshot)
 {
     if (snapshot) {
         tg_clear(&b->timed_nodes, tg_most_timed_nodes(&b->from->model, b->from->layout.most));
@@ -57,7 +57,7 @@ TG_SCALAR float tg_stretch_of(const tg_plan_builder *b, tg_key timed_node)
 }
 
 /* Writes the node, and any time, of each timed node into the plan. */
-TG_PHASE void tg_snapshot_end(tg_plan_builder *b, int snapshot)
+TG_PLANNING void tg_snapshot_end(tg_plan_builder *b, int snapshot)
 {
     tg_row *node = tg_plan_index(b->plan, TG_MAP_NODE + snapshot);
     tg_time *time = (tg_time *)tg_plan_port(b->plan, TG_PORT_TIME);
@@ -73,7 +73,7 @@ TG_PHASE void tg_snapshot_end(tg_plan_builder *b, int snapshot)
 }
 
 /* Ends and begins the snapshots that are due before a sample, or after the last. */
-TG_PHASE void tg_reach_sample(tg_plan_builder *b, int sample)
+TG_PLANNING void tg_reach_sample(tg_plan_builder *b, int sample)
 {
     const tg_model_settings *model = &b->from->model;
     const int blocks = tg_block_count(model), snapshot = blocks ? sample / model->hops : 0;
@@ -159,7 +159,7 @@ TG_SCALAR void tg_list_edges(const tg_plan_builder *b, int block, tg_row target,
 }
 
 /* Once the builder has the `neighbours` of that job. */
-TG_PHASE void tg_plan_block(tg_plan_builder *b, int block, tg_row targets, int fanout)
+TG_PLANNING void tg_plan_block(tg_plan_builder *b, int block, tg_row targets, int fanout)
 {
     const tg_model_settings *model = &b->from->model;
     const int hop = block % model->hops;

@@ -19,7 +19,7 @@ TG_SCALAR tg_key tg_mentioned(const tg_plan_builder *b, tg_row mention)
 }
 
 /* A step that only writes needs little of its sets, and clears no more. */
-TG_PHASE void tg_plan_clear(tg_plan_builder *b)
+TG_PLANNING void tg_plan_clear(tg_plan_builder *b)
 {
     const tg_queries *queries = &b->request.queries;
     const tg_row *most = b->from->layout.most;
@@ -39,7 +39,7 @@ TG_PHASE void tg_plan_clear(tg_plan_builder *b)
     }
 }
 
-TG_PHASE void tg_number_roots(tg_plan_builder *b)
+TG_PLANNING void tg_number_roots(tg_plan_builder *b)
 {
     const tg_row sources = b->request.queries.count, count = sources + b->plan->count.rows[TG_DIM_CANDIDATES];
     const tg_map mentions = b->mentions;
@@ -58,7 +58,7 @@ TG_PHASE void tg_number_roots(tg_plan_builder *b)
     TG_ONCE b->plan->count.rows[TG_DIM_ROOTS] = b->timed_nodes.count;
 }
 
-TG_PHASE void tg_describe_queries(tg_plan_builder *b)
+TG_PLANNING void tg_describe_queries(tg_plan_builder *b)
 {
     const tg_queries *queries = &b->request.queries;
     for (int k = 0; b->from->query_ports[k].size; k++) {
@@ -84,7 +84,7 @@ TG_PHASE void tg_describe_queries(tg_plan_builder *b)
 }
 
 /* Begins a plan for the builder's request. */
-TG_PHASE void tg_plan_roots(tg_plan_builder *b)
+TG_PLANNING void tg_plan_roots(tg_plan_builder *b)
 {
     tg_plan_clear(b);
     tg_number_roots(b);

@@ -58,7 +58,7 @@ TG_SCALAR tg_key tg_place_of(const tg_plan_builder *b, tg_write write)
 }
 
 /* Lists the builder's `writes`, and returns how many. With mailboxes, its `neighbours` are the recipients. */
-TG_PHASE tg_row tg_list_writes(tg_plan_builder *b)
+TG_PLANNING tg_row tg_list_writes(tg_plan_builder *b)
 {
     const tg_queries *queries = &b->request.queries;
     const tg_row possible = queries->writes ? queries->count * tg_places_per_event(&b->from->model) : 0;
@@ -76,7 +76,7 @@ TG_PHASE tg_row tg_list_writes(tg_plan_builder *b)
 }
 
 /* Each of those has the row `position` gives, or without that its own. */
-TG_PHASE void tg_map_writes(tg_plan_builder *b, const tg_row *position)
+TG_PLANNING void tg_map_writes(tg_plan_builder *b, const tg_row *position)
 {
     tg_row *writer = tg_plan_index(b->plan, TG_MAP_WRITER), *partner = tg_plan_index(b->plan, TG_MAP_PARTNER);
     tg_row *featured = tg_plan_index(b->plan, TG_MAP_WRITE_EVENT);
@@ -93,7 +93,7 @@ TG_PHASE void tg_map_writes(tg_plan_builder *b, const tg_row *position)
 }
 
 /* The last phase but for finishing. `position` is likewise that of each of the builder's nodes. */
-TG_PHASE void tg_list_nodes(tg_plan_builder *b, const tg_row *position)
+TG_PLANNING void tg_list_nodes(tg_plan_builder *b, const tg_row *position)
 {
     tg_node *numbers = (tg_node *)tg_plan_port(b->plan, TG_PORT_NODE);
     tg_row *featured = tg_plan_index(b->plan, TG_MAP_NODE_FEATURES);
