@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* The device's plans take at most so much of its free memory, and of pinned memory. */
-static const size_t device_share = 8, most_device_bytes = (size_t)4 << 30,
+static const size_t device_share = 4, most_device_bytes = (size_t)8 << 30,
                     most_pinned_bytes = (size_t)256 << 20;
 
 /* A plan takes one multiprocessor, so fewer than this many at once would leave the card waiting. */
@@ -77,7 +77,7 @@ static bool host_is_wanted(void)
 static int affordable_window(const tg_engine *e)
 {
     if (host_is_wanted()) return 0;
-    const tg_plan_bytes each = tg_device_plan_bytes(&e->capacity, e->data->slices.count);
+    const tg_plan_bytes each = tg_device_plan_bytes(&e->planner.from, e->data->slices.count);
     const int64_t room =
         tg_min((int64_t)(e->backend->free_bytes(e->backend) / device_share), (int64_t)most_device_bytes);
     const int64_t slots = tg_min(room / (int64_t)each.device, (int64_t)(most_pinned_bytes / each.pinned));

@@ -63,9 +63,11 @@ static tg_port_shape sized(bool exists, int dim, size_t item_size)
 static tg_port_shape map_port_shape(const tg_model_settings *model, int port)
 {
     const tg_map_dims dims = tg_map_dims_of((port - TG_PORT_MAPS) / TG_MAP_PORTS, model);
-    const bool starts = (port - TG_PORT_MAPS) % TG_MAP_PORTS == TG_MAP_STARTS;
-    return (tg_port_shape){starts ? dims.to : dims.from, dims.from == TG_DIM_FIXED ? 0 : sizeof(tg_row),
-                           starts};
+    const int part = (port - TG_PORT_MAPS) % TG_MAP_PORTS;
+    const bool starts = part == TG_MAP_STARTS;
+    /* Features have no gradient, so a map to them needs no inverse. */
+    const bool exists = dims.from != TG_DIM_FIXED && (part == TG_MAP_INDEX || dims.to != TG_DIM_FEATURED);
+    return (tg_port_shape){starts ? dims.to : dims.from, exists ? sizeof(tg_row) : 0, starts};
 }
 
 tg_port_shape tg_port_shape_of(int port, const tg_model_settings *model)

@@ -39,17 +39,21 @@ static size_t lay_out_lists(tg_plan *plan, const tg_capacity *capacity, char *bl
     return used;
 }
 
-static void create_builders(tg_plan_builder *builders, int count, const tg_capacity *capacity,
+/* Among several ranks, a device plans only with a replica of any features. */
+static void create_builders(tg_plan_builder *builders, int count, const tg_plan_sources *from,
                             tg_arena *arena)
 {
-    const int threads = (int)tg_min(TG_MOST_PLANNING_THREADS, capacity->rows[TG_DIM_EVENTS]);
-    tg_builders_create(builders, count, capacity, threads, true, arena);
+    const tg_builder_needs needs = {
+        (int)tg_min(TG_MOST_PLANNING_THREADS, from->capacity->rows[TG_DIM_EVENTS]), true,
+        from->store->comm->size > 1 || tg_features_in_place(from->store, NULL)};
+    tg_builders_create(builders, count, from->capacity, needs, arena);
 }
 
-tg_plan_bytes tg_device_plan_bytes(const tg_capacity *capacity, int versions)
+tg_plan_bytes tg_device_plan_bytes(const tg_plan_sources *from, int versions)
 {
+    const tg_capacity *capacity = from->capacity;
     tg_arena counter = {.failed = true};
-    create_builders(&(tg_plan_builder){0}, 1, capacity, &counter);
+    create_builders(&(tg_plan_builder){0}, 1, from, &counter);
     const size_t mirrored =
         most_request_bytes(capacity, versions) + sizeof(tg_plan_builder) + sizeof(tg_plan_contents);
     return (tg_plan_bytes){counter.bytes + capacity->layout.bytes + mirrored,
@@ -75,7 +79,7 @@ bool tg_device_planner_create(tg_device_planner *p, const tg_plan_sources *from,
 
     tg_plan_builder *builders = p->builders.host;
     tg_plan_contents *contents = p->contents.host;
-    create_builders(builders, count, capacity, &workspace->device);
+    create_builders(builders, count, from, &workspace->device);
     for (int i = 0; i < count; i++) {
         tg_plan *plan = (tg_plan *)((char *)plans + (size_t)i * stride);
         tg_plan_create_queries(plan, capacity, &workspace->host);

@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     size_t device, pinned;
 } tg_plan_bytes;
-tg_plan_bytes tg_device_plan_bytes(const tg_capacity *capacity, int versions);
+tg_plan_bytes tg_device_plan_bytes(const tg_plan_sources *from, int versions);
 
 /* Makes `count` plans, which lie `stride` bytes apart, the device's. Returns whether there was the memory.
  * Destroy it whatever the answer; a zeroed one too. */

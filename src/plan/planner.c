@@ -9,7 +9,8 @@ void tg_planner_create(tg_planner *planner, const tg_plan_sources *from, const t
     const tg_row *rows = capacity->rows, sent_writes = rows[TG_DIM_WRITES] * channel->comm->size;
     tg_arena *arena = &workspace->host;
     *planner = (tg_planner){.builder.from = context, .partition = &from->store->partition};
-    tg_builders_create(&planner->builder, 1, capacity, workspace->backend->host_threads, false, arena);
+    tg_builders_create(&planner->builder, 1, capacity,
+                       (tg_builder_needs){.threads = workspace->backend->host_threads}, arena);
     for (int ask = 0; ask < TG_ASKS; ask++) {
         const tg_remote_query_shape shape = {tg_history_query_count(capacity->model, rows, ask),
                                              sizeof(tg_history_query),

@@ -143,8 +143,8 @@ static void spread_history(const creation *c, const tg_capacity *capacity, int t
     SPREAD(c, b->walks, tg_has(model, TG_HAS_PAIR_HISTORY) ? threads : 0);
 }
 
-void tg_builders_create(tg_plan_builder *builders, int count, const tg_capacity *capacity, int threads,
-                        bool for_device, tg_arena *arena)
+void tg_builders_create(tg_plan_builder *builders, int count, const tg_capacity *capacity,
+                        tg_builder_needs needs, tg_arena *arena)
 {
     const creation c = {builders, count, arena};
     const tg_model_settings *model = capacity->model;
@@ -152,8 +152,8 @@ void tg_builders_create(tg_plan_builder *builders, int count, const tg_capacity 
     tg_plan_builder *b = builders;
     spread_set(&c, &b->timed_nodes, timed_nodes, true);
     spread_set(&c, &b->nodes, rows[TG_DIM_NODES], true);
-    spread_set(&c, &b->featured, rows[TG_DIM_FEATURED], for_device);
-    spread_set(&c, &b->featured_nodes, capacity->features[TG_NODE_FEATURES], for_device);
+    spread_set(&c, &b->featured, needs.features_in_place ? 0 : rows[TG_DIM_FEATURED], needs.for_device);
+    spread_set(&c, &b->featured_nodes, capacity->features[TG_NODE_FEATURES], needs.for_device);
     spread_set(&c, &b->others, (tg_row)tg_max(rows[TG_DIM_RECALLED], rows[TG_DIM_WRITES]), true);
     SPREAD(&c, b->writes, rows[TG_DIM_WRITES]);
     SPREAD(&c, b->firsts, rows[TG_DIM_WRITES]);
@@ -162,13 +162,14 @@ void tg_builders_create(tg_plan_builder *builders, int count, const tg_capacity 
     const int64_t numbered = tg_max(mentions, (int64_t)rows[TG_DIM_EVENTS] * tg_places_per_event(model));
     SPREAD(&c, b->numbers, numbered);
     SPREAD(&c, b->keys, tg_max(tg_max(numbered, neighbours), tg_max(timed_nodes, rows[TG_DIM_NODES])));
-    SPREAD(&c, b->feature_keys, model->edge_dim ? tg_max(numbered, neighbours) : 0);
+    SPREAD(&c, b->feature_keys,
+           model->edge_dim && !needs.features_in_place ? tg_max(numbered, neighbours) : 0);
     SPREAD(&c, b->mentions.index, mentions);
     SPREAD(&c, b->mentions.starts, mentions + 1);
     SPREAD(&c, b->mentions.members, mentions);
     SPREAD(&c, b->sampled, neighbours);
-    spread_history(&c, capacity, threads);
-    if (!for_device) return;
+    spread_history(&c, capacity, needs.threads);
+    if (!needs.for_device) return;
     SPREAD(&c, b->request.queries.items, rows[TG_DIM_EVENTS]);
     SPREAD(&c, b->request.queries.candidates, rows[TG_DIM_CANDIDATES]);
 }

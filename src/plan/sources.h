@@ -32,11 +32,16 @@ const tg_table *tg_features_in_place(const tg_store *store, const tg_replica *re
 /* Whether they need nothing of another rank, but perhaps features. It is the same on all ranks. */
 bool tg_plans_are_local(const tg_plan_sources *from, const tg_plan_series *series);
 
-/* Gives so many zeroed builders their room, for loops of up to `threads` threads. The keys of their sets of
- * features, which are a plan's on the host, are included only `for_device`. The caller checks the arena's
- * status. */
-void tg_builders_create(tg_plan_builder *builders, int count, const tg_capacity *capacity, int threads,
-                        bool for_device, tg_arena *arena);
+typedef struct {
+    int threads;     /* of a loop */
+    bool for_device; /* so a builder has its own queries, and keys of features, which on the host are its
+                        plan's */
+    bool features_in_place; /* in every pass */
+} tg_builder_needs;
+
+/* Gives so many zeroed builders their room. The caller checks the arena's status. */
+void tg_builders_create(tg_plan_builder *builders, int count, const tg_capacity *capacity,
+                        tg_builder_needs needs, tg_arena *arena);
 
 /* The most targets of one sample, and its places for neighbours. */
 tg_row tg_most_targets(const tg_capacity *capacity);
