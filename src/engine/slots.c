@@ -74,15 +74,18 @@ static bool host_is_wanted(void)
     return wanted && !strcmp(wanted, "host");
 }
 
+/* The least window may take twice the usual share. */
 static int affordable_window(const tg_engine *e)
 {
     if (host_is_wanted()) return 0;
     const tg_plan_bytes each = tg_device_plan_bytes(&e->planner.from, e->data->slices.count);
     const int64_t room =
         tg_min((int64_t)(e->backend->free_bytes(e->backend) / device_share), (int64_t)most_device_bytes);
-    const int64_t slots = tg_min(room / (int64_t)each.device, (int64_t)(most_pinned_bytes / each.pinned));
-    const int window = (int)tg_min(1 + (slots - e->most_buffers) / 2, TG_DEVICE_WINDOW_STEPS);
-    return window < LEAST_WINDOW ? 0 : window;
+    const int64_t least = slots_for(e->most_buffers, LEAST_WINDOW, false),
+                  pinnable = (int64_t)(most_pinned_bytes / each.pinned);
+    if (least > tg_min(2 * room / (int64_t)each.device, pinnable)) return 0;
+    const int64_t slots = tg_max(least, tg_min(room / (int64_t)each.device, pinnable));
+    return (int)tg_min(1 + (slots - e->most_buffers) / 2, TG_DEVICE_WINDOW_STEPS);
 }
 
 /* The ranks' windows are equal, since they stop after equally many steps. */
