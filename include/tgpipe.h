@@ -78,6 +78,9 @@ typedef struct {
     const char *(*cancel)(void *user, bool checkpoint);
 
     void (*activity)(void *user, const tgpipe_activity *activity);
+
+    /* Is given each epoch once it is validated, on every rank, as summary.json lists it. */
+    void (*epoch)(void *user, const char *json);
     void *user;
 
     bool dashed_options; /* messages name an option as --epochs, and not as `epochs` */
@@ -177,6 +180,16 @@ TGPIPE_API void tgpipe_predictor_close(tgpipe_predictor *predictor);
 /* The option `task` that its model was trained with: "link", "node" or "event". Not collective. */
 TGPIPE_API const char *tgpipe_predictor_task(const tgpipe_predictor *predictor);
 
+/* The type of "source", "destination" or "time", as a format of Arrow's: the one that the data set's table
+ * had in memory, or else one that holds all its values. NULL for another name, and on other ranks than 0. Not
+ * collective. */
+TGPIPE_API const char *tgpipe_predictor_type(const tgpipe_predictor *predictor, const char *column);
+
+/* Writes the predictor's events, model and memory to `folder`, from which tgpipe_predictor_open goes on with
+ * the same answers. The folder is new, empty, or with the option `force` one that this has written. */
+TGPIPE_API tgpipe_status tgpipe_predictor_save(tgpipe_predictor *predictor, const char *folder,
+                                               const char *const *options);
+
 /* Adds events, which have the columns of the data set's and are no earlier than its last. An unknown id is a
  * new node; `nodes` has the features of those, if the data set has any. Answers are then what they would be
  * after `tgpipe append`. A call that ends with TGPIPE_BAD_INPUT has changed nothing. */
@@ -224,6 +237,49 @@ TGPIPE_API tgpipe_status tgpipe_answers_to_arrow(const tgpipe_answers *answers,
 
 TGPIPE_API void tgpipe_answers_destroy(tgpipe_answers *answers);
 
+/* ---- Batches for a model of the caller's ---- */
+
+/* A data set in one process's memory, and the sampler that tgpipe's own models use. Nodes and events are
+ * given by their numbers in the data set. None of these calls is collective. */
+typedef struct tgpipe_sampler tgpipe_sampler;
+
+typedef struct {
+    int64_t events, nodes, batches;
+    int edge_dim, node_dim;
+    const float *edge_features, *node_features; /* a row for each event, and for each node; unscaled */
+    const double *times;                        /* by event: since the first, in the data's unit */
+    const double *labels;                       /* by event, NaN for none; or NULL */
+    const char *const *ids;                     /* by node; NULL where an id is a node's number */
+} tgpipe_sampler_data;
+
+/* For each place of the hop before, or each root, `fanout` places: its events from strictly before its time,
+ * oldest first. The unused ones come last, and have a node and an event of -1. */
+typedef struct {
+    int fanout;
+    const int64_t *nodes, *events;
+    const double *ages; /* how long before that time; the event's own time is that of the next hop */
+} tgpipe_hop;
+
+typedef struct {
+    int64_t first, count; /* of its events */
+    int negatives;        /* of each */
+    const int64_t *roots; /* [2 + negatives, count]: the sources, the destinations, and random destinations */
+    int hop_count;
+    const tgpipe_hop *hops;
+} tgpipe_batch;
+
+TGPIPE_API tgpipe_status tgpipe_sampler_open(tgpipe_sampler **sampler, const char *dataset,
+                                             const char *const *options);
+TGPIPE_API void tgpipe_sampler_close(tgpipe_sampler *sampler);
+
+/* It lasts until the sampler is closed. */
+TGPIPE_API const tgpipe_sampler_data *tgpipe_sampler_data_of(const tgpipe_sampler *sampler);
+
+/* Makes the batch at `index`, from 0, whose arrays last until the next call. Its random draws depend only on
+ * the option `seed`, on `epoch`, and on what is drawn for. */
+TGPIPE_API tgpipe_status tgpipe_sampler_batch(tgpipe_sampler *sampler, int64_t epoch, int64_t index,
+                                              tgpipe_batch *batch);
+
 /* ---- Listing the options ---- */
 
 typedef enum {
@@ -234,7 +290,8 @@ typedef enum {
     TGPIPE_OPEN_OPTIONS,    /* of tgpipe_predictor_open */
     TGPIPE_ADD_OPTIONS,     /* of tgpipe_predictor_add */
     TGPIPE_PREDICT_OPTIONS, /* of tgpipe_score, tgpipe_classify and tgpipe_top */
-    TGPIPE_EMBED_OPTIONS
+    TGPIPE_EMBED_OPTIONS,
+    TGPIPE_SAMPLER_OPTIONS
 } tgpipe_option_set;
 
 typedef enum {

@@ -3,6 +3,7 @@
 # modules or conda, is left alone.
 #
 #     jobscripts/dependencies.sh [build|test|lint]      each includes those before it
+#     jobscripts/dependencies.sh python                 what the build and a virtual environment need
 #     jobscripts/dependencies.sh package                what the build and the .deb need
 set -euo pipefail
 
@@ -74,6 +75,11 @@ require_lint() {
         require "$tool" "$tool" has "$tool"
     done
     require "Clang's omp.h" libomp-dev clang_has_openmp
+    require_python
+}
+
+require_python() {
+    require_build
     require "Python's venv module" python3-venv python3 -c "import ensurepip"
 }
 
@@ -115,9 +121,10 @@ case ${1:-build} in
 build) require_build ;;
 test) require_test ;;
 lint) require_lint ;;
+python) require_python ;;
 package) require_package ;;
 *)
-    echo "usage: $0 [build|test|lint|package]" >&2
+    echo "usage: $0 [build|test|lint|python|package]" >&2
     exit 2
     ;;
 esac

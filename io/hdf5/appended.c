@@ -5,10 +5,9 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-tg_status tg_appended_reserve(tg_appended *a, const tg_h5_array *array, int64_t more, size_t row_bytes,
-                              void **room)
+tg_status tg_appended_reserve(tg_appended *a, int64_t rows, int64_t more, size_t row_bytes, void **room)
 {
-    a->first = array->rows;
+    a->first = rows - a->count;
     a->row_bytes = row_bytes;
     const tg_status status =
         tg_array_reserve((void *)&a->rows, &a->capacity, a->count + more, row_bytes, "new events");

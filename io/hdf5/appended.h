@@ -5,14 +5,14 @@
 
 /* Zeroed, it has none, and the file has all. */
 typedef struct {
-    int64_t first, count, capacity; /* `first` is the file's number of rows */
+    int64_t first, count, capacity; /* `first` is the number of the file's rows that count */
     size_t row_bytes;
     char *rows;
 } tg_appended;
 
-/* Makes room for `more` rows after the array's and the earlier ones, and gives their place. They count once
- * the caller has added them to `count`. */
-tg_status tg_appended_reserve(tg_appended *appended, const tg_h5_array *array, int64_t more, size_t row_bytes,
+/* Makes room for `more` rows after the `rows` that there are, here and in the file, and gives their place.
+ * They count once the caller has added them to `count`. */
+tg_status tg_appended_reserve(tg_appended *appended, int64_t rows, int64_t more, size_t row_bytes,
                               void **room);
 
 /* Copies those of the rows [first, first + count) that are here to their places in `rows`. Returns how many,

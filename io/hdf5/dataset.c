@@ -334,8 +334,9 @@ tg_status tg_dataset_append(tg_dataset *dataset, const tg_event_columns *events,
         const size_t row_bytes = (size_t)parts[i].words * sizeof(float);
         void *room = NULL;
         if (!parts[i].count || !row_bytes) continue;
-        tg_status status =
-            tg_appended_reserve(&dataset->appended[i], parts[i].array, parts[i].count, row_bytes, &room);
+        tg_status status = tg_appended_reserve(
+            &dataset->appended[i], i == APPENDABLE - 1 ? shape->nodes - shape->spare_nodes : shape->events,
+            parts[i].count, row_bytes, &room);
         if (!status && i >= FEATURES)
             status = tg_appended_pack(parts[i].array, parts[i].values, parts[i].count, room);
         if (status) return status;

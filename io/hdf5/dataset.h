@@ -59,8 +59,8 @@ typedef struct {
 } tg_event_columns;
 
 /* Adds events, which are valid and no earlier than the last, and new nodes with their features, in memory
- * alone. The new nodes take the numbers of any spare ones, which move on. The data set must not have been
- * narrowed to less than its file. A failure changes nothing. Not collective. */
+ * alone. The new nodes take the numbers of any spare ones, which move on. A failure changes nothing. Not
+ * collective. */
 tg_status tg_dataset_append(tg_dataset *dataset, const tg_event_columns *events, int64_t count,
                             const float *node_features, tg_node nodes);
 

@@ -203,3 +203,10 @@ void tg_dataset_set_integer(tg_dataset_writer *writer, const char *group, const 
     if (writer->extending) tg_history_note_attribute(writer->record, &writer->old, group, name);
     tg_h5_set_integer(&writer->file, group, name, value);
 }
+
+void tg_dataset_copy_group(tg_dataset_writer *writer, tg_h5_file *from, const char *group)
+{
+    if (!writer->file.status && tg_h5_has(from, group))
+        tg_h5_check(&writer->file, H5Ocopy(from->id, group, writer->file.id, group, H5P_DEFAULT, H5P_DEFAULT),
+                    group);
+}

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/call.h"
 #include "comm/library.h"
 #include "io/hdf5/h5.h"
 #include "io/hdf5/library.h"
@@ -60,6 +61,16 @@ static json_t *epoch_json(const tg_epoch_result *e)
     json_t *epoch = pass_json(e);
     json_object_set_new(epoch, "val", tg_metrics_json(&e->val));
     return epoch;
+}
+
+void tg_epoch_report(const tg_epoch_result *e)
+{
+    const tgpipe_client *client = &tg_call_current()->client;
+    json_t *epoch = client->epoch ? epoch_json(e) : NULL;
+    char *text = json_dumps(epoch, JSON_COMPACT);
+    if (text && client->epoch) client->epoch(client->user, text);
+    free(text);
+    json_decref(epoch);
 }
 
 static json_t *pipeline_json(const tg_results *r)

@@ -83,3 +83,6 @@ tg_status tg_results_log(tg_results *results, const char *folder);
 /* Replaces summary.json and results.h5 in `folder`, and brings its event file up to date. Release `*written`,
  * which is the summary, whatever the status. */
 tg_status tg_results_write(tg_results *results, const char *folder, json_t **written);
+
+/* Not collective. Gives the client an epoch, as the summary lists it. */
+void tg_epoch_report(const tg_epoch_result *epoch);

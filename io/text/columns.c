@@ -164,9 +164,22 @@ static tg_status parse_picks(const char *picks, const char *flag, const tg_text_
     return TG_OK;
 }
 
+/* An end or the time that wasn't picked is the one free column that has a usual name for it. */
+static void add_unpicked(const tg_text_row *header, tg_column_kind kind, tg_column_kind *kinds)
+{
+    int found = 0, column = 0;
+    if (!header->cells || tg_columns_find(kinds, header->count, kind) >= 0) return;
+    for (int i = 0; i < header->count; i++)
+        if (!kinds[i] && tg_columns_usual_kind(header->cells[i]) == kind) column = i, found++;
+    if (found == 1) kinds[column] = kind;
+}
+
 tg_status tg_columns_from_picks(const char *picks, const tg_text_row *header, tg_column_kind *kinds)
 {
     const tg_status status = parse_picks(picks, tg_spell_options("{columns}").text, header, kinds);
+    for (tg_column_kind kind = TG_COLUMN_SOURCE; !status && kind <= TG_COLUMN_TIME; kind++)
+        add_unpicked(header, kind, kinds);
+
     return status ? status
                   : tg_columns_check(kinds, header->count, tg_spell_options("{columns}").text, false);
 }

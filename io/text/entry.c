@@ -188,6 +188,24 @@ static tg_status read_cell(reader *r, int column, const char *text)
     }
 }
 
+tg_status tg_fields_read_row(tg_fields *fields, tg_notation notation, const tg_text_row *row,
+                             const int *columns, float *values)
+{
+    const tg_table_layout layout = {.flag = "an import", .notation = notation};
+    reader r = {&layout, fields, .entry = &(tg_table_entry){.values = values}};
+    for (int i = 0; i < fields->count; i++) {
+        const tg_field *field = &fields->field[i];
+        const char *text = columns[i] < row->count ? row->cells[columns[i]] : "";
+        const tg_status status = (field->has_tags   ? read_tags
+                                  : field->category ? read_category
+                                                    : read_feature)(&r, text, i);
+        if (status) return tg_fail(status, "column %d: %s", columns[i] + 1, tg_message());
+    }
+    fields->gaps += r.gaps;
+    fields->strangers += r.strangers;
+    return TG_OK;
+}
+
 tg_status tg_table_entry_refuse(const tg_table_layout *layout, const tg_text_row *row, int column,
                                 tg_status status)
 {

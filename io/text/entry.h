@@ -22,6 +22,10 @@ typedef struct {
 /* Reads `entry->row`. A failure names the file, the line and the column. */
 tg_status tg_table_entry_read(tg_table_entry *entry, const tg_table_layout *layout, tg_fields *fields);
 
+/* Reads only the value of each of the fixed `fields`, from its one of the `columns`. */
+tg_status tg_fields_read_row(tg_fields *fields, tg_notation notation, const tg_text_row *row,
+                             const int *columns, float *values);
+
 /* Begins the message that was just set with a cell's place. */
 tg_status tg_table_entry_refuse(const tg_table_layout *layout, const tg_text_row *row, int column,
                                 tg_status status);

@@ -85,6 +85,10 @@ tg_status tg_import(const tg_import_settings *settings, const char *path, tg_dat
 tg_status tg_append(const tg_import_settings *settings, const char *path, tg_dataset_shape *before,
                     tg_dataset_shape *after);
 
+/* The attributes of /import that hold the types of the source, the destination and the time in a table that
+ * was in memory. */
+extern const char *const tg_type_attributes[3];
+
 /* Names each of the `columns` features of a kind, in `arena`: as the imported table did, a category's as
  * NAME=VALUE; or else by its number. */
 tg_status tg_feature_names(const char *path, tg_feature_kind kind, int columns, tg_arena *arena,

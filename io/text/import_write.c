@@ -139,6 +139,20 @@ static tg_status write_texts(tg_import_state *import, const tg_dictionary *from,
     return tg_dataset_put_texts(writer, name, from->count, texts);
 }
 
+const char *const tg_type_attributes[3] = {"source_type", "destination_type", "time_type"};
+
+static void write_types(const tg_import_state *import, tg_dataset_writer *writer)
+{
+    const tg_text_source *source = import->settings.source;
+    const tg_precedent *table = &import->edges.table;
+    for (int column = 0; source && column < table->width; column++) {
+        const int role = (int)table->kinds[column] - TG_COLUMN_SOURCE;
+        if (role >= 0 && role < TG_COUNT(tg_type_attributes))
+            tg_dataset_set_text(writer, TG_IMPORT_GROUP, tg_type_attributes[role],
+                                source->type_of(source->context, column));
+    }
+}
+
 /* What an append needs. It keeps all this, and the splits, as they are. */
 static tg_status write_record(tg_import_state *import, const tg_dataset_shape *shape,
                               tg_dataset_writer *writer)
@@ -150,6 +164,7 @@ static tg_status write_record(tg_import_state *import, const tg_dataset_shape *s
     tg_dataset_set_text(writer, TG_IMPORT_GROUP, "missing", tg_missing_names[settings->missing]);
     tg_dataset_set_integer(writer, TG_IMPORT_GROUP, "bipartite", import->staging.bipartite);
     tg_dataset_set_integer(writer, TG_IMPORT_GROUP, "no_comments", settings->no_comments);
+    write_types(import, writer);
     if (import->has_splits) tg_dataset_set_integer(writer, "/", "train_end", shape->train_end);
     if (import->has_splits) tg_dataset_set_integer(writer, "/", "val_end", shape->val_end);
     tg_status status = tg_schema_store(&import->edges, writer, TG_IMPORT_GROUP);

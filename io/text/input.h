@@ -13,6 +13,7 @@ tg_status tg_input_open(tg_input **opened, const char *path, const char *encodin
  * is as tg_input_read. */
 typedef struct {
     tg_status (*read)(void *context, char *text, size_t size, size_t *count);
+    const char *(*type_of)(const void *context, int column); /* as a format of Arrow's */
     void *context;
 } tg_text_source;
 

@@ -81,3 +81,6 @@ tg_status tg_layout_find_notation(tg_table_layout *layout);
 /* Give the header `count` empty cells from column `first` on; and one for the names of rows. */
 tg_status tg_layout_widen_header(tg_table_layout *layout, int first, int count);
 tg_status tg_layout_add_row_names(tg_table_layout *layout);
+
+/* Whether it is what a column without a header's name is called. */
+bool tg_layout_name_is_invented(const char *name);

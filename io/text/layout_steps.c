@@ -87,7 +87,7 @@ int tg_layout_find_width(const tg_table_layout *layout)
     return width;
 }
 
-static bool is_invented(const char *name)
+bool tg_layout_name_is_invented(const char *name)
 {
     return !strncmp(name, "column ", strlen("column "));
 }
@@ -114,7 +114,7 @@ static int find_again(const tg_table_layout *layout, int wanted)
         if (!layout->kinds[i] && tg_columns_usual_kind(header->cells[i]) == like->kinds[wanted] &&
             !had_name(like, header->cells[i]))
             return i;
-    const bool nameless = is_invented(like->names[wanted]);
+    const bool nameless = tg_layout_name_is_invented(like->names[wanted]);
     return nameless && layout->width == like->width && !layout->kinds[wanted] ? wanted : -1;
 }
 
@@ -195,7 +195,7 @@ static int count_fields(const tg_column_kind *kinds, int width)
 /* Gives the field's number to a column of that name which has none yet, looking from `column` on. */
 static bool number_by_name(tg_table_layout *layout, const char *name, int column, int field)
 {
-    if (is_invented(name) || tg_is_number(name)) return false; /* it only tells a place */
+    if (tg_layout_name_is_invented(name) || tg_is_number(name)) return false; /* it only tells a place */
     for (int i = 0; i < layout->width; i++) {
         const int at = (column + i) % layout->width;
         if (!tg_columns_is_field(layout->kinds[at]) || layout->fields[at] >= 0) continue;

@@ -5,9 +5,11 @@
 #include "api/import.h"
 #include "api/option_sets.h"
 #include "io/run/record.h"
+#include "predict/saving.h"
 
 typedef struct {
     tg_trained_options trained;
+    const char *until;
     bool lazy;
 } open_options;
 
@@ -15,6 +17,8 @@ typedef struct {
 
 static const tg_option options[] = {
     {.type = TG_OPTION_GROUP, FIELD(trained), .group = &tg_trained_table},
+    {"until", "TIME", TG_OPTION_TEXT, FIELD(until),
+     .help = "leave out the data set's events after this time"},
     {"lazy", NULL, TG_OPTION_SWITCH, FIELD(lazy),
      .help = "load the events and the model only once a query has been read"},
     {.type = TG_OPTION_GROUP, FIELD(trained), .group = &tg_trained_running_table},
@@ -45,7 +49,7 @@ static tg_status open_run(tgpipe_predictor *p, const char *place, const open_opt
     recorded->negatives = recorded->select = -1;
     recorded->train_negatives = tg_min(recorded->train_negatives, 1);
     tg_settings settings;
-    tg_predictor_source source = {p->run.path.text, &p->run.header, NULL};
+    tg_predictor_source source = {p->run.path.text, &p->run.header, NULL, o->until};
     status = tg_trained_run_settings(&p->run, &settings, &p->comm);
     if (!status) status = recall_increments(p, &source);
     if (!status) status = tg_predictor_open(&p->core, &settings, source, &p->comm);
@@ -102,6 +106,31 @@ void tgpipe_predictor_close(tgpipe_predictor *predictor)
 const char *tgpipe_predictor_task(const tgpipe_predictor *predictor)
 {
     return predictor ? tg_task_names[predictor->run.options.task] : NULL;
+}
+
+const char *tgpipe_predictor_type(const tgpipe_predictor *predictor, const char *column)
+{
+    static const char *const names[] = {"source", "destination", "time"};
+    for (int role = 0; predictor && column && !predictor->comm.rank && role < TG_COUNT(names); role++)
+        if (!strcmp(column, names[role])) return tg_ids_type(&predictor->core.ids, role);
+    return NULL;
+}
+
+/* ---- Saving ---- */
+
+static const tg_option saving[] = {
+    {"force", NULL, TG_OPTION_SWITCH, .help = "replace a predictor that was saved there"}};
+static const tg_option_group saving_table = {NULL, saving, TG_COUNT(saving)};
+
+tgpipe_status tgpipe_predictor_save(tgpipe_predictor *p, const char *folder, const char *const *given)
+{
+    tg_scope scope;
+    tg_status status = tg_predictor_call_begin(&scope, p);
+    if (status) return status;
+    bool force = false;
+    status = tg_require(folder, "folder");
+    if (!status) status = tg_scope_parse(&scope, &saving_table, given, &force, &scope.arena);
+    return tg_scope_end(&scope, status ? status : tg_predictor_save(&p->core, folder, force));
 }
 
 /* ---- Adding events ---- */

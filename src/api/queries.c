@@ -154,18 +154,16 @@ static tg_status check_options(const query *q, bool ranks, bool of_events)
 static tg_status read_pairs(const query *q)
 {
     tg_requests *requests = &q->answers->requests;
+    const bool featured = task_of(q) == TG_TASK_EVENT && requests->ids->shape.edge_dim;
     tg_status status = check_options(q, false, false);
     if (!status) status = tg_require(q->rows, "pairs");
-    if (!status) status = read_table(requests, q->rows, "the table of pairs", TG_READ_PAIRS, TG_SOURCE_SIDE);
-    if (status || task_of(q) != TG_TASK_EVENT || !requests->ids->shape.edge_dim) return status;
-    if (requests->has_features)
-        return tg_fail(TG_BAD_INPUT,
-                       "a query of pairs can't read the features in %s. To classify these events with them, "
-                       "`tgpipe append` them to the data set, and predict {since} their first time",
-                       q->rows->path ? q->rows->path : "their table");
-    tg_note("warning: pairs have no features, and get the typical ones; append events to classify them with "
-            "theirs");
-    return TG_OK;
+    if (!status)
+        status = read_table(requests, q->rows, "the table of pairs",
+                            featured ? TG_READ_EVENTS : TG_READ_PAIRS, TG_SOURCE_SIDE);
+    if (!status && featured && requests->count && !requests->features)
+        tg_note("warning: these pairs have no features, and get the typical ones; add the imported table's "
+                "columns to classify them by their own");
+    return status;
 }
 
 static tg_status ask_pairs(const query *q)

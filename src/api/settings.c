@@ -11,19 +11,24 @@ enum { MAX_FANOUT = 10000, MAX_LSTM_CELLS = 256 /* each is ops of the graph */ }
 
 /* ---- The model ---- */
 
-static tg_status parse_fanout(const char *text, tg_model_settings *model)
+tg_status tg_parse_fanout(const char *text, int *fanouts, int *hops)
 {
     char *end = NULL;
     for (const char *at = text; !end || *end; at = end + 1) {
         const long fanout = strtol(at, &end, 10);
-        if (end == at || (*end && *end != ',') || fanout < 1 || fanout > MAX_FANOUT ||
-            model->hops == TG_MAX_HOPS)
+        if (end == at || (*end && *end != ',') || fanout < 1 || fanout > MAX_FANOUT || *hops == TG_MAX_HOPS)
             return tg_fail(TG_BAD_INPUT,
                            "{fanout}: '%s' is not a list of up to %d numbers from 1 to %d, as in 10,10", text,
                            TG_MAX_HOPS, MAX_FANOUT);
-        model->fanout[model->hops++] = (int)fanout;
+        fanouts[(*hops)++] = (int)fanout;
     }
-    if (!model->slots) return TG_OK;
+    return TG_OK;
+}
+
+static tg_status parse_fanout(const char *text, tg_model_settings *model)
+{
+    const tg_status status = tg_parse_fanout(text, model->fanout, &model->hops);
+    if (status || !model->slots) return status;
     if (model->hops > 1)
         return tg_fail(TG_BAD_INPUT, "{fanout} %s: mail is forwarded one hop; give one number", text);
     model->mail_fanout = model->fanout[--model->hops];

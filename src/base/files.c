@@ -172,9 +172,9 @@ tg_status tg_file_write(const char *path, const void *data, size_t size)
     return tg_temp_file_finish(&temp, path, status);
 }
 
-static bool copy_file(const char *from, const char *to)
+static bool copy_file(FILE *source, const char *to)
 {
-    FILE *source = fopen(from, "rbe"), *copy = source ? fopen(to, "wbe") : NULL;
+    FILE *copy = source && !fseek(source, 0, SEEK_SET) ? fopen(to, "wbe") : NULL;
     bool good = copy != NULL;
     char buffer[1 << 16];
     while (good && !feof(source)) {
@@ -182,8 +182,15 @@ static bool copy_file(const char *from, const char *to)
         good = !ferror(source) && fwrite(buffer, 1, size, copy) == size;
     }
     if (copy && fclose(copy)) good = false;
-    if (source) fclose(source);
     return good;
+}
+
+tg_status tg_file_copy(FILE *from, const char *to)
+{
+    tg_path temp;
+    const tg_status status = tg_temp_file_name(&temp, to);
+    return status ? status
+                  : tg_temp_file_finish(&temp, to, copy_file(from, temp.text) ? TG_OK : cannot_write(to));
 }
 
 tg_status tg_file_duplicate(const char *from, const char *to)
@@ -191,8 +198,11 @@ tg_status tg_file_duplicate(const char *from, const char *to)
     tg_path temp;
     tg_status status = tg_temp_file_name(&temp, to);
     if (status) return status;
-    if (link(from, temp.text) && !copy_file(from, temp.text)) status = cannot_write(to);
-    return tg_temp_file_finish(&temp, to, status);
+    if (!link(from, temp.text)) return tg_temp_file_finish(&temp, to, TG_OK);
+    FILE *source = fopen(from, "rbe");
+    status = tg_file_copy(source, to);
+    if (source) fclose(source);
+    return status;
 }
 
 tg_status tg_output_check(const char *path, bool replace)

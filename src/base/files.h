@@ -41,6 +41,9 @@ tg_status tg_file_write(const char *path, const void *data, size_t size);
 /* Replaces `to` with the contents of `from`: a hard link, or a copy where the file system has none. */
 tg_status tg_file_duplicate(const char *from, const char *to);
 
+/* Copies all of an open file, which may have lost its name. */
+tg_status tg_file_copy(FILE *from, const char *to);
+
 /* Refuses an output path that can't be written, or that exists unless `replace` (the user's `force`). */
 tg_status tg_output_check(const char *path, bool replace);
 

@@ -91,6 +91,13 @@ const char *tg_flag(const tg_invocation *invocation, const char *name)
                : NULL;
 }
 
+int tg_from_rank_0(const tg_invocation *invocation, int value)
+{
+    tg_comm_agree_patiently(invocation->comm, TG_OK);
+    tg_comm_broadcast(invocation->comm, &value, sizeof value, 0);
+    return value;
+}
+
 tgpipe_status tg_usage_error(const char *message)
 {
     return tg_fail(TG_BAD_INPUT, "%s", message);
@@ -140,7 +147,7 @@ static tg_status list_options(tg_arguments *arguments, tgpipe_option_set set, co
 tg_status tg_client_command_run(tg_arguments *arguments, const tgpipe_context *context, const tg_comm *comm)
 {
     const tg_client_command *client = arguments->command->client;
-    tg_invocation invocation = {context, arguments->given[0], .arguments = arguments};
+    tg_invocation invocation = {context, arguments->given[0], .arguments = arguments, .comm = comm};
     tg_status status = TG_OK;
     for (int set = 0; !status && set < client->set_count; set++)
         status = list_options(arguments, client->sets[set], &invocation.options[set]);

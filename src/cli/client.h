@@ -13,10 +13,14 @@ typedef struct {
     const char *const
         *options[TG_MOST_OPTION_SETS]; /* those that were given, for each of the command's sets */
     const struct tg_arguments *arguments;
+    const void *comm;
 } tg_invocation;
 
 /* What was given for a flag, or NULL. A switch has a text only if it is on. */
 const char *tg_flag(const tg_invocation *invocation, const char *name);
+
+/* Collective. Gives every rank the value of rank 0, which may come at any time. */
+int tg_from_rank_0(const tg_invocation *invocation, int value);
 
 /* Gives TGPIPE_BAD_INPUT, with `message` as its cause. */
 tgpipe_status tg_usage_error(const char *message);

@@ -26,6 +26,7 @@ static struct {
     int columns;
     double shown;
     bool drawn, omits_results;
+    tg_shown_notes notes;
 } display = {.style = TG_PROGRESS_NONE};
 
 /* The width of the terminal behind a descriptor, or 0 if it is none. */
@@ -66,6 +67,11 @@ void tg_display_omit_results(void)
     display.omits_results = true;
 }
 
+void tg_display_set_notes(tg_shown_notes notes)
+{
+    display.notes = notes;
+}
+
 static void erase_bar(void)
 {
     if (display.drawn) fputs("\r\033[K", stderr);
@@ -76,6 +82,9 @@ void tg_display_log(void *unused, tgpipe_log_level level, const char *line)
 {
     (void)unused;
     if (level == TGPIPE_LOG_RESULT && display.omits_results) return;
+    const tg_shown_notes needs =
+        strncmp(line, "warning", strlen("warning")) ? TG_ALL_NOTES : TG_ONLY_WARNINGS;
+    if (level == TGPIPE_LOG_NOTE && display.notes > needs) return;
     FILE *out = level == TGPIPE_LOG_RESULT ? stdout : stderr;
     erase_bar();
     fprintf(out, "%s%s\n", level == TGPIPE_LOG_FATAL ? "tgpipe: error: " : "", line);
@@ -95,7 +104,7 @@ void tg_display_progress(void *unused, const tgpipe_progress *p)
     (void)unused;
     if (!p) erase_bar();
     const double now = tg_seconds();
-    if (!p || display.style == TG_PROGRESS_NONE || !is_due(p, now)) return;
+    if (!p || display.notes || display.style == TG_PROGRESS_NONE || !is_due(p, now)) return;
     const bool bar = display.style == TG_PROGRESS_BAR;
     char line[192];
     if (p->done <= p->total) {

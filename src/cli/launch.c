@@ -73,6 +73,12 @@ tg_status tg_launch_begin(const void **mpi_comm)
     static MPI_Comm world;
     int level = 0, size = 1;
     *mpi_comm = NULL;
+#ifdef TG_OWN_MPI
+    if (tg_launch_count() <= 1) return TG_OK;
+    return tg_fail(TG_BAD_INPUT,
+                   "this tgpipe is a self-contained wheel, which runs as one rank; for several, "
+                   "build it with this site's MPI, by installing it from its source");
+#endif
     if (launched()) { /* other threads never call MPI, so the level that it provides makes no difference */
         MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level);
         world = MPI_COMM_WORLD;

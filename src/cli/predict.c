@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/follow.h"
 #include "cli/query.h"
 
 static const tgpipe_option flags[] = {
@@ -13,6 +14,12 @@ static const tgpipe_option flags[] = {
      .help = "rows of id[,time], for --top (default: every source) or a classifier of nodes"},
     {"candidates", "FILE", TGPIPE_OPTION_TEXT,
      .help = "the ids that --top chooses from (default: every destination)"},
+    {"follow", NULL, TGPIPE_OPTION_SWITCH,
+     .help =
+         "take new events from standard input, and answer each line as it comes: with its score, or under "
+         "--top with its source's best destinations"},
+    {"save", "FOLDER", TGPIPE_OPTION_TEXT, .help = "at the end of that input, save the predictor here"},
+    {"allow-jumps", NULL, TGPIPE_OPTION_SWITCH, .help = "take its times even if they lie far ahead"},
     {"output", "OUT.csv", TGPIPE_OPTION_TEXT, .letter = 'o',
      .help = "where the rows go (default: standard output)"},
 };
@@ -28,11 +35,19 @@ static const char *fault_of(const tg_invocation *in, const char *task)
     const char *pairs = tg_flag(in, "pairs"), *sources = tg_flag(in, "sources"),
                *candidates = tg_flag(in, "candidates");
     const bool links = !strcmp(task, "link"), top = tg_flag(in, "top");
+    const bool follows = tg_flag(in, "follow");
+    if (follows && (pairs || sources || tg_flag(in, "since") || is_standard_input(candidates)))
+        return "--follow reads standard input, and takes no other events or sources";
+    if (follows && tg_flag(in, "output") && !is_standard_input(tg_flag(in, "output")))
+        return "--follow writes to standard output";
+    if (!follows && (tg_flag(in, "save") || tg_flag(in, "allow-jumps")))
+        return "--save and --allow-jumps need --follow";
     if (pairs && (sources || top)) return "give --pairs, or --sources and --top, not both";
     if (!links && top) return "--top ranks destinations, and this run's model classifies";
     if (!top && (candidates || tg_flag(in, "exclude-seen")))
         return "--candidates and --exclude-seen need --top K";
-    if (links && !pairs && !top) return "say what to predict: --pairs FILE, or [--sources FILE] --top K";
+    if (links && !pairs && !top && !follows)
+        return "say what to predict: --pairs FILE, or [--sources FILE] --top K";
     if (!strcmp(task, "event") && sources)
         return "--sources: this run's model classifies events; give --pairs";
     if (is_standard_input(sources) && is_standard_input(candidates))
@@ -44,6 +59,7 @@ static tgpipe_status predict(const tg_invocation *in, tgpipe_predictor *predicto
 {
     const char *fault = fault_of(in, tgpipe_predictor_task(predictor)), *top = tg_flag(in, "top");
     if (fault) return tg_usage_error(fault);
+    if (tg_flag(in, "follow")) return tg_follow(in, predictor);
     tgpipe_table rows, candidates;
     if (tg_flag_table(in, "pairs", &rows)) return tgpipe_score(predictor, &rows, in->options[0], answers);
     const tgpipe_table *sources = tg_flag_table(in, "sources", &rows);

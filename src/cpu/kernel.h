@@ -22,8 +22,10 @@ typedef struct {
 } tg_team;
 
 /* A sum over rows: this thread's parts, and a part's rows. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define TG_EACH_PART(part, team)                                                                             \
     for (int part = (team)->thread; (part) < (team)->parts; (part) += (team)->threads)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define TG_EACH_ROW_OF(row, count, part, team)                                                               \
     for (int64_t row = (int64_t)(count) * (part) / (team)->parts,                                            \
                  end = (int64_t)(count) * ((part) + 1) / (team)->parts;                                      \

@@ -23,7 +23,7 @@ static tg_time later_by(tg_clock clock, tg_time time, double gap)
     return later > time ? later : time + 1;
 }
 
-static tg_status find_times(tg_ids *ids, tg_dataset *dataset)
+tg_status tg_ids_update(tg_ids *ids, tg_dataset *dataset)
 {
     ids->shape = *tg_dataset_shape_of(dataset);
     ids->shape.nodes -= ids->shape.spare_nodes;
@@ -84,20 +84,34 @@ static tg_status load_names(tg_ids *ids, tg_h5_file *file)
     return status;
 }
 
+static bool was_chosen(tg_h5_file *file, const char *option, const char *choice)
+{
+    char text[16];
+    return tg_h5_get_text(file, TG_IMPORT_GROUP, option, text, sizeof text) && tg_names_equal(text, choice);
+}
+
 static tg_status load_table(tg_ids *ids, tg_h5_file *file)
 {
     tg_import_schema schema = {0};
-    const tg_status status = tg_schema_load(&schema, file, TG_IMPORT_GROUP);
+    ids->fields = tg_arena_take(&ids->arena, 1, sizeof *ids->fields);
+    if (!ids->fields) return tg_arena_status(&ids->arena, "the columns");
+    tg_status status = tg_schema_load(&schema, file, TG_IMPORT_GROUP);
+    if (!status && !schema.table.width) status = tg_schema_reset(&schema, ids->shape.edge_dim);
+
     ids->header = schema.table.names;
     ids->kinds = schema.table.kinds;
     ids->columns = schema.table.width;
     ids->notation = schema.table.notation;
-    for (int i = 0; i < schema.fields.count; i++) tg_dictionary_destroy(&schema.fields.field[i].texts);
-    ids->table_arena = schema.fields.arena;
-    char quotes[16];
-    if (tg_h5_get_text(file, TG_IMPORT_GROUP, "quotes", quotes, sizeof quotes) &&
-        tg_names_equal(quotes, tg_quotes_names[TG_QUOTES_NONE]))
-        ids->quotes = TG_QUOTES_NONE;
+    *ids->fields = schema.fields;
+
+    for (int role = 0; role < TG_COUNT(ids->types); role++)
+        if (!tg_h5_get_text(file, TG_IMPORT_GROUP, tg_type_attributes[role], ids->types[role].text,
+                            sizeof ids->types[role].text))
+            ids->types[role].text[0] = '\0';
+    if (was_chosen(file, "quotes", tg_quotes_names[TG_QUOTES_NONE])) ids->quotes = TG_QUOTES_NONE;
+    for (tg_missing how = TG_MISSING_ZERO; how <= TG_MISSING_MEAN; how++)
+        if (was_chosen(file, "missing", tg_missing_names[how])) ids->fields->missing = how;
+
     return status;
 }
 
@@ -112,7 +126,7 @@ static tg_status load_classes(tg_ids *ids, tg_h5_file *file)
 
 tg_status tg_ids_load(tg_ids *ids, tg_dataset *dataset)
 {
-    tg_status status = find_times(ids, dataset);
+    tg_status status = tg_ids_update(ids, dataset);
     if (status) return status;
     ids->file = malloc(sizeof *ids->file);
     if (!ids->file) return tg_fail(TG_FAILED, "out of memory");
@@ -126,6 +140,8 @@ tg_status tg_ids_load(tg_ids *ids, tg_dataset *dataset)
 
 void tg_ids_destroy(tg_ids *ids)
 {
+    if (ids->fields) tg_fields_destroy(ids->fields);
+
     if (ids->file) {
         tg_h5_resume(ids->file);
         tg_h5_close(ids->file, TG_OK);
@@ -135,14 +151,14 @@ void tg_ids_destroy(tg_ids *ids)
     for (int side = 0; side < TG_COUNT(ids->nodes); side++) free(ids->nodes[side]);
     free((void *)ids->names);
     free(ids->sides);
-    tg_arena_release(&ids->table_arena);
+
     tg_arena_release(&ids->arena);
 }
 
 tg_status tg_ids_append(tg_ids *ids, const tg_new_rows *rows, tg_dataset *dataset)
 {
     const tg_node first = ids->shape.nodes;
-    tg_status status = find_times(ids, dataset);
+    tg_status status = tg_ids_update(ids, dataset);
     if (!status && ids->names) status = reserve(ids, ids->sides);
     for (tg_node i = 0; !status && ids->names && i < rows->nodes; i++) {
         const char *name = tg_arena_copy_text(&ids->arena, rows->names[i]);
@@ -186,4 +202,22 @@ const char *tg_ids_class(const tg_ids *ids, double label, tg_short_text *room)
 {
     *room = tg_real_text(label);
     return label >= 0 && label < (double)ids->class_count ? ids->classes[(int64_t)label] : room->text;
+}
+
+static bool is_plain_integer(const char *id)
+{
+    tg_short_text again;
+    snprintf(again.text, sizeof again.text, "%lld", strtoll(id, NULL, 10));
+    return !strcmp(again.text, id);
+}
+
+const char *tg_ids_type(const tg_ids *ids, int role)
+{
+    if (ids->types[role].text[0]) return ids->types[role].text;
+    if (role > TG_DESTINATION_SIDE)
+        return ids->notation.date_format ? "tsu:" : ids->shape.clock.integer ? "l" : "g";
+    for (tg_node node = 0; ids->names && node < ids->shape.nodes; node++)
+        if ((!ids->sides || (ids->sides[node] != 0) == role) && !is_plain_integer(ids->names[node]))
+            return "u";
+    return "l";
 }

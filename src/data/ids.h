@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/text/columns.h"
-#include "io/text/id.h"
+#include "io/text/fields.h"
 #include "io/text/values.h"
 
 /* In a bipartite data set, each side has ids of its own. */
@@ -22,17 +22,23 @@ typedef struct {
     const char **header; /* or NULL */
     const tg_column_kind *kinds;
     int columns;
+    tg_fields *fields; /* how its cells became edge features */
+
     const char **classes; /* the labels' words, by label */
     int64_t class_count;
     tg_notation notation;
     tg_quotes quotes;
+    tg_short_text types[3];  /* as tg_type_attributes has them; empty after a file */
     struct tg_h5_file *file; /* which says how new events are read */
-    tg_arena arena, table_arena;
+    tg_arena arena;
 } tg_ids;
 
 /* Destroy the zeroed `ids` whatever the status. */
 tg_status tg_ids_load(tg_ids *ids, tg_dataset *dataset);
 void tg_ids_destroy(tg_ids *ids);
+
+/* After the data set has been narrowed. */
+tg_status tg_ids_update(tg_ids *ids, tg_dataset *dataset);
 
 /* After tg_dataset_append of these rows. */
 tg_status tg_ids_append(tg_ids *ids, const tg_new_rows *rows, tg_dataset *dataset);
@@ -45,6 +51,10 @@ tg_node tg_ids_find(const tg_ids *ids, tg_side side, const char *id);
 
 /* Borrowed from `ids` or `room`. */
 const char *tg_ids_name(const tg_ids *ids, tg_node node, tg_short_text *room);
+
+/* The Arrow format of the sources (0), the destinations or the times: the one that they came in, or else the
+ * one that holds them. */
+const char *tg_ids_type(const tg_ids *ids, int role);
 
 /* A class as the user writes it, borrowed likewise. */
 const char *tg_ids_class(const tg_ids *ids, double label, tg_short_text *room);

@@ -141,6 +141,8 @@ void tg_requests_destroy(tg_requests *r)
 {
     free(r->rows);
     free(r->codes);
+    free(r->features);
+
     tg_dictionary_destroy(&r->texts);
 }
 
@@ -186,6 +188,17 @@ tg_status tg_requests_add_events(tg_requests *r, tg_dataset *dataset, const char
             status = tg_requests_add(r, (tg_request){{ends[0][i], ends[1][i]}, times[i]});
     }
     return status;
+}
+
+tg_status tg_count_events_until(const tg_ids *ids, tg_dataset *dataset, const char *until, tg_event *count)
+{
+    const tg_requests reader = {ids, .settings = &(tg_request_settings){0}};
+    tg_times times = {.dataset = dataset};
+    tg_time last = 0;
+    bool early = false;
+    const tg_status status = parse_flag(&reader, "until", until, &last, &early);
+    *count = status || early ? 0 : tg_times_through(&times, last);
+    return status ? status : times.status;
 }
 
 const char *tg_requests_text(const tg_requests *r, int64_t row, int column, tg_short_text *room)

@@ -26,8 +26,10 @@ typedef struct {
     int32_t (*codes)[TG_REQUEST_COLUMNS]; /* in `texts`, of the cells that are kept as written; else -1 */
     int64_t count, capacity;
     tg_dictionary texts;
-    bool timed;        /* some row gave its time */
-    bool has_features; /* a file seems to have edge features, which are not read */
+    bool timed;      /* some row gave its time */
+    float *features; /* the rows' edge features, if they were wanted and the table has them; or NULL */
+    int64_t feature_capacity;
+
 } tg_requests;
 
 /* Makes an empty list, which borrows its arguments. Destroy the zeroed `requests` whatever the status. */
@@ -38,6 +40,8 @@ tg_status tg_requests_add(tg_requests *requests, tg_request request);
 
 typedef enum {
     TG_READ_PAIRS,
+    TG_READ_EVENTS, /* pairs, with any features */
+
     TG_READ_NODES,     /* an id that is on both sides gives two rows, if both are asked for */
     TG_READ_CANDIDATES /* without times, and each once */
 } tg_request_file;
@@ -49,6 +53,9 @@ tg_status tg_requests_read(tg_requests *requests, const tg_user_table *table, tg
 /* Adds the data set's events from the time `since` on, or all for NULL, and says which is the first. */
 tg_status tg_requests_add_events(tg_requests *requests, tg_dataset *dataset, const char *since,
                                  tg_event *first);
+
+/* Counts the data set's events up to and including the time that the option `until` gives. */
+tg_status tg_count_events_until(const tg_ids *ids, tg_dataset *dataset, const char *until, tg_event *count);
 
 /* A row's id or time as the user writes it, borrowed from `requests` or `room`. */
 const char *tg_requests_text(const tg_requests *requests, int64_t row, int column, tg_short_text *room);

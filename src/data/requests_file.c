@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "data/request_features.h"
 #include "io/text/csv.h"
 
 enum { TRIAL_ROWS = 100, HEADER_MERIT = 4, KNOWN_MERIT = 4 };
@@ -29,7 +30,9 @@ typedef struct {
     int ends;
     bool is_converted; /* the table has a header on its first line, and no blank rows to pass over */
     tg_rows rows;
+    tg_feature_reader features;
     const char *date_format;
+
     int64_t unknown, timed, early, first_unknown_line;
     tg_time latest; /* of the rows' own times */
     int32_t first_unknown;
@@ -111,10 +114,17 @@ static tg_column_kind kind_of(const reader *r, const char *name)
     return !usual && tg_columns_is_id(name) ? TG_COLUMN_ID : usual;
 }
 
+/* Whether a header's first cell is only the mark of a comment. */
+static bool is_marked(const tg_text_row *row)
+{
+    return row->count > 1 && !row->cells[0][strspn(row->cells[0], "#%")] && *row->cells[0];
+}
+
 static int column_named(const reader *r, tg_column_kind kind)
 {
     const tg_text_row *row = &r->rows.row;
-    const int mark = row->count > 1 && !row->cells[0][strspn(row->cells[0], "#%")] && *row->cells[0];
+    const int mark = is_marked(row);
+
     for (int i = mark; i < row->count; i++)
         if (kind_of(r, row->cells[i]) == kind) return i - mark;
     return -1;
@@ -139,8 +149,8 @@ static bool take_header(const reader *r, bool first, layout *l)
     named.columns[TG_REQUEST_TIME] = r->kind == TG_READ_CANDIDATES ? -1 : column_named(r, TG_COLUMN_TIME);
     const int clock = column_named(r, TG_COLUMN_CLOCK);
     named.to_clock = clock < 0 ? 0 : clock - named.columns[TG_REQUEST_TIME];
-    named.names_features =
-        column_named(r, TG_COLUMN_FEATURE) >= 0 || column_named(r, TG_COLUMN_CATEGORY) >= 0;
+    named.names_features = column_named(r, TG_COLUMN_FEATURE) >= 0 ||
+                           column_named(r, TG_COLUMN_CATEGORY) >= 0 || column_named(r, TG_COLUMN_TAGS) >= 0;
     const char *time = cell_of(r, l, TG_REQUEST_TIME);
     const bool names = named.columns[0] >= 0 && named.columns[r->ends - 1] >= 0 &&
                        !tg_requests_is_time(r->requests, time) &&
@@ -307,17 +317,35 @@ static tg_status take_row(reader *r, const layout *l)
     r->early += early;
     if (*time && request.time > r->latest) r->latest = request.time;
     if (!status) status = add(r, l, request, time);
+    if (!status) status = tg_feature_reader_take(&r->features, &r->rows.row);
     const tg_node twin =
         r->side == TG_EITHER_SIDE ? find(r, TG_DESTINATION_SIDE, cell_of(r, l, 0)) : TG_NO_NODE;
     if (status || twin == TG_NO_NODE || twin == request.ends[0]) return status;
     return add(r, l, (tg_request){{twin, TG_NO_NODE}, request.time}, time);
 }
 
+/* `header` is the current row, or NULL. */
+static tg_status find_features(reader *r, const layout *l, const tg_text_row *header)
+{
+    const tg_ids *ids = r->requests->ids;
+    const layout table = imported_layout(r, l->delimiter);
+    const int named = header ? first_id_column(r) : -1;
+    const tg_feature_places places = {
+        named < 0 ? NULL : header, named < 0 ? 0 : l->columns[0] - named - is_marked(header),
+        l->width >= ids->columns && !memcmp(l->columns, table.columns, sizeof table.columns),
+        r->kind == TG_READ_EVENTS && (l->names_features || (named < 0 && l->width > TG_REQUEST_COLUMNS &&
+                                                            l->width >= ids->columns - 1))};
+    const tg_notation notation =
+        r->is_converted || !ids->columns ? (tg_notation){.decimal_mark = '.'} : ids->notation;
+    const tg_status status = tg_feature_reader_open(&r->features, r->requests, places, notation);
+    return status ? tg_fail(status, "%s: %s", tg_input_name(r->rows.input), tg_message()) : TG_OK;
+}
+
 /* A column that is left out may be a time under a name of the user's own. */
 static void note_unread(const reader *r, const layout *l)
 {
     if (r->kind == TG_READ_CANDIDATES || l->columns[TG_REQUEST_TIME] >= 0) return;
-    if (r->rows.row.filled > r->ends)
+    if (r->rows.row.filled > r->ends + (r->features.columns ? r->requests->ids->fields->count : 0))
         tg_note("note: %s: no column is called time, so only its ids are read", tg_input_name(r->rows.input));
 }
 
@@ -327,7 +355,10 @@ static tg_status take_rows(reader *r, const layout *l)
         tg_status status = tg_rows_next(&r->rows);
         const tg_text_row *row = &r->rows.row;
         if (status || !row->count) return status;
+        if (row->line == l->header_line) status = find_features(r, l, row);
+        if (status) return status;
         if (row->line == l->header_line) note_unread(r, l);
+
         if (row->line <= l->header_line || is_blank_or_comment(r)) continue;
         status = take_row(r, l);
         if (status)
@@ -391,7 +422,7 @@ static tg_status check_layout(const reader *r, const layout *l)
 tg_status tg_requests_read(tg_requests *requests, const tg_user_table *table, tg_request_file kind,
                            tg_side side)
 {
-    reader r = {.requests = requests, .kind = kind, .side = side, .ends = kind == TG_READ_PAIRS ? 2 : 1};
+    reader r = {.requests = requests, .kind = kind, .side = side, .ends = kind <= TG_READ_EVENTS ? 2 : 1};
     const tg_import_settings settings = {.input = table->name,
                                          .source = table->source,
                                          .quotes = (int)requests->ids->quotes,
@@ -401,13 +432,13 @@ tg_status tg_requests_read(tg_requests *requests, const tg_user_table *table, tg
     if (!status) {
         const layout l = find_layout(&r);
         status = check_layout(&r, &l);
+        if (!status && !l.header_line) status = find_features(&r, &l, NULL);
         if (!status) status = take_rows(&r, &l);
         if (!status) status = check_unnamed_times(&r, &l);
-        requests->has_features |= l.header_line
-                                      ? l.names_features
-                                      : l.width > TG_REQUEST_COLUMNS && l.width >= requests->ids->columns - 1;
     }
     if (!status) warn(&r);
+    tg_feature_reader_close(&r.features);
     tg_rows_close(&r.rows);
+
     return status;
 }

@@ -268,6 +268,19 @@ tg_status tg_user_table_skip(tg_user_table *t)
     return t->status;
 }
 
+static const char *type_of(const void *context, int column)
+{
+    static const char *const formats[] = {[TGPIPE_INT32] = "i",
+                                          [TGPIPE_INT64] = "l",
+                                          [TGPIPE_FLOAT32] = "f",
+                                          [TGPIPE_FLOAT64] = "g",
+                                          [TGPIPE_TEXT] = "u"};
+    const tg_user_table *t = context;
+    if (!t->table.stream) return formats[t->table.columns[column].type];
+    const struct ArrowSchema *field = t->schema.children[column];
+    return (field->dictionary ? field->dictionary : field)->format;
+}
+
 static tg_status check_arrays(const tgpipe_table *table)
 {
     if (table->rows < 0) return tg_fail(TG_BAD_INPUT, "it has %" PRId64 " rows", table->rows);
@@ -289,7 +302,7 @@ tg_status tg_user_table_open(tg_user_table *t, const tgpipe_table *given, const 
     if (given->path) return TG_OK;
 
     t->table = *given;
-    t->own_source = (tg_text_source){read_text, t};
+    t->own_source = (tg_text_source){read_text, type_of, t};
     t->source = &t->own_source;
     t->rows = given->rows;
     t->status = given->stream ? open_stream(t) : check_arrays(given);

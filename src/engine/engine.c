@@ -56,6 +56,9 @@ static void create_buffers(tg_engine *e)
         buffers->outputs = tg_workspace_mirror(
             workspace, capacity->rows[TG_DIM_EVENTS],
             (size_t)tg_outputs_per_event(capacity->model, capacity->candidates) * sizeof(float));
+        if (tg_takes_features(capacity->model))
+            buffers->query_features = tg_workspace_mirror(workspace, capacity->rows[TG_DIM_EVENTS],
+                                                          (size_t)capacity->model->edge_dim * sizeof(float));
         buffers->loss = tg_arena_take(&workspace->pinned, 1, sizeof(float));
         tg_transfer_create(&buffers->write, &e->write_channel, e->store->contents.memory.part_width,
                            capacity->rows[TG_DIM_WRITES], false, workspace);
@@ -222,6 +225,7 @@ void tg_engine_bind(tg_engine *e, int64_t step, const tg_row *rows)
     const tg_step_buffers *buffers = tg_buffers_of(e, step);
     void *ports[TG_PORTS] = {[TG_PORT_NODE_FEATURES] = inputs[TG_NODE_FEATURES].mine.device,
                              [TG_PORT_EDGE_FEATURES] = inputs[TG_EDGE_FEATURES].mine.device,
+                             [TG_PORT_QUERY_FEATURES] = buffers->query_features.device,
                              [TG_PORT_NODE_SCALING] = e->store->scalers[TG_NODE_FEATURES].table,
                              [TG_PORT_EDGE_SCALING] = e->store->scalers[TG_EDGE_FEATURES].table,
                              [TG_PORT_MEMORY] = inputs[TG_INPUT_MEMORY].mine.device,

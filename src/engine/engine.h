@@ -34,6 +34,8 @@ struct tg_pass {
     /* Sets this rank's items, candidates and count, and the fields after those that it needs. Only a step's
      * last round may write. */
     void (*make_queries)(const tg_pass *pass, tg_round at, tg_queries *queries);
+    /* For a model that takes them: the unscaled features of a query that is no event. May be NULL. */
+    const float *(*features_of)(const tg_pass *pass, const tg_query *query);
     /* Is given each round's outputs, in order, some time after its queries were made. May be NULL. */
     void (*take)(const tg_pass *pass, tg_round at, const tg_queries *queries, const float *outputs);
     /* What is kept of the rounds that are `ranked`, and who is given that after the last. */

@@ -34,7 +34,8 @@ typedef struct {
 /* A step's device buffers, which it holds from the completion of its plan until its slot is free. */
 typedef struct {
     void *plan_block;
-    tg_mirror outputs;
+    tg_mirror query_features, outputs;
+
     void *answers; /* of a ranking, where the host can read them */
     float *loss;   /* pinned */
     tg_transfer write;

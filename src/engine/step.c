@@ -123,12 +123,29 @@ void tg_step_learn(tg_engine *e, int64_t step)
     e->backend->copy(e->backend, TG_QUEUE_STEP, tg_buffers_of(e, step)->loss, loss, sizeof *loss);
 }
 
+static void fill_query_features(tg_engine *e, const tg_plan *plan, tg_mirror features)
+{
+    const tg_row count = e->pass->features_of && !plan->queries.are_events ? plan->queries.count : 0;
+    const tg_table table = {
+        .rows = features.device, .count = count, .width = plan->capacity->model->edge_dim};
+    const size_t row_bytes = (size_t)table.width * sizeof(float),
+                 bytes = (size_t)plan->contents.count.padded[TG_DIM_EVENTS] * row_bytes;
+    char *rows = memset(features.host, 0, bytes);
+    for (tg_row i = 0; i < count; i++)
+        memcpy(rows + (size_t)i * row_bytes, e->pass->features_of(e->pass, &plan->queries.items[i]),
+               row_bytes);
+    tg_mirror_upload(e->backend, TG_QUEUE_STEP, features, 0, bytes);
+    tg_table_scale(&table, 0, count, e->store->scalers[TG_EDGE_FEATURES], e->backend);
+}
+
 static void score(tg_engine *e, int64_t step)
 {
     const tg_plan *plan = &tg_slot_of(e, step)->plan;
     if (plan->queries.only_write) return;
     const int each = tg_outputs_per_event(plan->capacity->model, plan->queries.width);
     const size_t bytes = (size_t)plan->queries.count * (size_t)each * sizeof(float);
+    if (tg_takes_features(plan->capacity->model))
+        fill_query_features(e, plan, tg_buffers_of(e, step)->query_features);
     compute(e, TG_PHASE_SCORE, TG_PHASE_SCORE);
     if (plan->queries.are_ranked) tg_ranking_add_round(e, step);
     if (e->pass->take)

@@ -80,7 +80,12 @@ static int list_evidence(tg_model *model, tg_tensor embeddings, tg_tensor *evide
     if (embeddings.array && whole_event) evidence[count++] = roots_by(model, embeddings, TG_MAP_CANDIDATE);
     if (s->edge_dim && whole_event) {
         const tg_tensor table = tg_input_edge_features(model);
-        evidence[count++] = tg_net_gather(net, "features", table, tg_input_map(model, TG_MAP_OWN_EVENT));
+        const tg_tensor own = tg_net_gather(net, "features", table, tg_input_map(model, TG_MAP_OWN_EVENT));
+        if (tg_takes_features(s))
+            tg_net_add(net, own,
+                       tg_net_port(net, "query_features", TG_PORT_QUERY_FEATURES, TG_DIM_EVENTS, s->edge_dim,
+                                   sizeof(float)));
+        evidence[count++] = own;
     }
     if (!tg_has(s, TG_HAS_PAIR_HISTORY)) return count;
     const tg_tensor history =

@@ -72,6 +72,7 @@ enum {
     TG_PORT_HISTORY,        /* per candidate: what graph/pair_features.h says of it and its source */
     TG_PORT_NODE_FEATURES,  /* packed, per node */
     TG_PORT_EDGE_FEATURES,  /* packed, per featured event; see tg_input_edge_features */
+    TG_PORT_QUERY_FEATURES, /* scaled, per event: those that a query brings along, or zeros */
     TG_PORT_NODE_SCALING,   /* one row: SCALE's center, factor and limit for the former */
     TG_PORT_EDGE_SCALING,   /* and for the latter */
     TG_PORT_MEMORY,         /* per node */

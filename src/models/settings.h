@@ -70,7 +70,8 @@ typedef struct {
     unsigned traits;
     tg_task_kind task;
     int classes;
-    bool frozen; /* only the classifier is trained */
+    bool frozen;          /* only the classifier is trained */
+    bool answers_queries; /* which are not all events of its data */
     tg_loss loss;
 
     int dim, heads;
@@ -115,6 +116,12 @@ TG_SCALAR bool tg_reads_nodes(const tg_model_settings *model)
 TG_SCALAR bool tg_recalls_events(const tg_model_settings *model)
 {
     return tg_has(model, TG_HAS_PAIR_HISTORY) && model->task == TG_TASK_LINK && model->edge_dim;
+}
+
+/* Whether a query may bring edge features of its own. */
+TG_SCALAR bool tg_takes_features(const tg_model_settings *model)
+{
+    return model->answers_queries && model->task == TG_TASK_EVENT && model->edge_dim;
 }
 
 TG_SCALAR bool tg_classifies(const tg_model_settings *model)

@@ -29,6 +29,13 @@ static tg_status append_steps(tg_batch_index *batch_index, tg_event first, tg_cu
     return times.status;
 }
 
+static bool is_unfinished(const tg_batch_index *batch_index, tg_cuts cuts)
+{
+    const tg_batches *all = &batch_index->batches;
+    const tg_event first = tg_batches_start(all, tg_batch_index_last(batch_index));
+    return !cuts.at_end && all->end - first < all->size && next_cut(&cuts, first, all->end + 1) > all->end;
+}
+
 static tg_status reserve(tg_batch_index *batch_index, int64_t steps)
 {
     tg_batches *all = &batch_index->batches;
@@ -56,8 +63,10 @@ tg_status tg_batch_index_update(tg_batch_index *batch_index, tg_cuts cuts, const
     if (!status)
         status =
             tg_batches_share(all, comm->rank ? TG_OK : append_steps(batch_index, first, cuts, data), comm);
-    if (!status) tg_comm_broadcast(comm, batch_index->last_times, (size_t)all->steps * sizeof(tg_time), 0);
-    return status;
+    if (status) return status;
+    tg_comm_broadcast(comm, batch_index->last_times, (size_t)all->steps * sizeof(tg_time), 0);
+    batch_index->is_unfinished = is_unfinished(batch_index, cuts);
+    return TG_OK;
 }
 
 void tg_batch_index_destroy(tg_batch_index *batch_index)
@@ -85,7 +94,8 @@ int64_t tg_batch_index_step_at(const tg_batch_index *batch_index, tg_time time)
         half = count / 2;
         low += batch_index->last_times[low + half] < time ? count - half : 0;
     }
-    return tg_batches_first_step(&batch_index->batches, low);
+    return tg_batches_first_step(&batch_index->batches,
+                                 tg_min(low, batch_index->batches.steps - 1 - batch_index->is_unfinished));
 }
 
 tg_batches tg_batch_index_slice(const tg_batch_index *batch_index, int64_t first, int64_t end)

@@ -10,13 +10,16 @@
 typedef struct {
     tg_batches batches;
     tg_time *last_times;   /* of each step's last event */
+    bool is_unfinished;    /* the last batch with events is neither full nor cut, so the next would join it */
     int64_t capacities[4]; /* of that list, and of the batches' three */
 } tg_batch_index;
 
 typedef struct {
-    tg_event fixed[4];    /* in any order */
+    tg_event fixed[6];    /* in any order */
     const tg_event *more; /* rising */
     int64_t more_count;
+    bool at_end; /* the last event ends its batch in any case */
+
 } tg_cuts;
 
 /* Collective, with an agreed status. Lists batches of the size of evaluation's up to the end of the data set.
@@ -31,7 +34,8 @@ static inline int64_t tg_batch_index_last(const tg_batch_index *batch_index)
 }
 
 /* The step that holds an event; and the first step of the batch that holds the first event at or after a
- * time. Either is the empty one if there is no such event. */
+ * time. If there is no such event, either is the empty one; but a time then belongs to an unfinished batch.
+ */
 int64_t tg_batch_index_step_of(const tg_batch_index *batch_index, tg_event event);
 int64_t tg_batch_index_step_at(const tg_batch_index *batch_index, tg_time time);
 

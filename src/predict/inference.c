@@ -98,10 +98,19 @@ static void query_group(const inference_run *s, int64_t step, int64_t round, tg_
 static void make_queries(const tg_pass *pass, tg_round at, tg_queries *queries)
 {
     const inference_run *s = pass->context;
-    if (at.round < query_rounds(s, s->first + at.step))
+    if (at.round < query_rounds(s, s->first + at.step)) {
         query_group(s, s->first + at.step, at.round, queries);
-    else
-        tg_task_add_queries(&s->instance->task, pass, at.step, 0, 0, queries);
+        return;
+    }
+    tg_task_add_queries(&s->instance->task, pass, at.step, 0, 0, queries);
+    queries->only_write = !s->inference.of_events && tg_replay_skips_scores(s->replay);
+}
+
+static const float *features_of(const tg_pass *pass, const tg_query *query)
+{
+    const inference_run *s = pass->context;
+    const int64_t row = s->order[tg_global_event(s->gathering.distribution, query->event)];
+    return s->inference.features + row * s->instance->model->settings.edge_dim;
 }
 
 /* Of a query's answer among this rank's; negative if it has none. */
@@ -151,7 +160,9 @@ static tg_status answer_in_one_pass(inference_run *s, int64_t first, int64_t end
     pass.wants_marks = s->inference.wants_marks;
     pass.rounds = rounds_of;
     pass.make_queries = make_queries;
+    pass.features_of = s->inference.features ? features_of : NULL;
     pass.ranking = s->inference.ranking;
+
     pass.take = pass.ranking.kind ? NULL : take_outputs;
     pass.take_ranked = take_top_lists;
     pass.context = s;
@@ -161,7 +172,7 @@ static tg_status answer_in_one_pass(inference_run *s, int64_t first, int64_t end
     return tg_replay_run(s->replay, &pass, s->written);
 }
 
-/* The same of any steps, which are all before the replay's first new one or none. */
+/* The same of any steps, which all go on from the same one of the replay's starts. */
 static tg_status answer(inference_run *s, int64_t first, int64_t end)
 {
     tg_status status = TG_OK;
@@ -178,16 +189,18 @@ static tg_status answer(inference_run *s, int64_t first, int64_t end)
 
 static tg_status answer_all(inference_run *s)
 {
-    const int64_t first_new = tg_replay_first_new_step(s->replay),
-                  earlier = s->firsts[first_new] - s->firsts[0];
+    const int64_t earlier = s->firsts[tg_replay_first_step(s->replay, TG_FROM_RUN)] - s->firsts[0];
     if (earlier && s->instance->store.memory.width)
         tg_comm_note(
             s->instance->data.comm,
             "note: the checkpoint has seen events later than %s of the questions, so their memory is "
             "replayed from the start, with the final weights",
             tg_count_text(earlier).text);
-    const tg_status status = answer(s, 0, first_new);
-    return status ? status : answer(s, first_new, s->index->batches.steps);
+    tg_status status = TG_OK;
+    for (int start = 0; !status && start < TG_REPLAY_STARTS; start++)
+        status =
+            answer(s, tg_replay_first_step(s->replay, start), tg_replay_first_step(s->replay, start + 1));
+    return status;
 }
 
 /* ---- Set-up ---- */
@@ -238,6 +251,20 @@ static tg_status distribute(inference_run *s, tg_arena *scratch)
     return TG_OK;
 }
 
+static tg_status broadcast_features(inference_run *s, tg_arena *scratch)
+{
+    const tg_comm *comm = s->instance->data.comm;
+    const tg_model_settings *model = &s->instance->model->settings;
+    if (!tg_takes_features(model) || !tg_comm_sum(comm, s->inference.features != NULL)) return TG_OK;
+    const int64_t values = s->inference.count * model->edge_dim;
+    float *features =
+        comm->rank ? tg_arena_take(scratch, values, sizeof(float)) : (float *)s->inference.features;
+    const tg_status status = tg_comm_agree(comm, tg_arena_status(scratch, "the questions' features"));
+    if (!status) tg_comm_broadcast(comm, features, (size_t)values * sizeof(float), 0);
+    s->inference.features = features;
+    return status;
+}
+
 tg_status tg_inference_run(tg_replay *replay, tg_inference inference, tg_arena *arena, void **answers)
 {
     const tg_instance *instance = replay->instance;
@@ -257,6 +284,7 @@ tg_status tg_inference_run(tg_replay *replay, tg_inference inference, tg_arena *
                                  "the answers (ask for fewer at a time)"};
     if (!status) status = tg_host_memory_check(comm, &need, 1);
     if (!status) status = distribute(&s, &scratch);
+    if (!status) status = broadcast_features(&s, &scratch);
     if (!status) status = answer_all(&s);
     if (!status && tg_comm_sum(comm, s.overflowed))
         status =

@@ -8,6 +8,8 @@
 typedef struct {
     /* Rank 0's. Or, with `of_events`, the queries are that many of the stream's events from `first` on. */
     const tg_request *rows;
+    const float *features; /* the rows' own, for a model that takes them; or NULL */
+
     int64_t count;
     bool of_events;
     tg_event first;

@@ -82,6 +82,15 @@ tg_status tg_instance_load_store(tg_instance *in, tg_event first, tg_event end, 
     return status || !in->settings.data.scaling.auto_window ? status : find_window(in);
 }
 
+tg_status tg_instance_save(const tg_instance *in, tg_checkpoint *file, int64_t steps)
+{
+    const tg_status status = tg_weights_save(in->model, file, steps, in->data.comm);
+    if (status) return status;
+    tg_scaling_save(&in->data.scaling, file);
+    tg_calibration_save(&in->task.calibration, file);
+    return tg_memory_save(&in->store, file);
+}
+
 tg_status tg_instance_restore(tg_instance *in, const char *path, tg_node nodes)
 {
     const tg_comm *comm = in->data.comm;

@@ -61,3 +61,6 @@ static inline int64_t tg_instance_share(const tg_instance *instance, int64_t ste
 {
     return tg_data_largest_share(&instance->data, instance->data.local.distribution, step_events);
 }
+
+/* Adds to a new checkpoint what tg_instance_restore reads, and the optimizer after so many steps. */
+tg_status tg_instance_save(const tg_instance *instance, tg_checkpoint *file, int64_t steps);

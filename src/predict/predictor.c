@@ -8,13 +8,39 @@
 /* Once the data has grown, an engine is made for this many times as much, so that few are made. */
 enum { GROWTH = 2 };
 
+/* Batches then go on from the last split that is left. */
+static tg_status leave_out_later_events(tg_predictor *p)
+{
+    const tg_data *data = &p->instance.data;
+    tg_data_identity *run = &p->header.data;
+    tg_event kept = 0;
+    tg_status status = tg_check_run_data(&p->header, data);
+    if (!status)
+        status = tg_comm_agree(
+            data->comm,
+            data->comm->rank ? TG_OK : tg_count_events_until(&p->ids, data->dataset, p->source.until, &kept));
+    if (status) return status;
+    tg_comm_broadcast(data->comm, &kept, sizeof kept, 0);
+    const tg_event learned = tg_max(p->header.position, run->train_end);
+    if (kept < learned)
+        return tg_fail(TG_BAD_INPUT, "{until} %s leaves %s events, but the model has already seen %s",
+                       p->source.until, tg_count_text(kept).text, tg_count_text(learned).text);
+    if (kept < run->val_end) run->val_end = run->train_end;
+    if (kept < run->events) run->events = tg_max(run->val_end, learned);
+    tg_dataset_narrow(data->dataset, kept, data->shape->nodes, -1, -1);
+    return tg_comm_agree(data->comm, data->comm->rank ? TG_OK : tg_ids_update(&p->ids, data->dataset));
+}
+
 tg_status tg_predictor_open(tg_predictor *p, const tg_settings *settings, tg_predictor_source source,
                             const tg_comm *comm)
 {
-    *p = (tg_predictor){.source = source};
-    const tg_status status = tg_instance_open(&p->instance, settings, comm);
-    return status ? status
-                  : tg_comm_agree(comm, comm->rank ? TG_OK : tg_ids_load(&p->ids, p->instance.data.dataset));
+    *p = (tg_predictor){.source = source, .header = *source.header};
+    tg_status status = tg_instance_open(&p->instance, settings, comm);
+    p->instance.settings.model.answers_queries = true;
+
+    if (!status)
+        status = tg_comm_agree(comm, comm->rank ? TG_OK : tg_ids_load(&p->ids, p->instance.data.dataset));
+    return status || !source.until ? status : leave_out_later_events(p);
 }
 
 void tg_predictor_destroy(tg_predictor *p)
@@ -40,13 +66,13 @@ static tg_status build(tg_predictor *p)
     tg_instance *in = &p->instance;
     tg_data *data = &in->data;
     const tg_predictor_source *source = &p->source;
-    const tg_data_identity *run = &source->header->data;
-    tg_status status = tg_check_run_data(source->header, data);
+    const tg_data_identity *run = &p->header.data;
+    tg_status status = source->until ? TG_OK : tg_check_run_data(&p->header, data);
     tg_dataset_add_spare_nodes(data->dataset, TG_SPARE_NODES);
     if (!status) status = tg_instance_open_device(in, true);
     if (!status) status = tg_data_split(data, &(tg_split){run->train_end, run->val_end, run->events});
     if (!status) status = tg_footprint_check(in, data->shape->events, false);
-    if (!status) status = tg_replay_create(&p->replay, in, source->path, source->header, source->increments);
+    if (!status) status = tg_replay_create(&p->replay, in, source->path, &p->header, source->increments);
     if (!status)
         status = tg_instance_build(
             in, (tg_data_request){data->shape->events, run->nodes, .checkpoint = source->path});
@@ -146,15 +172,25 @@ tg_status tg_predictor_prepare(tg_predictor *p, tg_predictor_use use)
     return status;
 }
 
+static tg_status after_passes(tg_predictor *p, tg_status status)
+{
+    if (status) drop_engine(p);
+    if (status && p->instance.store.is_incomplete) p->state = TG_PREDICTOR_BROKEN;
+    return status;
+}
+
+tg_status tg_predictor_settle(tg_predictor *p, tg_event *position)
+{
+    return after_passes(p, tg_replay_settle(&p->replay, position));
+}
+
 tg_status tg_predictor_infer(tg_predictor *p, tg_inference inference, tg_arena *arena, void **answers)
 {
     tg_instance *in = &p->instance;
     tg_status status =
         inference.wants_marks ? tg_adjacency_index(&in->store.all, in->backend->host_threads) : TG_OK;
     status = tg_comm_agree(in->data.comm, status);
-    if (!status) status = tg_inference_run(&p->replay, inference, arena, answers);
-    if (status) drop_engine(p);
-    if (status && in->store.is_incomplete) p->state = TG_PREDICTOR_BROKEN;
+    status = after_passes(p, status ? status : tg_inference_run(&p->replay, inference, arena, answers));
     return status || !in->settings.trace ? status
                                          : tg_trace_write(&in->trace, in->settings.trace, in->data.comm);
 }

@@ -9,6 +9,7 @@ typedef struct {
     const char *path; /* of the checkpoint */
     const tg_checkpoint_header *header;
     const tg_increment_settings *increments; /* of its stream, or NULL */
+    const char *until;                       /* the time of the last event that counts, or NULL */
 } tg_predictor_source;
 
 /* A model and the engine that runs it. Scores and embeddings have one each, on the same store. */
@@ -20,7 +21,8 @@ typedef struct {
 typedef struct {
     tg_instance instance;
     tg_predictor_source source;
-    tg_ids ids; /* on rank 0 */
+    tg_checkpoint_header header; /* the source's, but for what `until` leaves out of its data. It borrows */
+    tg_ids ids;                  /* on rank 0 */
     tg_replay replay;
     tg_head idle; /* the one that the instance doesn't have */
     bool has_grown;
@@ -44,6 +46,9 @@ int tg_predictor_ranking_width(const tg_predictor *predictor);
 /* tg_inference_run, once it is prepared. */
 tg_status tg_predictor_infer(tg_predictor *predictor, tg_inference inference, tg_arena *arena,
                              void **answers);
+
+/* tg_replay_settle, once it is prepared. */
+tg_status tg_predictor_settle(tg_predictor *predictor, tg_event *position);
 
 /* Takes in rank 0's `rows`. Those of the other ranks are empty, and get a copy. */
 tg_status tg_predictor_add(tg_predictor *predictor, tg_new_rows *rows);

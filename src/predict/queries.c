@@ -8,7 +8,9 @@ static tg_status infer(tg_predictor *p, tg_inference inference, const tg_answers
                        void **outputs)
 {
     inference.rows = a->requests.rows;
+    inference.features = a->requests.features;
     inference.count = a->requests.count;
+
     inference.first = a->first_event;
     return tg_predictor_infer(p, inference, arena, outputs);
 }

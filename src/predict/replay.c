@@ -1,21 +1,58 @@
 #include "predict/replay.h"
 
+#include <errno.h>
+#include <libgen.h>
+
 #include "base/call.h"
 #include "store/memory_file.h"
 
+/* ---- What a saved predictor notes of its run ---- */
+
+bool tg_replay_was_saved(const tg_checkpoint_header *header)
+{
+    return json_object_get(header->progress, "run_events");
+}
+
+static int64_t of_run(const tg_checkpoint_header *header, const char *key, int64_t own)
+{
+    const json_t *noted = json_object_get(header->progress, key);
+    return noted ? tg_max(0, tg_min(json_integer_value(noted), own)) : own;
+}
+
+static tg_event run_end(const tg_replay *r)
+{
+    return of_run(r->header, "run_events", r->header->data.events);
+}
+
+json_t *tg_replay_progress(const tg_replay *r)
+{
+    const tg_replay_start *run = &r->starts[TG_FROM_RUN];
+    return json_pack("{sIsIsI}", "run_events", (json_int_t)run_end(r), "run_position",
+                     (json_int_t)run->position, "run_nodes", (json_int_t)run->nodes);
+}
+
+/* ---- Creating ---- */
+
+/* Under format version 1, a query after the last event sees all events in the memory. */
 static tg_status list_batches(tg_replay *r)
 {
     const tg_data *data = &r->instance->data;
-    const tg_cuts cuts = {{r->header->position, data->split.train_end, data->split.val_end, data->split.end},
+    const tg_cuts cuts = {{r->header->position, r->starts[TG_FROM_RUN].position, data->split.train_end,
+                           data->split.val_end, data->split.end, run_end(r)},
                           r->retention.starts,
-                          r->retention.count};
+                          r->retention.count,
+                          .at_end = r->header->first_version == 1};
     return tg_batch_index_update(&r->index, cuts, data);
 }
 
 tg_status tg_replay_create(tg_replay *r, tg_instance *instance, const char *path,
                            const tg_checkpoint_header *header, const tg_increment_settings *increments)
 {
-    *r = (tg_replay){instance, path, .header = header};
+    *r = (tg_replay){instance, path, header,
+                     .latest = tg_replay_was_saved(header) ? TG_FROM_SAVED : TG_FROM_RUN};
+    r->starts[TG_FROM_RUN] = (tg_replay_start){NULL, of_run(header, "run_position", header->position),
+                                               of_run(header, "run_nodes", header->data.nodes)};
+    r->starts[TG_FROM_SAVED] = (tg_replay_start){NULL, header->position, header->data.nodes};
     const tg_status status =
         increments ? tg_retention_find(&r->retention, increments, path, header, &instance->data) : TG_OK;
     return status ? status : list_batches(r);
@@ -23,20 +60,22 @@ tg_status tg_replay_create(tg_replay *r, tg_instance *instance, const char *path
 
 void tg_replay_destroy(tg_replay *r)
 {
-    tg_checkpoint_close(r->file, TG_OK);
+    for (int i = 0; i < TG_REPLAY_STARTS; i++) tg_checkpoint_close(r->starts[i].file, TG_OK);
+    if (r->run_file) fclose(r->run_file);
     tg_undo_log_destroy(&r->undo_log);
     tg_batch_index_destroy(&r->index);
     tg_retention_destroy(&r->retention);
 }
 
-static int64_t checkpoint_step(const tg_replay *r)
+static int64_t step_of(const tg_replay *r, const tg_replay_start *start)
 {
-    return tg_batch_index_step_of(&r->index, r->header->position);
+    return tg_batch_index_step_of(&r->index, start->position);
 }
 
-int64_t tg_replay_first_new_step(const tg_replay *r)
+int64_t tg_replay_first_step(const tg_replay *r, int start)
 {
-    const int64_t step = checkpoint_step(r);
+    if (start > r->latest) return r->index.batches.steps;
+    const int64_t step = step_of(r, &r->starts[start]);
     return step ? tg_batches_end_step(&r->index.batches, step - 1) : 0;
 }
 
@@ -54,35 +93,64 @@ static tg_status check_unchanged(const tg_replay *r)
     return status;
 }
 
-tg_status tg_replay_load(tg_replay *r)
+static tg_status open_start(tg_replay *r, int start, const char *path)
 {
     const tg_comm *comm = r->instance->data.comm;
-    tg_status status = tg_checkpoint_verify(r->path, comm, NULL);
-    if (!status) status = tg_checkpoint_open(&r->file, r->path, comm);
-    if (r->file) tg_checkpoint_suspend(r->file);
-    if (!status) status = tg_instance_restore(r->instance, r->path, r->header->data.nodes);
-    if (!status) status = check_unchanged(r);
-    if (!status) r->origin = TG_MEMORY_FROM_CHECKPOINT;
-    r->step = checkpoint_step(r);
+    tg_checkpoint **file = &r->starts[start].file;
+    tg_status status = tg_checkpoint_verify(path, comm, NULL);
+    if (!status) status = tg_checkpoint_open(file, path, comm);
+    if (*file) tg_checkpoint_suspend(*file);
+    if (status || start != TG_FROM_RUN) return status;
+    const bool opened = comm->rank || (r->run_file = fopen(path, "rbe"));
+    return tg_comm_agree(comm,
+                         opened ? TG_OK : tg_fail(TG_FAILED, "cannot open %s: %s", path, strerror(errno)));
+}
+
+static tg_status open_run_beside(tg_replay *r)
+{
+    tg_checkpoint_header run = {0};
+    tg_path own, path;
+    tg_status status = tg_path_format(&own, "%s", r->path);
+    if (!status) status = tg_path_format(&path, "%s/" TG_SAVED_RUN, dirname(own.text));
+    if (!status) status = open_start(r, TG_FROM_RUN, path.text);
+    if (!status) status = tg_checkpoint_read_header(&run, path.text, r->instance->data.comm);
+    if (!status && (run.steps != r->header->steps || run.position != r->starts[TG_FROM_RUN].position))
+        status = tg_fail(TG_BAD_INPUT, "%s was not saved together with %s", path.text, r->path);
+    tg_checkpoint_header_release(&run);
     return status;
 }
 
-static tg_status restore_memory(tg_replay *r)
+tg_status tg_replay_load(tg_replay *r)
 {
-    tg_checkpoint_resume(r->file);
-    const tg_status status = tg_memory_load(&r->instance->store, r->file, r->header->data.nodes);
-    tg_checkpoint_suspend(r->file);
+    tg_status status = open_start(r, r->latest, r->path);
+    if (!status && r->latest == TG_FROM_SAVED && r->instance->store.memory.width) status = open_run_beside(r);
+    if (!status) status = tg_instance_restore(r->instance, r->path, r->header->data.nodes);
+    if (!status) status = check_unchanged(r);
+    if (!status) r->origin = &r->starts[r->latest];
+    r->step = step_of(r, &r->starts[r->latest]);
+    return status;
+}
+
+static tg_status start_from(tg_replay *r, const tg_replay_start *start)
+{
+    tg_status status = TG_OK;
+    if (start->file) {
+        tg_checkpoint_resume(start->file);
+        status = tg_memory_load(&r->instance->store, start->file, start->nodes);
+        tg_checkpoint_suspend(start->file);
+    } else {
+        tg_store_clear_memory(&r->instance->store);
+    }
     tg_engine_forget_memory(r->instance->engine);
-    r->origin = status ? TG_MEMORY_UNKNOWN : TG_MEMORY_FROM_CHECKPOINT;
-    r->step = checkpoint_step(r);
+    r->origin = status ? NULL : start;
+    r->step = step_of(r, start);
     return status;
 }
 
 /* The steps from this one on are written under the undo log. */
 static int64_t undoable_step(const tg_replay *r)
 {
-    return tg_max(tg_batch_index_last(&r->index),
-                  r->origin == TG_MEMORY_FROM_CHECKPOINT ? checkpoint_step(r) : 0);
+    return tg_max(tg_batch_index_last(&r->index), r->origin ? step_of(r, r->origin) : 0);
 }
 
 static void undo_last_batch(tg_replay *r)
@@ -104,16 +172,10 @@ tg_status tg_replay_update(tg_replay *r)
 /* Puts the memory at `step` or before it. */
 static tg_status rewind_to(tg_replay *r, int64_t step)
 {
-    const bool is_new = step >= tg_replay_first_new_step(r);
+    int start = r->latest;
+    while (start && step < tg_replay_first_step(r, start)) start--;
     if (r->step > step) undo_last_batch(r);
-    if (r->step <= step && r->origin == (is_new ? TG_MEMORY_FROM_CHECKPOINT : TG_MEMORY_FROM_START))
-        return TG_OK;
-    if (is_new) return restore_memory(r);
-    tg_store_clear_memory(&r->instance->store);
-    tg_engine_forget_memory(r->instance->engine);
-    r->origin = TG_MEMORY_FROM_START;
-    r->step = 0;
-    return TG_OK;
+    return r->step <= step && r->origin == &r->starts[start] ? TG_OK : start_from(r, &r->starts[start]);
 }
 
 /* ---- Going on ---- */
@@ -146,7 +208,7 @@ tg_status tg_replay_run(tg_replay *r, const tg_pass *pass, int64_t written)
     tg_status status = is_last ? begin_undo_log(r) : TG_OK;
     if (!status) status = tg_engine_run(in->engine, pass, NULL);
     tg_engine_set_undo_log(in->engine, NULL, false);
-    if (status) r->origin = TG_MEMORY_UNKNOWN;
+    if (status) r->origin = NULL;
     if (in->store.memory.width) r->step = written;
     return status;
 }
@@ -161,6 +223,12 @@ static tg_status retain(tg_replay *r, int64_t step)
     return status;
 }
 
+static void query_writes(const tg_pass *pass, tg_round at, tg_queries *queries)
+{
+    tg_task_add_queries(pass->context, pass, at.step, 0, 0, queries);
+    queries->only_write = true;
+}
+
 tg_status tg_replay_seek(tg_replay *r, int64_t step)
 {
     if (!r->instance->store.memory.width) return retain(r, step);
@@ -168,9 +236,22 @@ tg_status tg_replay_seek(tg_replay *r, int64_t step)
     while (!status && r->step < step) {
         const int64_t end = tg_min(step, tg_replay_limit(r, r->step));
         const tg_batches batches = tg_batch_index_slice(&r->index, r->step, end);
-        const tg_pass pass = tg_task_pass(&r->instance->task, "catching up", &batches);
+        tg_pass pass = tg_task_pass(&r->instance->task, "catching up", &batches);
+        if (tg_replay_skips_scores(r)) pass.make_queries = query_writes;
         status = retain(r, r->step);
         if (!status) status = tg_replay_run(r, &pass, end);
     }
     return status ? status : retain(r, step);
+}
+
+tg_status tg_replay_settle(tg_replay *r, tg_event *position)
+{
+    const tg_batches *batches = &r->index.batches;
+    const int64_t unfinished =
+        r->retention.count
+            ? tg_batches_first_step(batches, tg_batch_index_step_of(&r->index, r->retention.open))
+            : tg_batch_index_last(&r->index);
+    const int64_t step = tg_max(unfinished, tg_replay_first_step(r, r->latest));
+    *position = tg_batches_start(batches, step);
+    return tg_replay_seek(r, step);
 }

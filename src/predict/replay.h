@@ -1,24 +1,37 @@
 /* Moves a trained model's memory to any step of its data set, by taking the events through the model.
  *
- * Steps after those that the checkpoint has seen start from its memory. That can't go back, so earlier steps
- * start from an empty one. The memory stays where the last query left it, so queries in the order of time
- * take each event once. Only the last batch is ever undone, since new events may join it. All collective,
- * with an agreed status. */
+ * Steps after those that a checkpoint has seen start from its memory. That can't go back, so earlier steps
+ * start from an empty one. A saved predictor has two checkpoints: its own, and its run's. The memory stays
+ * where the last query left it, so queries in the order of time take each event once. Only the last batch is
+ * ever undone, since new events may join it. All collective, with an agreed status. */
 #pragma once
 
 #include "predict/batch_index.h"
 #include "predict/instance.h"
 #include "predict/retention.h"
 
+/* A memory to start from. */
+typedef struct {
+    tg_checkpoint *file; /* stays open, since a run that goes on replaces it. NULL for the empty memory */
+    tg_event position;
+    tg_node nodes;
+} tg_replay_start;
+
+enum { TG_FROM_NOTHING, TG_FROM_RUN, TG_FROM_SAVED, TG_REPLAY_STARTS };
+
 typedef struct {
     tg_instance *instance;
     const char *path; /* of the checkpoint */
     const tg_checkpoint_header *header;
-    tg_checkpoint *file; /* stays open, since a run that goes on replaces it */
+    tg_replay_start starts[TG_REPLAY_STARTS];
+    int latest;     /* of those: the header's */
+    FILE *run_file; /* on rank 0: the run's checkpoint once more, for copying */
+
     tg_retention retention;
     tg_batch_index index;
 
-    enum { TG_MEMORY_UNKNOWN, TG_MEMORY_FROM_START, TG_MEMORY_FROM_CHECKPOINT } origin;
+    const tg_replay_start *origin; /* of the memory; NULL if that is unknown */
+
     int64_t step;         /* of the index; the memory has the events before it */
     tg_undo_log undo_log; /* of the last batch */
 } tg_replay;
@@ -37,9 +50,16 @@ tg_status tg_replay_load(tg_replay *replay);
 /* After the data set has grown. */
 tg_status tg_replay_update(tg_replay *replay);
 
-/* Not collective. The first step that starts from the checkpoint's memory. Events may have been appended to a
- * tie that the checkpoint has seen, and they come before it. */
-int64_t tg_replay_first_new_step(const tg_replay *replay);
+/* Not collective. The first step that goes on from one of the starts; beyond the latest, the end of the
+ * steps. Events may have been appended to a tie that a checkpoint has seen, and they come before it. */
+int64_t tg_replay_first_step(const tg_replay *replay, int start);
+
+/* Whether events that only go into the memory may do without their scores. Mitigation tracks which nodes the
+ * scored steps have written. */
+static inline bool tg_replay_skips_scores(const tg_replay *replay)
+{
+    return !replay->instance->model->settings.mitigate;
+}
 
 /* Puts the memory and the store where they are before the first step of a batch. */
 tg_status tg_replay_seek(tg_replay *replay, int64_t step);
@@ -50,3 +70,13 @@ int64_t tg_replay_limit(const tg_replay *replay, int64_t step);
 /* Runs a pass over a slice of the index that begins where the last seek went, and writes the steps before
  * `written`. */
 tg_status tg_replay_run(tg_replay *replay, const tg_pass *pass, int64_t written);
+
+/* Seeks the last step that no further event can change, and gives its first event. */
+tg_status tg_replay_settle(tg_replay *replay, tg_event *position);
+
+/* Not collective. What a saved predictor's checkpoint needs as its progress; NULL without memory for it. */
+json_t *tg_replay_progress(const tg_replay *replay);
+bool tg_replay_was_saved(const tg_checkpoint_header *header);
+
+/* The name of the run's checkpoint, beside that of a saved predictor that has a memory. */
+#define TG_SAVED_RUN "run.h5"

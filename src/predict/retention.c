@@ -26,6 +26,35 @@ tg_status tg_retention_update(tg_retention *r, const tg_data *data)
     return tg_comm_agree(data->comm, status);
 }
 
+static tg_saved_array starts_array(int64_t count)
+{
+    return (tg_saved_array){"/progress/increment_starts", "increment", TG_SAVED_INTEGER, .rows = count};
+}
+
+void tg_retention_save(const tg_retention *r, tg_checkpoint *file)
+{
+    int64_t finished = r->count;
+    while (finished && r->starts[finished - 1] > r->open) finished--;
+    const tg_saved_array array = starts_array(finished);
+    if (finished) tg_checkpoint_put(file, &array, r->starts);
+}
+
+static tg_status add_saved_starts(tg_retention *r, const char *path, const tg_data *data)
+{
+    tg_saved_array array = starts_array(0);
+    tg_checkpoint *file = NULL;
+    tg_arena arena = {0};
+    tg_status status = tg_checkpoint_open(&file, path, NULL);
+    if (!status) tg_checkpoint_measure(file, &array);
+    array.columns = 0;
+    tg_event *starts = tg_arena_take(&arena, array.rows, sizeof *starts);
+    if (!status) status = tg_arena_status(&arena, "the list of increments");
+    if (!status && array.rows) status = tg_checkpoint_get(file, &array, starts);
+    for (int64_t i = 0; !status && i < array.rows; i++) status = add_start(r, starts[i], data);
+    tg_arena_release(&arena);
+    return tg_checkpoint_close(file, status);
+}
+
 /* The first share's validation is an increment too, though it isn't among those `taken`. */
 tg_status tg_retention_find(tg_retention *r, const tg_increment_settings *settings, const char *path,
                             const tg_checkpoint_header *header, const tg_data *data)
@@ -39,6 +68,7 @@ tg_status tg_retention_find(tg_retention *r, const tg_increment_settings *settin
         status =
             add_start(r, json_integer_value(json_object_get(json_array_get(taken, i), "first_event")), data);
     json_decref(taken);
+    if (!status) status = add_saved_starts(r, path, data);
     status = tg_comm_agree(data->comm, status);
     return status ? status : tg_retention_update(r, data);
 }

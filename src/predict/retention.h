@@ -21,6 +21,10 @@ tg_status tg_retention_find(tg_retention *retention, const tg_increment_settings
                             const tg_checkpoint_header *header, const tg_data *data);
 void tg_retention_destroy(tg_retention *retention);
 
+/* Adds the increments that no new event can change to a predictor's checkpoint. A failure shows at its close.
+ */
+void tg_retention_save(const tg_retention *retention, tg_checkpoint *file);
+
 /* After the data set has grown. */
 tg_status tg_retention_update(tg_retention *retention, const tg_data *data);
 

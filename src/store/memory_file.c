@@ -114,14 +114,15 @@ static void convert_times(const memory_file *m, const row_part *part, int64_t ro
 static tg_status write_slice(void *context, const tg_slice *slice)
 {
     const memory_file *m = context;
+    const int64_t first = tg_min(slice->first, m->rows), rows = tg_min(slice->rows, m->rows - first);
     tg_status status = TG_OK;
     for (int i = 0; !status && i < m->part_count; i++) {
         const row_part *part = &m->parts[i];
         const size_t bytes = bytes_of(part);
-        for (int64_t row = 0; row < (int64_t)slice->rows * part->repeats; row++)
+        for (int64_t row = 0; row < rows * part->repeats; row++)
             memcpy((char *)m->values + (size_t)row * bytes, part_of_row(m, slice, row, part), bytes);
-        convert_times(m, part, slice->rows, true);
-        status = tg_checkpoint_write_rows(m->file, i, slice->first, slice->rows, m->values);
+        convert_times(m, part, rows, true);
+        status = tg_checkpoint_write_rows(m->file, i, first, rows, m->values);
     }
     return status;
 }
@@ -317,7 +318,7 @@ tg_status tg_memory_save(const tg_store *store, tg_checkpoint *file)
         status = save_listed(&m, ids, own);
     } else if (!status) {
         m.list = NULL;
-        m.rows = partition->nodes;
+        m.rows = partition->nodes - tg_dataset_shape_of(store->dataset)->spare_nodes;
         status = open_memory(&m);
         if (!status)
             status =

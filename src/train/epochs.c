@@ -161,7 +161,9 @@ static tg_status record(epoch_loop *l, const tg_epoch_result *e)
     if (best) results->best_epoch = l->kept_epoch = e->epoch;
     if (!l->run.comm->rank) status = update_checkpoints(l, e->val.events, is_new_best);
     const bool publishes = tg_comm_sum(l->run.comm, tg_run_results_are_due(&l->run));
-    return publishes ? tg_run_publish(&l->run, status) : tg_run_log(&l->run, status);
+    status = publishes ? tg_run_publish(&l->run, status) : tg_run_log(&l->run, status);
+    if (!status) tg_epoch_report(e);
+    return status;
 }
 
 static tg_status validate_and_record(epoch_loop *l)

@@ -111,7 +111,7 @@ static tg_status write_checkpoint(tg_run *run, const tg_checkpoint_header *heade
     const tg_results *results = &run->results;
     tg_checkpoint *file = NULL;
     tg_status status = tg_checkpoint_create(&file, run->context.folder->last.text, header, run->comm);
-    if (!status) status = tg_trainer_save(run->trainer, file, header->steps);
+    if (!status) status = tg_instance_save(&run->trainer->instance, file, header->steps);
     if (!status) status = tg_sliced_memory_save(&run->trainer->instance.store, file, unlanded);
     if (!status && unlanded) status = tg_unlanded_save(unlanded, &run->trainer->instance.store, file);
     if (!status)

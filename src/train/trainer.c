@@ -198,16 +198,6 @@ tg_status tg_trainer_train_epoch(tg_trainer *t, int64_t epoch, int64_t first_ste
 
 /* ---- Checkpoints ---- */
 
-tg_status tg_trainer_save(const tg_trainer *t, tg_checkpoint *file, int64_t steps)
-{
-    const tg_instance *in = &t->instance;
-    const tg_status status = tg_weights_save(in->model, file, steps, in->data.comm);
-    if (status) return status;
-    tg_scaling_save(&in->data.scaling, file);
-    tg_calibration_save(&in->task.calibration, file);
-    return tg_memory_save(&in->store, file);
-}
-
 tg_status tg_trainer_resume(tg_trainer *t, const char *path, const tg_checkpoint_header *header)
 {
     t->steps = header->steps;

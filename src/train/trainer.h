@@ -84,9 +84,6 @@ tg_status tg_trainer_learn(tg_trainer *trainer, const tg_pass *pass, tg_pass_res
 tg_status tg_trainer_train_epoch(tg_trainer *trainer, int64_t epoch, int64_t first_step,
                                  tg_pass_result *result);
 
-/* Writes the weights, the optimizer, the statistics and the memory. Refuses weights that aren't finite. */
-tg_status tg_trainer_save(const tg_trainer *trainer, tg_checkpoint *file, int64_t steps);
-
 /* The reverse, from a verified checkpoint. */
 tg_status tg_trainer_resume(tg_trainer *trainer, const char *path, const tg_checkpoint_header *header);
 

@@ -169,11 +169,3 @@ def test_a_node_feature_can_give_it_away_too(tmp_path, task, end):
         for flags in ({"drop_features": "node:banned", "ranks": 2}, {"trust_features": True})
     )
     assert dropped < 0.7 < 0.99 < trusted
-
-
-@pytest.mark.parametrize("header", [True, False])
-def test_predict_does_not_ignore_the_features_in_a_file(tmp_path, header):
-    tgpipe(*words_for(tmp_path, RATING + RNG.normal(0, 9, 3000) < 0), "--epochs=1", "-o", tmp_path / "run")
-    rows = (tmp_path / "events.csv").read_text().splitlines(keepends=True)
-    text = "".join(rows[:header] + rows[-20:])
-    assert "can't read the features" in refusal("predict", tmp_path / "run", "--pairs", "-", input=text)

@@ -93,10 +93,11 @@ static void compare_map(const fixture *f, const tg_plan_contents *found, int map
     const tg_map_dims dims = f->capacity.layout.maps[map];
     const size_t from = (size_t)found->count.padded[dims.from], to = (size_t)found->count.padded[dims.to];
     compare_port(f, found, tg_map_port(map) + TG_MAP_INDEX, from * sizeof(tg_row));
-    if (!is_inverted) return;
+    const tg_row *starts = tg_plan_map(found, map).starts;
+    assert_true(starts || !is_inverted);
+    if (!is_inverted || !starts) return;
     compare_port(f, found, tg_map_port(map) + TG_MAP_STARTS, (to + 1) * sizeof(tg_row));
-    compare_port(f, found, tg_map_port(map) + TG_MAP_MEMBERS,
-                 (size_t)tg_plan_map(found, map).starts[to] * sizeof(tg_row));
+    compare_port(f, found, tg_map_port(map) + TG_MAP_MEMBERS, (size_t)starts[to] * sizeof(tg_row));
 }
 
 static void compare_lookup(const tg_lookup *found, const tg_lookup *expected)

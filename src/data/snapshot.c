@@ -1,0 +1,79 @@
+#include "data/snapshot.h"
+
+#include "base/system.h"
+#include "io/hdf5/dataset_writer.h"
+#include "io/text/state.h"
+
+static tg_status read_features(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
+                               float *packed, float *rows)
+{
+    const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
+    const int columns = kind == TG_EDGE_FEATURES ? shape->edge_dim : shape->node_dim;
+    const tg_element element = kind == TG_EDGE_FEATURES ? shape->edge_element : shape->node_element;
+    const tg_status status = columns ? tg_dataset_read_packed(dataset, kind, first, count, packed) : TG_OK;
+    for (int64_t row = 0; !status && row < count; row++, packed += tg_packed_words(columns, element))
+        for (int column = 0; column < columns; column++)
+            *rows++ = element == TG_FLOAT32 ? packed[column] : tg_unpack(packed, column, element);
+    return status;
+}
+
+static tg_status copy_events(tg_dataset *dataset, const tg_dataset_shape *shape, tg_dataset_writer *writer,
+                             tg_arena *arena)
+{
+    const tg_event_columns chunk = tg_event_columns_take(arena, shape, 0);
+    tg_time *times = tg_arena_take(arena, chunk.capacity, sizeof *times);
+    float *packed = tg_arena_take(arena, chunk.capacity * shape->edge_dim, sizeof *packed);
+    tg_status status = tg_arena_status(arena, "writing events");
+    for (tg_event first = 0; !status && first < shape->events; first += chunk.capacity) {
+        const int64_t count = tg_min(chunk.capacity, shape->events - first);
+        status = tg_dataset_read_nodes(dataset, TG_SOURCES, first, count, chunk.sources);
+        if (!status)
+            status = tg_dataset_read_nodes(dataset, TG_DESTINATIONS, first, count, chunk.destinations);
+        if (!status) status = tg_dataset_read_times(dataset, first, count, times);
+        for (int64_t i = 0; !status && i < count; i++)
+            chunk.stamps[i] = tg_clock_stamp(shape->clock, times[i]);
+        if (!status && shape->has_labels)
+            status = tg_dataset_read_labels(dataset, first, count, chunk.labels);
+        if (!status) status = read_features(dataset, TG_EDGE_FEATURES, first, count, packed, chunk.features);
+        if (!status) status = tg_dataset_write_events(writer, first, count, &chunk);
+    }
+    return status;
+}
+
+static tg_status copy_node_features(tg_dataset *dataset, const tg_dataset_shape *shape,
+                                    tg_dataset_writer *writer, tg_arena *arena)
+{
+    const int64_t chunk = tg_min(shape->nodes, tg_chunk_rows((size_t)shape->node_dim * sizeof(float)));
+    float *packed = tg_arena_take(arena, chunk * shape->node_dim, sizeof *packed),
+          *rows = tg_arena_take(arena, chunk * shape->node_dim, sizeof *rows);
+    tg_status status = tg_arena_status(arena, "writing node features");
+    for (tg_node first = 0; !status && first < shape->nodes; first += chunk) {
+        const int64_t count = tg_min(chunk, shape->nodes - first);
+        status = read_features(dataset, TG_NODE_FEATURES, first, count, packed, rows);
+        if (!status) status = tg_dataset_write_node_features(writer, first, count, rows);
+    }
+    return status;
+}
+
+tg_status tg_snapshot_write(const char *path, tg_dataset *dataset, const tg_ids *ids, tg_event train_end,
+                            tg_event val_end)
+{
+    tg_dataset_shape shape = ids->shape;
+    tg_dataset_writer *writer = NULL;
+    tg_arena arena = {0};
+    shape.has_wide_labels = true;
+    tg_status status = tg_dataset_create(&writer, path, &shape);
+    if (!status) status = copy_events(dataset, &shape, writer, &arena);
+    if (!status && shape.node_dim) status = copy_node_features(dataset, &shape, writer, &arena);
+    if (!status && ids->names) status = tg_dataset_put_texts(writer, "/nodes/name", shape.nodes, ids->names);
+    if (!status && ids->sides) status = tg_dataset_put_bytes(writer, "/nodes/side", shape.nodes, ids->sides);
+    if (!status) {
+        tg_dataset_set_integer(writer, "/", "train_end", train_end);
+        tg_dataset_set_integer(writer, "/", "val_end", val_end);
+        tg_h5_resume(ids->file);
+        tg_dataset_copy_group(writer, ids->file, TG_IMPORT_GROUP);
+        tg_h5_suspend(ids->file);
+    }
+    tg_arena_release(&arena);
+    return tg_dataset_finish(writer, status);
+}

@@ -1,0 +1,125 @@
+"""`predict --follow` answers as `append` and `predict` do, and a classifier reads the features of pairs."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from harness import refusal, started, tgpipe
+from runs import ROUNDING
+from using import RUNNING, lines, table, use
+
+HEADER = "src,dst,time,amount,label\n"
+FIRST, END = 200, 245
+
+
+def event_rows():
+    rng = np.random.default_rng(5)
+    for i, time in enumerate(np.sort(rng.integers(0, END, END))):
+        source, destination = rng.integers(0, 15 if i < FIRST else 19, 2)
+        amount = rng.integers(1, 30)
+        yield f"n{source}", f"n{destination}", time, amount, int(amount + rng.normal(0, 6) > 20)
+
+
+ROWS = list(event_rows())
+NEW = lines(ROWS[FIRST:])
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("follow")
+    data = folder / "data.h5"
+    tgpipe(
+        "import",
+        "-",
+        "-o",
+        data,
+        "--columns",
+        "feature=amount,label=label",
+        input=HEADER + lines(ROWS[:FIRST]),
+    )
+    for task in ("link", "event"):
+        flags = ["--task", task, "--dim=8", "--fanout=3", "--epochs=2", "--lr=0.02", "--batch-size=20"]
+        tgpipe("train", data, "-o", folder / task, *flags, *RUNNING)
+    tgpipe("append", shutil.copy(data, folder / "longer.h5"), "-", input=HEADER + NEW)
+    return folder
+
+
+def numbers(text):
+    return np.array(
+        [[row[n] for n in row if n == "score" or n.startswith("p_")] for row in table(text)], float
+    )
+
+
+def assert_close(got, wanted):
+    assert got.shape == wanted.shape and got.size
+    np.testing.assert_allclose(got, wanted, rtol=0, atol=ROUNDING)
+
+
+def appended(runs, task, *words, **options):
+    return use("predict", runs / task, "--data", runs / "longer.h5", *words, **options).stdout
+
+
+@pytest.mark.parametrize(("header", "ranks"), [(HEADER, None), ("", None), (HEADER, 2)])
+def test_a_classifier_reads_the_features_of_pairs(runs, header, ranks):
+    wanted = numbers(appended(runs, "event"))[FIRST:]
+    assert_close(numbers(appended(runs, "event", "--pairs", "-", input=header + NEW, ranks=ranks)), wanted)
+    bare = numbers(appended(runs, "event", "--pairs", "-", input=lines(row[:3] for row in ROWS[FIRST:])))
+    assert np.abs(bare - wanted).max() > 100 * ROUNDING
+
+
+def test_features_that_cannot_be_placed_are_refused(runs):
+    words = ["predict", runs / "event", "--pairs", "-"]
+    assert "a header would name them" in refusal(*words, input=lines(row[:4] for row in ROWS[FIRST:]))
+    assert "no column 'amount'" in refusal(*words, input="src,dst,weight\nn1,n2,3\n")
+    assert "line 2: column 3: 'many' is not a number" in refusal(*words, input="src,dst,amount\nn1,n2,many\n")
+
+
+@pytest.mark.parametrize(
+    ("task", "header", "ranks"), [("link", HEADER, None), ("link", "", None), ("event", HEADER, 2)]
+)
+def test_each_event_gets_its_score(tmp_path, runs, task, header, ranks):
+    saving = ["--save", tmp_path / "saved"]
+    followed = use("predict", runs / task, "--follow", *saving, input=header + NEW, ranks=ranks)
+    wanted = appended(runs, task, "--pairs", "-", input=HEADER + NEW)
+    assert_close(numbers(followed.stdout), numbers(wanted))
+    assert [row["source"] for row in table(followed.stdout)] == [row[0] for row in ROWS[FIRST:]]
+    again = use("predict", tmp_path / "saved", "--pairs", "-", input=HEADER + NEW).stdout
+    assert_close(numbers(again), numbers(wanted))
+
+
+def test_top_follows_the_event(runs):
+    followed = use(
+        "predict", runs / "link", "--follow", "--top=3", "--exclude-seen", input=HEADER + NEW
+    ).stdout
+    wanted = appended(runs, "link", "--top=3", "--exclude-seen", "--sources", "-", input=f"{ROWS[-1][0]}\n")
+    assert len(table(followed)) == 3 * (END - FIRST)
+    assert_close(numbers(followed)[-3:], numbers(wanted))
+
+
+def test_a_bad_line_is_left_out(runs):
+    rows = NEW.splitlines(keepends=True)
+    spoiled = [HEADER, *rows[:4], "\n", "n1,n2,0,5,0\n", f"n1,new,{END},many,0\n", *rows[4:]]
+    done = tgpipe("predict", runs / "link", "--follow", *RUNNING, input="".join(spoiled), status=2)
+    assert done.stdout == use("predict", runs / "link", "--follow", input=HEADER + NEW).stdout
+    assert "line 7 is left out" in done.stderr and "2 of the lines were left out" in done.stderr
+    assert len(done.stderr.splitlines()) == 3
+    assert "line 8 is left out: column 4 (amount): 'many' is not a number" in done.stderr
+
+
+def test_an_answer_comes_before_the_next_line(runs):
+    with started("predict", runs / "link", "--follow", *RUNNING, stdin=subprocess.PIPE) as process:
+        for i, row in enumerate(ROWS[FIRST : FIRST + 3]):
+            process.stdin.write(lines([row]))
+            process.stdin.flush()
+            assert i or process.stdout.readline() == "source,destination,time,score\n"
+            assert process.stdout.readline().startswith(lines([row[:3]]).strip())
+
+
+def test_what_does_not_go_with_it(runs):
+    assert "need --follow" in refusal("predict", runs / "link", "--top=1", "--save=x")
+    assert "takes no other events" in refusal("predict", runs / "link", "--follow", "--pairs=x")
+    assert "holds no saved predictor" in refusal(
+        "predict", runs / "link", "--follow", "--save", runs / "link"
+    )
