@@ -13,4 +13,4 @@ python3 -m venv "$scratch/venv"
 PATH=$scratch/venv/bin:$PATH
 pip install --quiet --disable-pip-version-check auditwheel patchelf
 pip wheel --disable-pip-version-check --no-deps --wheel-dir "$scratch" -C cmake.define.TGPIPE_OWN_MPI=ON "$@" .
-auditwheel repair --wheel-dir dist --exclude 'libcu*.so.*' --exclude 'libnccl.so.*' "$scratch"/*.whl
+auditwheel repair --wheel-dir dist --exclude=lib{cuda,cudart,cublas,cublasLt,nccl}'.so.*' "$scratch"/*.whl

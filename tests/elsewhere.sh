@@ -5,6 +5,7 @@
 #     tests/elsewhere.sh debian [WORD...]   both of the README's commands in a bare debootstrap tree; then the
 #                                           quick start from the .deb and from the tarball, in a second one
 #     tests/elsewhere.sh conda [WORD...]    the build, tests and installation, offline, against environment.yml
+#     tests/elsewhere.sh wheel FILE         the Python tutorial and the command, from that wheel in a bare tree
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 suite=bookworm
@@ -66,6 +67,21 @@ check_debian() {
     in_tree "$runner" 'sudo dpkg --remove tgpipe; tar xf ./*.tar.gz; tgpipe-*/share/tgpipe/jobscripts/quickstart.sh'
 }
 
+check_wheel() {
+    needs debootstrap python3
+    local tree=$scratch/tree
+    stage "a bare tree"
+    unshare --mount debootstrap --variant=minbase --include=python3-venv "$suite" "$tree" >/dev/null
+    chroot "$tree" useradd --create-home user
+    python3 -m pip download --quiet --only-binary :all: --python-version 3.11 --dest "$tree/home/user" "$1" pandas
+    # shellcheck disable=SC2016
+    sed -n '/^```python$/,/^```$/{/^```/!p}' "$root/docs/tutorials/python.md" >"$tree/home/user/tutorial.py"
+
+    stage "the tutorial, and the command"
+    in_tree "$tree" 'python3 -m venv venv; venv/bin/pip install --quiet --no-index ./*.whl
+        venv/bin/python tutorial.py; venv/bin/tgpipe predict today --top 1 -o top.csv'
+}
+
 # offline SCRIPT [WORD...]: runs bash in the environment, without root, and with no network but a loopback.
 offline() {
     unshare --net bash -ec 'ip link set lo up; exec "$@"' bash \
@@ -94,9 +110,9 @@ check_conda() {
 }
 
 case ${1:-} in
-debian | conda) "check_$1" "${@:2}" ;;
+debian | conda | wheel) "check_$1" "${@:2}" ;;
 *)
-    echo "usage: $0 debian|conda [WORD...]" >&2
+    echo "usage: $0 debian|conda [WORD...], or $0 wheel FILE" >&2
     exit 2
     ;;
 esac

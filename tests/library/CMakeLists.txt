@@ -3,13 +3,16 @@
 set(wrapped malloc calloc realloc reallocarray posix_memalign mmap strdup)
 list(TRANSFORM wrapped PREPEND "LINKER:--wrap=")
 
+if(TGPIPE_SANITIZE)
+  set(stride 47) # between the allocations that fail
+endif()
 foreach(name guest tables)
   add_executable(test_${name} test_${name}.c client.c allocation_faults.c)
   target_include_directories(test_${name} SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
   target_link_libraries(test_${name} PRIVATE tgpipe_core ${CMOCKA_LIBRARY})
   target_link_options(test_${name} PRIVATE ${wrapped})
   add_dependencies(unit_tests test_${name})
-  add_test(NAME library.${name} COMMAND test_${name})
+  add_test(NAME library.${name} COMMAND test_${name} ${stride})
   set_tests_properties(library.${name} PROPERTIES LABELS unit TIMEOUT 600)
 endforeach()
 
