@@ -1,13 +1,17 @@
-"""tgpipe for Spack: `spack repo add packaging/spack`, then `spack dev-build tgpipe@main` in a checkout."""
+"""For Spack 1.0: `spack repo add packaging/spack_repo/tgpipe`, and then `spack install tgpipe`."""
 
-from spack.package import CMakePackage, CudaPackage, conflicts, depends_on, variant, version
+from pathlib import Path
+
+from spack.package import conflicts, depends_on, variant, version
+from spack_repo.builtin.build_systems.cmake import CMakePackage
+from spack_repo.builtin.build_systems.cuda import CudaPackage
 
 
 class Tgpipe(CMakePackage, CudaPackage):  # type: ignore[misc]
     """A trainer for temporal graph neural networks, in C, CUDA and MPI."""
 
-    has_code = False  # it is built from a checkout
-    version("main")
+    git = Path(__file__).resolve().parents[5].as_uri()  # the checkout that holds this file
+    version("main", branch="main")
 
     variant("metis", default=True, description="Partition with METIS")
     variant("nccl", default=True, when="+cuda", description="Use NCCL between GPUs")

@@ -1,2 +1,3 @@
 repo:
   namespace: tgpipe
+  api: v2.0
