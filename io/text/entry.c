@@ -192,7 +192,8 @@ tg_status tg_fields_read_row(tg_fields *fields, tg_notation notation, const tg_t
                              const int *columns, float *values)
 {
     const tg_table_layout layout = {.flag = "an import", .notation = notation};
-    reader r = {&layout, fields, .entry = &(tg_table_entry){.values = values}};
+    reader r = {&layout, fields, .entry = &(tg_table_entry){0}};
+    r.entry->values = values;
     for (int i = 0; i < fields->count; i++) {
         const tg_field *field = &fields->field[i];
         const char *text = columns[i] < row->count ? row->cells[columns[i]] : "";

@@ -29,7 +29,7 @@ def _text(value: object) -> str:
         return str(value + np.timedelta64(0, "s")).replace("T", " ")
     if isinstance(value, datetime.date) and not isinstance(value, datetime.datetime):
         return f"{value} 00:00:00"
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
         return ",".join(map(_text, value))
     return os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Collection, Iterator, Mapping
 from ctypes import PYFUNCTYPE, byref, c_char_p, c_int, c_void_p, py_object, pythonapi
 from pathlib import Path
@@ -38,8 +39,10 @@ def _converting(name: str) -> Iterator[None]:
         raise Error(f"{name}: {'; '.join(map(str, fault.args))}") from fault
 
 
-def _is_readable(kind: pa.DataType) -> bool:
-    t = pa.types
+def _is_readable(field: pa.Field) -> bool:
+    t, kind = pa.types, field.type
+    if field.name.startswith("__index_level_"):  # pandas' row numbers
+        return False
     tests = [t.is_integer, t.is_floating, t.is_string, t.is_large_string, t.is_string_view, t.is_timestamp]
     tests += [t.is_date, t.is_boolean, t.is_decimal128, t.is_null]
     return any(test(kind.value_type if t.is_dictionary(kind) else kind) for test in tests)
@@ -58,10 +61,13 @@ def read(frame: Any, name: str, wanted: Collection[str] = ()) -> pa.Table | Path
             from pyarrow.dataset import dataset  # which is slow to load
 
             table = dataset(frame, format=_FILE_FORMATS[Path(frame).suffix.lower()]).to_table()
+        elif (pandas := sys.modules.get("pandas")) and isinstance(frame, pandas.DataFrame):
+            named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+            table = pa.Table.from_pandas(frame.reset_index(named) if named else frame, preserve_index=False)
         else:
             table = pa.table(dict(frame) if isinstance(frame, Mapping) else frame)
         table.validate(full=True)
-    return table.select([i for i, f in enumerate(table.schema) if f.name in wanted or _is_readable(f.type)])
+    return table.select([i for i, f in enumerate(table.schema) if f.name in wanted or _is_readable(f)])
 
 
 def _is_single(values: Values) -> bool:
@@ -72,6 +78,8 @@ def _is_single(values: Values) -> bool:
 
 def _array(values: Values, name: str) -> pa.Array | pa.ChunkedArray:
     with _converting(name):
+        if isinstance(values, np.ndarray | np.datetime64) and values.dtype.kind == "M":
+            values = values + np.timedelta64(0, "s")  # Arrow has no hours or minutes
         if _is_single(values):
             array = pa.array(np.atleast_1d(values) if hasattr(values, "__array__") else [values])
         elif hasattr(values, "__arrow_c_stream__"):
@@ -133,7 +141,9 @@ def _cast(texts: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
     """Texts stay as they are where the type can't hold them all, as after ids of another type were added."""
     try:
         if not pa.types.is_temporal(kind):
-            return texts.cast(kind.value_type if pa.types.is_dictionary(kind) else kind)
+            values = texts.cast(kind.value_type if pa.types.is_dictionary(kind) else kind)
+            loses_zeros = pa.types.is_integer(values.type) and values.cast(texts.type) != texts
+            return texts if loses_zeros else values
         return texts.cast(pa.timestamp("ns" if getattr(kind, "unit", "") == "ns" else "us")).cast(kind)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return texts

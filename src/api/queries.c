@@ -36,6 +36,8 @@ static const tg_option predicting[] = {
      .help = "leave out the destinations that a source has had before"},
     {"since", "TIME", TG_OPTION_TEXT, FIELD(since),
      .help = "without a file, a classifier takes the data set's events from this time on (default: all)"},
+    {"missing", NULL, TG_OPTION_CHOICE, FIELD(requests.missing), .choices = tg_missing_names,
+     .help = "what fills the empty feature cells of events, if not the same as at import"},
     {.type = TG_OPTION_GROUP, .group = &shared_group},
 };
 const tg_option_group tg_predict_call_table = {NULL, predicting, TG_COUNT(predicting)};

@@ -10,6 +10,7 @@
 #include "api/settings.h"
 #include "io/run/outputs.h"
 #include "io/run/record.h"
+#include "predict/replay.h"
 
 #define FIELD(name) .offset = offsetof(tg_trained_options, name)
 
@@ -65,12 +66,13 @@ static tg_status choose_checkpoint(tg_trained_run *run, const char *place, bool 
 
 /* ---- Its options ---- */
 
-/* One that lay in the run folder has moved with it. */
+/* One that lay in the run folder has moved with it. A saved predictor has its own, whatever is at its old
+ * place. */
 static tg_status find_data(tg_trained_run *run)
 {
     const char *recorded = run->options.data;
     if (!recorded) return tg_fail(TG_BAD_INPUT, "%s names no data set; give it with {data}", run->path.text);
-    if (!access(recorded, F_OK)) return TG_OK;
+    if (!tg_replay_was_saved(&run->header) && !access(recorded, F_OK)) return TG_OK;
     const char *slash = strrchr(recorded, '/');
     run->options.data = run->moved_data.text;
     if (!tg_path_format(&run->moved_data, "%s/%s", run->folder.text, slash ? slash + 1 : recorded) &&

@@ -3,6 +3,9 @@
 #include "cli/follow.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -19,8 +22,9 @@ typedef struct {
     char *line;
     size_t capacity;
     off_t header_bytes; /* at the start of the file in memory */
-    long long lines, refused;
-    bool has_begun, has_printed;
+    long long lines;
+    int refused;
+    bool has_header, has_printed;
 } follower;
 
 static const tgpipe_table *from_start(const follower *f)
@@ -28,6 +32,32 @@ static const tgpipe_table *from_start(const follower *f)
     static const tgpipe_table table = {.path = "-"};
     if (f->is_reader) lseek(STDIN_FILENO, 0, SEEK_SET);
     return &table;
+}
+
+/* ---- Signals ---- */
+
+static struct {
+    pthread_t reader;
+    volatile sig_atomic_t input, has_come;
+} stop = {.input = -1};
+
+/* A read that is under way begins again, and then meets the end of its input. */
+static void end_input(int number)
+{
+    const int cause = errno, empty = stop.input < 0 ? -1 : open("/dev/null", O_RDONLY);
+    if (empty >= 0) dup2(empty, stop.input), close(empty);
+    stop.has_come = true;
+    if (!pthread_equal(pthread_self(), stop.reader)) pthread_kill(stop.reader, number);
+    errno = cause;
+}
+
+static void end_input_on_signals(void)
+{
+    const struct sigaction action = {.sa_handler = end_input, .sa_flags = SA_RESTART};
+    stop.reader = pthread_self();
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    signal(SIGPIPE, SIG_IGN);
 }
 
 /* ---- Lines ---- */
@@ -38,6 +68,7 @@ static int replace_standard_input(follower *f)
     f->input = original < 0 ? NULL : fdopen(original, "r");
     const int fault = !f->input || memory < 0 || dup2(memory, STDIN_FILENO) < 0 ? errno : 0;
     if (memory >= 0) close(memory);
+    stop.input = original;
     return fault;
 }
 
@@ -48,7 +79,8 @@ static int read_line(follower *f)
     if (fault) return fault;
     ssize_t length = 0;
     do {
-        length = getline(&f->line, &f->capacity, f->input);
+        length = stop.has_come ? -1 : getline(&f->line, &f->capacity, f->input);
+        if (stop.has_come) return EOF;
         if (length < 0) return feof(f->input) ? EOF : errno;
         f->lines++;
     } while (strspn(f->line, " \t\r\n") == (size_t)length);
@@ -58,10 +90,9 @@ static int read_line(follower *f)
 }
 
 /* The library counts the lines of its own small table. */
-static void report_refusal(follower *f)
+static void report_refusal(follower *f, const char *cause)
 {
     static const char place[] = "standard input, line ";
-    const char *cause = tgpipe_message();
     if (!strncmp(cause, place, strlen(place)))
         cause += strlen(place) + strspn(cause + strlen(place), "0123456789:, ");
     if (f->is_reader) fprintf(stderr, "tgpipe: line %lld is left out: %s\n", f->lines, cause);
@@ -107,31 +138,45 @@ static tgpipe_status rank(const follower *f, tgpipe_answers **answers)
     return status;
 }
 
-/* A first line is a header if it has no rows. */
-static bool take_header(follower *f)
+static tgpipe_status add(const follower *f)
 {
-    tgpipe_answers *answers = NULL;
-    tg_display_set_notes(TG_NO_NOTES);
-    const bool is_header = !score(f, &answers) && !tgpipe_answers_rows(answers);
-    tg_display_set_notes(TG_ONLY_WARNINGS);
-    tgpipe_answers_destroy(answers);
-    if (is_header && f->is_reader) f->header_bytes = lseek(STDIN_FILENO, 0, SEEK_END);
-    return tg_from_rank_0(f->invocation, is_header);
+    const char *missing = tg_flag(f->invocation, "missing");
+    char filling[32];
+    snprintf(filling, sizeof filling, "missing=%s", missing ? missing : "refuse");
+    const char *const options[] = {filling, tg_flag(f->invocation, "allow-jumps") ? "allow-jumps" : NULL,
+                                   NULL};
+    return tgpipe_predictor_add(f->predictor, from_start(f), NULL, options);
+}
+
+/* The header, and the comments above it, stay above all later lines. Below it, an id may be a hashtag. */
+static void take_other_line(follower *f)
+{
+    const size_t marks = strspn(f->line, "#%");
+    if (!f->has_header && !f->has_printed) {
+        f->header_bytes = lseek(STDIN_FILENO, 0, SEEK_END);
+        f->has_header = !marks;
+    } else if (marks && !strchr(" \t\r\n", f->line[marks])) {
+        report_refusal(f,
+                       "it begins like a comment; for ids that do, import the data set with --no-comments");
+    }
 }
 
 /* A score is of the time before its event, so that may be added first, which checks it. */
 static tgpipe_status take_line(follower *f, bool *printed)
 {
     tgpipe_answers *answers = NULL;
-    const char *const options[] = {tg_flag(f->invocation, "allow-jumps") ? "allow-jumps" : NULL, NULL};
-    tgpipe_status status = tgpipe_predictor_add(f->predictor, from_start(f), NULL, options);
+    tg_display_set_notes(TG_ONLY_WARNINGS);
+    tgpipe_status status = add(f);
     if (status == TGPIPE_BAD_INPUT) {
-        report_refusal(f);
+        report_refusal(f, tgpipe_message());
         return TGPIPE_OK;
     }
+    tg_display_set_notes(TG_NO_NOTES);
     if (!status) status = score(f, &answers);
-    if (!status && tg_flag(f->invocation, "top")) status = rank(f, &answers);
-    if (!status && f->is_reader) *printed = print(f, answers);
+    const bool is_event = !status && tg_from_rank_0(f->invocation, tgpipe_answers_rows(answers) > 0);
+    if (is_event && tg_flag(f->invocation, "top")) status = rank(f, &answers);
+    if (is_event && !status && f->is_reader) *printed = print(f, answers);
+    if (!is_event && !status && f->is_reader) take_other_line(f);
     tgpipe_answers_destroy(answers);
     return status;
 }
@@ -139,10 +184,10 @@ static tgpipe_status take_line(follower *f, bool *printed)
 static tgpipe_status take_lines(follower *f)
 {
     tgpipe_status status = TGPIPE_OK;
-    for (bool printed = true; !status; f->has_begun = true) {
+    for (bool printed = true; !status;) {
         const int fault = tg_from_rank_0(f->invocation, !f->is_reader ? 0 : printed ? read_line(f) : EOF);
         if (fault) return fault == EOF ? TGPIPE_OK : tg_usage_error(strerror(fault));
-        if (f->has_begun || !take_header(f)) status = take_line(f, &printed);
+        status = take_line(f, &printed);
     }
     return status;
 }
@@ -156,13 +201,16 @@ tgpipe_status tg_follow(const tg_invocation *invocation, tgpipe_predictor *predi
     tgpipe_status status =
         folder ? tgpipe_predictor_save(predictor, folder, tg_flag(invocation, "force") ? force : NULL)
                : TGPIPE_OK;
+    if (folder) end_input_on_signals();
     if (!status) status = take_lines(&f);
+    stop.input = -1;
     tg_display_set_notes(TG_ALL_NOTES);
     if (!status && folder) status = tgpipe_predictor_save(predictor, folder, force);
     if (f.input) fclose(f.input);
     free(f.line);
+    if (!status) f.refused = tg_from_rank_0(invocation, f.refused);
     char message[64];
-    snprintf(message, sizeof message, "%lld of the lines %s left out", f.refused,
+    snprintf(message, sizeof message, "%d of the lines %s left out", f.refused,
              f.refused == 1 ? "was" : "were");
     return status || !f.refused ? status : tg_usage_error(message);
 }

@@ -18,7 +18,8 @@ static const tgpipe_option flags[] = {
      .help =
          "take new events from standard input, and answer each line as it comes: with its score, or under "
          "--top with its source's best destinations"},
-    {"save", "FOLDER", TGPIPE_OPTION_TEXT, .help = "at the end of that input, save the predictor here"},
+    {"save", "FOLDER", TGPIPE_OPTION_TEXT,
+     .help = "at the end of that input, or on SIGINT or SIGTERM, save the predictor here"},
     {"allow-jumps", NULL, TGPIPE_OPTION_SWITCH, .help = "take its times even if they lie far ahead"},
     {"output", "OUT.csv", TGPIPE_OPTION_TEXT, .letter = 'o',
      .help = "where the rows go (default: standard output)"},

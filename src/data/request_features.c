@@ -52,7 +52,11 @@ tg_status tg_feature_reader_open(tg_feature_reader *r, tg_requests *requests, tg
 {
     const tg_ids *ids = requests->ids;
     if (!places.seems_featured) return TG_OK;
-    *r = (tg_feature_reader){requests, notation, .arena = {0}};
+    const tg_missing missing = (tg_missing)requests->settings->missing;
+    if (missing == TG_MISSING_MEAN && !ids->fields->fitted)
+        return tg_fail(TG_BAD_INPUT, "{missing} mean: the data set holds no means; use {missing} zero");
+    *r = (tg_feature_reader){requests, notation, .imported = ids->fields->missing};
+    if (missing) ids->fields->missing = missing;
     r->columns = tg_arena_take(&r->arena, ids->fields->count, sizeof *r->columns);
     r->values = tg_arena_take(&r->arena, ids->fields->count, sizeof *r->values);
     const tg_status status = tg_arena_status(&r->arena, "the columns");
@@ -76,10 +80,11 @@ tg_status tg_feature_reader_take(tg_feature_reader *r, const tg_text_row *row)
 /* The fields are left as they were found. */
 void tg_feature_reader_close(tg_feature_reader *r)
 {
-    tg_fields *fields = r->columns ? r->requests->ids->fields : NULL;
+    tg_fields *fields = r->requests ? r->requests->ids->fields : NULL;
     if (fields) {
         tg_fields_report(fields, "edge");
         fields->gaps = fields->strangers = 0;
+        fields->missing = r->imported;
     }
     for (int i = 0; fields && i < fields->count; i++) {
         tg_dictionary_destroy(&fields->field[i].lists);

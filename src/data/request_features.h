@@ -7,7 +7,8 @@
 typedef struct {
     tg_requests *requests;
     tg_notation notation;
-    int *columns; /* by field; NULL if the table has no features */
+    tg_missing imported; /* what the fields had */
+    int *columns;        /* by field; NULL if the table has no features */
     float *values;
     tg_arena arena;
 } tg_feature_reader;

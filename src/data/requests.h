@@ -15,6 +15,7 @@ enum { TG_REQUEST_TIME = 2, TG_REQUEST_COLUMNS };
 typedef struct {
     const char *at, *time_format;
     int delimiter; /* a tg_delimiter */
+    int missing;   /* a tg_missing, unless it is the import's */
 } tg_request_settings;
 
 typedef struct {

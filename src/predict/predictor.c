@@ -72,7 +72,9 @@ static tg_status build(tg_predictor *p)
     if (!status) status = tg_instance_open_device(in, true);
     if (!status) status = tg_data_split(data, &(tg_split){run->train_end, run->val_end, run->events});
     if (!status) status = tg_footprint_check(in, data->shape->events, false);
-    if (!status) status = tg_replay_create(&p->replay, in, source->path, &p->header, source->increments);
+    if (!status)
+        status = tg_replay_create(&p->replay, in, source->path, &p->header, tg_replay_run_end(source->header),
+                                  source->increments);
     if (!status)
         status = tg_instance_build(
             in, (tg_data_request){data->shape->events, run->nodes, .checkpoint = source->path});

@@ -19,15 +19,15 @@ static int64_t of_run(const tg_checkpoint_header *header, const char *key, int64
     return noted ? tg_max(0, tg_min(json_integer_value(noted), own)) : own;
 }
 
-static tg_event run_end(const tg_replay *r)
+tg_event tg_replay_run_end(const tg_checkpoint_header *header)
 {
-    return of_run(r->header, "run_events", r->header->data.events);
+    return tg_replay_was_saved(header) ? of_run(header, "run_events", INT64_MAX) : header->data.events;
 }
 
 json_t *tg_replay_progress(const tg_replay *r)
 {
     const tg_replay_start *run = &r->starts[TG_FROM_RUN];
-    return json_pack("{sIsIsI}", "run_events", (json_int_t)run_end(r), "run_position",
+    return json_pack("{sIsIsI}", "run_events", (json_int_t)r->run_end, "run_position",
                      (json_int_t)run->position, "run_nodes", (json_int_t)run->nodes);
 }
 
@@ -38,7 +38,7 @@ static tg_status list_batches(tg_replay *r)
 {
     const tg_data *data = &r->instance->data;
     const tg_cuts cuts = {{r->header->position, r->starts[TG_FROM_RUN].position, data->split.train_end,
-                           data->split.val_end, data->split.end, run_end(r)},
+                           data->split.val_end, data->split.end, r->run_end},
                           r->retention.starts,
                           r->retention.count,
                           .at_end = r->header->first_version == 1};
@@ -46,9 +46,10 @@ static tg_status list_batches(tg_replay *r)
 }
 
 tg_status tg_replay_create(tg_replay *r, tg_instance *instance, const char *path,
-                           const tg_checkpoint_header *header, const tg_increment_settings *increments)
+                           const tg_checkpoint_header *header, tg_event run_end,
+                           const tg_increment_settings *increments)
 {
-    *r = (tg_replay){instance, path, header,
+    *r = (tg_replay){instance, path, header, run_end,
                      .latest = tg_replay_was_saved(header) ? TG_FROM_SAVED : TG_FROM_RUN};
     r->starts[TG_FROM_RUN] = (tg_replay_start){NULL, of_run(header, "run_position", header->position),
                                                of_run(header, "run_nodes", header->data.nodes)};

@@ -23,6 +23,7 @@ typedef struct {
     tg_instance *instance;
     const char *path; /* of the checkpoint */
     const tg_checkpoint_header *header;
+    tg_event run_end; /* batches begin anew there, even if the data set has yet to reach it */
     tg_replay_start starts[TG_REPLAY_STARTS];
     int latest;     /* of those: the header's */
     FILE *run_file; /* on rank 0: the run's checkpoint once more, for copying */
@@ -39,7 +40,8 @@ typedef struct {
 /* For an instance whose data is split. `increments` are those of the checkpoint's stream, or NULL. The other
  * arguments are borrowed. Destroy the zeroed `replay` whatever the status. */
 tg_status tg_replay_create(tg_replay *replay, tg_instance *instance, const char *path,
-                           const tg_checkpoint_header *header, const tg_increment_settings *increments);
+                           const tg_checkpoint_header *header, tg_event run_end,
+                           const tg_increment_settings *increments);
 void tg_replay_destroy(tg_replay *replay);
 
 /* Once: verifies the checkpoint, and loads its weights and its memory. Refuses one that is no longer the
@@ -76,7 +78,10 @@ tg_status tg_replay_settle(tg_replay *replay, tg_event *position);
 
 /* Not collective. What a saved predictor's checkpoint needs as its progress; NULL without memory for it. */
 json_t *tg_replay_progress(const tg_replay *replay);
+
+/* Not collective. Whether a checkpoint is a saved predictor's, and how many events its run had. */
 bool tg_replay_was_saved(const tg_checkpoint_header *header);
+tg_event tg_replay_run_end(const tg_checkpoint_header *header);
 
 /* The name of the run's checkpoint, beside that of a saved predictor that has a memory. */
 #define TG_SAVED_RUN "run.h5"

@@ -99,8 +99,11 @@ def test_ids_from_a_file_are_numbers_if_they_all_are(tmp_path, frame):
     assert (top["source"].type, top["destination"].type) == (pa.int64(), pa.string())
 
 
-def test_a_table_of_nodes(frame):
-    nodes = pd.DataFrame({"id": range(9), "age": np.arange(9) + 20.0})
+NODES = pd.DataFrame({"id": range(9), "age": np.arange(9) + 20.0})
+
+
+@pytest.mark.parametrize("nodes", [NODES, NODES.sample(frac=1, random_state=0), NODES.set_index("id")])
+def test_a_table_of_nodes(nodes):
     data = tgpipe.Dataset({"src": [3, 4, 5], "dst": [4, 5, 8], "time": [1, 2, 3]}, nodes=nodes)
     assert arrays(data.path, "nodes")["nodes/features"] == [[23], [24], [25], [28]]
 

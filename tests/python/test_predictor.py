@@ -85,6 +85,7 @@ def test_values_come_in_many_forms(frame, run):
     for form in (list, np.asarray, pl.from_pandas, lambda column: column.astype("category")):
         assert_close(live.score(*(form(rows[name]) for name in ("buyer", "item", "when"))), wanted)
     assert_close(live.score(*rows.iloc[0, :3]), wanted[:1])
+    assert_close(live.score(rows.buyer, rows.item, rows.when.to_numpy().astype("datetime64[m]")), wanted)
     assert_close(live.score(7, rows.item), live.score([7, 7, 7], rows.item))
     assert live.score([], []).shape == (0,) and len(live.top([])) == 0 and live.embed([]).shape == (0, 8)
 
@@ -104,6 +105,7 @@ def test_an_event_is_classified_by_its_own_features(frame, options):
     assert_close(own, wanted)
     assert_close(live.score(new[::-1])[::-1], wanted)
     assert np.abs(live.score(new.buyer, new.item, new.when) - wanted.values).max() > 100 * ROUNDING
+    assert_close(live.score(new.assign(price=np.nan), missing="zero"), live.score(new.assign(price=0)))
     with pytest.raises(tgpipe.Error, match="no column 'shop'"):
         live.score(new.drop(columns="shop"))
     with pytest.raises(tgpipe.Error, match="line 2: column 4: the value is missing"):
@@ -131,6 +133,34 @@ def test_saving_spares_what_is_there(tmp_path, run):
         live.save(run, force=True)
     moved = shutil.move(tmp_path / "saved", tmp_path / "moved")
     assert command("predict", moved, "--top=2") == command("predict", run.path, "--top=2")
+
+
+def test_a_renamed_folder_keeps_its_own_events(tmp_path, frame, run):
+    live = run.predictor()
+    live.save(tmp_path / "today")
+    before = live.score(frame.buyer[:9], frame.item[-1:].item())
+    (tmp_path / "today").rename(tmp_path / "yesterday")
+    live.add(later(frame))
+    live.save(tmp_path / "today")
+    assert_close(
+        tgpipe.Predictor(tmp_path / "yesterday").score(frame.buyer[:9], frame.item[-1:].item()), before
+    )
+
+
+def test_until_keeps_the_batches_of_the_whole_run(tmp_path, frame):
+    run = tgpipe.train(tgpipe.Dataset(frame[:500], **COLUMNS, progress=False), **QUICK)
+    whole, last = run.predictor(), frame.when[470]
+    whole.add(frame[500:])
+    run.predictor(until=last).save(tmp_path / "saved")
+    for live in (run.predictor(until=last), tgpipe.Predictor(tmp_path / "saved")):
+        live.add(frame[frame.when > last])
+        assert_close(live.score(frame[450:]), whole.score(frame[450:]))
+
+
+def test_an_id_that_its_type_would_change_stays_text(frame, run):
+    live = run.predictor()
+    live.add(later(frame, buyer="007"))
+    assert {"7", "007"} <= set(live.top(k=1)["source"].to_pylist())
 
 
 def later(frame, **changes):

@@ -1,12 +1,14 @@
 """`predict --follow` answers as `append` and `predict` do, and a classifier reads the features of pairs."""
 
 import shutil
+import signal
 import subprocess
 
+import h5py
 import numpy as np
 import pytest
 
-from harness import refusal, started, tgpipe
+from harness import TIMEOUT, refusal, started, tgpipe
 from runs import ROUNDING
 from using import RUNNING, lines, table, use
 
@@ -115,6 +117,27 @@ def test_an_answer_comes_before_the_next_line(runs):
             process.stdin.flush()
             assert i or process.stdout.readline() == "source,destination,time,score\n"
             assert process.stdout.readline().startswith(lines([row[:3]]).strip())
+
+
+def test_a_comment_is_no_header(runs):
+    swapped = "# export\ndst,src,time,amount\n" + lines((d, s, t, a) for s, d, t, a, _ in ROWS[FIRST:])
+    words = ["predict", runs / "link", "--follow"]
+    assert use(*words, input=swapped).stdout == use(*words, input=HEADER + NEW).stdout
+    tagged = tgpipe(*words, input=f"{HEADER}#tag,n1,{END},3,0\n", status=2)
+    assert "line 2 is left out" in tagged.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves(tmp_path, runs, number):
+    words = ["predict", runs / "link", "--follow", "--save", tmp_path / "saved", *RUNNING]
+    with started(*words, stdin=subprocess.PIPE) as process:
+        process.stdin.write(lines(ROWS[FIRST : FIRST + 2]) + "n1,n2,99")
+        process.stdin.flush()
+        assert all(process.stdout.readline() for _ in range(3))
+        process.send_signal(number)
+        assert process.wait(TIMEOUT) == 0
+    with h5py.File(tmp_path / "saved/data.h5") as file:
+        assert len(file["events/src"]) == FIRST + 2
 
 
 def test_what_does_not_go_with_it(runs):

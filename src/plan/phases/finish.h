@@ -73,7 +73,7 @@ TG_PLANNING void tg_finish_map(const tg_plan_contents *plan, int map, bool inver
     const tg_map_dims dims = plan->layout->maps[map];
     tg_pad_map(plan, map);
     const tg_map parts = tg_plan_map(plan, map);
-    if (!inverted || !parts.starts || !parts.members) return;
+    if (!inverted || !parts.index || !parts.starts || !parts.members) return;
     if (map == TG_MAP_SLOT_ROOT || (map >= TG_MAP_TARGET && map < TG_MAP_NEIGHBOUR))
         tg_invert_sorted(parts, plan->count.rows[dims.from], plan->count.padded[dims.to]);
     else
