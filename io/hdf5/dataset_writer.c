@@ -220,9 +220,11 @@ void tg_dataset_set_integer(tg_dataset_writer *writer, const char *group, const 
     tg_h5_set_integer(&writer->file, group, name, value);
 }
 
-void tg_dataset_copy_group(tg_dataset_writer *writer, tg_h5_file *from, const char *group)
+void tg_dataset_copy_group(tg_dataset_writer *writer, tg_h5_file *from, const char *group,
+                           const char *omitted)
 {
-    if (!writer->file.status && tg_h5_has(from, group))
-        tg_h5_check(&writer->file, H5Ocopy(from->id, group, writer->file.id, group, H5P_DEFAULT, H5P_DEFAULT),
-                    group);
+    tg_h5_file *file = &writer->file;
+    if (file->status || !tg_h5_has(from, group)) return;
+    tg_h5_check(file, H5Ocopy(from->id, group, file->id, group, H5P_DEFAULT, H5P_DEFAULT), group);
+    if (tg_h5_has(file, omitted)) tg_h5_check(file, H5Ldelete(file->id, omitted, H5P_DEFAULT), omitted);
 }

@@ -20,9 +20,10 @@ tg_status tg_dataset_create(tg_dataset_writer **created, const char *path, const
 tg_status tg_dataset_extend(tg_dataset_writer **created, const char *path, const tg_dataset_shape *before,
                             const tg_dataset_shape *shape);
 
-/* Carries over a group of another file, if that has it. */
+/* Carries over a group of another file, if that has it, without the array `omitted`. */
 struct tg_h5_file;
-void tg_dataset_copy_group(tg_dataset_writer *writer, struct tg_h5_file *from, const char *group);
+void tg_dataset_copy_group(tg_dataset_writer *writer, struct tg_h5_file *from, const char *group,
+                           const char *omitted);
 
 /* Adds the checksums, and puts the temporary file in place, if neither `status` nor a write has failed, and
  * removes it otherwise. Frees the writer, which may be NULL if `status` is a failure. Returns the first

@@ -116,6 +116,14 @@ const char *tg_dictionary_text(const tg_dictionary *dictionary, int32_t code)
     return dictionary->pool + dictionary->starts[code];
 }
 
+tg_status tg_dictionary_extend(tg_dictionary *dictionary, const tg_dictionary *from)
+{
+    tg_status status = TG_OK;
+    for (int32_t i = dictionary->count, code = 0; !status && i < from->count; i++)
+        status = tg_dictionary_add(dictionary, tg_dictionary_text(from, i), &code);
+    return status;
+}
+
 const char **tg_dictionary_list(const tg_dictionary *dictionary, tg_arena *arena)
 {
     const char **texts = tg_arena_take(arena, dictionary->count, sizeof *texts);

@@ -15,6 +15,9 @@ typedef struct {
 /* Gives the code of `text`, which is copied if it is new. */
 tg_status tg_dictionary_add(tg_dictionary *dictionary, const char *text, int32_t *code);
 
+/* Adds the texts of `from` that come after as many as it has. */
+tg_status tg_dictionary_extend(tg_dictionary *dictionary, const tg_dictionary *from);
+
 /* The code of `text`, or -1. */
 int32_t tg_dictionary_find(const tg_dictionary *dictionary, const char *text);
 

@@ -105,6 +105,7 @@ typedef struct {
     tg_node (*find)(const void *ids, int side, const char *id); /* TG_NO_NODE for an unknown one */
     const void *ids;
     const tg_type_names *types;
+    const tg_dictionary *classes;
 } tg_open_dataset;
 
 /* What an append would write. Zeroed, it is empty. */
@@ -115,7 +116,8 @@ typedef struct {
     float *node_features; /* [nodes, node_dim] */
     const char **names;   /* by new node, unless the data set has none */
     uint8_t *sides;
-    tg_type_names types; /* all, with any new ones */
+    tg_type_names types;   /* all, with any new ones */
+    tg_dictionary classes; /* likewise */
     tg_arena arena;
 } tg_new_rows;
 

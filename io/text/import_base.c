@@ -118,10 +118,13 @@ static tg_status load_record(tg_import_state *import, tg_h5_file *file)
     settings->no_comments |= no_comments != 0;
     tg_status status = load_schemas(import, file);
     import->staging.bipartite = !import->base.numbered && tg_h5_has(file, "/nodes/side");
-    if (!status) status = load_texts(import, file, TG_CLASSES_ARRAY, &import->classes);
     import->base.rounds_labels = tg_import_rounds_labels(file, &import->base.shape);
-    if (import->base.open)
-        return status ? status : tg_type_names_copy(&import->staging.type_names, import->base.open->types);
+    const tg_open_dataset *open = import->base.open;
+    if (open) {
+        if (!status) status = tg_dictionary_extend(&import->classes, open->classes);
+        return status ? status : tg_type_names_copy(&import->staging.type_names, open->types);
+    }
+    if (!status) status = load_texts(import, file, TG_CLASSES_ARRAY, &import->classes);
     if (!status) status = tg_type_names_load(&import->staging.type_names, file, &import->base.shape);
     if (!status) status = load_texts(import, file, TG_IMPORT_GROUP "/inputs", &import->inputs);
     if (!status && !import->base.numbered) status = load_ids(import, file);

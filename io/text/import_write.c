@@ -218,6 +218,7 @@ tg_status tg_new_rows_reserve(tg_new_rows *rows, const tg_dataset_shape *shape)
 void tg_new_rows_destroy(tg_new_rows *rows)
 {
     tg_dictionary_destroy(&rows->types.names);
+    tg_dictionary_destroy(&rows->classes);
     tg_arena_release(&rows->arena);
 }
 
@@ -234,6 +235,7 @@ tg_status tg_import_collect(const tg_import_state *import, tg_new_rows *rows)
         sizeof *values);
     tg_status status = tg_new_rows_reserve(rows, shape);
     if (!status) status = tg_type_names_copy(&rows->types, &import->staging.type_names);
+    if (!status && shape->has_labels) status = tg_dictionary_extend(&rows->classes, &import->classes);
     if (!status) status = tg_spool_gather(&fields->spool, import->staging.order, 0, rows->count, values);
     if (status) return status;
     fill_chunk(import, 0, rows->count, values, &rows->events);

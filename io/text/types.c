@@ -34,11 +34,8 @@ tg_status tg_type_names_load(tg_type_names *types, tg_h5_file *file, const tg_da
 
 tg_status tg_type_names_copy(tg_type_names *types, const tg_type_names *from)
 {
-    tg_status status = TG_OK;
     types->numbered = from->numbered;
-    for (int32_t i = types->names.count, code = 0; !status && i < from->names.count; i++)
-        status = tg_dictionary_add(&types->names, tg_dictionary_text(&from->names, i), &code);
-    return status;
+    return tg_dictionary_extend(&types->names, &from->names);
 }
 
 tg_type tg_type_names_find(const tg_type_names *types, const char *name)

@@ -118,9 +118,9 @@ static tg_status load_table(tg_ids *ids, tg_h5_file *file)
 static tg_status load_classes(tg_ids *ids, tg_h5_file *file)
 {
     tg_texts words;
-    const tg_status status = tg_h5_read_texts(file, TG_CLASSES_ARRAY, &ids->arena, &words);
-    ids->classes = words.texts;
-    ids->class_count = words.count;
+    tg_status status = tg_h5_read_texts(file, TG_CLASSES_ARRAY, &ids->arena, &words);
+    for (int32_t i = 0, code = 0; !status && i < words.count; i++)
+        status = tg_dictionary_add(&ids->classes, words.texts[i], &code);
     return status;
 }
 
@@ -143,6 +143,7 @@ void tg_ids_destroy(tg_ids *ids)
 {
     tg_fields_destroy(&ids->fields);
     tg_dictionary_destroy(&ids->type_names.names);
+    tg_dictionary_destroy(&ids->classes);
     if (ids->file) {
         tg_h5_resume(ids->file);
         tg_h5_close(ids->file, TG_OK);
@@ -161,6 +162,7 @@ tg_status tg_ids_append(tg_ids *ids, const tg_new_rows *rows, tg_dataset *datase
     const tg_node first = ids->shape.nodes;
     tg_status status = tg_ids_update(ids, dataset);
     if (!status) status = tg_type_names_copy(&ids->type_names, &rows->types);
+    if (!status) status = tg_dictionary_extend(&ids->classes, &rows->classes);
     if (!status && ids->names) status = reserve(ids, ids->sides);
     for (tg_node i = 0; !status && ids->names && i < rows->nodes; i++) {
         const char *name = tg_arena_copy_text(&ids->arena, rows->names[i]);
@@ -178,7 +180,8 @@ static tg_node find_on_side(const void *ids, int side, const char *id)
 tg_open_dataset tg_ids_open_dataset(const tg_ids *ids)
 {
     return (tg_open_dataset){ids->file,    ids->shape, tg_clock_stamp(ids->shape.clock, ids->last),
-                             find_on_side, ids,        &ids->type_names};
+                             find_on_side, ids,        &ids->type_names,
+                             &ids->classes};
 }
 
 tg_node tg_ids_find(const tg_ids *ids, tg_side side, const char *id)
@@ -203,7 +206,8 @@ const char *tg_ids_name(const tg_ids *ids, tg_node node, tg_short_text *room)
 const char *tg_ids_class(const tg_ids *ids, double label, tg_short_text *room)
 {
     *room = tg_real_text(label);
-    return label >= 0 && label < (double)ids->class_count ? ids->classes[(int64_t)label] : room->text;
+    return label >= 0 && label < ids->classes.count ? tg_dictionary_text(&ids->classes, (int32_t)label)
+                                                    : room->text;
 }
 
 static bool is_plain_integer(const char *id)

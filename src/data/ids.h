@@ -22,8 +22,7 @@ typedef struct {
     tg_precedent table; /* that it was imported from; of no width if there was none */
     tg_fields fields;   /* how its cells became edge features */
 
-    const char **classes; /* the labels' words, by label */
-    int64_t class_count;
+    tg_dictionary classes; /* the labels' words, by label */
     tg_quotes quotes;
     bool no_comments, rounds_labels;
     tg_short_text types[TG_FORMATTED_COLUMNS]; /* as tg_type_attributes has them; empty after a file */
@@ -54,7 +53,7 @@ const char *tg_ids_name(const tg_ids *ids, tg_node node, tg_short_text *room);
  * or else the one that holds them. */
 const char *tg_ids_type(const tg_ids *ids, int role);
 
-/* A class as the user writes it, borrowed likewise. */
+/* A class as the user writes it, borrowed likewise until the next append. */
 const char *tg_ids_class(const tg_ids *ids, double label, tg_short_text *room);
 
 /* A date if the data set was imported from dates, and else a number. */

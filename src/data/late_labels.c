@@ -70,9 +70,9 @@ static tg_status take_row(void *context, tg_table_entry *entry)
 {
     reader *r = context;
     const tg_dictionary *classes = r->layout.classes;
-    if (classes && entry->label >= (double)r->ids->class_count)
+    if (classes && entry->label >= r->ids->classes.count)
         return tg_fail(TG_BAD_INPUT, "the label '%.60s' is none of the data set's classes, such as '%.60s'",
-                       tg_dictionary_text(classes, (int32_t)entry->label), r->ids->classes[0]);
+                       tg_dictionary_text(classes, (int32_t)entry->label), tg_dictionary_text(classes, 0));
     late_row row = {.line = entry->row->line, .values = {entry->label, entry->outcome}};
     tg_status status = find_key(r, entry, row.key);
     r->unknown += status != TG_OK;
@@ -87,11 +87,9 @@ static tg_status read_rows(reader *r, tg_rows *rows)
     tg_table_layout *layout = &r->layout;
     tg_dictionary classes = {0};
     tg_fields none = {0};
-    tg_status status = TG_OK;
+    tg_status status = tg_dictionary_extend(&classes, &r->ids->classes);
     for (int part = 0; part < KEY_PARTS; part++)
         r->has[part] = tg_columns_find(layout->kinds, layout->width, key_kinds[part]) >= 0;
-    for (int32_t i = 0, code = 0; !status && i < r->ids->class_count; i++)
-        status = tg_dictionary_add(&classes, r->ids->classes[i], &code);
     layout->classes = classes.count ? &classes : NULL;
     layout->rounds_labels = r->ids->rounds_labels;
     tg_layout_report(layout, false);

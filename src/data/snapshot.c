@@ -67,6 +67,13 @@ static tg_status copy_late_values(tg_dataset *dataset, tg_dataset_writer *writer
     return status ? status : tg_dataset_put_late(writer, changes, count);
 }
 
+static tg_status write_classes(const tg_dictionary *classes, tg_dataset_writer *writer, tg_arena *arena)
+{
+    const char **words = tg_dictionary_list(classes, arena);
+    return words ? tg_dataset_put_texts(writer, TG_CLASSES_ARRAY, classes->count, words)
+                 : tg_arena_status(arena, "the classes");
+}
+
 tg_status tg_snapshot_write(const char *path, tg_dataset *dataset, const tg_ids *ids, tg_event train_end,
                             tg_event val_end)
 {
@@ -85,9 +92,10 @@ tg_status tg_snapshot_write(const char *path, tg_dataset *dataset, const tg_ids 
         tg_dataset_set_integer(writer, "/", "train_end", train_end);
         tg_dataset_set_integer(writer, "/", "val_end", val_end);
         tg_h5_resume(ids->file);
-        tg_dataset_copy_group(writer, ids->file, TG_IMPORT_GROUP);
+        tg_dataset_copy_group(writer, ids->file, TG_IMPORT_GROUP, TG_CLASSES_ARRAY);
         tg_h5_suspend(ids->file);
     }
+    if (!status && ids->classes.count) status = write_classes(&ids->classes, writer, &arena);
     tg_arena_release(&arena);
     return tg_dataset_finish(writer, status);
 }

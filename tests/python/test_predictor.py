@@ -118,6 +118,23 @@ def test_an_event_is_classified_by_its_own_features(frame, options):
         live.score(new.assign(price=np.nan))
 
 
+def test_added_labels_keep_their_new_words(tmp_path, frame):
+    worded = frame.assign(fraud=np.where(frame.fraud, "stolen", "fine"))
+    data = tgpipe.Dataset(worded[:500], **COLUMNS, label="fraud", progress=False)
+    live = tgpipe.train(data, task="event", **QUICK).predictor()
+    added = ["refunded", "disputed", "refunded"]
+    for i, word in enumerate(added):
+        live.add(worded[500 + i : 501 + i].assign(fraud=word))
+    live.label(pd.DataFrame({"event": [499], "fraud": ["disputed"]}))
+    live.save(tmp_path / "saved")
+    live = tgpipe.Predictor(tmp_path / "saved")
+    live.add(worded[503:504].assign(fraud="lost"))
+    live.save(tmp_path / "again")
+    with h5py.File(tmp_path / "again" / "data.h5") as saved:
+        words = saved["import/classes"].asstr()[:][saved["events/label"][499:].astype(int)]
+    assert list(words) == ["disputed", *added, "lost"]
+
+
 def test_a_stream_with_retention_survives_a_save(tmp_path, frame):
     data = tgpipe.Dataset(frame[:400], **COLUMNS, progress=False)
     run = tgpipe.stream(data, increment=30, retain=3000, **QUICK)
