@@ -209,9 +209,10 @@ static tg_status record_input(source *s)
     int32_t code = 0;
     for (; code < inputs->count; code++) {
         const char *earlier = tg_dictionary_text(inputs, code);
-        if (!strncmp(earlier, entry, DIGEST_DIGITS + 1))
-            return tg_fail(TG_BAD_INPUT, "%s was already added: its %s events are those of %s",
-                           s->layout.sample.name, tg_count_text(s->good).text, earlier + DIGEST_DIGITS + 1);
+        if (strncmp(earlier, entry, DIGEST_DIGITS + 1) != 0) continue;
+        const bool is_renamed = strcmp(earlier, entry) != 0;
+        return tg_fail(TG_BAD_INPUT, "%s was already added%s%s, with the same events", s->layout.sample.name,
+                       is_renamed ? " as " : "", is_renamed ? earlier + DIGEST_DIGITS + 1 : "");
     }
     return tg_dictionary_add(inputs, entry, &code);
 }

@@ -58,8 +58,7 @@ static const tg_option predicting[] = {
      .help = "what is ranked: a source's destinations, or a destination's sources"},
     {"shortlist", "N", TG_OPTION_INTEGER, FIELD(shortlist), .negative_if_absent = true, .most = 1e6,
      .help = "rank only this many likely candidates of each; 0 ranks all (default: 16 times K, at least "
-             "1,536, if "
-             "the default model would else score millions of pairs)"},
+             "1,536, if the default model would else score millions of pairs)"},
     {"surprise", NULL, TG_OPTION_SWITCH, FIELD(surprise),
      .help = "add how surprising each link is; without a file, for the data set's events"},
     {"explain", NULL, TG_OPTION_SWITCH, FIELD(explain), .help = "add what moved each score, and by how much"},
@@ -221,11 +220,10 @@ static tg_status read_pairs(const query *q)
                             featured ? TG_READ_EVENTS : TG_READ_PAIRS, TG_SOURCE_SIDE);
     if (status || !featured || !requests->count || requests->features || q->options.typical_features)
         return status;
-    return tg_fail(
-        TG_BAD_INPUT,
-        "these pairs lack the %d feature%s that the model was trained on; add the imported table's "
-        "columns, or add {typical-features} to give every pair the same ones",
-        requests->ids->shape.edge_dim, requests->ids->shape.edge_dim == 1 ? "" : "s");
+    return tg_fail(TG_BAD_INPUT,
+                   "these pairs lack the %d feature%s that the events have; add the imported table's "
+                   "columns, or add {typical-features} to give every pair the same ones",
+                   requests->ids->shape.edge_dim, requests->ids->shape.edge_dim == 1 ? "" : "s");
 }
 
 static tg_status ask_pairs(const query *q)

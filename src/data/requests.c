@@ -128,8 +128,7 @@ static tg_status parse_flag(const tg_requests *r, const char *flag, const char *
 static tg_status find_usual_type(tg_requests *r)
 {
     const char *name = r->settings->type;
-    if (!r->ids->shape.types)
-        return name ? tg_fail(TG_BAD_INPUT, "{type}: the run's events have no types") : TG_OK;
+    if (!r->ids->shape.types) return name ? tg_fail(TG_BAD_INPUT, "{type}: the events have no types") : TG_OK;
     r->usual_type = name ? tg_type_names_find(&r->ids->type_names, name) : TG_UNKNOWN_TYPE;
     if (name && r->usual_type == TG_UNKNOWN_TYPE)
         tg_note(

@@ -382,7 +382,7 @@ static tg_status take_row(reader *r, const layout *l)
     if (!*type && needs_types(r))
         return tg_fail(
             TG_BAD_INPUT,
-            "the run's events have types, and this row has none; give it a column of those, as under the "
+            "the events have types, and this row has none; give it a column of those, as under the "
             "header %s, or give one for all rows with {type}",
             usual_header(r));
 

@@ -107,7 +107,7 @@ def test_an_event_is_classified_by_its_own_features(frame, options):
     wanted = live.classify(since=new.when.min()).to_pandas().query("event >= 500").filter(regex="^p_")
     assert_close(own, wanted)
     assert_close(live.score(new[::-1])[::-1], wanted)
-    with pytest.raises(tgpipe.Error, match="lack the 4 features that the model was trained on"):
+    with pytest.raises(tgpipe.Error, match="lack the 4 features that the events have"):
         live.score(new.buyer, new.item, new.when)
     typical = live.score(new.buyer, new.item, new.when, typical_features=True)
     assert np.abs(typical - wanted.values).max() > 100 * ROUNDING

@@ -51,7 +51,7 @@ def test_a_data_set_from_before_inputs_were_recorded(imported):
 
 def test_twice_is_refused_in_any_form(imported):
     imported(HEADER + "a,b,1\n")
-    assert "its 1 events are those of" in imported.append_refusal(HEADER + "a,b,1\n")
+    assert "in.csv, with the same events" in imported.append_refusal(HEADER + "a,b,1\n")
     imported.append(HEADER + "b,c,2\nc,d,2\n")
     again = gzip.compress(b"time\tsrc\tdst\r\n2.0\tc\td\r\n2\tb\tc\r\n")
     for flags in [], ["--late", "clamp"]:
