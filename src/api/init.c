@@ -37,16 +37,29 @@ tg_status tg_init_inherit(tg_options *options, json_t *recorded)
     return status;
 }
 
+tg_status tg_init_read(tg_options *options, tg_checkpoint_header *header, const tg_comm *comm)
+{
+    if (!options->init || tg_checkpoint_read_header(header, options->init, comm)) return TG_OK;
+    const tg_status status = tg_init_inherit(options, header->settings);
+    return tg_comm_agree(comm,
+                         status ? tg_fail(status, "{init}: %s: %s", options->init, tg_message()) : TG_OK);
+}
+
 tg_status tg_init_adopt(tg_options *options, tg_checkpoint_header *header, const tg_comm *comm)
 {
     if (!options->init) return TG_OK;
     bool damaged = false;
     const tg_status verified = tg_checkpoint_verify(options->init, comm, &damaged);
     if (damaged || verified == TG_FAILED) return tg_fail(verified, "{init}: %s", tg_message());
-    if (tg_checkpoint_read_header(header, options->init, comm)) return TG_OK;
-    const tg_status status = tg_init_inherit(options, header->settings);
-    return tg_comm_agree(comm,
-                         status ? tg_fail(status, "{init}: %s: %s", options->init, tg_message()) : TG_OK);
+    return tg_init_read(options, header, comm);
+}
+
+/* Whether an option that differs leaves the weights their meaning all the same. */
+static bool is_harmless(const tg_instance *in, const char *name, const json_t *is, const json_t *was)
+{
+    if (!strcmp(name, "eval-seed")) return in->data.settings.held_out_share == 0;
+    if (!strcmp(name, "outcome-delay")) return !tg_has(&in->settings.model, TG_HAS_FULL_HISTORY);
+    return !strcmp(name, "directions") && (json_is_null(is) || json_is_null(was));
 }
 
 static void compare_settings(const tg_trainer *t, const json_t *record, const json_t *recorded)
@@ -56,9 +69,7 @@ static void compare_settings(const tg_trainer *t, const json_t *record, const js
     for (int i = 0; ours && theirs && i < TG_COUNT(inherited); i++) {
         const tg_short_text key = tg_record_key(&(tg_option){.name = inherited[i]});
         const json_t *is = json_object_get(ours, key.text), *was = json_object_get(theirs, key.text);
-        const bool is_moot = (!strcmp(inherited[i], "eval-seed") && data->settings.held_out_share == 0) ||
-                             (!strcmp(inherited[i], "directions") && (json_is_null(is) || json_is_null(was)));
-        if (is_moot || json_equal(is, was)) continue;
+        if (json_equal(is, was) || is_harmless(&t->instance, inherited[i], is, was)) continue;
         tg_comm_note(data->comm, "warning: {init}: %s was trained with %s, and this run has %s",
                      t->settings.init, tg_record_describe(inherited[i], was).text,
                      tg_record_describe(inherited[i], is).text);

@@ -9,8 +9,10 @@
 tg_status tg_init_inherit(tg_options *options, json_t *recorded);
 
 /* Collective, with an agreed status. The same from the file of `init`, if there is one and it is a
- * checkpoint; a damaged one is refused. They borrow from the zeroed `header`; release it whatever the status.
- */
+ * checkpoint. They borrow from the zeroed `header`; release it whatever the status. */
+tg_status tg_init_read(tg_options *options, tg_checkpoint_header *header, const tg_comm *comm);
+
+/* The same, but first refuses a damaged checkpoint. */
 tg_status tg_init_adopt(tg_options *options, tg_checkpoint_header *header, const tg_comm *comm);
 
 /* Collective, with an agreed status. Refuses a checkpoint with other types. Warns of one that had other

@@ -76,7 +76,7 @@ static const struct {
              {"residual", TG_HAS_RESIDUAL, 0},
              {"dropout", TG_HAS_DROPOUT | CLASSIFIES, 0},
              {"pair-history", TG_HAS_EMBEDDINGS, 0},
-             {"outcome-delay", TG_HAS_FULL_HISTORY, 0},
+             {"outcome-delay", TG_HAS_FULL_HISTORY | CLASSIFIES, 0},
              {"staleness", TG_HAS_MEMORY | TG_HAS_VECTORS, 0},
              {"max-staleness", TG_HAS_MEMORY | TG_HAS_VECTORS, 0},
              {"mitigate", TG_HAS_MEMORY, 0},

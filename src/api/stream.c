@@ -74,23 +74,31 @@ static tg_status check(const stream_options *o, tg_training_settings *usual, con
     return status ? status : tg_settings_from_options(usual, &resolved);
 }
 
-static tg_status check_retention(const tg_increment_settings *s, const tg_options *train)
+/* Of resolved options. */
+static tg_status check_delay(const tg_increment_settings *s, const tg_options *train)
 {
-    if (s->retain == 0 || s->retain > train->outcome_delay) return TG_OK;
+    if (s->retain > 0 && s->retain <= train->outcome_delay)
+        return tg_fail(
+            TG_BAD_INPUT,
+            "{retain} must be longer than the {outcome-delay} of %s, or an event would be let go before its "
+            "label is known",
+            tg_real_text(train->outcome_delay).text);
+    if (train->outcome_delay <= 0 || !s->epochs || !(tg_options_traits(train) & TG_HAS_MEMORY)) return TG_OK;
     return tg_fail(
         TG_BAD_INPUT,
-        "{retain} must be longer than the {outcome-delay} of %s, or an event would be let go before its "
-        "label is known",
-        tg_real_text(train->outcome_delay).text);
+        "a stream can't fine-tune {model} %s under an {outcome-delay}: when a label becomes known, "
+        "the memory has moved past its event; use {model} hybrid, or {tune-epochs} 0",
+        tg_model_names[train->model]);
 }
 
-/* The delay may be that of the starting weights. */
-static tg_status check_first_retention(const stream_options *o, const tg_comm *comm)
+/* The model and the delay may be those of the starting weights. */
+static tg_status check_first_delay(const stream_options *o, const tg_comm *comm)
 {
     tg_options options = o->options;
     tg_checkpoint_header init = {0};
-    tg_status status = o->increments.retain > 0 ? tg_init_adopt(&options, &init, comm) : TG_OK;
-    if (!status) status = check_retention(&o->increments, &options);
+    tg_status status = tg_init_read(&options, &init, comm);
+    if (!status) status = tg_options_resolve(&options, comm->size, NULL);
+    if (!status) status = check_delay(&o->increments, &options);
     tg_checkpoint_header_release(&init);
     return status;
 }
@@ -162,7 +170,7 @@ static tg_status train_increments(tg_run_setup *setup, const stream_options *o, 
     setup->timer.began = tg_seconds(); /* of this set-up; the deadline stays */
     setup->options.split = NULL;       /* the checkpoint has it */
     tg_status status = tg_run_setup_resolve(setup, origin, origin != &setup->recovery);
-    if (!status) status = check_retention(&o->increments, &setup->options);
+    if (!status) status = check_delay(&o->increments, &setup->options);
     if (!status) status = tg_run_setup_record(setup, setup->options.data, NULL);
     if (status) return status;
     setup->settings.common.store.index = (tg_index_settings){setup->folder.path, .use = o->index};
@@ -180,7 +188,7 @@ static tg_status stream(const stream_options *o, const tg_training_settings *usu
     tg_status status = tg_run_setup_create(&setup, &o->options, comm);
     const bool begins = !setup.recovery.path;
     if (!status) status = refuse_other_run(&setup);
-    if (!status && begins) status = check_first_retention(o, comm);
+    if (!status && begins) status = check_first_delay(o, comm);
     if (!status) status = refuse_text(o->options.data, comm);
     if (!status)
         status = tg_stream_check_data(&usual->common.data, &o->increments, begins ? &share : NULL, comm);

@@ -60,7 +60,7 @@ static tg_status list_batches(tg_data *data)
  * by then. */
 static tg_status find_known_labels(tg_data *data)
 {
-    const double delay = data->settings.outcome_delay;
+    const double delay = data->settings.withheld_span;
     const tg_event end = data->split.val_end;
     tg_times times = {.dataset = data->dataset};
     data->known_end = delay > 0 ? tg_labels_known_by(&times, end, delay) : end;

@@ -24,7 +24,7 @@ typedef struct {
     bool stored_negatives;
     bool labelled, balanced; /* there are classes; and each counts equally in the loss */
     bool regresses;          /* the labels are values instead */
-    double outcome_delay;    /* of labels and outcomes; negative if no label is an input */
+    double withheld_span;    /* nothing is fitted to a label or an outcome for this long after its event */
     double pace;             /* if it is given; else 0 */
     tg_scaling_settings scaling;
 } tg_data_settings;

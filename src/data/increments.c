@@ -184,10 +184,10 @@ tg_status tg_increment_replay(tg_batches *b, const tg_increment *increment, int6
 
 tg_status tg_increment_of_labels(tg_increment *known, const tg_increment *increment, const tg_data *data)
 {
-    const double delay = data->settings.outcome_delay;
+    const double delay = data->settings.withheld_span;
     tg_times times = {.dataset = data->dataset};
     *known = *increment;
-    if (!data->settings.labelled || delay <= 0) return TG_OK;
+    if (!data->settings.labelled || delay == 0) return TG_OK;
     known->first = tg_max(increment->oldest, tg_labels_known_by(&times, increment->first, delay));
     known->end = tg_max(known->first, tg_labels_known_by(&times, increment->end, delay));
     return tg_comm_agree(data->comm, times.status);

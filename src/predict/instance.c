@@ -53,7 +53,7 @@ tg_model_settings tg_model_settings_for(const tg_settings *settings, tg_task_kin
     if (data->scaling.window > 0 && settings->data.scaling.auto_window) model.window = data->scaling.window;
     tg_model_choose_features(&model, data->shape, tg_scales_features(&settings->data.scaling),
                              settings->store.features_on_disk);
-    tg_model_choose_values(&model, data->shape, settings->data.outcome_delay);
+    tg_model_choose_values(&model, data->shape, settings->outcome_delay);
     memcpy(model.summarized, data->scaling.summarized, sizeof model.summarized);
     return model;
 }
@@ -117,15 +117,12 @@ tg_status tg_instance_save(const tg_instance *in, tg_checkpoint *file, int64_t s
     return tg_memory_save(&in->store, file);
 }
 
-/* Negative `nodes` leave the memory out. */
-static tg_status restore(tg_instance *in, const char *path, tg_node nodes)
+tg_status tg_instance_restore_model(tg_instance *in, const char *path)
 {
     const tg_comm *comm = in->data.comm;
     tg_checkpoint *file = NULL;
     tg_status status = tg_weights_load(in->model, path, comm);
     if (!status) status = tg_checkpoint_open(&file, path, comm);
-    if (!status && nodes >= 0)
-        status = tg_memory_load(&in->store, file, tg_min(nodes, in->data.shape->nodes));
     if (!status) status = tg_calibration_load(&in->task.calibration, file, comm);
     tg_engine_forget_memory(in->engine);
     return tg_checkpoint_close(file, status);
@@ -133,10 +130,9 @@ static tg_status restore(tg_instance *in, const char *path, tg_node nodes)
 
 tg_status tg_instance_restore(tg_instance *in, const char *path, tg_node nodes)
 {
-    return restore(in, path, tg_max(0, nodes));
-}
-
-tg_status tg_instance_restore_model(tg_instance *in, const char *path)
-{
-    return restore(in, path, -1);
+    tg_checkpoint *file = NULL;
+    tg_status status = tg_instance_restore_model(in, path);
+    if (!status) status = tg_checkpoint_open(&file, path, in->data.comm);
+    if (!status) status = tg_memory_load(&in->store, file, tg_min(nodes, in->data.shape->nodes));
+    return tg_checkpoint_close(file, status);
 }

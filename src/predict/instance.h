@@ -18,6 +18,7 @@ typedef struct {
     tg_device_settings device;
     bool both_directions,
         typed_both_directions; /* training asks for sources too: always, or if events have types */
+    double outcome_delay;      /* of the labels and outcomes in a history; negative if it has no labels */
     const char *trace;         /* where a timeline goes, or NULL */
 } tg_settings;
 

@@ -39,7 +39,7 @@ tg_status tg_predictor_open(tg_predictor *p, const tg_settings *settings, tg_pre
     tg_status status = tg_instance_open(&p->instance, settings, comm);
     p->instance.settings.model.answers_queries = true;
     if (settings->data.held_out_share > 0) p->instance.settings.store.index.use = TG_INDEX_NEVER;
-    p->instance.data.settings.outcome_delay = 0; /* nothing is fitted, so no label is withheld */
+    p->instance.data.settings.withheld_span = 0; /* nothing is fitted */
 
     if (!status)
         status = tg_comm_agree(comm, comm->rank ? TG_OK : tg_ids_load(&p->ids, p->instance.data.dataset));

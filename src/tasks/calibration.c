@@ -26,7 +26,7 @@ static tg_status time_stages(tg_calibration *c, const tg_data *data)
     tg_times times = {.dataset = data->dataset};
     for (; c->stages < TG_CALIBRATION_STAGES; c->stages++) {
         const tg_time last = tg_times_at(&times, tg_calibration_stage_end(data, c->stages) - 1);
-        *row_of(c, c->stages) = tg_clock_gap(data->shape->clock, last, 0) + data->settings.outcome_delay;
+        *row_of(c, c->stages) = tg_clock_gap(data->shape->clock, last, 0) + data->settings.withheld_span;
     }
     return times.status;
 }

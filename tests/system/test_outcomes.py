@@ -129,11 +129,12 @@ def test_what_is_not_yet_known_moves_no_score(tmp_path, delay):
     assert first + 3 * (delay + 1) <= moved[0] < first + 3 * (delay + 15)
 
 
-@pytest.mark.parametrize("task", ["event", "value"])
+@pytest.mark.parametrize(("model", "task"), [(None, "event"), (None, "value"), ("tgn", "event")])
 @pytest.mark.parametrize("split", ["time:699,849", "time:844,849"], ids=["validation", "training"])
-def test_a_label_that_is_not_known_when_the_test_begins_moves_no_weight(tmp_path, task, split):
-    """The changed events are at times 840 to 849, and the test begins at 850."""
-    rows, flags = payments(), FLAGS | {"task": task, "split": split, "epochs": 2}
+def test_a_label_that_is_not_known_when_the_test_begins_moves_no_weight(tmp_path, model, task, split):
+    """The changed events are at times 840 to 849, and the test begins at 850. They reach a network's
+    scores through its calibration alone, once a stage of that has them."""
+    rows, flags = payments(), FLAGS | {"model": model, "task": task, "split": split, "epochs": 2}
     answers = [
         table(
             use(
@@ -143,7 +144,7 @@ def test_a_label_that_is_not_known_when_the_test_begins_moves_no_weight(tmp_path
         for n, these in enumerate([rows, changed(rows, 2520, 2550)])
     ]
     moved = [int(a["time"]) for a, b in zip(*answers, strict=True) if a != b]
-    assert moved[0] in range(841 + DELAY, 845 + DELAY)
+    assert moved[0] in range(841 + DELAY, (850 if model else 845) + DELAY)
 
 
 @pytest.mark.parametrize("ranks", [None, 3])
@@ -164,13 +165,12 @@ def test_calibration_takes_in_labels_as_they_become_known(tmp_path, ranks):
     assert column(asked, "p_1")[:known].mean() < 0.4 and column(asked, "p_1")[3 * DELAY :].mean() > 0.9
 
 
+@pytest.mark.parametrize("model", [None, "gat"])
 @pytest.mark.parametrize("first", [2700, 2547], ids=["an increment", "the first share"])
-def test_a_stream_learns_from_a_label_only_once_it_is_known(tmp_path, first):
-    rows, found = payments(), []
+def test_a_stream_learns_from_a_label_only_once_it_is_known(tmp_path, model, first):
+    rows, found, flags = payments(), [], FLAGS | {"model": model, "epochs": 1, "increment": 15}
     for n, these in enumerate([rows, changed(rows, first, first + 3)]):
-        run = stream(
-            tmp_path, imported(tmp_path / f"{n}.h5", these), **FLAGS | {"epochs": 1, "increment": 15}
-        )
+        run = stream(tmp_path, imported(tmp_path / f"{n}.h5", these), **flags)
         found.append(np.concatenate([scores["logits"] for scores in run.scores]))
     moved = EVENTS - len(found[0]) + np.flatnonzero((found[0] != found[1]).any(axis=1))
     assert first + 3 * (DELAY + 1) <= moved[0] < first + 3 * (DELAY + 15)
@@ -208,6 +208,16 @@ def test_a_delay_that_can_not_work_is_refused(tmp_path, data):
     assert "--outcome-delay" in refusal("train", *words, "--outcome-delay=-1")
     assert "no label is known in time" in refusal("train", *words, "--outcome-delay", 5000)
     assert "--retain must be longer" in refusal("stream", *words, "--outcome-delay", 50, "--retain", 50)
+    assert "the memory has moved past" in refusal("stream", *words, "--outcome-delay", 50, "--model", "tgn")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_frozen_network_takes_a_delay_that_its_link_run_lacked(tmp_path, data):
+    link = train(tmp_path, data, max_steps=1)
+    flags = {"task": "event", "outcome_delay": DELAY, "epochs": 1, "init": link.folder / "last.h5"}
+    for run in train(tmp_path, data, **flags), stream(tmp_path, data, **flags, tune_epochs=0):
+        assert run.summary["settings"]["outcome_delay"] == DELAY
+        assert "--outcome-delay" not in run.stderr
 
 
 def test_a_run_that_starts_from_another_keeps_its_delay(tmp_path, run, data):
