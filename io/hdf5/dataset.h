@@ -32,6 +32,11 @@ typedef struct {
     int64_t late_values;
 } tg_dataset_shape;
 
+static inline int tg_feature_count(const tg_dataset_shape *shape, tg_feature_kind kind)
+{
+    return kind == TG_EDGE_FEATURES ? shape->edge_dim : shape->node_dim;
+}
+
 typedef struct tg_dataset tg_dataset;
 
 /* Opens a file and checks its checksums, types and shapes. With `comm` it is collective, goes through

@@ -191,7 +191,7 @@ static int64_t mark_columns(const float *values, int64_t rows, int dim, const fl
 static tg_status scan_features(tg_dataset *dataset, tg_h5_file *file, tg_feature_kind kind,
                                tg_dataset_summary *summary)
 {
-    const int dim = kind == TG_EDGE_FEATURES ? summary->shape.edge_dim : summary->shape.node_dim;
+    const int dim = tg_feature_count(&summary->shape, kind);
     if (!dim) return TG_OK;
     const tg_h5_array array = tg_h5_array_open(file, tg_feature_arrays[kind]);
     const size_t row_bytes = (size_t)dim * sizeof(float);

@@ -43,7 +43,7 @@ typedef struct {
 static tg_status add_features(scan *s, tg_feature_kind kind)
 {
     const tg_dataset_shape *shape = tg_dataset_shape_of(s->dataset);
-    const int columns = kind == TG_EDGE_FEATURES ? shape->edge_dim : shape->node_dim;
+    const int columns = tg_feature_count(shape, kind);
     const tg_element element = kind == TG_EDGE_FEATURES ? shape->edge_element : shape->node_element;
     const tg_status status = tg_dataset_read_packed(s->dataset, kind, s->first, s->count, s->room);
     uint64_t sum = 0;

@@ -55,9 +55,6 @@ typedef struct {
     int summarized;         /* how many features it summarizes */
 } tg_scaling_sources;
 
-/* In `drop-features`, what the name or number of a node feature begins with. */
-#define TG_NODE_PREFIX "node:"
-
 /* Collective, with an agreed status. Takes each value from the checkpoint if that has it, or else measures
  * it. Destroy the zeroed `scaling` whatever the status. */
 tg_status tg_scaling_find(tg_scaling *scaling, const tg_scaling_sources *from, const tg_comm *comm);

@@ -8,7 +8,7 @@ static tg_status read_features(tg_dataset *dataset, tg_feature_kind kind, int64_
                                float *packed, float *rows)
 {
     const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
-    const int columns = kind == TG_EDGE_FEATURES ? shape->edge_dim : shape->node_dim;
+    const int columns = tg_feature_count(shape, kind);
     const tg_element element = kind == TG_EDGE_FEATURES ? shape->edge_element : shape->node_element;
     const tg_status status = columns ? tg_dataset_read_packed(dataset, kind, first, count, packed) : TG_OK;
     for (int64_t row = 0; !status && row < count; row++, packed += tg_packed_words(columns, element))

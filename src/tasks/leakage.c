@@ -5,6 +5,7 @@
 #include "tasks/leakage.h"
 
 #include "base/sort.h"
+#include "data/feature_choice.h"
 #include "io/text/import.h"
 
 #include <math.h>
