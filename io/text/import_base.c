@@ -144,6 +144,7 @@ tg_status tg_import_load_base(tg_import_state *import)
     else
         status = tg_h5_open(file, import->output, NULL);
     if (!status) status = load_record(import, file);
+    import->base.classes = import->classes.count;
     import->staging.whole_times = import->base.shape.clock.integer;
     import->staging.real_times = !import->staging.whole_times;
     import->staging.has_labels = import->base.shape.has_labels;

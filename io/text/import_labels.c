@@ -169,6 +169,16 @@ static tg_status read_file(tg_import_state *import, const char *path)
     return status;
 }
 
+/* They may be the known classes in another spelling, such as 0 and 1. */
+static void warn_of_new_words(const tg_import_state *import)
+{
+    const tg_dictionary *classes = &import->classes;
+    const int32_t count = classes->count - import->base.classes;
+    tg_note("warning: the labels bring %s new class%s, first '%.60s'; the data set's begin with '%.60s'",
+            tg_count_text(count).text, count == 1 ? "" : "es",
+            tg_dictionary_text(classes, import->base.classes), tg_dictionary_text(classes, 0));
+}
+
 tg_status tg_import_read_labels(tg_import_state *import)
 {
     const char *given = import->settings.labels;
@@ -180,5 +190,8 @@ tg_status tg_import_read_labels(tg_import_state *import)
     tg_status status = given ? read_file(import, given) : TG_OK;
     for (int32_t i = 0; !status && i < import->label_files.count; i++)
         status = read_file(import, tg_dictionary_text(&import->label_files, i));
-    return status || !import->classes.count || import->base.shape.events ? status : number_words(import);
+    if (status || import->classes.count == import->base.classes) return status;
+    if (!import->base.shape.events) return number_words(import);
+    warn_of_new_words(import);
+    return TG_OK;
 }

@@ -13,6 +13,7 @@ typedef struct {
     tg_stamp last;
     int32_t known_ids[2]; /* the first codes of the staging's dictionaries are its nodes' */
     uint8_t *sides;       /* by node */
+    int32_t classes;      /* how many words its labels have */
     bool rounds_labels;
     bool numbered; /* it has no names, so an id is a node's number */
     const tg_open_dataset

@@ -54,11 +54,15 @@ tg_status tg_init_adopt(tg_options *options, tg_checkpoint_header *header, const
     return tg_init_read(options, header, comm);
 }
 
-/* Whether an option that differs leaves the weights their meaning all the same. */
-static bool is_harmless(const tg_instance *in, const char *name, const json_t *is, const json_t *was)
+/* Whether an option may differ from that in `theirs`. A network that has only learnt links has met no label.
+ */
+static bool is_harmless(const tg_instance *in, const char *name, const json_t *is, const json_t *was,
+                        const json_t *theirs)
 {
     if (!strcmp(name, "eval-seed")) return in->data.settings.held_out_share == 0;
-    if (!strcmp(name, "outcome-delay")) return !tg_has(&in->settings.model, TG_HAS_FULL_HISTORY);
+    if (!strcmp(name, "outcome-delay"))
+        return !tg_has(&in->settings.model, TG_HAS_FULL_HISTORY) &&
+               !strcmp(tg_text_at(theirs, "task"), tg_task_names[TG_TASK_LINK]);
     return !strcmp(name, "directions") && (json_is_null(is) || json_is_null(was));
 }
 
@@ -69,7 +73,7 @@ static void compare_settings(const tg_trainer *t, const json_t *record, const js
     for (int i = 0; ours && theirs && i < TG_COUNT(inherited); i++) {
         const tg_short_text key = tg_record_key(&(tg_option){.name = inherited[i]});
         const json_t *is = json_object_get(ours, key.text), *was = json_object_get(theirs, key.text);
-        if (json_equal(is, was) || is_harmless(&t->instance, inherited[i], is, was)) continue;
+        if (json_equal(is, was) || is_harmless(&t->instance, inherited[i], is, was, theirs)) continue;
         tg_comm_note(data->comm, "warning: {init}: %s was trained with %s, and this run has %s",
                      t->settings.init, tg_record_describe(inherited[i], was).text,
                      tg_record_describe(inherited[i], is).text);

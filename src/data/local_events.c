@@ -17,7 +17,7 @@ typedef struct {
     double *labels;
     tg_type *types;
     int64_t taken;
-    uint64_t fingerprint, strangers; /* the latter have a label that is no class */
+    uint64_t fingerprint, new_labels; /* the latter have a label that is no class */
 } loading;
 
 static tg_status read_columns(const loading *l, const tg_slice *slice)
@@ -49,7 +49,7 @@ static tg_status read_events(void *context, tg_slice *slice)
         if (local->labels->are_values) e.value = l->labels[i];
         if (local->labels->classes) {
             e.truth = tg_labels_class_of(local->labels, l->labels[i]);
-            l->strangers += e.truth == local->labels->classes;
+            l->new_labels += e.truth == local->labels->classes;
         }
         ((tg_interaction *)slice->records)[i] = e;
         slice->ranks[i] = tg_rank_of_event(local->distribution, event);
@@ -92,12 +92,15 @@ static tg_status reserve(tg_local_events *local, tg_event end, const tg_dataset_
                                      purpose);
 }
 
-static void warn_of_strangers(const tg_labels *labels, uint64_t count, const tg_comm *comm)
+static void warn_of_new_labels(tg_local_events *local, uint64_t count, const tg_comm *comm)
 {
-    if (count)
-        tg_comm_note(comm, "warning: %s later events have a label that the training split lacks, and %s",
-                     tg_count_text((int64_t)count).text,
-                     labels->classes == 2 ? "are left out of AP and AUC" : "can only be predicted wrongly");
+    if (!count || local->has_new_labels) return;
+    local->has_new_labels = true;
+    tg_comm_note(comm,
+                 "warning: %s later events have a label that the training split lacks, so it is never "
+                 "predicted, and %s",
+                 tg_count_text((int64_t)count).text,
+                 local->labels->classes == 2 ? "left out of AP and AUC" : "counts as an error");
 }
 
 /* The events [first, end) follow those that are held. The caller has set the first three fields of `l`. */
@@ -132,7 +135,7 @@ tg_status tg_local_events_extend(tg_local_events *local, tg_dataset *dataset, tg
     local->loaded = end;
     tg_pool_finish(&local->sources, comm);
     tg_pool_finish(&local->destinations, comm);
-    warn_of_strangers(local->labels, tg_comm_sum(comm, l.strangers), comm);
+    warn_of_new_labels(local, tg_comm_sum(comm, l.new_labels), comm);
     return TG_OK;
 }
 

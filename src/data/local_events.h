@@ -41,6 +41,7 @@ typedef struct {
     tg_event admitted,
         loaded;           /* the ends of the events that training may see, and of those that are loaded */
     uint64_t fingerprint; /* of the endpoints and times of all loaded events, on any number of ranks */
+    bool has_new_labels;  /* that are of no class, among those */
 
     tg_pool sources, destinations;                      /* of the loaded events */
     tg_pool held_out;                                   /* the nodes that training may not see */

@@ -17,10 +17,11 @@ static uint64_t values_key(const tg_store_contents *contents, const tg_dataset_s
     const tg_value_columns columns = contents->values.columns;
     const tg_scaling *s = contents->values.scaling;
     if (!columns.count) return 0;
-    const size_t classes = columns.labels > 1 ? (size_t)columns.labels : 0,
-                 scaled = (size_t)s->features[TG_EDGE_FEATURES].columns;
+    const tg_labels *labels = contents->values.labels;
+    const size_t scaled = (size_t)s->features[TG_EDGE_FEATURES].columns;
     uint64_t key = tg_hash_values(0, columns.labels, columns.outcomes, columns.count, s->has_outcomes);
-    key = tg_hash_bytes(key, contents->values.classes, classes * sizeof(double));
+    if (columns.labels)
+        key = tg_hash_bytes(key, labels->values, (size_t)labels->classes * sizeof *labels->values);
     key = tg_hash_bytes(key, s->outcomes, sizeof s->outcomes);
     key = tg_hash_bytes(key, s->summarized, sizeof s->summarized);
     key = tg_hash_bytes(key, s->features[TG_EDGE_FEATURES].center, 2 * scaled * sizeof(float));

@@ -18,7 +18,7 @@ tg_store_contents tg_store_contents_for(const tg_model *model, const tg_data *da
         .history = tg_history_width(s) > 0,
         .by_relation = tg_reads_relations(s),
         .similarity = s->mitigate,
-        .values = {s->values, &data->scaling, data->labels.values},
+        .values = {s->values, &data->scaling, &data->labels},
         .scaling = tg_scales_features(&data->settings.scaling) ? &data->scaling : NULL,
         .scale_variant = s->scale_variant,
         .scaled_in_steps = {[TG_EDGE_FEATURES] = s->scales_edges, [TG_NODE_FEATURES] = s->scales_nodes},

@@ -32,7 +32,7 @@ typedef struct {
     struct {
         tg_value_columns columns;
         const tg_scaling *scaling;
-        const double *classes; /* their labels */
+        const tg_labels *labels;
     } values;
 
     const tg_scaling *scaling; /* of the features, or NULL */

@@ -44,6 +44,17 @@ static tg_status read_columns(const loading *l, tg_event first, tg_row count)
     return tg_dataset_read_packed(dataset, TG_EDGE_FEATURES, first, count, l->features);
 }
 
+/* A classifier has never learnt what a label that is none of its classes means, so that counts as missing. */
+static void find_label_values(const tg_store_contents *contents, double label, float *values)
+{
+    const tg_labels *labels = contents->values.labels;
+    const int count = contents->values.columns.labels;
+    if (labels->classes && tg_labels_class_of(labels, label) == labels->classes) label = NAN;
+    if (count == 1) values[0] = tg_scale_outcome(contents->values.scaling, TG_LABEL_COLUMN, label);
+    for (int c = 0; count > 1 && c < count; c++)
+        values[c] = isnan(label) ? NAN : (float)(label == labels->values[c]);
+}
+
 static void find_values(const loading *l, tg_row i, float *values)
 {
     const tg_store_contents *contents = &l->store->contents;
@@ -51,9 +62,7 @@ static void find_values(const loading *l, tg_row i, float *values)
     const tg_value_columns columns = contents->values.columns;
     const tg_scaling *scaling = contents->values.scaling;
     const float *packed = l->features + (int64_t)i * tg_packed_words(shape->edge_dim, shape->edge_element);
-    if (columns.labels == 1) values[0] = tg_scale_outcome(scaling, TG_LABEL_COLUMN, l->labels[i]);
-    for (int c = 0; columns.labels > 1 && c < columns.labels; c++)
-        values[c] = isnan(l->labels[i]) ? NAN : (float)(l->labels[i] == contents->values.classes[c]);
+    if (columns.labels) find_label_values(contents, l->labels[i], values);
     if (columns.outcomes > columns.labels)
         values[columns.labels] = tg_scale_outcome(scaling, TG_OUTCOME_COLUMN, l->outcomes[i]);
     for (int c = columns.outcomes; c < columns.count; c++) {

@@ -76,6 +76,13 @@ tg_calibration tg_calibration_at(const tg_calibration *c, tg_clock clock, tg_tim
     return *c;
 }
 
+void tg_calibration_drop_stages(tg_calibration *c, tg_clock clock, tg_time time)
+{
+    if (!c->stages) return;
+    memmove(c->terms, tg_calibration_at(c, clock, time).terms, (size_t)(1 + c->classes) * sizeof *c->terms);
+    c->stages = 0;
+}
+
 static double calibrated(const tg_calibration *c, int k, double logit)
 {
     return c->terms[0] * logit + c->terms[1 + k];

@@ -38,6 +38,9 @@ tg_event tg_calibration_stage_end(const tg_data *data, int stage);
 tg_calibration tg_calibration_stage(const tg_calibration *calibration, int stage);
 tg_calibration tg_calibration_at(const tg_calibration *calibration, tg_clock clock, tg_time time);
 
+/* Keeps only the terms that hold at that time, for weights that are about to change. */
+void tg_calibration_drop_stages(tg_calibration *calibration, tg_clock clock, tg_time time);
+
 /* Collective, with an agreed status. Fits it to a sample of the ranks' consecutive records of a true class
  * and raw logits, by maximum likelihood under a weak prior. The slope stays positive, so the order of two
  * classes' scores never changes. */

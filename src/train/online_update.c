@@ -16,7 +16,6 @@ tg_status tg_online_update_create(tg_online_update *u, tg_trainer *trainer,
     tg_local_events *local = &u->instance->data.local;
     /* From here on, each increment says which labels have become known. */
     local->withheld.end = 0;
-    u->instance->task.calibration.stages = 0;
     tg_status status = TG_OK;
     while (!status && local->admitted < store->end) {
         const tg_event end =
@@ -127,12 +126,18 @@ static tg_status tune(tg_online_update *u, const char *label, const tg_increment
     return status;
 }
 
-/* Logits from before the tuning would calibrate weights that are gone, so this takes a pass of its own. */
-static tg_status recalibrate(tg_online_update *u, const char *label, const tg_batches *batches)
+/* Logits from before the tuning would calibrate weights that are gone, so this takes a pass of its own. It
+ * starts from the terms that held for the increment's first event. */
+static tg_status recalibrate(tg_online_update *u, const char *label, const tg_batches *batches,
+                             tg_event first)
 {
     tg_instance *in = u->instance;
     tg_eval_result unused;
     if (!in->task.calibration.enabled || !epochs_of(u)) return TG_OK;
+    tg_times times = {.dataset = in->data.dataset};
+    tg_calibration_drop_stages(&in->task.calibration, in->data.shape->clock, tg_times_at(&times, first));
+    const tg_status status = tg_comm_agree(in->data.comm, times.status);
+    if (status) return status;
     roll_back(u, false);
     return tg_evaluate(&in->task, in->engine, &(tg_evaluation){label, batches, .purpose = TG_RECALIBRATING},
                        &unused);
@@ -184,7 +189,7 @@ tg_status tg_online_update_apply(tg_online_update *u, const tg_increment *increm
     result->score_seconds = lap(data->comm, &since);
     if (!status) tg_local_events_admit(&in->data.local, increment->end, data->comm);
     if (!status && learns) status = tune(u, label, &known, &steps, result);
-    if (!status && learns) status = recalibrate(u, label, &judged);
+    if (!status && learns) status = recalibrate(u, label, &judged, increment->first);
     result->tune_seconds = lap(data->comm, &since);
     tg_arena_release(&arena);
     return status;

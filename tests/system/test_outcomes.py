@@ -165,6 +165,15 @@ def test_calibration_takes_in_labels_as_they_become_known(tmp_path, ranks):
     assert column(asked, "p_1")[:known].mean() < 0.4 and column(asked, "p_1")[3 * DELAY :].mean() > 0.9
 
 
+def test_a_stream_that_tunes_nothing_keeps_the_stages_of_its_calibration(tmp_path):
+    data = imported(tmp_path / "data.h5", [[*r[:6], 1] if 840 <= r[2] < 850 else r for r in payments()])
+    flags = FLAGS | {"split": "time:839,849", "epochs": 1}
+    trained, streamed = train(tmp_path, data, **flags), stream(tmp_path, data, **flags, tune_epochs=0)
+    wanted = probabilities(trained, "--since", 850)
+    assert wanted[3 * DELAY :].mean() > 0.9
+    np.testing.assert_allclose(probabilities(streamed, "--since", 850), wanted, atol=ROUNDING)
+
+
 @pytest.mark.parametrize("model", [None, "gat"])
 @pytest.mark.parametrize("first", [2700, 2547], ids=["an increment", "the first share"])
 def test_a_stream_learns_from_a_label_only_once_it_is_known(tmp_path, model, first):
@@ -197,6 +206,21 @@ def test_a_run_keeps_its_classes_when_a_late_label_brings_another(tmp_path):
     assert list(table(use("predict", run, "--since", 99).stdout)[0])[-2:] == ["p_0", "p_1"]
 
 
+@pytest.mark.parametrize("words", [("ok", "fraud"), ("ok", "fraud", "refund")], ids=len)
+def test_a_label_of_no_class_is_missing_from_the_history(tmp_path, words):
+    rows = [[*row[:6], words[(row[6] + (i % 7 == 0)) % len(words)]] for i, row in enumerate(payments(600))]
+    data = imported(tmp_path / "data.h5", rows[:450])
+    run = train(tmp_path, data, **FLAGS | {"epochs": 1})
+    pending, empty, known = (
+        use("predict", run, "--follow", input=lines([HEADER, *([*row[:6], label] for row in rows[450:])]))
+        for label in ("pending", "", "fraud")
+    )
+    assert pending.stdout == empty.stdout != known.stdout
+    assert pending.stderr.count("'pending'") == pending.stderr.count("never predicted") == 1
+    numbered = tgpipe("append", data, "-", input=lines([HEADER, [*rows[450][:6], 0], [*rows[451][:6], 1]]))
+    assert "2 new classes, first '0'" in numbered.stderr
+
+
 def test_one_rank_and_three_agree(tmp_path, data):
     flags = FLAGS | SGD | {"epochs": 1}
     one, three = (probabilities(train(tmp_path, data, **flags, ranks=n), "--since", 900) for n in (None, 3))
@@ -212,12 +236,17 @@ def test_a_delay_that_can_not_work_is_refused(tmp_path, data):
     assert not (tmp_path / "run").exists()
 
 
-def test_a_frozen_network_takes_a_delay_that_its_link_run_lacked(tmp_path, data):
+def test_a_network_may_start_from_links_without_a_delay_but_not_from_labels(tmp_path, data):
     link = train(tmp_path, data, max_steps=1)
     flags = {"task": "event", "outcome_delay": DELAY, "epochs": 1, "init": link.folder / "last.h5"}
     for run in train(tmp_path, data, **flags), stream(tmp_path, data, **flags, tune_epochs=0):
         assert run.summary["settings"]["outcome_delay"] == DELAY
         assert "--outcome-delay" not in run.stderr
+    informed = train(tmp_path, data, task="event", max_steps=1)
+    assert (
+        "this run has --outcome-delay"
+        in train(tmp_path, data, **flags | {"init": informed.folder / "last.h5"}).stderr
+    )
 
 
 def test_a_run_that_starts_from_another_keeps_its_delay(tmp_path, run, data):
