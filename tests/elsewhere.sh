@@ -3,7 +3,7 @@
 # and tests run as an ordinary user. Further words go to tests/run.sh, as in `-R ranks`.
 #
 #     tests/elsewhere.sh debian [WORD...]   both of the README's commands in a bare debootstrap tree; then the
-#                                           quick start from the .deb and from the tarball, in a second one
+#                                           quick start from the .deb and the tarball, and the tutorials, in a second one
 #     tests/elsewhere.sh conda [WORD...]    the build, tests and installation, offline, against environment.yml
 #     tests/elsewhere.sh wheel FILE         the Python tutorials and the command, from that wheel in a bare tree
 set -euo pipefail
@@ -58,11 +58,14 @@ check_debian() {
     stage "the packages"
     in_tree "$builder" 'cd tgpipe; jobscripts/dependencies.sh package; cmake build; cmake --build build --target package'
     cp "$builder"/home/user/tgpipe/build/tgpipe[-_]*.{deb,tar.gz} "$runner/home/user/"
+    cp -r "$builder"/home/user/tgpipe/{tests/tutorials.sh,docs/tutorials} "$runner/home/user/"
 
     stage "the quick start, from the .deb"
     in_tree "$runner" 'sudo apt-get -qq update
         sudo DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends ./*.deb >/dev/null
         /usr/share/tgpipe/jobscripts/quickstart.sh'
+    stage "the tutorials' commands, from the .deb"
+    in_tree "$runner" './tutorials.sh tutorials'
     stage "the quick start, from the tarball"
     in_tree "$runner" 'sudo dpkg --remove tgpipe; tar xf ./*.tar.gz; tgpipe-*/share/tgpipe/jobscripts/quickstart.sh'
 }

@@ -37,3 +37,7 @@ foreach(file ${files})
     tgpipe_system_test(${name} system)
   endif()
 endforeach()
+
+add_test(NAME system.tutorials COMMAND "${PROJECT_SOURCE_DIR}/tests/tutorials.sh" "${PROJECT_SOURCE_DIR}/docs/tutorials")
+set_tests_properties(system.tutorials PROPERTIES LABELS system TIMEOUT 900
+  ENVIRONMENT "PATH=$<TARGET_FILE_DIR:tgpipe>:$ENV{PATH};${mpi_environment}")
