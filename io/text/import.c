@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "io/hdf5/h5_copy.h"
-#include "io/hdf5/h5_texts.h"
 #include "io/text/state.h"
 
 const char *const tg_delimiter_names[] = {"auto",  "tab",    "semicolon", "pipe",
@@ -52,31 +51,6 @@ bool tg_import_read_dates(const char *path)
         tg_h5_get_text(&file, TG_IMPORT_GROUP, "time_format", format.text, sizeof format.text);
     tg_h5_close(&file, TG_OK);
     return *format.text;
-}
-
-tg_status tg_feature_names(const char *path, tg_feature_kind kind, int columns, tg_arena *arena,
-                           const char ***names)
-{
-    *names = tg_arena_take(arena, columns, sizeof **names);
-    tg_short_text *numbers = tg_arena_take(arena, columns, sizeof *numbers);
-    tg_status status = tg_arena_status(arena, "the features' names");
-    if (status) return status;
-    for (int i = 0; i < columns; i++) {
-        numbers[i] = tg_real_text(i);
-        (*names)[i] = numbers[i].text;
-    }
-    tg_h5_file file;
-    status = tg_h5_open(&file, path, NULL);
-    for (int part = 0, column = 0; !status && part < (kind == TG_EDGE_FEATURES ? 1 : TG_NODE_FILES); part++) {
-        tg_short_text array;
-        tg_texts imported = {0};
-        snprintf(array.text, sizeof array.text, "%s/features",
-                 kind == TG_EDGE_FEATURES ? TG_IMPORT_GROUP : tg_node_files[part].group);
-        status = tg_h5_read_texts(&file, array.text, arena, &imported);
-        for (int64_t i = 0; !status && i < imported.count && column < columns; i++, column++)
-            if (*imported.texts[i]) (*names)[column] = imported.texts[i];
-    }
-    return tg_h5_close(&file, status);
 }
 
 tg_status tg_import_check_source(const tg_import_state *import, const char *path)

@@ -92,11 +92,6 @@ tg_status tg_append(const tg_import_settings *settings, const char *path, tg_dat
 enum { TG_FORMATTED_COLUMNS = 4 };
 extern const char *const tg_type_attributes[TG_FORMATTED_COLUMNS];
 
-/* Names each of the `columns` features of a kind, in `arena`: as the imported table did, a category's as
- * NAME=VALUE; or else by its number. */
-tg_status tg_feature_names(const char *path, tg_feature_kind kind, int columns, tg_arena *arena,
-                           const char ***names);
-
 /* A data set whose reader holds its ids, and perhaps events that its file lacks. */
 typedef struct {
     struct tg_h5_file *file; /* suspended */

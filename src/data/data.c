@@ -72,11 +72,6 @@ static tg_status find_known_labels(tg_data *data)
                    tg_real_text(delay).text);
 }
 
-static tg_event known_training_end(const tg_data *data)
-{
-    return tg_min(data->split.train_end, data->known_end);
-}
-
 tg_status tg_data_split(tg_data *data, const tg_split *known)
 {
     const tg_comm *comm = data->comm;
@@ -92,7 +87,7 @@ tg_status tg_data_split(tg_data *data, const tg_split *known)
     if (!status) status = find_known_labels(data);
     if (status || !s->labelled) return status;
     if (s->regresses) return tg_labels_take_values(&data->labels, data->dataset, comm);
-    return tg_labels_list(&data->labels, data->dataset, known_training_end(data), comm, &data->arena);
+    return tg_labels_list(&data->labels, data->dataset, tg_data_known_training_end(data), comm, &data->arena);
 }
 
 int64_t tg_data_largest_step(const tg_data *data)
@@ -194,7 +189,7 @@ tg_status tg_data_load(tg_data *data, const tg_data_request *request)
     }
     const tg_scaling_sources from = {
         &s->scaling,        request->columns,    data->dataset,     &data->local,
-        train_end,          request->checkpoint, request->outcomes, known_training_end(data),
+        train_end,          request->checkpoint, request->outcomes, tg_data_known_training_end(data),
         request->summarized};
     tg_status status = request->checkpoint && !request->is_another_runs
                            ? tg_labels_recall(&data->labels, request->checkpoint, comm)

@@ -72,6 +72,12 @@ typedef struct {
 /* Later events come by tg_local_events_extend. */
 tg_status tg_data_load(tg_data *data, const tg_data_request *request);
 
+/* Not collective. The end of the training events whose labels may be fitted to. */
+static inline tg_event tg_data_known_training_end(const tg_data *data)
+{
+    return tg_min(data->split.train_end, data->known_end);
+}
+
 /* Not collective. Whether validation chooses the best epoch: most of its labels are known in time. */
 static inline bool tg_data_validation_selects(const tg_data *data)
 {

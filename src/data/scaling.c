@@ -150,8 +150,7 @@ static tg_status find_summarized(tg_scaling *scaling, const tg_scaling_sources *
     bool found = !array.rows;
     const tg_status status = found ? TG_OK : recall(from->checkpoint, &array, scaling->summarized, &found);
     if (status || found) return status;
-    return tg_features_choose_summarized(from->dataset, scaling->dropped[TG_EDGE_FEATURES],
-                                         scaling->summarized_count, scaling->summarized);
+    return tg_features_choose_summarized(from, scaling->dropped[TG_EDGE_FEATURES], scaling->summarized);
 }
 
 static tg_status find_features(tg_scaling *scaling, const tg_scaling_sources *from)

@@ -3,12 +3,12 @@
 
 #include <assert.h>
 
-#include "io/text/import.h"
+#include "io/text/feature_names.h"
 
 typedef struct {
     const tg_model_settings *model;
     const char *subjects[TG_SUBJECTS], *type;
-    const char *values[TG_MOST_VALUES], **features[TG_FEATURE_KINDS];
+    tg_feature_name values[TG_MOST_VALUES], *features[TG_FEATURE_KINDS];
     const char *part, *prefix; /* of the coming names */
     tg_evidence_name *next;
     tg_arena *arena;
@@ -26,12 +26,6 @@ TG_PRINTF(2, 3) static const char *text_of(const naming *n, const char *format, 
     va_end(arguments);
     char *kept = tg_arena_take(n->arena, (int64_t)strlen(text) + 1, 1);
     return kept ? memcpy(kept, text, strlen(text) + 1) : "";
-}
-
-/* The features of a category are named NAME=VALUE, and are one part. */
-static const char *column_of(const naming *n, const char *feature)
-{
-    return text_of(n, "%.*s", (int)strcspn(feature, "="), feature);
 }
 
 static void add(naming *n, const char *name)
@@ -119,8 +113,9 @@ static void add_summaries(naming *n, int subject)
 {
     for (int role = 0; role < TG_ROLES; role++)
         for (int column = 0; column < n->model->values.count; column++) {
-            n->part = text_of(n, "earlier %s of %s", column_of(n, n->values[column]), n->subjects[subject]);
-            n->prefix = text_of(n, "%s.%s.%s", n->subjects[subject], role_names[role], n->values[column]);
+            n->part = text_of(n, "earlier %s of %s", n->values[column].column, n->subjects[subject]);
+            n->prefix =
+                text_of(n, "%s.%s.%s", n->subjects[subject], role_names[role], n->values[column].name);
             add_each(n, "count latest short_mean long_mean mean deviation least most fresh_mean recent_low "
                         "recent_high");
         }
@@ -138,13 +133,13 @@ static void add_history(naming *n)
 /* ---- The rest ---- */
 
 /* Each belongs to the part of its column, between those words. */
-static void add_features(naming *n, const char *const *features, int count, const char *prefix,
+static void add_features(naming *n, const tg_feature_name *features, int count, const char *prefix,
                          const char *before, const char *after)
 {
     n->prefix = prefix;
     for (int j = 0; j < count; j++) {
-        n->part = text_of(n, "%s%s%s", before, column_of(n, features[j]), after);
-        add(n, features[j]);
+        n->part = text_of(n, "%s%s%s", before, features[j].column, after);
+        add(n, features[j].name);
     }
 }
 
@@ -169,12 +164,13 @@ static void add_steps(naming *n, int count)
 {
     const int features = tg_compared_features(n->model), columns = (1 + TG_SUBJECTS) * features;
     for (int j = 0; j < columns; j++)
-        add_learnt(n, count / columns, column_of(n, n->values[n->model->values.outcomes + j % features]));
+        add_learnt(n, count / columns, n->values[n->model->values.outcomes + j % features].column);
 }
 
 static void add_block(naming *n, tg_evidence_kind kind, int count)
 {
-    const char *const *subjects = n->subjects, *const *features = n->features[TG_EDGE_FEATURES];
+    const char *const *subjects = n->subjects;
+    const tg_feature_name *features = n->features[TG_EDGE_FEATURES];
     switch (kind) {
     case TG_EVIDENCE_HISTORY: add_history(n); break;
     case TG_EVIDENCE_SOURCE_HISTORY: add_activity(n, TG_OF_SOURCE); break;
@@ -208,13 +204,15 @@ static void name_values(naming *n, const tg_ids *ids, const tg_labels *labels)
 {
     const tg_value_columns columns = n->model->values;
     const char *label = header_of(ids, TG_COLUMN_LABEL, "label");
-    for (int c = 0; c < columns.labels; c++)
-        n->values[c] =
-            columns.labels == 1
-                ? label
-                : text_of(n, "%s=%s", label, tg_ids_class(ids, labels->values[c], &(tg_short_text){0}));
+    const char *outcome = header_of(ids, TG_COLUMN_OUTCOME, "outcome");
+    for (int c = 0; c < columns.labels; c++) {
+        n->values[c] = (tg_feature_name){label, label, columns.labels > 1};
+        if (columns.labels > 1)
+            n->values[c].name =
+                text_of(n, "%s=%s", label, tg_ids_class(ids, labels->values[c], &(tg_short_text){0}));
+    }
     if (columns.outcomes > columns.labels)
-        n->values[columns.labels] = header_of(ids, TG_COLUMN_OUTCOME, "outcome");
+        n->values[columns.labels] = (tg_feature_name){outcome, outcome, false};
     for (int c = columns.outcomes; c < columns.count; c++)
         n->values[c] = n->features[TG_EDGE_FEATURES][n->model->summarized[c - columns.outcomes]];
 }
@@ -223,8 +221,6 @@ tg_status tg_evidence_names(const tg_predictor *p, tg_arena *arena, tg_evidence_
 {
     const tg_model *model = p->instance.model;
     const tg_data *data = &p->instance.data;
-    const int columns[] = {
-        [TG_EDGE_FEATURES] = data->shape->edge_dim, [TG_NODE_FEATURES] = data->shape->node_dim};
     naming n = {&model->settings,
                 {header_of(&p->ids, TG_COLUMN_SOURCE, "source"),
                  header_of(&p->ids, TG_COLUMN_DESTINATION, "destination")},
@@ -234,8 +230,7 @@ tg_status tg_evidence_names(const tg_predictor *p, tg_arena *arena, tg_evidence_
     *names = n.next = tg_arena_take(arena, model->settings.output_width, sizeof **names);
     tg_status status = tg_arena_status(arena, "the features' names");
     for (tg_feature_kind kind = 0; !status && kind < TG_FEATURE_KINDS; kind++)
-        status =
-            tg_feature_names(tg_dataset_path(data->dataset), kind, columns[kind], arena, &n.features[kind]);
+        status = tg_feature_names(data->dataset, kind, arena, &n.features[kind]);
     if (status) return status;
     name_values(&n, &p->ids, &data->labels);
     for (const tg_evidence *e = model->evidence; e < model->evidence + model->evidence_count; e++)

@@ -115,6 +115,26 @@ def test_numbers_are_summarized_before_the_columns_of_a_category(tmp_path):
     assert float(last["payer.unusual.amount"]) == pytest.approx(unusual, rel=1e-3)
 
 
+@pytest.mark.parametrize(("task", "ranks"), [("event", None), ("value", 2)])
+def test_of_many_numbers_those_that_tell_the_label_are_summarized(tmp_path, task, ranks):
+    """A range of the last column tells it. So would `x10`, from labels that aren't known in time."""
+    rng = np.random.default_rng(0)
+    noise, size = rng.normal(size=(EVENTS, 11)).round(2), rng.uniform(0, 10, EVENTS).round(2)
+    fraud = (abs(size - 5) < 1) & (rng.random(EVENTS) < 0.7)
+    fraud[1200:] = noise[1200:, 10] > 0
+    rows = [[*row[:3], *x, s, y * 1] for row, x, s, y in zip(payments(), noise, size, fraud, strict=True)]
+    header = [*HEADER[:3], *(f"x{j}" for j in range(11)), "size>=0", "fraud"]
+    data, columns = tmp_path / "data.h5", "src,dst,time,feature:12,label"
+    tgpipe("import", "-", "-o", data, "--columns", columns, input=lines([header, *rows]))
+    run = train(tmp_path, data, **FLAGS | {"task": task, "outcome_delay": 450, "epochs": 1, "ranks": ranks})
+    assert "8 of the 12 edge features: size>=0, x0, x1, x2, x3, x4, x5, x6\n" in run.stderr
+    assert (
+        "part:earlier size>=0 of payer" in table(use("predict", run, "--since", 999, "--explain").stdout)[0]
+    )
+    of_data = table(tgpipe("features", data, "--since", 999, "--device", DEVICE).stdout)[0]
+    assert "payer.unusual.x7" in of_data and "payer.unusual.size>=0" not in of_data
+
+
 @pytest.mark.parametrize("delay", [0, DELAY])
 def test_what_is_not_yet_known_moves_no_score(tmp_path, delay):
     """The changed events are one tie in the test split. So the first score to move is just past the delay."""
