@@ -217,7 +217,7 @@ TGPIPE_API tgpipe_status tgpipe_predictor_label(tgpipe_predictor *predictor, con
  * write their answers to that file, and `answers` may be NULL. */
 
 /* For each row of `source` and `destination`: the link's score, a classifier's probabilities, or the value.
- */
+ * With NULL, for each event of the latest tgpipe_predictor_add, from what came before its time. */
 TGPIPE_API tgpipe_status tgpipe_score(tgpipe_predictor *predictor, const tgpipe_table *pairs,
                                       const char *const *options, tgpipe_answers **answers);
 

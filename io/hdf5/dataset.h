@@ -111,5 +111,9 @@ tg_status tg_dataset_read_features(tg_dataset *dataset, tg_feature_kind kind, in
 tg_status tg_dataset_read_packed(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
                                  void *rows);
 
+/* The same as floats. `packed` is room for them as they are. */
+tg_status tg_dataset_read_unpacked(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
+                                   float *packed, float *rows);
+
 /* A time as the data set has it. */
 tg_short_text tg_stamp_text(tg_clock clock, tg_time time);

@@ -265,3 +265,16 @@ tg_status tg_dataset_read_packed(tg_dataset *dataset, tg_feature_kind kind, int6
     }
     return TG_OK;
 }
+
+tg_status tg_dataset_read_unpacked(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
+                                   float *packed, float *rows)
+{
+    const tg_dataset_shape *shape = &dataset->shape;
+    const int columns = tg_feature_count(shape, kind);
+    const tg_element element = kind == TG_EDGE_FEATURES ? shape->edge_element : shape->node_element;
+    const tg_status status = columns ? tg_dataset_read_packed(dataset, kind, first, count, packed) : TG_OK;
+    for (int64_t row = 0; !status && row < count; row++, packed += tg_packed_words(columns, element))
+        for (int column = 0; column < columns; column++)
+            *rows++ = element == TG_FLOAT32 ? packed[column] : tg_unpack(packed, column, element);
+    return status;
+}

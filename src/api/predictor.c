@@ -176,6 +176,7 @@ tgpipe_status tgpipe_predictor_add(tgpipe_predictor *p, const tgpipe_table *even
         status = tg_comm_agree_patiently(
             &p->comm, p->comm.rank ? TG_OK : read_rows(&p->core, events, nodes, &settings, &rows));
     if (!status) status = tg_predictor_add(&p->core, &rows);
+    if (!status) p->latest_added = p->core.instance.data.shape->events - rows.count;
     tg_new_rows_destroy(&rows);
     return tg_scope_end(&scope, status);
 }
@@ -205,6 +206,7 @@ tgpipe_status tgpipe_predictor_label(tgpipe_predictor *p, const tgpipe_table *la
         status = tg_comm_agree_patiently(
             &p->comm, p->comm.rank ? TG_OK : read_changes(&p->core, labels, &settings, &changes));
     if (!status) status = tg_predictor_label(&p->core, &changes);
+    if (!status && !p->comm.rank) tg_late_labels_warn_of_new(&changes, &p->core.instance.data.labels);
     free(changes.at);
     return tg_scope_end(&scope, status);
 }

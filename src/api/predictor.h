@@ -12,6 +12,7 @@ struct tgpipe_predictor {
     tg_trained_run run;
     tg_increment_settings increments;
     tg_predictor core;
+    tg_event latest_added;   /* where the events of the latest add begin; 0 before one */
     tgpipe_result *stand_in; /* an untrained run, if it was opened on a data set */
 };
 

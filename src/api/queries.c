@@ -26,6 +26,9 @@ static const tg_option shared[] = {
      .help = "of dates, as for strptime (default: the import's, or a usual one)"},
     {"delimiter", NULL, TG_OPTION_CHOICE, FIELD(requests.delimiter), .fallback = "auto",
      .choices = tg_delimiter_names, .help = "between a file's cells"},
+    {"decimal", NULL, TG_OPTION_CHOICE, FIELD(requests.decimal), .fallback = "auto",
+     .choices = tg_decimal_names, .help = "the decimal mark of its features, if not the same as at import"},
+    {"encoding", "NAME", TG_OPTION_TEXT, FIELD(requests.encoding), .help = "of its text, as for an import"},
     {"output", "FILE", TG_OPTION_TEXT, FIELD(output), .letter = 'o',
      .help = "also write the answers here: as CSV, or embeddings as HDF5 unless it ends in .csv"},
     {"force", NULL, TG_OPTION_SWITCH, FIELD(force), .help = "replace the output if it exists"},
@@ -208,12 +211,29 @@ static tg_status check_options(const query *q, bool ranks, bool of_events)
 
 /* ---- Pairs ---- */
 
+static bool has_own_features(const query *q)
+{
+    return tg_reads_whole_event(task_of(q)) && q->predictor->core.ids.shape.edge_dim;
+}
+
+static tg_status read_added(const query *q)
+{
+    tg_requests *requests = &q->answers->requests;
+    tg_dataset *dataset = q->predictor->core.instance.data.dataset;
+    tg_event first = q->predictor->latest_added;
+    const tg_status status = tg_requests_add_events(requests, dataset, NULL, &first);
+    return status || !requests->count || !has_own_features(q)
+               ? status
+               : tg_requests_read_features(requests, dataset, first);
+}
+
 static tg_status read_pairs(const query *q)
 {
     tg_requests *requests = &q->answers->requests;
-    const bool featured = tg_reads_whole_event(task_of(q)) && requests->ids->shape.edge_dim;
+    const bool featured = has_own_features(q);
     requests->needs_types = task_of(q) != TG_TASK_NODE;
     tg_status status = check_options(q, false, false);
+    if (!status && !q->rows && q->predictor->latest_added) return read_added(q);
     if (!status) status = tg_require(q->rows, "pairs");
     if (!status)
         status = read_table(requests, q->rows, "the table of pairs",

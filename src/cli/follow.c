@@ -85,6 +85,7 @@ static int read_line(follower *f)
         if (length < 0) return feof(f->input) ? EOF : errno;
         f->lines++;
     } while (strspn(f->line, " \t\r\n") == (size_t)length);
+    if (f->lines == 1 && memchr(f->line, '\0', (size_t)length)) return EILSEQ;
     const char *prefix = tg_flag(f->invocation, "label-prefix");
     f->is_label = prefix && !strncmp(f->line, prefix, strlen(prefix));
     const size_t skipped = f->is_label ? strlen(prefix) : 0;
@@ -124,7 +125,7 @@ static bool print(follower *f, const tgpipe_answers *answers)
 static tgpipe_status score(const follower *f, tgpipe_answers **answers)
 {
     const bool ranks = tg_flag(f->invocation, "top");
-    return tgpipe_score(f->predictor, from_start(f), ranks ? NULL : f->invocation->options[0], answers);
+    return tgpipe_score(f->predictor, NULL, ranks ? NULL : f->invocation->options[0], answers);
 }
 
 /* Replaces the event's score with what its source is likeliest to do next, of its type or of that of --type.
@@ -148,14 +149,22 @@ static tgpipe_status rank(const follower *f, tgpipe_answers **answers)
     return status;
 }
 
-static tgpipe_status add(const follower *f)
+/* Adds the line's event, or sets its label. */
+static tgpipe_status apply(const follower *f, bool is_label)
 {
-    const char *missing = tg_flag(f->invocation, "missing");
-    char filling[32];
-    snprintf(filling, sizeof filling, "missing=%s", missing ? missing : "refuse");
-    const char *const options[] = {filling, tg_flag(f->invocation, "allow-jumps") ? "allow-jumps" : NULL,
-                                   NULL};
-    return tgpipe_predictor_add(f->predictor, from_start(f), NULL, options);
+    static const char *const names[] = {"time-format", "delimiter", "decimal", "encoding", "missing"};
+    enum { OF_EVENTS = sizeof names / sizeof *names, OF_LABELS = OF_EVENTS - 1 };
+    char texts[OF_EVENTS][256];
+    const char *options[OF_EVENTS + 2] = {NULL}, **next = options;
+    for (int i = 0; i < (is_label ? OF_LABELS : OF_EVENTS); i++) {
+        const char *value = tg_flag(f->invocation, names[i]);
+        if (!value) continue;
+        snprintf(texts[i], sizeof texts[i], "%s=%s", names[i], value);
+        *next++ = texts[i];
+    }
+    if (tg_flag(f->invocation, "allow-jumps")) *next = "allow-jumps";
+    return is_label ? tgpipe_predictor_label(f->predictor, from_start(f), options)
+                    : tgpipe_predictor_add(f->predictor, from_start(f), NULL, options);
 }
 
 /* The header, and the comments above it, stay above all later lines. Below it, an id may be a hashtag. */
@@ -171,14 +180,14 @@ static void take_other_line(follower *f)
     }
 }
 
-/* A score is of the time before its event, so that may be added first, which checks it. */
+/* A score is of the time before its event, so that is added first, and the line is read only once. */
 static tgpipe_status take_line(follower *f, bool *printed)
 {
     tgpipe_answers *answers = NULL;
     tg_display_set_notes(TG_ONLY_WARNINGS);
     const bool is_label =
         tg_flag(f->invocation, "label-prefix") && tg_from_rank_0(f->invocation, f->is_label);
-    tgpipe_status status = is_label ? tgpipe_predictor_label(f->predictor, from_start(f), NULL) : add(f);
+    tgpipe_status status = apply(f, is_label);
     if (status == TGPIPE_BAD_INPUT) {
         report_refusal(f, tgpipe_message());
         return TGPIPE_OK;
@@ -199,26 +208,41 @@ static tgpipe_status take_lines(follower *f)
     tgpipe_status status = TGPIPE_OK;
     for (bool printed = true; !status;) {
         const int fault = tg_from_rank_0(f->invocation, !f->is_reader ? 0 : printed ? read_line(f) : EOF);
+        if (fault == EILSEQ)
+            return tg_usage_error(
+                "--follow can't divide UTF-16 into lines; pass it through iconv -f UTF-16 -t UTF-8");
         if (fault) return fault == EOF ? TGPIPE_OK : tg_usage_error(strerror(fault));
         status = take_line(f, &printed);
     }
     return status;
 }
 
+static const char *const force[] = {"force", NULL};
+
+/* What was added is saved after a failure too, and that failure is the one to report. */
+static tgpipe_status save_after(tgpipe_status status, tgpipe_predictor *predictor, const char *folder)
+{
+    char *cause = status ? strdup(tgpipe_message()) : NULL;
+    const tgpipe_status saved = tgpipe_predictor_save(predictor, folder, force);
+    if (cause) tg_usage_error(cause);
+    free(cause);
+    return status ? status : saved;
+}
+
 /* Saving at the start shows at once whether that can be done. */
 tgpipe_status tg_follow(const tg_invocation *invocation, tgpipe_predictor *predictor)
 {
-    static const char *const force[] = {"force", NULL};
     follower f = {invocation, predictor, .is_reader = !tgpipe_context_rank(invocation->context)};
     const char *folder = tg_flag(invocation, "save");
     tgpipe_status status =
         folder ? tgpipe_predictor_save(predictor, folder, tg_flag(invocation, "force") ? force : NULL)
                : TGPIPE_OK;
+    if (status) return status;
     if (folder) end_input_on_signals();
-    if (!status) status = take_lines(&f);
+    status = take_lines(&f);
     stop.input = -1;
     tg_display_set_notes(TG_ALL_NOTES);
-    if (!status && folder) status = tgpipe_predictor_save(predictor, folder, force);
+    if (folder) status = save_after(status, predictor, folder);
     if (f.input) fclose(f.input);
     free(f.line);
     if (!status) f.refused = tg_from_rank_0(invocation, f.refused);

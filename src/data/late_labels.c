@@ -236,7 +236,32 @@ tg_status tg_late_labels_read(const tg_import_settings *given, const tg_ids *ids
     return status;
 }
 
+void tg_late_labels_warn_of_new(const tg_late_values *changes, const tg_labels *labels)
+{
+    const tg_late_value *first = NULL;
+    int64_t count = 0;
+    for (const tg_late_value *c = changes->at; labels->classes && c < changes->at + changes->count; c++)
+        if (c->column == TG_LATE_LABEL && tg_labels_class_of(labels, c->after) == labels->classes && !count++)
+            first = c;
+    if (first)
+        tg_note("warning: %s label%s of no class so far, such as %s or %s; the first is %s, of event %.0f",
+                tg_count_text(count).text, count == 1 ? " is" : "s are", tg_real_text(labels->values[0]).text,
+                tg_real_text(labels->values[1]).text, tg_real_text(first->after).text, first->event);
+}
+
 /* ---- In a file ---- */
+
+/* A third value is likely one of the two in another form, such as false for -1. More than two may be a
+ * quantity. */
+static void warn_of_third_label(const tg_late_values *changes, tg_dataset *dataset)
+{
+    const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
+    tg_labels labels;
+    tg_arena arena = {0};
+    if (!tg_labels_list(&labels, dataset, shape->events, &TG_COMM_ALONE, &arena) && labels.classes == 2)
+        tg_late_labels_warn_of_new(changes, &labels);
+    tg_arena_release(&arena);
+}
 
 static tg_status write_changes(const char *path, const tg_dataset_shape *before,
                                const tg_late_values *changes)
@@ -261,6 +286,7 @@ tg_status tg_late_labels_append(const tg_import_settings *settings, const char *
     if (!status) status = tg_dataset_open(&dataset, path, NULL);
     if (!status) status = tg_ids_load(&ids, dataset);
     if (!status) status = tg_late_labels_read(settings, &ids, dataset, &changes);
+    if (!status && changes.count) warn_of_third_label(&changes, dataset);
     const tg_dataset_shape shape = ids.shape;
     tg_ids_destroy(&ids);
     tg_dataset_close(dataset);

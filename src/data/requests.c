@@ -204,6 +204,22 @@ tg_status tg_requests_add_events(tg_requests *r, tg_dataset *dataset, const char
     return status;
 }
 
+tg_status tg_requests_read_features(tg_requests *r, tg_dataset *dataset, tg_event first)
+{
+    static const char purpose[] = "the events' features";
+    const int columns = r->ids->shape.edge_dim;
+    tg_arena arena = {0};
+    float *packed = tg_arena_take(&arena, r->count * columns, sizeof *packed);
+    tg_status status = tg_arena_status(&arena, purpose);
+    if (!status)
+        status = tg_array_reserve((void *)&r->features, &r->feature_capacity, r->count,
+                                  (size_t)columns * sizeof(float), purpose);
+    if (!status)
+        status = tg_dataset_read_unpacked(dataset, TG_EDGE_FEATURES, first, r->count, packed, r->features);
+    tg_arena_release(&arena);
+    return status;
+}
+
 tg_status tg_count_events_until(const tg_ids *ids, tg_dataset *dataset, const char *until, tg_event *count)
 {
     const tg_requests reader = {ids, .settings = &(tg_request_settings){0}};

@@ -14,7 +14,8 @@ typedef struct {
 enum { TG_REQUEST_TIME = 2, TG_REQUEST_TYPE, TG_REQUEST_COLUMNS };
 
 typedef struct {
-    const char *at, *type, *time_format;
+    const char *at, *type, *time_format, *encoding;
+    int decimal;   /* a tg_decimal */
     int delimiter; /* a tg_delimiter */
     int missing;   /* a tg_missing, unless it is the import's */
 } tg_request_settings;
@@ -64,6 +65,9 @@ tg_status tg_requests_read(tg_requests *requests, const tg_user_table *table, tg
  * first. */
 tg_status tg_requests_add_events(tg_requests *requests, tg_dataset *dataset, const char *since,
                                  tg_event *first);
+
+/* Gives the rows, which are those events from `first` on, their edge features. */
+tg_status tg_requests_read_features(tg_requests *requests, tg_dataset *dataset, tg_event first);
 
 /* Counts the data set's events up to and including the time that the option `until` gives. */
 tg_status tg_count_events_until(const tg_ids *ids, tg_dataset *dataset, const char *until, tg_event *count);

@@ -417,8 +417,11 @@ static tg_status find_features(reader *r, const layout *l, const tg_text_row *he
         l->width >= ids->table.width && !memcmp(l->columns, table.columns, sizeof table.columns),
         r->kind == TG_READ_EVENTS &&
             (l->names_features || (named < 0 && l->width > cells && l->width >= ids->table.width - unknown))};
+    const int decimal = r->is_converted ? 0 : r->requests->settings->decimal;
     const tg_notation notation =
-        r->is_converted || !ids->table.width ? (tg_notation){.decimal_mark = '.'} : ids->table.notation;
+        decimal ? (tg_notation){decimal == TG_DECIMAL_COMMA ? ',' : '.', .sure_of_mark = true}
+        : r->is_converted || !ids->table.width ? (tg_notation){.decimal_mark = '.'}
+                                               : ids->table.notation;
     const tg_status status = tg_feature_reader_open(&r->features, r->requests, places, notation);
     return status ? tg_fail(status, "%s: %s", tg_input_name(r->rows.input), tg_message()) : TG_OK;
 }
@@ -514,6 +517,7 @@ tg_status tg_requests_read(tg_requests *requests, const tg_user_table *table, tg
     reader r = {.requests = requests, .kind = kind, .side = side, .ends = kind <= TG_READ_EVENTS ? 2 : 1};
     const tg_import_settings settings = {.input = table->name,
                                          .source = table->source,
+                                         .encoding = requests->settings->encoding,
                                          .quotes = (int)requests->ids->quotes,
                                          .no_comments = true};
     tg_status status = tg_rows_open(&r.rows, &settings);

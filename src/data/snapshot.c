@@ -4,19 +4,6 @@
 #include "io/hdf5/dataset_writer.h"
 #include "io/text/state.h"
 
-static tg_status read_features(tg_dataset *dataset, tg_feature_kind kind, int64_t first, int64_t count,
-                               float *packed, float *rows)
-{
-    const tg_dataset_shape *shape = tg_dataset_shape_of(dataset);
-    const int columns = tg_feature_count(shape, kind);
-    const tg_element element = kind == TG_EDGE_FEATURES ? shape->edge_element : shape->node_element;
-    const tg_status status = columns ? tg_dataset_read_packed(dataset, kind, first, count, packed) : TG_OK;
-    for (int64_t row = 0; !status && row < count; row++, packed += tg_packed_words(columns, element))
-        for (int column = 0; column < columns; column++)
-            *rows++ = element == TG_FLOAT32 ? packed[column] : tg_unpack(packed, column, element);
-    return status;
-}
-
 static tg_status copy_events(tg_dataset *dataset, const tg_dataset_shape *shape, tg_dataset_writer *writer,
                              tg_arena *arena)
 {
@@ -37,7 +24,9 @@ static tg_status copy_events(tg_dataset *dataset, const tg_dataset_shape *shape,
         if (!status && shape->types) status = tg_dataset_read_types(dataset, first, count, chunk.types);
         if (!status && shape->has_outcomes)
             status = tg_dataset_read_outcomes(dataset, first, count, chunk.outcomes);
-        if (!status) status = read_features(dataset, TG_EDGE_FEATURES, first, count, packed, chunk.features);
+        if (!status)
+            status =
+                tg_dataset_read_unpacked(dataset, TG_EDGE_FEATURES, first, count, packed, chunk.features);
         if (!status) status = tg_dataset_write_events(writer, first, count, &chunk);
     }
     return status;
@@ -52,7 +41,7 @@ static tg_status copy_node_features(tg_dataset *dataset, const tg_dataset_shape 
     tg_status status = tg_arena_status(arena, "writing node features");
     for (tg_node first = 0; !status && first < shape->nodes; first += chunk) {
         const int64_t count = tg_min(chunk, shape->nodes - first);
-        status = read_features(dataset, TG_NODE_FEATURES, first, count, packed, rows);
+        status = tg_dataset_read_unpacked(dataset, TG_NODE_FEATURES, first, count, packed, rows);
         if (!status) status = tg_dataset_write_node_features(writer, first, count, rows);
     }
     return status;

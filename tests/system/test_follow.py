@@ -96,6 +96,47 @@ def test_a_bad_line_is_left_out(runs):
     assert "line 8 is left out: column 4 (amount): 'many' is not a number" in done.stderr
 
 
+def test_a_line_is_scored_as_it_is_added(runs):
+    """Each way of writing the line is one that `append` takes."""
+    words, line = ["predict", runs / "event", "--follow"], f"n1,n2,{END},3.5,0\n"
+    wanted = use(*words, input=HEADER + line).stdout
+    for text in (line.replace("3.5", '"3,5"'), line.replace(",", ";").replace(".", ",")):
+        assert use(*words, input=text).stdout == wanted
+    assert use(*words, input=",,,,\n" + HEADER + line).stdout == wanted
+    thousands = HEADER + line.replace("3.5", '"3,500"')
+    assert use(*words, "--decimal=comma", input=thousands).stdout == wanted
+    assert (
+        use("predict", runs / "event", "--pairs=-", "--decimal=comma", input=thousands).stdout.count("\n")
+        == 2
+    )
+    assert "iconv" in refusal(*words, input="\0".join(HEADER + line))
+
+
+def test_a_date_means_the_same_to_adding_and_scoring(tmp_path):
+    """Stored as the 5th of April and scored on the 4th of May, an event would see its own label."""
+    rows = [[*row[:2], f"01/{13 + i // 20}/2024", *row[3:]] for i, row in enumerate(ROWS[:FIRST])]
+    data = import_rows(tmp_path / "data.h5", rows)
+    tgpipe("train", data, "-o", tmp_path / "run", "--task=event", "--outcome-delay=0", "--epochs=1", *RUNNING)
+    fine, fraud = (
+        use(
+            "predict",
+            tmp_path / "run",
+            "--follow",
+            "--time-format=%d/%m/%Y",
+            input=f"n1,n2,04/05/2024,3,{y}\n",
+        )
+        for y in (0, 1)
+    )
+    assert fine.stdout == fraud.stdout and "2024-05-04" in fine.stdout
+
+
+def test_an_error_loses_no_event(tmp_path, runs):
+    words = ["predict", runs / "link", "--follow", "--top=1", "--save", tmp_path / "saved", *RUNNING]
+    assert "absent.csv" in refusal(*words, "--candidates", tmp_path / "absent.csv", input=NEW)
+    with h5py.File(tmp_path / "saved/data.h5") as file:
+        assert len(file["events/src"]) == FIRST + 1
+
+
 def test_an_answer_comes_before_the_next_line(runs):
     with started("predict", runs / "link", "--follow", *RUNNING, stdin=subprocess.PIPE) as process:
         for i, row in enumerate(ROWS[FIRST : FIRST + 3]):

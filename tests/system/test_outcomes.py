@@ -222,7 +222,8 @@ def test_a_late_label_counts_live_as_it_does_in_the_file(tmp_path, run, ranks):
 def test_a_run_keeps_its_classes_when_a_late_label_brings_another(tmp_path):
     data = imported(tmp_path / "data.h5", payments(300))
     run = train(tmp_path, data, **FLAGS | {"epochs": 1})
-    tgpipe("append", data, "--labels", "-", input="event,label\n5,-1\n")
+    appended = tgpipe("append", data, "--labels", "-", input="event,label\n4,1\n5,-1\n")
+    assert "1 label is of no class so far, such as 0 or 1; the first is -1, of event 5" in appended.stderr
     assert list(table(use("predict", run, "--since", 99).stdout)[0])[-2:] == ["p_0", "p_1"]
 
 
