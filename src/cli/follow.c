@@ -19,7 +19,7 @@ typedef struct {
     tgpipe_predictor *predictor;
     bool is_reader; /* rank 0 */
     FILE *input;
-    char *line;
+    char *line; /* the reader's */
     size_t capacity;
     off_t header_bytes; /* at the start of the file in memory */
     long long lines;
@@ -198,7 +198,7 @@ static tgpipe_status take_line(follower *f, bool *printed)
     const bool is_event = !status && tg_from_rank_0(f->invocation, tgpipe_answers_rows(answers) > 0);
     if (is_event && tg_flag(f->invocation, "top")) status = rank(f, &answers);
     if (is_event && !status && f->is_reader) *printed = print(f, answers);
-    if (!is_event && !status && f->is_reader) take_other_line(f);
+    if (!is_event && !status && f->line) take_other_line(f);
     tgpipe_answers_destroy(answers);
     return status;
 }
@@ -220,10 +220,12 @@ static tgpipe_status take_lines(follower *f)
 static const char *const force[] = {"force", NULL};
 
 /* What was added is saved after a failure too, and that failure is the one to report. */
-static tgpipe_status save_after(tgpipe_status status, tgpipe_predictor *predictor, const char *folder)
+static tgpipe_status save_after(tgpipe_status status, const follower *f, const char *folder)
 {
     char *cause = status ? strdup(tgpipe_message()) : NULL;
-    const tgpipe_status saved = tgpipe_predictor_save(predictor, folder, force);
+    const tgpipe_status saved = tgpipe_predictor_save(f->predictor, folder, force);
+    if (status && saved && f->is_reader)
+        fprintf(stderr, "tgpipe: the new events are not saved: %s\n", tgpipe_message());
     if (cause) tg_usage_error(cause);
     free(cause);
     return status ? status : saved;
@@ -242,7 +244,7 @@ tgpipe_status tg_follow(const tg_invocation *invocation, tgpipe_predictor *predi
     status = take_lines(&f);
     stop.input = -1;
     tg_display_set_notes(TG_ALL_NOTES);
-    if (folder) status = save_after(status, predictor, folder);
+    if (folder) status = save_after(status, &f, folder);
     if (f.input) fclose(f.input);
     free(f.line);
     if (!status) f.refused = tg_from_rank_0(invocation, f.refused);
