@@ -54,6 +54,9 @@ CASES = {
     "slices-apan": (5, 0, f"--model apan {SGD} {SLICES}"),
     "slices-tgat": (5, 7, f"--model tgat {SGD} {SLICES} --fanout 4,3"),
 }
+# A case says nothing where rounding decides the sign of a ReLU's input. From seed 1, one of slices-tgat's is
+# 6e-8, and the reference itself moves by 0.33 if that has the other sign.
+SEEDS = {"slices-tgat": 2}
 
 
 def write_data(path: Path, edge_width: int, node_width: int, seed: int) -> None:
@@ -94,10 +97,11 @@ def differences(start: Path, wanted: Path, got: Path) -> dict[str, float]:
 def check(case: str, folder: Path, options: argparse.Namespace) -> tuple[str, float]:
     edge_width, node_width, flags = CASES[case]
     data, start = folder / "data.h5", folder / "start.h5"
-    write_data(data, edge_width, node_width, options.seed)
+    seed = SEEDS.get(case, 1) if options.seed is None else options.seed
+    write_data(data, edge_width, node_width, seed)
     common = COMMON if SLICES in flags else f"{COMMON} --epochs 1 --batch-size 50"
     arguments = [str(data), *shlex.split(f"{common} {flags}")]
-    settings = train.parse([*arguments, "-o", str(folder / "wanted"), "--seed", str(options.seed)])
+    settings = train.parse([*arguments, "-o", str(folder / "wanted"), "--seed", str(seed)])
     model = train.build(settings)
     with torch.no_grad():  # no weight stays at a 0 or 1 that would hide a mistake
         for name, values in model.named_parameters():
@@ -127,7 +131,7 @@ def main() -> None:
     )
     parser.add_argument("--run", required=True, help="the command up to its data argument")
     parser.add_argument("--only", default="", help="comma-separated prefixes of: " + ", ".join(CASES))
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, help="default: each case's own")
     parser.add_argument("--tolerance", type=float, default=0.01)
     parser.add_argument("extra", nargs="*")
     options = parser.parse_args()
