@@ -50,7 +50,8 @@ def test_cpu_nodes(slurm, script, tmp_path):
     job = slurm.submit(script("cpu-nodes"), "--cpus-per-task=1")
     assert slurm.outcome(job) == [("COMPLETED", 0, 0)], log_in(tmp_path)
     assert_same(
-        arrays(tmp_path / "runs/tgpipe-cpu-nodes/last.h5", "model"), train(tmp_path, noise(), ranks=4).weights
+        arrays(tmp_path / "runs/tgpipe-cpu-nodes/last.h5", "model"),
+        train(tmp_path, noise(), model=None, ranks=4).weights,
     )
 
 
@@ -98,7 +99,7 @@ def test_requeueing_until_it_is_done(slurm, script, tmp_path):
     ((state, status, restarts),) = slurm.outcome(job)
     assert (state, status, restarts > 0) == ("COMPLETED", 0, True), log_in(tmp_path)
 
-    unbroken = train(tmp_path, tmp_path / "events.h5", ranks=2, epochs=epochs, patience=0)
+    unbroken = train(tmp_path, tmp_path / "events.h5", model=None, ranks=2, epochs=epochs, patience=0)
     assert_same(arrays(folder / "last.h5", "model"), unbroken.weights)
     assert summary_of(folder)["test"] == unbroken.summary["test"]
     assert scalars(folder)["step/loss"] == scalars(unbroken.folder)["step/loss"]
